@@ -1,4 +1,4 @@
-// Package v1 holds the resources of the API group bitflow.com: sources and steps.
+// Package v1 holds the resources of the API group bitflow.com: sources, steps and regions.
 //
 // +kubebuilder:object:generate=true
 // +groupName=bitflow.com
@@ -17,11 +17,12 @@ var GroupVersion = schema.GroupVersion{Group: "bitflow.com", Version: "v1"}
 const (
 	SourceKind = "BitflowSource"
 	StepKind   = "BitflowStep"
+	RegionKind = "BitflowRegion"
 )
 
 // AddToScheme registers the group's types.
 func AddToScheme(scheme *runtime.Scheme) error {
-	scheme.AddKnownTypes(GroupVersion, &BitflowSource{}, &BitflowSourceList{}, &BitflowStep{}, &BitflowStepList{})
+	scheme.AddKnownTypes(GroupVersion, &BitflowSource{}, &BitflowSourceList{}, &BitflowStep{}, &BitflowStepList{}, &BitflowRegion{}, &BitflowRegionList{})
 	metav1.AddToGroupVersion(scheme, GroupVersion)
 	return nil
 }
