@@ -45,6 +45,14 @@ type Pod struct {
 	RefusedSince time.Time
 	Evicted      bool
 
+	// Agent is set if the pod was made with one. Connectivity is what that has last reported, and
+	// is empty while the agent's container is not running.
+	Agent               bool
+	Connectivity        apiv1.Connectivity
+	ConnectivityMessage string
+	// CheckpointClaim names the claim that holds its checkpoints, if any does.
+	CheckpointClaim string
+
 	// Containers are those that run for as long as the pod does.
 	Containers []Container
 	// Unreported is set while a kubelet has the pod but has not yet said what it made of it.
@@ -92,6 +100,7 @@ func Read(pod *corev1.Pod) *Pod {
 	p.Unassigned, _ = time.Parse(time.RFC3339Nano, pod.Annotations[names.AnnotationUnassigned])
 	p.readConditions(pod)
 	p.readContainers(pod)
+	p.readAgent(pod)
 	return p
 }
 

@@ -21,6 +21,7 @@ import (
 // +kubebuilder:printcolumn:name="Waiting",type=integer,JSONPath=`.status.waitingPods`
 // +kubebuilder:printcolumn:name="Status",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:printcolumn:name="Connected",type=integer,priority=1,JSONPath=`.status.connectivity.full`
 // +kubebuilder:printcolumn:name="Message",type=string,priority=1,JSONPath=`.status.conditions[?(@.type=="Ready")].message`
 type BitflowStep struct {
 	metav1.TypeMeta   `json:",inline"`
@@ -92,6 +93,15 @@ type StepSpec struct {
 	// Linger is how long a pod is kept after its source is gone, in seconds or as a duration such as 10m.
 	// +optional
 	Linger *intstr.IntOrString `json:"linger,omitempty"`
+
+	// Agent says that the pod runs Bitflow's agent, as a program built on the SDK does. Its container
+	// then gets probes, ports, and a token with which it reports its connectivity.
+	// +optional
+	Agent bool `json:"agent,omitempty"`
+
+	// Checkpoint gives each pod a folder that outlives it, and follows it to another node.
+	// +optional
+	Checkpoint *Checkpoint `json:"checkpoint,omitempty"`
 
 	// Scheduler lists placement strategies, separated by commas. They are tried before the default ones.
 	// +optional
@@ -240,6 +250,10 @@ type StepStatus struct {
 	// WaitingPods counts the desired pods that do not exist. The Ready condition says why.
 	// +optional
 	WaitingPods int32 `json:"waitingPods"`
+
+	// Connectivity counts the desired pods by what their agents report. Only a step with agent has it.
+	// +optional
+	Connectivity *ConnectivityCounts `json:"connectivity,omitempty"`
 
 	// Conditions are Valid, Progressing and Ready.
 	// +listType=map

@@ -56,3 +56,36 @@ const (
 	// EnvSourceLabels, for one-to-one steps, is the source's labels: "a=b, x=y". With groupBy, it is the group's.
 	EnvSourceLabels = "BITFLOW_DATA_SOURCE_LABELS"
 )
+
+// Variables that the operator gives to one container of a step with agent or checkpoint: the one
+// that the template's annotation kubectl.kubernetes.io/default-container names, or else the first.
+const (
+	// EnvAgentURL is the gateway's base URL. Its presence turns the agent on.
+	EnvAgentURL = "BITFLOW_AGENT_URL"
+	// EnvPodName names the pod.
+	EnvPodName = "BITFLOW_POD_NAME"
+	// EnvTokenFile is the path of a token for AgentAudience. The kubelet renews it.
+	EnvTokenFile = "BITFLOW_TOKEN_FILE"
+	// EnvCheckpointDir is a folder that belongs to the assignment alone, and outlives the pod.
+	EnvCheckpointDir = "BITFLOW_CHECKPOINT_DIR"
+	// EnvCheckpointInterval is the time between two checkpoints, as a Go duration.
+	EnvCheckpointInterval = "BITFLOW_CHECKPOINT_INTERVAL"
+)
+
+// What the operator and the agent in an analysis pod know each other by.
+const (
+	// LabelAgent is "true" on the pods of a step with agent.
+	LabelAgent = "bitflow.com/agent"
+	// AgentAudience is the audience of the pod's token, which is therefore good for nothing else.
+	AgentAudience = "bitflow.com/agent"
+	// AgentPort, named AgentPortName, serves AgentLivePath and /metrics over TCP.
+	AgentPort     = 9696
+	AgentPortName = "agent"
+	AgentLivePath = "/livez"
+	// HintPort, named HintPortName, takes UDP datagrams. Any of them has the agent ask for news at once.
+	HintPort     = 10000
+	HintPortName = "hints"
+	// PodConnected is the pod condition that holds the agent's report. It is True for
+	// ConnectivityFull, and its reason is the Connectivity.
+	PodConnected = "bitflow.com/Connected"
+)

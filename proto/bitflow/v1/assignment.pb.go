@@ -422,8 +422,10 @@ type Progress struct {
 	Ready          bool                   `protobuf:"varint,6,opt,name=ready,proto3" json:"ready,omitempty"`
 	Progressing    bool                   `protobuf:"varint,7,opt,name=progressing,proto3" json:"progressing,omitempty"`
 	// Those of the Ready condition.
-	Reason        string `protobuf:"bytes,8,opt,name=reason,proto3" json:"reason,omitempty"`
-	Message       string `protobuf:"bytes,9,opt,name=message,proto3" json:"message,omitempty"`
+	Reason  string `protobuf:"bytes,8,opt,name=reason,proto3" json:"reason,omitempty"`
+	Message string `protobuf:"bytes,9,opt,name=message,proto3" json:"message,omitempty"`
+	// Set for steps with an agent.
+	Connectivity  *ConnectivityCounts `protobuf:"bytes,10,opt,name=connectivity,proto3" json:"connectivity,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -521,6 +523,74 @@ func (x *Progress) GetMessage() string {
 	return ""
 }
 
+func (x *Progress) GetConnectivity() *ConnectivityCounts {
+	if x != nil {
+		return x.Connectivity
+	}
+	return nil
+}
+
+// ConnectivityCounts counts a step's pods by what their agents report. A pod that has not reported is in none.
+type ConnectivityCounts struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Full          int32                  `protobuf:"varint,1,opt,name=full,proto3" json:"full,omitempty"`
+	Partial       int32                  `protobuf:"varint,2,opt,name=partial,proto3" json:"partial,omitempty"`
+	None          int32                  `protobuf:"varint,3,opt,name=none,proto3" json:"none,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ConnectivityCounts) Reset() {
+	*x = ConnectivityCounts{}
+	mi := &file_bitflow_v1_assignment_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ConnectivityCounts) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ConnectivityCounts) ProtoMessage() {}
+
+func (x *ConnectivityCounts) ProtoReflect() protoreflect.Message {
+	mi := &file_bitflow_v1_assignment_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ConnectivityCounts.ProtoReflect.Descriptor instead.
+func (*ConnectivityCounts) Descriptor() ([]byte, []int) {
+	return file_bitflow_v1_assignment_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *ConnectivityCounts) GetFull() int32 {
+	if x != nil {
+		return x.Full
+	}
+	return 0
+}
+
+func (x *ConnectivityCounts) GetPartial() int32 {
+	if x != nil {
+		return x.Partial
+	}
+	return 0
+}
+
+func (x *ConnectivityCounts) GetNone() int32 {
+	if x != nil {
+		return x.None
+	}
+	return 0
+}
+
 // Assignment is the reason for one analysis pod to exist.
 type Assignment struct {
 	state     protoimpl.MessageState `protogen:"open.v1"`
@@ -537,14 +607,16 @@ type Assignment struct {
 	// The younger of step and source. Pods that wait for room start in this order.
 	Since *timestamppb.Timestamp `protobuf:"bytes,8,opt,name=since,proto3" json:"since,omitempty"`
 	// Set for steps with groupBy: the group's labels, as "a=b,x=y".
-	Group         string `protobuf:"bytes,9,opt,name=group,proto3" json:"group,omitempty"`
+	Group string `protobuf:"bytes,9,opt,name=group,proto3" json:"group,omitempty"`
+	// Set for steps with an agent. It changes whenever the pod's source list does.
+	InputsDigest  uint64 `protobuf:"fixed64,10,opt,name=inputs_digest,json=inputsDigest,proto3" json:"inputs_digest,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Assignment) Reset() {
 	*x = Assignment{}
-	mi := &file_bitflow_v1_assignment_proto_msgTypes[5]
+	mi := &file_bitflow_v1_assignment_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -556,7 +628,7 @@ func (x *Assignment) String() string {
 func (*Assignment) ProtoMessage() {}
 
 func (x *Assignment) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_assignment_proto_msgTypes[5]
+	mi := &file_bitflow_v1_assignment_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -569,7 +641,7 @@ func (x *Assignment) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Assignment.ProtoReflect.Descriptor instead.
 func (*Assignment) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_assignment_proto_rawDescGZIP(), []int{5}
+	return file_bitflow_v1_assignment_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Assignment) GetNamespace() string {
@@ -635,6 +707,13 @@ func (x *Assignment) GetGroup() string {
 	return ""
 }
 
+func (x *Assignment) GetInputsDigest() uint64 {
+	if x != nil {
+		return x.InputsDigest
+	}
+	return 0
+}
+
 // Origin tells which objects an assignment follows from.
 type Origin struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -648,7 +727,7 @@ type Origin struct {
 
 func (x *Origin) Reset() {
 	*x = Origin{}
-	mi := &file_bitflow_v1_assignment_proto_msgTypes[6]
+	mi := &file_bitflow_v1_assignment_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -660,7 +739,7 @@ func (x *Origin) String() string {
 func (*Origin) ProtoMessage() {}
 
 func (x *Origin) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_assignment_proto_msgTypes[6]
+	mi := &file_bitflow_v1_assignment_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -673,7 +752,7 @@ func (x *Origin) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Origin.ProtoReflect.Descriptor instead.
 func (*Origin) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_assignment_proto_rawDescGZIP(), []int{6}
+	return file_bitflow_v1_assignment_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Origin) GetLineage() []string {
@@ -704,7 +783,7 @@ type Output struct {
 
 func (x *Output) Reset() {
 	*x = Output{}
-	mi := &file_bitflow_v1_assignment_proto_msgTypes[7]
+	mi := &file_bitflow_v1_assignment_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -716,7 +795,7 @@ func (x *Output) String() string {
 func (*Output) ProtoMessage() {}
 
 func (x *Output) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_assignment_proto_msgTypes[7]
+	mi := &file_bitflow_v1_assignment_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -729,7 +808,7 @@ func (x *Output) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Output.ProtoReflect.Descriptor instead.
 func (*Output) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_assignment_proto_rawDescGZIP(), []int{7}
+	return file_bitflow_v1_assignment_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Output) GetName() string {
@@ -789,7 +868,7 @@ const file_bitflow_v1_assignment_proto_rawDesc = "" +
 	"\x10validation_error\x18\x06 \x01(\tR\x0fvalidationError\x12\x1a\n" +
 	"\bdeleting\x18\a \x01(\bR\bdeleting\x12'\n" +
 	"\x0fmatched_sources\x18\b \x01(\x05R\x0ematchedSources\x120\n" +
-	"\bprogress\x18\t \x01(\v2\x14.bitflow.v1.ProgressR\bprogress\"\xa5\x02\n" +
+	"\bprogress\x18\t \x01(\v2\x14.bitflow.v1.ProgressR\bprogress\"\xe9\x02\n" +
 	"\bProgress\x12'\n" +
 	"\x0fmatched_sources\x18\x01 \x01(\x05R\x0ematchedSources\x12!\n" +
 	"\fdesired_pods\x18\x02 \x01(\x05R\vdesiredPods\x12\x1d\n" +
@@ -800,7 +879,13 @@ const file_bitflow_v1_assignment_proto_rawDesc = "" +
 	"\x05ready\x18\x06 \x01(\bR\x05ready\x12 \n" +
 	"\vprogressing\x18\a \x01(\bR\vprogressing\x12\x16\n" +
 	"\x06reason\x18\b \x01(\tR\x06reason\x12\x18\n" +
-	"\amessage\x18\t \x01(\tR\amessage\"\xc4\x02\n" +
+	"\amessage\x18\t \x01(\tR\amessage\x12B\n" +
+	"\fconnectivity\x18\n" +
+	" \x01(\v2\x1e.bitflow.v1.ConnectivityCountsR\fconnectivity\"V\n" +
+	"\x12ConnectivityCounts\x12\x12\n" +
+	"\x04full\x18\x01 \x01(\x05R\x04full\x12\x18\n" +
+	"\apartial\x18\x02 \x01(\x05R\apartial\x12\x12\n" +
+	"\x04none\x18\x03 \x01(\x05R\x04none\"\xe9\x02\n" +
 	"\n" +
 	"Assignment\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n" +
@@ -811,7 +896,9 @@ const file_bitflow_v1_assignment_proto_rawDesc = "" +
 	"\x06origin\x18\x06 \x01(\v2\x12.bitflow.v1.OriginR\x06origin\x12$\n" +
 	"\x04hold\x18\a \x01(\x0e2\x10.bitflow.v1.HoldR\x04hold\x120\n" +
 	"\x05since\x18\b \x01(\v2\x1a.google.protobuf.TimestampR\x05since\x12\x14\n" +
-	"\x05group\x18\t \x01(\tR\x05group\"6\n" +
+	"\x05group\x18\t \x01(\tR\x05group\x12#\n" +
+	"\rinputs_digest\x18\n" +
+	" \x01(\x06R\finputsDigest\"6\n" +
 	"\x06Origin\x12\x18\n" +
 	"\alineage\x18\x01 \x03(\tR\alineage\x12\x12\n" +
 	"\x04root\x18\x02 \x01(\tR\x04root\"\xb2\x01\n" +
@@ -841,7 +928,7 @@ func file_bitflow_v1_assignment_proto_rawDescGZIP() []byte {
 }
 
 var file_bitflow_v1_assignment_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_bitflow_v1_assignment_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
+var file_bitflow_v1_assignment_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
 var file_bitflow_v1_assignment_proto_goTypes = []any{
 	(Hold)(0),                     // 0: bitflow.v1.Hold
 	(*Ref)(nil),                   // 1: bitflow.v1.Ref
@@ -849,28 +936,30 @@ var file_bitflow_v1_assignment_proto_goTypes = []any{
 	(*Producer)(nil),              // 3: bitflow.v1.Producer
 	(*Step)(nil),                  // 4: bitflow.v1.Step
 	(*Progress)(nil),              // 5: bitflow.v1.Progress
-	(*Assignment)(nil),            // 6: bitflow.v1.Assignment
-	(*Origin)(nil),                // 7: bitflow.v1.Origin
-	(*Output)(nil),                // 8: bitflow.v1.Output
-	nil,                           // 9: bitflow.v1.Source.LabelsEntry
-	nil,                           // 10: bitflow.v1.Output.LabelsEntry
-	(*timestamppb.Timestamp)(nil), // 11: google.protobuf.Timestamp
+	(*ConnectivityCounts)(nil),    // 6: bitflow.v1.ConnectivityCounts
+	(*Assignment)(nil),            // 7: bitflow.v1.Assignment
+	(*Origin)(nil),                // 8: bitflow.v1.Origin
+	(*Output)(nil),                // 9: bitflow.v1.Output
+	nil,                           // 10: bitflow.v1.Source.LabelsEntry
+	nil,                           // 11: bitflow.v1.Output.LabelsEntry
+	(*timestamppb.Timestamp)(nil), // 12: google.protobuf.Timestamp
 }
 var file_bitflow_v1_assignment_proto_depIdxs = []int32{
-	9,  // 0: bitflow.v1.Source.labels:type_name -> bitflow.v1.Source.LabelsEntry
+	10, // 0: bitflow.v1.Source.labels:type_name -> bitflow.v1.Source.LabelsEntry
 	3,  // 1: bitflow.v1.Source.producer:type_name -> bitflow.v1.Producer
 	5,  // 2: bitflow.v1.Step.progress:type_name -> bitflow.v1.Progress
-	2,  // 3: bitflow.v1.Assignment.source:type_name -> bitflow.v1.Source
-	8,  // 4: bitflow.v1.Assignment.outputs:type_name -> bitflow.v1.Output
-	7,  // 5: bitflow.v1.Assignment.origin:type_name -> bitflow.v1.Origin
-	0,  // 6: bitflow.v1.Assignment.hold:type_name -> bitflow.v1.Hold
-	11, // 7: bitflow.v1.Assignment.since:type_name -> google.protobuf.Timestamp
-	10, // 8: bitflow.v1.Output.labels:type_name -> bitflow.v1.Output.LabelsEntry
-	9,  // [9:9] is the sub-list for method output_type
-	9,  // [9:9] is the sub-list for method input_type
-	9,  // [9:9] is the sub-list for extension type_name
-	9,  // [9:9] is the sub-list for extension extendee
-	0,  // [0:9] is the sub-list for field type_name
+	6,  // 3: bitflow.v1.Progress.connectivity:type_name -> bitflow.v1.ConnectivityCounts
+	2,  // 4: bitflow.v1.Assignment.source:type_name -> bitflow.v1.Source
+	9,  // 5: bitflow.v1.Assignment.outputs:type_name -> bitflow.v1.Output
+	8,  // 6: bitflow.v1.Assignment.origin:type_name -> bitflow.v1.Origin
+	0,  // 7: bitflow.v1.Assignment.hold:type_name -> bitflow.v1.Hold
+	12, // 8: bitflow.v1.Assignment.since:type_name -> google.protobuf.Timestamp
+	11, // 9: bitflow.v1.Output.labels:type_name -> bitflow.v1.Output.LabelsEntry
+	10, // [10:10] is the sub-list for method output_type
+	10, // [10:10] is the sub-list for method input_type
+	10, // [10:10] is the sub-list for extension type_name
+	10, // [10:10] is the sub-list for extension extendee
+	0,  // [0:10] is the sub-list for field type_name
 }
 
 func init() { file_bitflow_v1_assignment_proto_init() }
@@ -884,7 +973,7 @@ func file_bitflow_v1_assignment_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_bitflow_v1_assignment_proto_rawDesc), len(file_bitflow_v1_assignment_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   10,
+			NumMessages:   11,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

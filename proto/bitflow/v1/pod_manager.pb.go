@@ -115,9 +115,13 @@ type Pod struct {
 	// Set for steps with groupBy: the group's labels, as "a=b,x=y".
 	Group string `protobuf:"bytes,8,opt,name=group,proto3" json:"group,omitempty"`
 	// What is wrong with it, if anything.
-	Trouble       string `protobuf:"bytes,9,opt,name=trouble,proto3" json:"trouble,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Trouble string `protobuf:"bytes,9,opt,name=trouble,proto3" json:"trouble,omitempty"`
+	Agent   bool   `protobuf:"varint,10,opt,name=agent,proto3" json:"agent,omitempty"`
+	// Full, Partial or None, as its agent has reported. Empty if it has not, or is not running.
+	Connectivity        string `protobuf:"bytes,11,opt,name=connectivity,proto3" json:"connectivity,omitempty"`
+	ConnectivityMessage string `protobuf:"bytes,12,opt,name=connectivity_message,json=connectivityMessage,proto3" json:"connectivity_message,omitempty"`
+	unknownFields       protoimpl.UnknownFields
+	sizeCache           protoimpl.SizeCache
 }
 
 func (x *Pod) Reset() {
@@ -213,6 +217,150 @@ func (x *Pod) GetTrouble() string {
 	return ""
 }
 
+func (x *Pod) GetAgent() bool {
+	if x != nil {
+		return x.Agent
+	}
+	return false
+}
+
+func (x *Pod) GetConnectivity() string {
+	if x != nil {
+		return x.Connectivity
+	}
+	return ""
+}
+
+func (x *Pod) GetConnectivityMessage() string {
+	if x != nil {
+		return x.ConnectivityMessage
+	}
+	return ""
+}
+
+type ReportConnectivityRequest struct {
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	Namespace string                 `protobuf:"bytes,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
+	Step      string                 `protobuf:"bytes,2,opt,name=step,proto3" json:"step,omitempty"`
+	Pod       string                 `protobuf:"bytes,3,opt,name=pod,proto3" json:"pod,omitempty"`
+	// Keeps a late report from landing on the pod's replacement, which has the same name.
+	PodUid string `protobuf:"bytes,4,opt,name=pod_uid,json=podUid,proto3" json:"pod_uid,omitempty"`
+	// Full, Partial or None.
+	Connectivity string `protobuf:"bytes,5,opt,name=connectivity,proto3" json:"connectivity,omitempty"`
+	// Which connections are down. It is cut to 1024 characters.
+	Message       string `protobuf:"bytes,6,opt,name=message,proto3" json:"message,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ReportConnectivityRequest) Reset() {
+	*x = ReportConnectivityRequest{}
+	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReportConnectivityRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReportConnectivityRequest) ProtoMessage() {}
+
+func (x *ReportConnectivityRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReportConnectivityRequest.ProtoReflect.Descriptor instead.
+func (*ReportConnectivityRequest) Descriptor() ([]byte, []int) {
+	return file_bitflow_v1_pod_manager_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *ReportConnectivityRequest) GetNamespace() string {
+	if x != nil {
+		return x.Namespace
+	}
+	return ""
+}
+
+func (x *ReportConnectivityRequest) GetStep() string {
+	if x != nil {
+		return x.Step
+	}
+	return ""
+}
+
+func (x *ReportConnectivityRequest) GetPod() string {
+	if x != nil {
+		return x.Pod
+	}
+	return ""
+}
+
+func (x *ReportConnectivityRequest) GetPodUid() string {
+	if x != nil {
+		return x.PodUid
+	}
+	return ""
+}
+
+func (x *ReportConnectivityRequest) GetConnectivity() string {
+	if x != nil {
+		return x.Connectivity
+	}
+	return ""
+}
+
+func (x *ReportConnectivityRequest) GetMessage() string {
+	if x != nil {
+		return x.Message
+	}
+	return ""
+}
+
+type ReportConnectivityResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ReportConnectivityResponse) Reset() {
+	*x = ReportConnectivityResponse{}
+	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReportConnectivityResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReportConnectivityResponse) ProtoMessage() {}
+
+func (x *ReportConnectivityResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReportConnectivityResponse.ProtoReflect.Descriptor instead.
+func (*ReportConnectivityResponse) Descriptor() ([]byte, []int) {
+	return file_bitflow_v1_pod_manager_proto_rawDescGZIP(), []int{4}
+}
+
 type ListBudgetsRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	unknownFields protoimpl.UnknownFields
@@ -221,7 +369,7 @@ type ListBudgetsRequest struct {
 
 func (x *ListBudgetsRequest) Reset() {
 	*x = ListBudgetsRequest{}
-	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[3]
+	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -233,7 +381,7 @@ func (x *ListBudgetsRequest) String() string {
 func (*ListBudgetsRequest) ProtoMessage() {}
 
 func (x *ListBudgetsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[3]
+	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -246,7 +394,7 @@ func (x *ListBudgetsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListBudgetsRequest.ProtoReflect.Descriptor instead.
 func (*ListBudgetsRequest) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_pod_manager_proto_rawDescGZIP(), []int{3}
+	return file_bitflow_v1_pod_manager_proto_rawDescGZIP(), []int{5}
 }
 
 type ListBudgetsResponse struct {
@@ -258,7 +406,7 @@ type ListBudgetsResponse struct {
 
 func (x *ListBudgetsResponse) Reset() {
 	*x = ListBudgetsResponse{}
-	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[4]
+	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -270,7 +418,7 @@ func (x *ListBudgetsResponse) String() string {
 func (*ListBudgetsResponse) ProtoMessage() {}
 
 func (x *ListBudgetsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[4]
+	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -283,7 +431,7 @@ func (x *ListBudgetsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListBudgetsResponse.ProtoReflect.Descriptor instead.
 func (*ListBudgetsResponse) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_pod_manager_proto_rawDescGZIP(), []int{4}
+	return file_bitflow_v1_pod_manager_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *ListBudgetsResponse) GetNodes() []*NodeBudget {
@@ -304,7 +452,7 @@ type ExplainPodRequest struct {
 
 func (x *ExplainPodRequest) Reset() {
 	*x = ExplainPodRequest{}
-	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[5]
+	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -316,7 +464,7 @@ func (x *ExplainPodRequest) String() string {
 func (*ExplainPodRequest) ProtoMessage() {}
 
 func (x *ExplainPodRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[5]
+	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -329,7 +477,7 @@ func (x *ExplainPodRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExplainPodRequest.ProtoReflect.Descriptor instead.
 func (*ExplainPodRequest) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_pod_manager_proto_rawDescGZIP(), []int{5}
+	return file_bitflow_v1_pod_manager_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *ExplainPodRequest) GetStep() *Ref {
@@ -353,14 +501,17 @@ type ExplainPodResponse struct {
 	Running bool           `protobuf:"varint,2,opt,name=running,proto3" json:"running,omitempty"`
 	Nodes   []*NodeVerdict `protobuf:"bytes,3,rep,name=nodes,proto3" json:"nodes,omitempty"`
 	// Why the answer is incomplete, if it is.
-	Warning       string `protobuf:"bytes,4,opt,name=warning,proto3" json:"warning,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Warning string `protobuf:"bytes,4,opt,name=warning,proto3" json:"warning,omitempty"`
+	// As in Pod.
+	Connectivity        string `protobuf:"bytes,5,opt,name=connectivity,proto3" json:"connectivity,omitempty"`
+	ConnectivityMessage string `protobuf:"bytes,6,opt,name=connectivity_message,json=connectivityMessage,proto3" json:"connectivity_message,omitempty"`
+	unknownFields       protoimpl.UnknownFields
+	sizeCache           protoimpl.SizeCache
 }
 
 func (x *ExplainPodResponse) Reset() {
 	*x = ExplainPodResponse{}
-	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[6]
+	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -372,7 +523,7 @@ func (x *ExplainPodResponse) String() string {
 func (*ExplainPodResponse) ProtoMessage() {}
 
 func (x *ExplainPodResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[6]
+	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -385,7 +536,7 @@ func (x *ExplainPodResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExplainPodResponse.ProtoReflect.Descriptor instead.
 func (*ExplainPodResponse) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_pod_manager_proto_rawDescGZIP(), []int{6}
+	return file_bitflow_v1_pod_manager_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *ExplainPodResponse) GetState() string {
@@ -416,6 +567,20 @@ func (x *ExplainPodResponse) GetWarning() string {
 	return ""
 }
 
+func (x *ExplainPodResponse) GetConnectivity() string {
+	if x != nil {
+		return x.Connectivity
+	}
+	return ""
+}
+
+func (x *ExplainPodResponse) GetConnectivityMessage() string {
+	if x != nil {
+		return x.ConnectivityMessage
+	}
+	return ""
+}
+
 type DescribeInstallationRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	unknownFields protoimpl.UnknownFields
@@ -424,7 +589,7 @@ type DescribeInstallationRequest struct {
 
 func (x *DescribeInstallationRequest) Reset() {
 	*x = DescribeInstallationRequest{}
-	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[7]
+	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -436,7 +601,7 @@ func (x *DescribeInstallationRequest) String() string {
 func (*DescribeInstallationRequest) ProtoMessage() {}
 
 func (x *DescribeInstallationRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[7]
+	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -449,7 +614,7 @@ func (x *DescribeInstallationRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DescribeInstallationRequest.ProtoReflect.Descriptor instead.
 func (*DescribeInstallationRequest) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_pod_manager_proto_rawDescGZIP(), []int{7}
+	return file_bitflow_v1_pod_manager_proto_rawDescGZIP(), []int{9}
 }
 
 type DescribeInstallationResponse struct {
@@ -461,7 +626,7 @@ type DescribeInstallationResponse struct {
 
 func (x *DescribeInstallationResponse) Reset() {
 	*x = DescribeInstallationResponse{}
-	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[8]
+	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -473,7 +638,7 @@ func (x *DescribeInstallationResponse) String() string {
 func (*DescribeInstallationResponse) ProtoMessage() {}
 
 func (x *DescribeInstallationResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[8]
+	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -486,7 +651,7 @@ func (x *DescribeInstallationResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DescribeInstallationResponse.ProtoReflect.Descriptor instead.
 func (*DescribeInstallationResponse) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_pod_manager_proto_rawDescGZIP(), []int{8}
+	return file_bitflow_v1_pod_manager_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *DescribeInstallationResponse) GetInstallation() *Installation {
@@ -522,7 +687,7 @@ type Installation struct {
 
 func (x *Installation) Reset() {
 	*x = Installation{}
-	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[9]
+	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -534,7 +699,7 @@ func (x *Installation) String() string {
 func (*Installation) ProtoMessage() {}
 
 func (x *Installation) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[9]
+	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -547,7 +712,7 @@ func (x *Installation) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Installation.ProtoReflect.Descriptor instead.
 func (*Installation) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_pod_manager_proto_rawDescGZIP(), []int{9}
+	return file_bitflow_v1_pod_manager_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Installation) GetName() string {
@@ -649,7 +814,7 @@ const file_bitflow_v1_pod_manager_proto_rawDesc = "" +
 	"bitflow.v1\x1a\x1bbitflow/v1/assignment.proto\x1a\x17bitflow/v1/budget.proto\x1a\x1cbitflow/v1/explanation.proto\"\x11\n" +
 	"\x0fListPodsRequest\"7\n" +
 	"\x10ListPodsResponse\x12#\n" +
-	"\x04pods\x18\x01 \x03(\v2\x0f.bitflow.v1.PodR\x04pods\"\xd5\x01\n" +
+	"\x04pods\x18\x01 \x03(\v2\x0f.bitflow.v1.PodR\x04pods\"\xc2\x02\n" +
 	"\x03Pod\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x12\n" +
@@ -659,18 +824,32 @@ const file_bitflow_v1_pod_manager_proto_rawDesc = "" +
 	"\x05phase\x18\x06 \x01(\tR\x05phase\x12\x14\n" +
 	"\x05ready\x18\a \x01(\bR\x05ready\x12\x14\n" +
 	"\x05group\x18\b \x01(\tR\x05group\x12\x18\n" +
-	"\atrouble\x18\t \x01(\tR\atrouble\"\x14\n" +
+	"\atrouble\x18\t \x01(\tR\atrouble\x12\x14\n" +
+	"\x05agent\x18\n" +
+	" \x01(\bR\x05agent\x12\"\n" +
+	"\fconnectivity\x18\v \x01(\tR\fconnectivity\x121\n" +
+	"\x14connectivity_message\x18\f \x01(\tR\x13connectivityMessage\"\xb6\x01\n" +
+	"\x19ReportConnectivityRequest\x12\x1c\n" +
+	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n" +
+	"\x04step\x18\x02 \x01(\tR\x04step\x12\x10\n" +
+	"\x03pod\x18\x03 \x01(\tR\x03pod\x12\x17\n" +
+	"\apod_uid\x18\x04 \x01(\tR\x06podUid\x12\"\n" +
+	"\fconnectivity\x18\x05 \x01(\tR\fconnectivity\x12\x18\n" +
+	"\amessage\x18\x06 \x01(\tR\amessage\"\x1c\n" +
+	"\x1aReportConnectivityResponse\"\x14\n" +
 	"\x12ListBudgetsRequest\"C\n" +
 	"\x13ListBudgetsResponse\x12,\n" +
 	"\x05nodes\x18\x01 \x03(\v2\x16.bitflow.v1.NodeBudgetR\x05nodes\"J\n" +
 	"\x11ExplainPodRequest\x12#\n" +
 	"\x04step\x18\x01 \x01(\v2\x0f.bitflow.v1.RefR\x04step\x12\x10\n" +
-	"\x03pod\x18\x02 \x01(\tR\x03pod\"\x8d\x01\n" +
+	"\x03pod\x18\x02 \x01(\tR\x03pod\"\xe4\x01\n" +
 	"\x12ExplainPodResponse\x12\x14\n" +
 	"\x05state\x18\x01 \x01(\tR\x05state\x12\x18\n" +
 	"\arunning\x18\x02 \x01(\bR\arunning\x12-\n" +
 	"\x05nodes\x18\x03 \x03(\v2\x17.bitflow.v1.NodeVerdictR\x05nodes\x12\x18\n" +
-	"\awarning\x18\x04 \x01(\tR\awarning\"\x1d\n" +
+	"\awarning\x18\x04 \x01(\tR\awarning\x12\"\n" +
+	"\fconnectivity\x18\x05 \x01(\tR\fconnectivity\x121\n" +
+	"\x14connectivity_message\x18\x06 \x01(\tR\x13connectivityMessage\"\x1d\n" +
 	"\x1bDescribeInstallationRequest\"\\\n" +
 	"\x1cDescribeInstallationResponse\x12<\n" +
 	"\finstallation\x18\x01 \x01(\v2\x18.bitflow.v1.InstallationR\finstallation\"\xdb\x05\n" +
@@ -702,13 +881,14 @@ const file_bitflow_v1_pod_manager_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a;\n" +
 	"\rSettingsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x012\xe6\x02\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x012\xcb\x03\n" +
 	"\x11PodManagerService\x12G\n" +
 	"\bListPods\x12\x1b.bitflow.v1.ListPodsRequest\x1a\x1c.bitflow.v1.ListPodsResponse0\x01\x12P\n" +
 	"\vListBudgets\x12\x1e.bitflow.v1.ListBudgetsRequest\x1a\x1f.bitflow.v1.ListBudgetsResponse0\x01\x12K\n" +
 	"\n" +
 	"ExplainPod\x12\x1d.bitflow.v1.ExplainPodRequest\x1a\x1e.bitflow.v1.ExplainPodResponse\x12i\n" +
-	"\x14DescribeInstallation\x12'.bitflow.v1.DescribeInstallationRequest\x1a(.bitflow.v1.DescribeInstallationResponseB0Z.bitflow.com/bitflow/proto/bitflow/v1;bitflowv1b\x06proto3"
+	"\x14DescribeInstallation\x12'.bitflow.v1.DescribeInstallationRequest\x1a(.bitflow.v1.DescribeInstallationResponse\x12c\n" +
+	"\x12ReportConnectivity\x12%.bitflow.v1.ReportConnectivityRequest\x1a&.bitflow.v1.ReportConnectivityResponseB0Z.bitflow.com/bitflow/proto/bitflow/v1;bitflowv1b\x06proto3"
 
 var (
 	file_bitflow_v1_pod_manager_proto_rawDescOnce sync.Once
@@ -722,44 +902,48 @@ func file_bitflow_v1_pod_manager_proto_rawDescGZIP() []byte {
 	return file_bitflow_v1_pod_manager_proto_rawDescData
 }
 
-var file_bitflow_v1_pod_manager_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
+var file_bitflow_v1_pod_manager_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
 var file_bitflow_v1_pod_manager_proto_goTypes = []any{
 	(*ListPodsRequest)(nil),              // 0: bitflow.v1.ListPodsRequest
 	(*ListPodsResponse)(nil),             // 1: bitflow.v1.ListPodsResponse
 	(*Pod)(nil),                          // 2: bitflow.v1.Pod
-	(*ListBudgetsRequest)(nil),           // 3: bitflow.v1.ListBudgetsRequest
-	(*ListBudgetsResponse)(nil),          // 4: bitflow.v1.ListBudgetsResponse
-	(*ExplainPodRequest)(nil),            // 5: bitflow.v1.ExplainPodRequest
-	(*ExplainPodResponse)(nil),           // 6: bitflow.v1.ExplainPodResponse
-	(*DescribeInstallationRequest)(nil),  // 7: bitflow.v1.DescribeInstallationRequest
-	(*DescribeInstallationResponse)(nil), // 8: bitflow.v1.DescribeInstallationResponse
-	(*Installation)(nil),                 // 9: bitflow.v1.Installation
-	nil,                                  // 10: bitflow.v1.Installation.PodLabelsEntry
-	nil,                                  // 11: bitflow.v1.Installation.ExtraEnvEntry
-	nil,                                  // 12: bitflow.v1.Installation.SettingsEntry
-	(*NodeBudget)(nil),                   // 13: bitflow.v1.NodeBudget
-	(*Ref)(nil),                          // 14: bitflow.v1.Ref
-	(*NodeVerdict)(nil),                  // 15: bitflow.v1.NodeVerdict
+	(*ReportConnectivityRequest)(nil),    // 3: bitflow.v1.ReportConnectivityRequest
+	(*ReportConnectivityResponse)(nil),   // 4: bitflow.v1.ReportConnectivityResponse
+	(*ListBudgetsRequest)(nil),           // 5: bitflow.v1.ListBudgetsRequest
+	(*ListBudgetsResponse)(nil),          // 6: bitflow.v1.ListBudgetsResponse
+	(*ExplainPodRequest)(nil),            // 7: bitflow.v1.ExplainPodRequest
+	(*ExplainPodResponse)(nil),           // 8: bitflow.v1.ExplainPodResponse
+	(*DescribeInstallationRequest)(nil),  // 9: bitflow.v1.DescribeInstallationRequest
+	(*DescribeInstallationResponse)(nil), // 10: bitflow.v1.DescribeInstallationResponse
+	(*Installation)(nil),                 // 11: bitflow.v1.Installation
+	nil,                                  // 12: bitflow.v1.Installation.PodLabelsEntry
+	nil,                                  // 13: bitflow.v1.Installation.ExtraEnvEntry
+	nil,                                  // 14: bitflow.v1.Installation.SettingsEntry
+	(*NodeBudget)(nil),                   // 15: bitflow.v1.NodeBudget
+	(*Ref)(nil),                          // 16: bitflow.v1.Ref
+	(*NodeVerdict)(nil),                  // 17: bitflow.v1.NodeVerdict
 }
 var file_bitflow_v1_pod_manager_proto_depIdxs = []int32{
 	2,  // 0: bitflow.v1.ListPodsResponse.pods:type_name -> bitflow.v1.Pod
-	13, // 1: bitflow.v1.ListBudgetsResponse.nodes:type_name -> bitflow.v1.NodeBudget
-	14, // 2: bitflow.v1.ExplainPodRequest.step:type_name -> bitflow.v1.Ref
-	15, // 3: bitflow.v1.ExplainPodResponse.nodes:type_name -> bitflow.v1.NodeVerdict
-	9,  // 4: bitflow.v1.DescribeInstallationResponse.installation:type_name -> bitflow.v1.Installation
-	10, // 5: bitflow.v1.Installation.pod_labels:type_name -> bitflow.v1.Installation.PodLabelsEntry
-	11, // 6: bitflow.v1.Installation.extra_env:type_name -> bitflow.v1.Installation.ExtraEnvEntry
-	12, // 7: bitflow.v1.Installation.settings:type_name -> bitflow.v1.Installation.SettingsEntry
+	15, // 1: bitflow.v1.ListBudgetsResponse.nodes:type_name -> bitflow.v1.NodeBudget
+	16, // 2: bitflow.v1.ExplainPodRequest.step:type_name -> bitflow.v1.Ref
+	17, // 3: bitflow.v1.ExplainPodResponse.nodes:type_name -> bitflow.v1.NodeVerdict
+	11, // 4: bitflow.v1.DescribeInstallationResponse.installation:type_name -> bitflow.v1.Installation
+	12, // 5: bitflow.v1.Installation.pod_labels:type_name -> bitflow.v1.Installation.PodLabelsEntry
+	13, // 6: bitflow.v1.Installation.extra_env:type_name -> bitflow.v1.Installation.ExtraEnvEntry
+	14, // 7: bitflow.v1.Installation.settings:type_name -> bitflow.v1.Installation.SettingsEntry
 	0,  // 8: bitflow.v1.PodManagerService.ListPods:input_type -> bitflow.v1.ListPodsRequest
-	3,  // 9: bitflow.v1.PodManagerService.ListBudgets:input_type -> bitflow.v1.ListBudgetsRequest
-	5,  // 10: bitflow.v1.PodManagerService.ExplainPod:input_type -> bitflow.v1.ExplainPodRequest
-	7,  // 11: bitflow.v1.PodManagerService.DescribeInstallation:input_type -> bitflow.v1.DescribeInstallationRequest
-	1,  // 12: bitflow.v1.PodManagerService.ListPods:output_type -> bitflow.v1.ListPodsResponse
-	4,  // 13: bitflow.v1.PodManagerService.ListBudgets:output_type -> bitflow.v1.ListBudgetsResponse
-	6,  // 14: bitflow.v1.PodManagerService.ExplainPod:output_type -> bitflow.v1.ExplainPodResponse
-	8,  // 15: bitflow.v1.PodManagerService.DescribeInstallation:output_type -> bitflow.v1.DescribeInstallationResponse
-	12, // [12:16] is the sub-list for method output_type
-	8,  // [8:12] is the sub-list for method input_type
+	5,  // 9: bitflow.v1.PodManagerService.ListBudgets:input_type -> bitflow.v1.ListBudgetsRequest
+	7,  // 10: bitflow.v1.PodManagerService.ExplainPod:input_type -> bitflow.v1.ExplainPodRequest
+	9,  // 11: bitflow.v1.PodManagerService.DescribeInstallation:input_type -> bitflow.v1.DescribeInstallationRequest
+	3,  // 12: bitflow.v1.PodManagerService.ReportConnectivity:input_type -> bitflow.v1.ReportConnectivityRequest
+	1,  // 13: bitflow.v1.PodManagerService.ListPods:output_type -> bitflow.v1.ListPodsResponse
+	6,  // 14: bitflow.v1.PodManagerService.ListBudgets:output_type -> bitflow.v1.ListBudgetsResponse
+	8,  // 15: bitflow.v1.PodManagerService.ExplainPod:output_type -> bitflow.v1.ExplainPodResponse
+	10, // 16: bitflow.v1.PodManagerService.DescribeInstallation:output_type -> bitflow.v1.DescribeInstallationResponse
+	4,  // 17: bitflow.v1.PodManagerService.ReportConnectivity:output_type -> bitflow.v1.ReportConnectivityResponse
+	13, // [13:18] is the sub-list for method output_type
+	8,  // [8:13] is the sub-list for method input_type
 	8,  // [8:8] is the sub-list for extension type_name
 	8,  // [8:8] is the sub-list for extension extendee
 	0,  // [0:8] is the sub-list for field type_name
@@ -779,7 +963,7 @@ func file_bitflow_v1_pod_manager_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_bitflow_v1_pod_manager_proto_rawDesc), len(file_bitflow_v1_pod_manager_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   13,
+			NumMessages:   15,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -23,6 +23,7 @@ const (
 	PodManagerService_ListBudgets_FullMethodName          = "/bitflow.v1.PodManagerService/ListBudgets"
 	PodManagerService_ExplainPod_FullMethodName           = "/bitflow.v1.PodManagerService/ExplainPod"
 	PodManagerService_DescribeInstallation_FullMethodName = "/bitflow.v1.PodManagerService/DescribeInstallation"
+	PodManagerService_ReportConnectivity_FullMethodName   = "/bitflow.v1.PodManagerService/ReportConnectivity"
 )
 
 // PodManagerServiceClient is the client API for PodManagerService service.
@@ -39,6 +40,10 @@ type PodManagerServiceClient interface {
 	ExplainPod(ctx context.Context, in *ExplainPodRequest, opts ...grpc.CallOption) (*ExplainPodResponse, error)
 	// DescribeInstallation gives the flags and settings that shape pods.
 	DescribeInstallation(ctx context.Context, in *DescribeInstallationRequest, opts ...grpc.CallOption) (*DescribeInstallationResponse, error)
+	// ReportConnectivity records what a pod's agent says, as a condition of that pod. Any replica
+	// serves it. NOT_FOUND means that the step has no such pod, and FAILED_PRECONDITION that the pod
+	// has no agent.
+	ReportConnectivity(ctx context.Context, in *ReportConnectivityRequest, opts ...grpc.CallOption) (*ReportConnectivityResponse, error)
 }
 
 type podManagerServiceClient struct {
@@ -107,6 +112,16 @@ func (c *podManagerServiceClient) DescribeInstallation(ctx context.Context, in *
 	return out, nil
 }
 
+func (c *podManagerServiceClient) ReportConnectivity(ctx context.Context, in *ReportConnectivityRequest, opts ...grpc.CallOption) (*ReportConnectivityResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ReportConnectivityResponse)
+	err := c.cc.Invoke(ctx, PodManagerService_ReportConnectivity_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // PodManagerServiceServer is the server API for PodManagerService service.
 // All implementations must embed UnimplementedPodManagerServiceServer
 // for forward compatibility.
@@ -121,6 +136,10 @@ type PodManagerServiceServer interface {
 	ExplainPod(context.Context, *ExplainPodRequest) (*ExplainPodResponse, error)
 	// DescribeInstallation gives the flags and settings that shape pods.
 	DescribeInstallation(context.Context, *DescribeInstallationRequest) (*DescribeInstallationResponse, error)
+	// ReportConnectivity records what a pod's agent says, as a condition of that pod. Any replica
+	// serves it. NOT_FOUND means that the step has no such pod, and FAILED_PRECONDITION that the pod
+	// has no agent.
+	ReportConnectivity(context.Context, *ReportConnectivityRequest) (*ReportConnectivityResponse, error)
 	mustEmbedUnimplementedPodManagerServiceServer()
 }
 
@@ -142,6 +161,9 @@ func (UnimplementedPodManagerServiceServer) ExplainPod(context.Context, *Explain
 }
 func (UnimplementedPodManagerServiceServer) DescribeInstallation(context.Context, *DescribeInstallationRequest) (*DescribeInstallationResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method DescribeInstallation not implemented")
+}
+func (UnimplementedPodManagerServiceServer) ReportConnectivity(context.Context, *ReportConnectivityRequest) (*ReportConnectivityResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ReportConnectivity not implemented")
 }
 func (UnimplementedPodManagerServiceServer) mustEmbedUnimplementedPodManagerServiceServer() {}
 func (UnimplementedPodManagerServiceServer) testEmbeddedByValue()                           {}
@@ -222,6 +244,24 @@ func _PodManagerService_DescribeInstallation_Handler(srv interface{}, ctx contex
 	return interceptor(ctx, in, info, handler)
 }
 
+func _PodManagerService_ReportConnectivity_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ReportConnectivityRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(PodManagerServiceServer).ReportConnectivity(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: PodManagerService_ReportConnectivity_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(PodManagerServiceServer).ReportConnectivity(ctx, req.(*ReportConnectivityRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // PodManagerService_ServiceDesc is the grpc.ServiceDesc for PodManagerService service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -236,6 +276,10 @@ var PodManagerService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "DescribeInstallation",
 			Handler:    _PodManagerService_DescribeInstallation_Handler,
+		},
+		{
+			MethodName: "ReportConnectivity",
+			Handler:    _PodManagerService_ReportConnectivity_Handler,
 		},
 	},
 	Streams: []grpc.StreamDesc{

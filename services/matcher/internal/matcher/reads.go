@@ -109,10 +109,14 @@ func progressOf(step *unstructured.Unstructured) *pb.Progress {
 	if ready == nil || reported.ObservedGeneration != step.GetGeneration() {
 		return nil
 	}
-	return &pb.Progress{
+	progress := &pb.Progress{
 		MatchedSources: reported.MatchedSources, DesiredPods: reported.DesiredPods, ReadyPods: reported.ReadyPods,
 		UpdatedPods: reported.UpdatedPods, WaitingPods: reported.WaitingPods,
 		Ready: ready.Status == metav1.ConditionTrue, Progressing: meta.IsStatusConditionTrue(reported.Conditions, apiv1.ConditionProgressing),
 		Reason: ready.Reason, Message: ready.Message,
 	}
+	if counts := reported.Connectivity; counts != nil {
+		progress.Connectivity = &pb.ConnectivityCounts{Full: counts.Full, Partial: counts.Partial, None: counts.None}
+	}
+	return progress
 }
