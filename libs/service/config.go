@@ -43,7 +43,9 @@ type Config struct {
 
 	GRPCListen, MetricsListen string
 	// Each of these is one or more gRPC addresses, separated by commas.
-	Matcher, Scheduler, PodManager, PipelineManager string
+	Matcher, Scheduler, PodManager, PipelineManager, Coordinator string
+	// WorkflowManager is the same, or empty if workflows are off.
+	WorkflowManager string
 
 	Workers    int
 	Statistics bool
@@ -71,9 +73,11 @@ func readConfig(flags *flag.FlagSet, args []string, getenv func(string) string) 
 	flags.StringVar(&c.MetricsListen, "metrics-listen", ":8080", "`address` of /metrics, /healthz and /readyz")
 	for name, target := range map[string]*string{
 		"matcher": &c.Matcher, "scheduler": &c.Scheduler, "pod-manager": &c.PodManager, "pipeline-manager": &c.PipelineManager,
+		"coordinator": &c.Coordinator,
 	} {
 		flags.StringVar(target, name, c.Name+"-"+name+":9090", "gRPC `addresses` of the "+name+", separated by commas")
 	}
+	flags.StringVar(&c.WorkflowManager, "workflow-manager", "", "gRPC `addresses` of the workflow-manager, separated by commas; none if workflows are off")
 	flags.StringVar(&c.TLSSecret, "tls-secret", "", "`name` of the Secret with tls.crt, tls.key and ca.crt; turns on mTLS, and the checking of the gateway's callers")
 	flags.BoolVar(&c.IssueTLS, "tls-issue", false, "fill that Secret, and renew its certificate")
 	flags.Func("service-accounts", "`names` of the installation's ServiceAccounts, separated by commas, which no step may use", func(list string) error {

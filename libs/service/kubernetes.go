@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
 	authenticationv1 "k8s.io/api/authentication/v1"
 	authorizationv1 "k8s.io/api/authorization/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
@@ -26,7 +27,8 @@ import (
 const requestTimeout = 30 * time.Second
 
 var kinds = runtime.NewSchemeBuilder(
-	apiv1.AddToScheme, corev1.AddToScheme, coordinationv1.AddToScheme, authenticationv1.AddToScheme, authorizationv1.AddToScheme,
+	apiv1.AddToScheme,
+	corev1.AddToScheme, appsv1.AddToScheme, coordinationv1.AddToScheme, authenticationv1.AddToScheme, authorizationv1.AddToScheme,
 )
 
 // Kubernetes is a service's access to the API server.
@@ -92,6 +94,9 @@ func staticMapper() meta.RESTMapper {
 	}
 	add(apiv1.GroupVersion, apiv1.SourceKind, "bitflow-sources", meta.RESTScopeNamespace)
 	add(apiv1.GroupVersion, apiv1.StepKind, "bitflow-steps", meta.RESTScopeNamespace)
+	add(apiv1.GroupVersion, "BitflowRegion", "bitflow-regions", meta.RESTScopeNamespace)
+	add(appsv1.SchemeGroupVersion, "Deployment", "deployments", meta.RESTScopeNamespace)
+	add(corev1.SchemeGroupVersion, "PersistentVolumeClaim", "persistentvolumeclaims", meta.RESTScopeNamespace)
 	add(corev1.SchemeGroupVersion, "Pod", "pods", meta.RESTScopeNamespace)
 	add(corev1.SchemeGroupVersion, "Service", "services", meta.RESTScopeNamespace)
 	add(corev1.SchemeGroupVersion, "ConfigMap", "configmaps", meta.RESTScopeNamespace)
