@@ -1,5 +1,5 @@
 import type { JSX } from "preact";
-import type { Graph, Source } from "./api";
+import type { Graph } from "./api";
 import type { Select } from "./selection";
 
 interface Props {
@@ -22,7 +22,7 @@ export function Sources({ graph, select, search }: Props): JSX.Element {
             <span class="faint">{source.url}</span>
             {!source.ready && <span class="waiting">its pod is away</span>}
             <div>
-              {labelsOf(source).map((label) => (
+              {source.displayLabels.map((label) => (
                 <button key={label} class="chip" title="Search for this label" onClick={() => search(label)}>{label}</button>
               ))}
             </div>
@@ -34,11 +34,4 @@ export function Sources({ graph, select, search }: Props): JSX.Element {
       {hidden > 0 && <p class="faint">{hidden.toLocaleString("en")} more. Search to find them.</p>}
     </section>
   );
-}
-
-/** An output's own records would bury the labels that steps select by. */
-function labelsOf({ labels, producer }: Source): string[] {
-  return Object.entries(labels)
-    .filter(([key]) => !producer || !key.startsWith("bitflow-"))
-    .map(([key, value]) => `${key}=${value}`);
 }

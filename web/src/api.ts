@@ -25,9 +25,8 @@ export interface Source {
   namespace: string;
   name: string;
   url: string;
-  labels: Record<string, string>;
+  displayLabels: string[];
   ready: boolean;
-  producer: { step: string } | null;
   validationError: string;
   steps: string[];
 }

@@ -450,8 +450,10 @@ type SourceStatus struct {
 	Producer        *Producer         `protobuf:"bytes,6,opt,name=producer,proto3" json:"producer,omitempty"`
 	ValidationError string            `protobuf:"bytes,7,opt,name=validation_error,json=validationError,proto3" json:"validation_error,omitempty"`
 	// The steps and pods that read it.
-	Steps         []string `protobuf:"bytes,8,rep,name=steps,proto3" json:"steps,omitempty"`
-	Pods          []string `protobuf:"bytes,9,rep,name=pods,proto3" json:"pods,omitempty"`
+	Steps []string `protobuf:"bytes,8,rep,name=steps,proto3" json:"steps,omitempty"`
+	Pods  []string `protobuf:"bytes,9,rep,name=pods,proto3" json:"pods,omitempty"`
+	// The labels to show people, as key=value and sorted: without those that Bitflow records on an output.
+	DisplayLabels []string `protobuf:"bytes,10,rep,name=display_labels,json=displayLabels,proto3" json:"display_labels,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -545,6 +547,13 @@ func (x *SourceStatus) GetSteps() []string {
 func (x *SourceStatus) GetPods() []string {
 	if x != nil {
 		return x.Pods
+	}
+	return nil
+}
+
+func (x *SourceStatus) GetDisplayLabels() []string {
+	if x != nil {
+		return x.DisplayLabels
 	}
 	return nil
 }
@@ -1621,7 +1630,7 @@ const file_bitflow_v1_gateway_proto_rawDesc = "" +
 	"\n" +
 	"last_check\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\tlastCheck\x12R\n" +
 	"\x17last_kubernetes_request\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x15lastKubernetesRequest\x120\n" +
-	"\bservices\x18\x03 \x03(\v2\x14.bitflow.v1.ActivityR\bservices\"\xe8\x02\n" +
+	"\bservices\x18\x03 \x03(\v2\x14.bitflow.v1.ActivityR\bservices\"\x8f\x03\n" +
 	"\fSourceStatus\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x10\n" +
@@ -1631,7 +1640,9 @@ const file_bitflow_v1_gateway_proto_rawDesc = "" +
 	"\bproducer\x18\x06 \x01(\v2\x14.bitflow.v1.ProducerR\bproducer\x12)\n" +
 	"\x10validation_error\x18\a \x01(\tR\x0fvalidationError\x12\x14\n" +
 	"\x05steps\x18\b \x03(\tR\x05steps\x12\x12\n" +
-	"\x04pods\x18\t \x03(\tR\x04pods\x1a9\n" +
+	"\x04pods\x18\t \x03(\tR\x04pods\x12%\n" +
+	"\x0edisplay_labels\x18\n" +
+	" \x03(\tR\rdisplayLabels\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x89\x02\n" +

@@ -3,8 +3,22 @@ package gateway
 import (
 	"net/http"
 	"net/netip"
+	"slices"
 	"testing"
+
+	pb "bitflow.com/bitflow/proto/bitflow/v1"
 )
+
+func TestOnlyAnOutputsRecordsAreLeftOutOfItsLabels(t *testing.T) {
+	source := &pb.SourceStatus{Labels: map[string]string{"host": "h", "bitflow-nodename": "n"}}
+	if got := displayLabels(source); !slices.Equal(got, []string{"bitflow-nodename=n", "host=h"}) {
+		t.Errorf("a declared source shows %q", got)
+	}
+	source.Producer = &pb.Producer{Step: "detect"}
+	if got := displayLabels(source); !slices.Equal(got, []string{"host=h"}) {
+		t.Errorf("an output shows %q", got)
+	}
+}
 
 func TestPasswordsAreRedacted(t *testing.T) {
 	for url, want := range map[string]string{

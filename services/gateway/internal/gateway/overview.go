@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"maps"
 	"regexp"
 	"slices"
+	"strings"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
@@ -128,7 +130,7 @@ func join(matches *pb.ListMatchesResponse, pods []*pb.Pod, namespaces sets.Set[s
 	}
 	all.Sources = within(all.GetSources(), namespaces)
 	for _, source := range all.GetSources() {
-		source.Url = redact(source.GetUrl())
+		source.Url, source.DisplayLabels = redact(source.GetUrl()), displayLabels(source)
 		for _, name := range source.GetSteps() {
 			step := steps[key{source.GetNamespace(), name}]
 			step.Sources = append(step.Sources, source.GetName())
@@ -141,6 +143,16 @@ func join(matches *pb.ListMatchesResponse, pods []*pb.Pod, namespaces sets.Set[s
 		slices.Sort(source.GetPods())
 	}
 	return all
+}
+
+// displayLabels leaves out an output's own records, which would bury the labels that steps select by.
+func displayLabels(source *pb.SourceStatus) (shown []string) {
+	for _, key := range slices.Sorted(maps.Keys(source.GetLabels())) {
+		if source.GetProducer() == nil || !strings.HasPrefix(key, "bitflow-") {
+			shown = append(shown, key+"="+source.GetLabels()[key])
+		}
+	}
+	return shown
 }
 
 // These work on the text, as the URL of an invalid source is shown too, and may not parse.

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -87,11 +86,9 @@ func (c *call) sourceRows(sources []*pb.SourceStatus) [][]any {
 		} else if !source.GetReady() {
 			state = show.Waiting.Of("Away")
 		}
-		// An output's own records would bury the labels that steps select by.
-		shown := maps.Clone(source.GetLabels())
-		maps.DeleteFunc(shown, func(key, _ string) bool { return source.GetProducer() != nil && strings.HasPrefix(key, "bitflow-") })
 		rows = append(rows, []any{
-			c.nameOf(source), state, fmt.Sprintf("%.60s", source.GetUrl()), cmp.Or(source.GetProducer().GetStep(), "-"), few(source.GetSteps()), labels.FormatLabels(shown),
+			c.nameOf(source), state, fmt.Sprintf("%.60s", source.GetUrl()), cmp.Or(source.GetProducer().GetStep(), "-"), few(source.GetSteps()),
+			cmp.Or(strings.Join(source.GetDisplayLabels(), ","), "<none>"),
 		})
 	}
 	return rows
