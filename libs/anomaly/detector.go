@@ -1,7 +1,8 @@
 // Package anomaly finds anomalies in metrics as they arrive, with constant memory and nothing to tune.
 //
 // Each metric is seen through several views: its level and its roughness over
-// spans from one sample to a few hundred, and its jump from the recent level.
+// spans from one sample to a few hundred, its jump from the recent level, and,
+// if it has a daily or weekly cycle, how far each hour strays from that.
 // A view remembers the range that it has covered. A sample is anomalous when it
 // takes a view further out of that range than chance explains, given how much
 // history the range rests on.
@@ -13,6 +14,7 @@ package anomaly
 import (
 	"maps"
 	"math"
+	"time"
 )
 
 const (
@@ -37,19 +39,17 @@ type Result struct {
 }
 
 // Detector scores the samples of one stream. The zero value is ready for use.
-//
-// Its whole state is a few numbers and one pointer-free model per metric name.
 type Detector struct {
 	models   map[string]*model
 	samples  int64
-	calmIn   int     // ordinary samples until the current episode ends
+	calmIn   int64   // ordinary samples until the current episode ends
 	reported float64 // the surprise of the episode's last anomaly; 0 outside an episode
 }
 
 // Observe scores a sample by its most surprising metric, and then learns from it.
 // There is one value for each metric. NaN and the infinities count as not measured.
 // Metrics are known by name, so they may come, go and change places.
-func (d *Detector) Observe(metrics []string, values []float64) Result {
+func (d *Detector) Observe(at time.Time, metrics []string, values []float64) Result {
 	d.forgetAbsentMetrics()
 	// Every metric is one more opportunity for a coincidence.
 	rarity := math.Log(float64(max(1, len(metrics))) / chance)
@@ -62,7 +62,7 @@ func (d *Detector) Observe(metrics []string, values []float64) Result {
 		if m == nil {
 			continue
 		}
-		surprise := m.observe(values[i], rarity)
+		surprise := m.observe(at, values[i], rarity)
 		if m.count > warmUp {
 			trusted = max(trusted, surprise)
 		} else {
@@ -106,7 +106,7 @@ func (d *Detector) model(name string) *model {
 }
 
 func (d *Detector) forgetAbsentMetrics() {
-	if d.samples++; d.samples%epochLength == 0 {
+	if d.samples++; d.samples%sampleEpoch == 0 {
 		maps.DeleteFunc(d.models, func(_ string, m *model) bool { return d.samples-m.lastSeen > memory })
 	}
 }

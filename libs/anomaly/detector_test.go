@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"testing"
+	"time"
 
 	"bitflow.com/bitflow/libs/anomaly"
 )
@@ -17,13 +18,20 @@ func newRandom(seed uint64) *rand.Rand {
 	return rand.New(rand.NewPCG(seed, 0))
 }
 
+// Rows are five minutes apart.
+const day, week = 288, 7 * 288
+
+func timeOf(row int) time.Time {
+	return time.Date(2024, 1, 1, 0, 0, 0, 0, time.UTC).Add(time.Duration(row) * 5 * time.Minute)
+}
+
 // alarmsIn returns the anomalous rows, and checks every score on the way.
 func alarmsIn(t *testing.T, seed uint64, rows int, value series) (alarms []int) {
 	t.Helper()
 	random := newRandom(seed)
 	var detector anomaly.Detector
 	for i := range rows {
-		result := detector.Observe([]string{"a"}, []float64{value(i, random.NormFloat64())})
+		result := detector.Observe(timeOf(i), []string{"a"}, []float64{value(i, random.NormFloat64())})
 		if inRange := result.Score >= 0 && result.Score <= 1; !inRange || result.Anomaly && result.Score < 0.5 {
 			t.Fatalf("row %d: %+v", i, result)
 		}
@@ -36,7 +44,15 @@ func alarmsIn(t *testing.T, seed uint64, rows int, value series) (alarms []int) 
 
 func steady(_ int, noise float64) float64 { return 50 + noise }
 
-func daily(i int, noise float64) float64 { return 50 + 30*math.Sin(2*math.Pi*float64(i)/288) + noise }
+func daily(i int, noise float64) float64 { return 50 + 30*math.Sin(2*math.Pi*float64(i)/day) + noise }
+
+// office is busy from nine to five on working days.
+func office(i int, noise float64) float64 {
+	if hour := i % day / 12; hour >= 9 && hour < 17 && i%week < 5*day {
+		return 80 + 2*noise
+	}
+	return 20 + noise
+}
 
 func constant(value float64) series { return func(int, float64) float64 { return value } }
 
@@ -85,6 +101,49 @@ func TestFinds(t *testing.T) {
 	}
 }
 
+// Each of these stays within the usual range, and makes no unusual jump.
+func TestFindsABrokenCycle(t *testing.T) {
+	for name, tc := range map[string]struct {
+		normal, odd   series
+		start, within int
+	}{
+		"a wave that stops in the middle": {daily, steady, 10 * day, 24},
+		"a wave of half the height":       {daily, func(i int, noise float64) float64 { return (daily(i, 0)+50)/2 + noise }, 10 * day, 36},
+		"a working day that never begins": {office, shifted(steady, -30), 3*week + 2*day, 11 * 12},
+		"work on a Sunday":                {office, func(i int, noise float64) float64 { return office(i+day, noise) }, 3*week + 6*day, 11 * 12},
+	} {
+		t.Run(name, func(t *testing.T) {
+			for seed := range uint64(10) {
+				alarms := alarmsIn(t, seed, tc.start+tc.within, during(tc.normal, tc.start, tc.within, tc.odd))
+				if len(alarms) == 0 || slices.Max(alarms) < tc.start {
+					t.Errorf("seed %d: alarms at %v, want one from row %d on", seed, alarms, tc.start)
+				}
+			}
+		})
+	}
+}
+
+// With a clock that stands still no hour ends, so the difference is what the cycles add.
+func TestCyclesAddNothingToAMetricWithoutOne(t *testing.T) {
+	walk := 0.0
+	for name, value := range map[string]series{
+		"noise":         steady,
+		"a heavy tail":  func(_ int, noise float64) float64 { return math.Exp(noise) },
+		"a random walk": func(_ int, noise float64) float64 { walk += noise; return walk },
+	} {
+		for seed := range uint64(10) {
+			random := newRandom(seed)
+			var timed, timeless anomaly.Detector
+			for i := range 5 * week {
+				metrics, values := []string{"a"}, []float64{value(i, random.NormFloat64())}
+				if got, want := timed.Observe(timeOf(i), metrics, values), timeless.Observe(timeOf(0), metrics, values); got.Anomaly != want.Anomaly {
+					t.Fatalf("%s, seed %d, row %d: got %+v, want %+v", name, seed, i, got, want)
+				}
+			}
+		}
+	}
+}
+
 func TestStaysQuietOn(t *testing.T) {
 	const rows, seeds = 10000, 5
 	for name, tc := range map[string]struct {
@@ -97,7 +156,11 @@ func TestStaysQuietOn(t *testing.T) {
 		"the largest size": {func(i int, _ float64) float64 { return math.MaxFloat64 * float64(i%2*2-1) }, 0},
 		"noise":            {steady, 10},
 		"a daily cycle":    {daily, 10},
-		"a heavy tail":     {func(_ int, noise float64) float64 { return math.Exp(noise) }, 10},
+		"a weekly cycle":   {office, 10},
+		"a cycle with gaps": {func(i int, noise float64) float64 {
+			return during(daily, i/1000*1000, 17, constant(math.NaN()))(i, noise)
+		}, 10},
+		"a heavy tail": {func(_ int, noise float64) float64 { return math.Exp(noise) }, 10},
 	} {
 		t.Run(name, func(t *testing.T) {
 			alarms := 0
@@ -130,7 +193,7 @@ func TestScoresRankSamplesFromTheStart(t *testing.T) {
 	scoreOf := func(fourth float64) (score float64) {
 		var detector anomaly.Detector
 		for _, value := range []float64{10, 12, 11, fourth} {
-			score = detector.Observe([]string{"a"}, []float64{value}).Score
+			score = detector.Observe(timeOf(0), []string{"a"}, []float64{value}).Score
 		}
 		return score
 	}
@@ -142,12 +205,12 @@ func TestScoresRankSamplesFromTheStart(t *testing.T) {
 func TestMetricsAreKnownByName(t *testing.T) {
 	var detector anomaly.Detector
 	for i := range 200 {
-		detector.Observe([]string{"small", "large"}, []float64{float64(i % 2), float64(1000 + i%2)})
+		detector.Observe(timeOf(0), []string{"small", "large"}, []float64{float64(i % 2), float64(1000 + i%2)})
 	}
-	if got := detector.Observe([]string{"new", "large", "small"}, []float64{1e6, 1000, 0}); got.Anomaly {
+	if got := detector.Observe(timeOf(0), []string{"new", "large", "small"}, []float64{1e6, 1000, 0}); got.Anomaly {
 		t.Errorf("a new order and a new metric gave %+v", got)
 	}
-	if got := detector.Observe([]string{"large", "small"}, []float64{1001, 1000}); !got.Anomaly {
+	if got := detector.Observe(timeOf(0), []string{"large", "small"}, []float64{1001, 1000}); !got.Anomaly {
 		t.Errorf("a spike in one metric gave %+v", got)
 	}
 }
@@ -161,7 +224,7 @@ func TestMemoryIsBoundedWhenNamesKeepChanging(t *testing.T) {
 	// The first half is the warm-up run, and fills the detector.
 	allocations := testing.AllocsPerRun(1, func() {
 		for range 4096 {
-			detector.Observe(names[:1], []float64{1})
+			detector.Observe(timeOf(0), names[:1], []float64{1})
 			names = names[1:]
 		}
 	})

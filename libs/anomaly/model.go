@@ -1,6 +1,9 @@
 package anomaly
 
-import "math"
+import (
+	"math"
+	"time"
+)
 
 // The spans over which a metric is averaged, in samples.
 var (
@@ -9,6 +12,11 @@ var (
 )
 
 const (
+	// sampleEpoch is the length of an epoch, in samples.
+	sampleEpoch = 1024
+	// memory is the longest history, in samples, that these views rest on.
+	memory = epochs * sampleEpoch
+
 	// maxMagnitude keeps sums and squares of values finite.
 	maxMagnitude = 1e100
 	// resolution is the relative change below which a difference is rounding noise.
@@ -25,10 +33,11 @@ type model struct {
 	level     [len(levelSpans)]view     // spikes, and shifts too small to show in one sample
 	roughness [len(roughnessSpans)]view // a metric that starts to flutter, or freezes
 	jump      view                      // a sudden move to a value that is ordinary at other times
+	calendar  calendar                  // a cycle that fails to come
 }
 
 // observe returns the surprise of a value, where 1 is the border of an anomaly, and learns it.
-func (m *model) observe(value, rarity float64) float64 {
+func (m *model) observe(at time.Time, value, rarity float64) float64 {
 	value = max(-maxMagnitude, min(value, maxMagnitude))
 	raw, recent := &m.level[0], &m.level[1]
 	if m.count == 0 {
@@ -45,9 +54,7 @@ func (m *model) observe(value, rarity float64) float64 {
 
 	m.count++
 	feed := func(v *view, input float64, span int64) {
-		v.value += (input - v.value) / float64(min(m.count, span))
-		surprise = max(surprise, v.surprise(v.value, rarity, noise))
-		v.learn(m.count, span)
+		surprise = max(surprise, v.feed(input, m.count, span, sampleEpoch, rarity, noise))
 	}
 	feed(&m.jump, value-recent.value, 1)
 	for i, span := range roughnessSpans {
@@ -56,5 +63,5 @@ func (m *model) observe(value, rarity float64) float64 {
 	for i, span := range levelSpans {
 		feed(&m.level[i], value, span)
 	}
-	return surprise
+	return max(surprise, m.calendar.observe(at, value, rarity, noise))
 }

@@ -4,10 +4,7 @@ import "math"
 
 const (
 	// A view keeps its extremes per epoch, so that it can forget the oldest.
-	epochLength = 1024
-	epochs      = 8
-	// memory is the longest history, in samples, that a verdict rests on.
-	memory = epochs * epochLength
+	epochs = 8
 
 	// minMargin is the least factor by which a record must be broken, however long it has stood.
 	minMargin = 1.05
@@ -44,6 +41,14 @@ type view struct {
 	pending extent // of the current span
 }
 
+// feed moves the average over span inputs by the count-th, and returns the surprise of the result, which it then learns.
+func (v *view) feed(input float64, count, span, epochLength int64, rarity, noise float64) float64 {
+	v.value += (input - v.value) / float64(min(count, span))
+	surprise := v.surprise(v.value, rarity, noise)
+	v.learn(count, span, epochLength)
+	return surprise
+}
+
 // surprise relates the distance of value from the mean to the furthest that chance explains.
 //
 // The furthest of n values lies where the tail has a probability of about 1/n. If the
@@ -64,7 +69,7 @@ func (v *view) surprise(value, rarity, noise float64) float64 {
 
 // learn adds the current value, the count-th, to the history. It does so a span at a
 // time: an average moves in small steps, and would otherwise push its own range ahead of it.
-func (v *view) learn(count, span int64) {
+func (v *view) learn(count, span, epochLength int64) {
 	v.pending = v.pending.union(extent{v.value, v.value, true})
 	if count%span != 0 {
 		return
@@ -83,7 +88,7 @@ func (v *view) learn(count, span int64) {
 	v.extent = v.union(v.pending)
 	v.pending = extent{}
 
-	independent := float64(min(count, memory) / span)
+	independent := float64(min(count, epochs*epochLength) / span)
 	v.mean += (v.value - v.mean) / independent
 	v.mean = max(v.low, min(v.mean, v.high)) // The range forgets at once, the mean only gradually.
 	v.records = math.Log(independent)

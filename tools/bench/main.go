@@ -25,7 +25,7 @@ type suite struct {
 func main() {
 	log.SetFlags(log.Ltime)
 	bin := flag.String("bin", "bin", "`folder` with Bitflow's programs, which also gets bench.json")
-	only := flag.String("only", "", "`regex` for the suites to run: fanout, growth, match, stream")
+	only := flag.String("only", "", "`regex` for the suites to run: fanout, growth, match, stream, detector")
 	flag.Parse()
 	if err := run(*bin, *only); err != nil {
 		log.Fatal(err)
@@ -44,7 +44,11 @@ func run(bin, only string) error {
 	defer stop()
 
 	var r report
-	for _, s := range []suite{{"fanout", onCluster(bin, fanout)}, {"growth", onCluster(bin, growth)}, {"match", matching}, {"stream", streams}} {
+	suites := []suite{
+		{"fanout", onCluster(bin, fanout)}, {"growth", onCluster(bin, growth)}, {"match", matching}, {"stream", streams},
+		{"detector", detection},
+	}
+	for _, s := range suites {
 		if chosen.MatchString(s.name) && err == nil {
 			log.Println("Measuring", s.name)
 			if err = s.measure(ctx, &r); err != nil {

@@ -67,7 +67,7 @@ func (c *scoredStream) score(s *stream.Sample) error {
 	}
 	s.Values = s.Values[:len(c.columns)]
 
-	result := c.detector.Observe(c.metrics, s.Values)
+	result := c.detector.Observe(s.Time, c.metrics, s.Values)
 	flag := 0.0
 	if result.Anomaly {
 		flag = 1
