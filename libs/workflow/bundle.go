@@ -1,0 +1,28 @@
+package workflow
+
+import serverless "bitflow.com/bitflow/libs/api/serverless/v1alpha1"
+
+// What the folder of a runtime pod holds.
+const (
+	// BundleFile holds a Bundle.
+	BundleFile = "bundle.json"
+	// CodeDir holds the code of each function, in a file named by its digest.
+	CodeDir = "code"
+)
+
+// Bundle is all that a runtime pod knows of the cluster.
+type Bundle struct {
+	Namespace string                  `json:"namespace"`
+	Name      string                  `json:"name"`
+	Spec      serverless.WorkflowSpec `json:"spec"`
+	// Functions holds each function that a flow calls, by name.
+	Functions map[string]serverless.FunctionSpec `json:"functions"`
+}
+
+// ProcessesPath is where a runtime pod serves its Processes.
+const ProcessesPath = "/v1/processes"
+
+// Processes is a runtime pod's report on its functions, sorted by name.
+type Processes struct {
+	Functions []serverless.FunctionProcesses `json:"functions"`
+}
