@@ -1,6 +1,7 @@
 package node
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -86,7 +87,7 @@ func containerStatus(pod *corev1.Pod, spec *corev1.Container, seen observation, 
 		}
 	}
 	status.Name, status.Image = spec.Name, spec.Image
-	status.Started = new(status.State.Running != nil)
+	status.Started = cmp.Or(status.Started, new(status.State.Running != nil))
 	status.AllocatedResources = spec.Resources.Requests
 	status.Resources = &spec.Resources
 	for _, earlier := range before {

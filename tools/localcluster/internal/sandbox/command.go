@@ -55,6 +55,7 @@ func (s *Sandbox) prepare(ctx context.Context, spec *corev1.Container) (*command
 			"HOME":                 home,
 			"HOSTNAME":             s.hostname(),
 			"BITFLOW_BIND_ADDRESS": s.pod.Status.PodIP,
+			"BITFLOW_HEALTH_FILE":  filepath.Join(home, "healthy"), // all pods share this machine's /tmp
 			"KUBECONFIG":           s.runtime.Kubeconfig,
 		},
 	}

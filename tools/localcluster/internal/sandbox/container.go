@@ -108,9 +108,7 @@ func (c *container) runOnce(ctx context.Context, command *command) *corev1.Conta
 
 	probing, stopProbing := context.WithCancel(ctx)
 	var prober sync.WaitGroup
-	if c.spec.ReadinessProbe != nil {
-		prober.Go(func() { c.watchReadiness(probing, command) })
-	}
+	prober.Go(func() { c.runProbes(probing, command, group) })
 	exit.ExitCode = int32(group.Wait())
 	stopProbing()
 	prober.Wait()
@@ -144,7 +142,8 @@ func (c *container) setState(state corev1.ContainerState) {
 		c.status.LastTerminationState = c.status.State
 	}
 	c.status.State = state
-	c.setReady(state.Running != nil && c.spec.ReadinessProbe == nil)
+	c.status.Started = new(state.Running != nil && c.spec.StartupProbe == nil)
+	c.setReady(*c.status.Started && c.spec.ReadinessProbe == nil)
 }
 
 func (c *container) setReady(ready bool) {

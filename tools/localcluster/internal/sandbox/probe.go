@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"google.golang.org/grpc"
@@ -16,6 +17,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/utils/ptr"
+
+	"bitflow.com/bitflow/tools/localcluster/internal/host"
 )
 
 // A process is up long before the usual ten-second period has passed, so the first probes come
@@ -25,6 +28,66 @@ const firstProbeInterval = 100 * time.Millisecond
 // As on a real node, certificates are not checked. Nothing but the pod is dialled: no proxy, no redirect.
 var probeTransport = &http.Transport{DisableKeepAlives: true, TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}
 
+// runProbes probes a container's process until ctx ends, and stops one that does not start or stay alive.
+func (c *container) runProbes(ctx context.Context, command *command, process *host.Group) {
+	if probe := c.spec.StartupProbe; probe != nil {
+		if !c.awaitStartup(ctx, command) {
+			c.stopUnhealthy(ctx, probe, process)
+			return
+		}
+		c.status.Started = new(true)
+		c.setReady(c.spec.ReadinessProbe == nil)
+	}
+	var readiness sync.WaitGroup
+	defer readiness.Wait()
+	if c.spec.ReadinessProbe != nil {
+		readiness.Go(func() { c.watchReadiness(ctx, command) })
+	}
+	if probe := c.spec.LivenessProbe; probe != nil {
+		c.awaitDeath(ctx, command)
+		c.stopUnhealthy(ctx, probe, process)
+	}
+}
+
+// awaitStartup allows the time that the probe's failures would take at its own period.
+func (c *container) awaitStartup(ctx context.Context, command *command) bool {
+	probe := c.spec.StartupProbe
+	sleep(ctx, seconds(probe.InitialDelaySeconds))
+	deadline := time.Now().Add(seconds(probe.PeriodSeconds) * time.Duration(probe.FailureThreshold))
+	for interval := firstProbeInterval; ctx.Err() == nil && time.Now().Before(deadline); interval = min(2*interval, seconds(probe.PeriodSeconds)) {
+		if c.probe(ctx, command, probe) {
+			return true
+		}
+		sleep(ctx, interval)
+	}
+	return false
+}
+
+// awaitDeath returns once the liveness probe has failed often enough in a row, or ctx has ended.
+func (c *container) awaitDeath(ctx context.Context, command *command) {
+	probe := c.spec.LivenessProbe
+	sleep(ctx, seconds(probe.InitialDelaySeconds))
+	for failures := int32(0); failures < probe.FailureThreshold && ctx.Err() == nil; {
+		sleep(ctx, seconds(probe.PeriodSeconds))
+		if failures++; c.probe(ctx, command, probe) {
+			failures = 0
+		}
+	}
+}
+
+// stopUnhealthy sends SIGTERM, and SIGKILL after the grace period. ctx ends when the process has, or
+// when the pod is being stopped anyway.
+func (c *container) stopUnhealthy(ctx context.Context, probe *corev1.Probe, process *host.Group) {
+	if ctx.Err() != nil {
+		return
+	}
+	process.Terminate()
+	grace := ptr.Deref(cmp.Or(probe.TerminationGracePeriodSeconds, c.sandbox.pod.Spec.TerminationGracePeriodSeconds), 0)
+	if sleep(ctx, time.Duration(grace)*time.Second); ctx.Err() == nil {
+		process.Kill()
+	}
+}
+
 func (c *container) watchReadiness(ctx context.Context, command *command) {
 	probe := c.spec.ReadinessProbe
 	sleep(ctx, seconds(probe.InitialDelaySeconds))
@@ -32,7 +95,7 @@ func (c *container) watchReadiness(ctx context.Context, command *command) {
 	interval := firstProbeInterval
 	var contrary int32 // results in a row that contradict the status
 	for ; ctx.Err() == nil; sleep(ctx, interval) {
-		passed := c.probe(ctx, command)
+		passed := c.probe(ctx, command, probe)
 		threshold := probe.FailureThreshold
 		if passed {
 			threshold = probe.SuccessThreshold
@@ -52,8 +115,7 @@ func (c *container) watchReadiness(ctx context.Context, command *command) {
 }
 
 // probe ignores a handler's host: a manifest must not make this machine dial elsewhere.
-func (c *container) probe(ctx context.Context, command *command) bool {
-	probe := c.spec.ReadinessProbe
+func (c *container) probe(ctx context.Context, command *command, probe *corev1.Probe) bool {
 	ctx, cancel := context.WithTimeout(ctx, seconds(probe.TimeoutSeconds))
 	defer cancel()
 

@@ -37,7 +37,8 @@ type Sandbox struct {
 
 	mu       sync.Mutex
 	statuses map[string]corev1.ContainerStatus
-	logs     map[string][]LogSpan // the last two runs of each container, oldest first
+	logs     map[string][]LogSpan   // the last two runs of each container, oldest first
+	renewals map[string]*time.Timer // of tokens, by file
 }
 
 // Run starts pod, whose status must hold its addresses. It calls changed whenever [Sandbox.Observe]
@@ -51,12 +52,14 @@ func (r *Runtime) Run(pod *corev1.Pod, changed func()) *Sandbox {
 		done:     make(chan struct{}),
 		statuses: map[string]corev1.ContainerStatus{},
 		logs:     map[string][]LogSpan{},
+		renewals: map[string]*time.Timer{},
 	}
 	s.killing, s.kill = context.WithCancel(context.Background())
 	s.stopping, s.stop = context.WithCancel(s.killing)
 	go func() {
 		s.run()
 		s.kill()
+		s.stopRenewals()
 		_ = os.RemoveAll(s.dir) // what is left is cleared at the next start
 		close(s.done)
 		changed()

@@ -60,22 +60,10 @@ func (s *Sandbox) provide(ctx context.Context, source corev1.VolumeSource, dir s
 		return hostPath(source.HostPath)
 	case source.PersistentVolumeClaim != nil:
 		return s.claimed(ctx, source.PersistentVolumeClaim.ClaimName)
-	case source.ConfigMap != nil:
-		v := source.ConfigMap
-		data, err := s.configMap(ctx, v.Name, v.Optional)
-		if err != nil {
-			return "", err
-		}
-		return dir, writeKeys(dir, data, v.Items, v.DefaultMode, v.Optional)
-	case source.Secret != nil:
-		v := source.Secret
-		data, err := s.secret(ctx, v.SecretName, v.Optional)
-		if err != nil {
-			return "", err
-		}
-		return dir, writeKeys(dir, data, v.Items, v.DefaultMode, v.Optional)
+	case projectionOf(source) != nil:
+		return dir, s.project(ctx, projectionOf(source), dir)
 	}
-	return "", errors.New("the local cluster supports only emptyDir, hostPath, configMap, secret and persistentVolumeClaim")
+	return "", errors.New("the local cluster supports only emptyDir, hostPath, configMap, secret, downwardAPI, projected and persistentVolumeClaim")
 }
 
 func (s *Sandbox) claimed(ctx context.Context, name string) (string, error) {
@@ -121,34 +109,4 @@ func descend(folder, subPath string) (string, error) {
 		return target, err
 	}
 	return target, os.MkdirAll(target, 0o750)
-}
-
-// writeKeys fills dir with a file for each item, or for each key if there are no items.
-func writeKeys(dir string, data map[string]string, items []corev1.KeyToPath, defaultMode *int32, optional *bool) error {
-	if len(items) == 0 {
-		for key := range data {
-			items = append(items, corev1.KeyToPath{Key: key, Path: key})
-		}
-	}
-	if err := errors.Join(os.RemoveAll(dir), os.MkdirAll(dir, 0o750)); err != nil {
-		return err
-	}
-	for _, item := range items {
-		content, err := lookUp(data, item.Key, optional, "it")
-		if errors.Is(err, errOptionalKey) {
-			continue
-		}
-		if err != nil {
-			return err
-		}
-		file := filepath.Join(dir, item.Path)
-		if err := os.MkdirAll(filepath.Dir(file), 0o750); err != nil {
-			return err
-		}
-		mode := ptr.Deref(item.Mode, ptr.Deref(defaultMode, 0o644))
-		if err := os.WriteFile(file, []byte(content), fs.FileMode(mode)); err != nil {
-			return err
-		}
-	}
-	return nil
 }
