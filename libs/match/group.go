@@ -14,6 +14,8 @@ type group struct {
 	members sets.Set[*view]
 	// holds counts the members by what holds them back.
 	holds map[pb.Hold]int
+	// digest is that of its source list, if the step has an agent.
+	digest uint64
 
 	// The rest is for merging steps: the members that follow from another merging step, and a tally
 	// of the others.
@@ -37,6 +39,7 @@ func (n *namespace) touchGroup(st *step, name string) *group {
 
 func (g *group) reset() {
 	g.members, g.holds, g.fed, g.tally = sets.New[*view](), map[pb.Hold]int{}, sets.New[*view](), lineage.NewTally()
+	g.digest = 0
 }
 
 func (g *group) count(seen *view, hold pb.Hold, merges bool, delta int) {
@@ -92,5 +95,7 @@ func (n *namespace) assignGroup(st *step, g *group) {
 	}
 	if old := n.index.assignments[pod]; old == nil || old.spec != next.spec || old.hold != next.hold || !old.input.Equal(next.input) {
 		n.assign(pod, next, head)
+	} else if st.spec.Spec.Agent {
+		n.index.changes.Pods.Insert(n.key(pod)) // its digest may have changed
 	}
 }

@@ -71,6 +71,8 @@ func (x *Index) Assignment(pod string) *pb.Assignment {
 		Outputs:   slices.Clone(a.outputs),
 		Origin:    &pb.Origin{Lineage: a.input.With(a.spec.Name)},
 		Hold:      a.hold,
+
+		InputsDigest: a.inputsDigest(),
 	}
 	if a.seen == nil {
 		message.Group = a.group.name

@@ -177,7 +177,12 @@ func (n *namespace) count(st *step, seen *view, delta int) {
 		st.matched += delta
 	}
 	n.index.changes.Steps.Insert(n.key(st.spec.Name))
-	if !st.oneToOne() {
-		n.touchGroup(st, st.spec.GroupOf(seen.Labels)).count(seen, hold, st.merges(), delta)
+	if st.oneToOne() {
+		return
+	}
+	g := n.touchGroup(st, st.spec.GroupOf(seen.Labels))
+	g.count(seen, hold, st.merges(), delta)
+	if st.spec.Spec.Agent && hold == pb.Hold_HOLD_UNSPECIFIED {
+		g.digest += uint64(delta) * seen.digest()
 	}
 }

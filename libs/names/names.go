@@ -48,6 +48,14 @@ func Output(pod, output string) string {
 	return fit(OutputPrefix+pod+"."+output, validation.DNS1123SubdomainMaxLength)
 }
 
+// CheckpointClaim names the claim that a step's claim template gives to a pod.
+func CheckpointClaim(pod string) string { return "checkpoint-" + pod }
+
+// CheckpointRecord names the ConfigMap that records a pod's folder in a shared claim, and the pod that removes it.
+func CheckpointRecord(pod, claim string) string {
+	return fit(CheckpointClaim(pod)+"."+claim, validation.DNS1123SubdomainMaxLength)
+}
+
 // Discovered names the source for a Pod or a Service, whose kind is given in lower case.
 func Discovered(kind, name string) string {
 	return fit(kind+"."+name, validation.DNS1123SubdomainMaxLength)

@@ -80,12 +80,20 @@ func digest(parts ...string) string {
 // Kubernetes libraries, which add fields, reorder them, and change which empty ones they omit.
 func canonicalTemplate(step *spec.Step) string {
 	template := &step.Spec.Template
-	typed, _ := json.Marshal(map[string]any{ // it was decoded from JSON
+	inputs := map[string]any{
 		"type":        step.Spec.Type,
 		"labels":      template.Metadata.Labels,
 		"annotations": template.Metadata.Annotations,
 		"spec":        &template.Spec,
-	})
+	}
+	if step.Spec.Agent {
+		inputs["agent"] = true
+	}
+	// Neither the retention nor what a claim template says shows in the pod.
+	if checkpoint := step.Spec.Checkpoint; checkpoint != nil {
+		inputs["checkpoint"] = map[string]any{"claimName": checkpoint.ClaimName, "interval": step.CheckpointInterval.String()}
+	}
+	typed, _ := json.Marshal(inputs) // it was decoded from JSON
 	decoder := json.NewDecoder(bytes.NewReader(typed))
 	decoder.UseNumber()
 	var generic any

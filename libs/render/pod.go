@@ -75,12 +75,22 @@ func (r *Renderer) Pod(assignment *pb.Assignment) (*corev1.Pod, *spec.Problem) {
 		ObjectMeta: r.metadata(assignment),
 		Spec:       *r.step.Spec.Template.Spec.DeepCopy(),
 	}
-	own := r.variables(assignment)
+	shared, main := r.variables(assignment), &pod.Spec.Containers[r.step.MainContainer]
 	for path, container := range containersOf(&pod.Spec) {
+		own := shared
+		if container == main {
+			own = r.mainVariables(shared, assignment)
+		}
 		if problem := inject(container, own, r.extraEnv); problem != nil {
 			problem.Field = path + "." + problem.Field
 			return nil, problem
 		}
+	}
+	if r.step.Spec.Agent {
+		addAgent(pod, main)
+	}
+	if checkpoint := r.step.Spec.Checkpoint; checkpoint != nil {
+		addCheckpoint(pod, main, checkpoint)
 	}
 	return pod, nil
 }

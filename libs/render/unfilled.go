@@ -20,11 +20,11 @@ func (r *Renderer) Unfilled() spec.Problems {
 	if r.step.Spec.Type == apiv1.OneToOne {
 		example.Source = &pb.Source{}
 	}
-	values := r.variables(example)
-	maps.Copy(values, r.extraEnv)
+	shared := r.variables(example)
+	maps.Copy(shared, r.extraEnv)
 
 	var problems spec.Problems
-	check := func(field, text string) {
+	check := func(values map[string]string, field, text string) {
 		for _, match := range ours.FindAllStringSubmatch(text, -1) {
 			if _, known := values[match[2]]; !known && match[1] == "" {
 				problems = append(problems, spec.Problem{Field: field, Message: fmt.Sprintf("{%s} is not filled in: this step has only %s",
@@ -32,15 +32,20 @@ func (r *Renderer) Unfilled() spec.Problems {
 			}
 		}
 	}
-	for path, container := range containersOf(&r.step.Spec.Template.Spec) {
+	pod := &r.step.Spec.Template.Spec
+	for path, container := range containersOf(pod) {
+		values := shared
+		if container == &pod.Containers[r.step.MainContainer] {
+			values = r.mainVariables(shared, example)
+		}
 		for i, word := range container.Command {
-			check(fmt.Sprintf("%s.command[%d]", path, i), word)
+			check(values, fmt.Sprintf("%s.command[%d]", path, i), word)
 		}
 		for i, word := range container.Args {
-			check(fmt.Sprintf("%s.args[%d]", path, i), word)
+			check(values, fmt.Sprintf("%s.args[%d]", path, i), word)
 		}
 		for i, variable := range container.Env {
-			check(fmt.Sprintf("%s.env[%d].value", path, i), variable.Value)
+			check(values, fmt.Sprintf("%s.env[%d].value", path, i), variable.Value)
 		}
 	}
 	return problems

@@ -23,6 +23,8 @@ type Counts struct {
 	Outdated int
 	// Unavailable count against maxUnavailable. Stuck are those of them that have a trouble.
 	Unavailable, Stuck int
+	// Full, Partial and None count them by the connectivity that their agents report.
+	Full, Partial, None int
 }
 
 // Add adds another's counts, times sign.
@@ -34,6 +36,9 @@ func (c *Counts) Add(other Counts, sign int) {
 	c.Outdated += sign * other.Outdated
 	c.Unavailable += sign * other.Unavailable
 	c.Stuck += sign * other.Stuck
+	c.Full += sign * other.Full
+	c.Partial += sign * other.Partial
+	c.None += sign * other.None
 }
 
 // Finding is one kind of trouble among a step's pods.
@@ -91,6 +96,10 @@ func Status(step *spec.Step, matched int, counts Counts, findings []Finding, pre
 		UpdatedPods:        int32(counts.Updated),
 		WaitingPods:        int32(counts.Waiting),
 		Conditions:         slices.Clone(previous.Conditions),
+	}
+	// The pods of an invalid step go on reporting, and its spec cannot be read.
+	if step.Invalid == "" && step.Spec.Agent || counts.Full+counts.Partial+counts.None > 0 {
+		status.Connectivity = &apiv1.ConnectivityCounts{Full: int32(counts.Full), Partial: int32(counts.Partial), None: int32(counts.None)}
 	}
 	valid, progressing, ready := conditions(step, counts, findings)
 	valid.Type, progressing.Type, ready.Type = apiv1.ConditionValid, apiv1.ConditionProgressing, apiv1.ConditionReady

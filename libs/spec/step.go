@@ -47,6 +47,11 @@ type Step struct {
 	Linger     time.Duration
 	MinReady   time.Duration
 	MaxPods    int
+
+	// MainContainer is the index of the container that gets the agent's settings and the checkpoint folder.
+	MainContainer int
+	// These are zero without spec.checkpoint.
+	Retention, CheckpointInterval time.Duration
 }
 
 // Held reports whether the step's pods and outputs must be left alone. Those of a step that is
@@ -89,6 +94,7 @@ func (s *Step) compile() Problems {
 	s.checkGroupBy(&problems)
 	checkTemplate(&problems, &s.Spec.Template)
 	checkOutputs(&problems, s.Spec.Outputs)
+	s.compileAgent(&problems)
 	s.compilePlacement(&problems)
 	s.compilePacing(&problems)
 	return problems
@@ -215,12 +221,7 @@ func (s *Step) compilePlacement(problems *Problems) {
 }
 
 func (s *Step) compilePacing(problems *Problems) {
-	if s.Spec.Linger != nil {
-		var err error
-		if s.Linger, err = settings.ParseDuration(s.Spec.Linger.String()); err != nil {
-			problems.add("spec.linger", "%v", err)
-		}
-	}
+	s.Linger = problems.duration("spec.linger", s.Spec.Linger, 0)
 	if s.MaxPods = int(ptr.Deref(s.Spec.MaxPods, defaultMaxPods)); s.MaxPods < 0 {
 		problems.add("spec.maxPods", "must not be negative")
 	}

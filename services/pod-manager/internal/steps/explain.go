@@ -28,6 +28,9 @@ func (m *manager) ExplainPod(ctx context.Context, request *pb.ExplainPodRequest)
 	response := &pb.ExplainPodResponse{
 		State: name + " " + verdict.Describe(step, pod), Running: verdict.State.Desired() && pod != nil && pod.Ready() && !pod.Terminating(),
 	}
+	if pod != nil {
+		response.Connectivity, response.ConnectivityMessage = string(pod.Connectivity), pod.ConnectivityMessage
+	}
 	if step.Renderer == nil {
 		return response, nil
 	}

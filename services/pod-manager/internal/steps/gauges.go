@@ -14,6 +14,8 @@ var (
 	podsGauge    = newStepGauge("bitflow_step_pods", "A step's desired, ready and updated pods.", "state")
 	readyGauge   = newStepGauge("bitflow_step_ready", "A step's Ready condition, as 1 or 0.", "reason")
 	waitingGauge = newStepGauge("bitflow_waiting_pods", "Desired pods that do not exist, by reason.", "reason")
+	// The agents' own series is bitflow_step_connectivity. This one needs no scrape of them.
+	connectivityGauge = newStepGauge("bitflow_pod_connectivity", "A step's pods, by the connectivity that their agents report.", "state")
 )
 
 // The label is not "namespace", as a scrape gives that the operator's own.
@@ -26,6 +28,7 @@ func resetGauges() {
 	podsGauge.Reset()
 	readyGauge.Reset()
 	waitingGauge.Reset()
+	connectivityGauge.Reset()
 }
 
 // gauges are the values of one step's series, by their last label.
@@ -33,11 +36,17 @@ type gauges map[*prometheus.GaugeVec]map[string]int
 
 func (g *gauges) set(step types.NamespacedName, status apiv1.StepStatus, waiting map[string]int) {
 	ready := meta.FindStatusCondition(status.Conditions, apiv1.ConditionReady)
-	g.replace(step, gauges{
+	next := gauges{
 		podsGauge:    {"desired": int(status.DesiredPods), "ready": int(status.ReadyPods), "updated": int(status.UpdatedPods)},
 		readyGauge:   {ready.Reason: count(ready.Status == metav1.ConditionTrue)},
 		waitingGauge: waiting,
-	})
+	}
+	if counts := status.Connectivity; counts != nil {
+		next[connectivityGauge] = map[string]int{
+			string(apiv1.ConnectivityFull): int(counts.Full), string(apiv1.ConnectivityPartial): int(counts.Partial), string(apiv1.ConnectivityNone): int(counts.None),
+		}
+	}
+	g.replace(step, next)
 }
 
 func (g *gauges) forget(step types.NamespacedName) { g.replace(step, nil) }

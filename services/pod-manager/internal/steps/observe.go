@@ -5,6 +5,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"bitflow.com/bitflow/libs/hint"
 	"bitflow.com/bitflow/libs/placement"
 	"bitflow.com/bitflow/libs/podstate"
 	"bitflow.com/bitflow/libs/render"
@@ -39,10 +40,14 @@ func (t *term) observe(st *step, names []string) []*slot {
 			st.slots[name] = s
 			st.hurry(now)
 		}
-		previous := s.pod
+		previous, inputs := s.pod, s.assignment.GetInputsDigest()
 		s.assignment, s.pod, s.offer = view.Assignments[name], t.podOf(st, name), t.ledger.Offer(name)
 		if previous != nil && s.pod == nil {
 			st.hurry(now)
+		}
+		// A slot without a pod so far is new to this leader, or its pod is about to fetch its first list.
+		if previous != nil && inputs != s.assignment.GetInputsDigest() {
+			hint.Send(s.pod)
 		}
 		s.Verdict = rollout.Judge(st.Step, s.assignment, s.pod, now)
 		st.follow(s, now)

@@ -165,6 +165,9 @@ func (t *term) delete(ctx context.Context, st *step, removals []removal) error {
 		case causeLost:
 			options = append(options, client.GracePeriodSeconds(0))
 		case causeResize:
+			if r.pod.CheckpointClaim != "" {
+				break // it needs its own grace period, to save its state
+			}
 			// Zero would free the name, and the budget, while the containers still run.
 			options = append(options, client.GracePeriodSeconds(max(math.Ceil(st.settings.DeleteGrace.Seconds()), 1)))
 		case causeUnschedulable:

@@ -15,7 +15,10 @@ func (m *manager) ListPods(_ *pb.ListPodsRequest, stream pb.PodManagerService_Li
 	}
 	whole := &pb.ListPodsResponse{}
 	for _, pod := range m.pods.All() {
-		described := &pb.Pod{Namespace: pod.Namespace, Name: pod.Name, Step: pod.Step, Node: pod.Node, Phase: string(pod.Phase), Ready: pod.Ready(), Group: pod.Group}
+		described := &pb.Pod{
+			Namespace: pod.Namespace, Name: pod.Name, Step: pod.Step, Node: pod.Node, Phase: string(pod.Phase), Ready: pod.Ready(), Group: pod.Group,
+			Agent: pod.Agent, Connectivity: string(pod.Connectivity), ConnectivityMessage: pod.ConnectivityMessage,
+		}
 		if !pod.Ready() {
 			described.Trouble = pod.Trouble.Message
 		}

@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	apiv1 "bitflow.com/bitflow/libs/api/v1"
 	"bitflow.com/bitflow/libs/podstate"
 	"bitflow.com/bitflow/libs/render"
 	"bitflow.com/bitflow/libs/rollout"
@@ -128,6 +129,9 @@ func (s *slot) counts() rollout.Counts {
 		Outdated:    count(exists && s.Cause != render.Unchanged),
 		Unavailable: count(unavailable),
 		Stuck:       count(unavailable && s.trouble().Reason != ""),
+		Full:        count(exists && s.pod.Connectivity == apiv1.ConnectivityFull),
+		Partial:     count(exists && s.pod.Connectivity == apiv1.ConnectivityPartial),
+		None:        count(exists && s.pod.Connectivity == apiv1.ConnectivityNone),
 	}
 }
 

@@ -1,0 +1,28 @@
+package match
+
+import (
+	"crypto/sha256"
+	"encoding/binary"
+	"fmt"
+)
+
+// digest stands for a source's entry in a source list. That of a list is the sum of its entries', so
+// it takes one addition to keep up with a change, and is the same on every replica.
+func (seen *view) digest() uint64 {
+	if seen.stored == nil {
+		return 0
+	}
+	sum := sha256.Sum256(fmt.Appendf(nil, "%s %t %s", seen.name, seen.stored.Ready, seen.stored.URL))
+	return binary.BigEndian.Uint64(sum[:])
+}
+
+func (a *assignment) inputsDigest() uint64 {
+	switch {
+	case !a.spec.Spec.Agent:
+		return 0
+	case a.seen != nil:
+		return a.seen.digest()
+	default:
+		return a.group.digest
+	}
+}

@@ -1,0 +1,72 @@
+package steps
+
+import (
+	"context"
+	"encoding/json"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	apiv1 "bitflow.com/bitflow/libs/api/v1"
+	"bitflow.com/bitflow/libs/podstate"
+	pb "bitflow.com/bitflow/proto/bitflow/v1"
+)
+
+// ReportConnectivity needs no leader: the pod's own agent is the only source of this condition.
+func (m *manager) ReportConnectivity(ctx context.Context, report *pb.ReportConnectivityRequest) (*pb.ReportConnectivityResponse, error) {
+	connectivity := apiv1.Connectivity(report.GetConnectivity())
+	if !connectivity.Valid() {
+		return nil, status.Errorf(codes.InvalidArgument, "connectivity: %.80q is not one of Full, Partial, None", connectivity)
+	}
+	pod, err := m.reportingPod(ctx, report)
+	if err != nil {
+		return nil, err
+	}
+	condition, changed := podstate.NextConnected(pod, connectivity, report.GetMessage(), metav1.Now())
+	if !changed {
+		return &pb.ReportConnectivityResponse{}, nil
+	}
+	// A strategic patch leaves the kubelet's conditions alone, and the UID keeps it off a replacement.
+	patch, _ := json.Marshal(map[string]any{ // our own types
+		"metadata": map[string]any{"uid": pod.UID},
+		"status": map[string]any{"conditions": []map[string]any{{
+			"type": condition.Type, "status": condition.Status, "reason": condition.Reason,
+			"message": condition.Message, "lastTransitionTime": condition.LastTransitionTime,
+		}}},
+	})
+	if err := m.service.Delegate.Status().Patch(ctx, pod, client.RawPatch(types.StrategicMergePatchType, patch)); err != nil {
+		return nil, status.Errorf(codes.Unavailable, "write the condition of pod %q: %v", pod.Name, err)
+	}
+	return &pb.ReportConnectivityResponse{}, nil
+}
+
+// reportingPod reads without a cache. One that was behind would take the second of two quick
+// changes for a repetition, and the condition would stay wrong.
+func (m *manager) reportingPod(ctx context.Context, report *pb.ReportConnectivityRequest) (*corev1.Pod, error) {
+	key := types.NamespacedName{Namespace: report.GetNamespace(), Name: report.GetPod()}
+	unknown := status.Errorf(codes.NotFound, "there is no analysis pod %.300q with that UID in namespace %.80q", key.Name, key.Namespace)
+	if served := m.service.WatchNamespace; key.Name == "" || key.Namespace == "" || served != "" && served != key.Namespace {
+		return nil, unknown
+	}
+	pod := &corev1.Pod{}
+	if err := m.service.Client.Get(ctx, key, pod); apierrors.IsNotFound(err) {
+		return nil, unknown
+	} else if err != nil {
+		return nil, status.Errorf(codes.Unavailable, "read pod %.300q: %v", key.Name, err)
+	}
+	switch state := podstate.Read(pod); {
+	case string(pod.UID) != report.GetPodUid() || state.Step == "" || !m.service.PodSelector().Matches(labels.Set(pod.Labels)):
+		return nil, unknown
+	case state.Step != report.GetStep():
+		return nil, status.Errorf(codes.PermissionDenied, "pod %q does not belong to step %.300q", pod.Name, report.GetStep())
+	case !state.Agent:
+		return nil, status.Errorf(codes.FailedPrecondition, "pod %q was made without spec.agent", pod.Name)
+	}
+	return pod, nil
+}
