@@ -9,8 +9,6 @@ import (
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/sets"
 
 	apiv1 "bitflow.com/bitflow/libs/api/v1"
 	"bitflow.com/bitflow/tests/rig"
@@ -90,14 +88,5 @@ func withinBudget(s *rig.Space, node *corev1.Node) error {
 	return rig.Equal("events that passed the budget", nil, overruns)
 }
 
-// creations counts every pod that the space has had. The history comes from a watch, which may be behind.
-func creations(s *rig.Space) int {
-	seen := sets.New[types.UID]()
-	for _, pod := range s.Pods() {
-		seen.Insert(pod.UID)
-	}
-	for _, life := range s.History.Lives(s.Name) {
-		seen.Insert(life.UID)
-	}
-	return len(seen)
-}
+// creations counts every pod that the space has had.
+func creations(s *rig.Space) int { return len(s.History.Lives(s.Name)) }

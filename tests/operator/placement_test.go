@@ -193,7 +193,6 @@ func TestANodeThatRefusesEveryPodGetsThemEverMoreSlowly(t *testing.T) {
 	s.Patch(node, `metadata: {annotations: null}`)
 	s.WaitReady("s", 1)
 
-	rig.Eventually(t, func() error { return rig.Equal("pods that the watch has seen", true, len(s.History.Lives(s.Name)) > 4) })
 	lives := s.History.Lives(s.Name)
 	for i := range 4 {
 		// A lower bound, which no slowness of the machine can break.

@@ -11,6 +11,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/resourceversion"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/wait"
 	core "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
@@ -23,6 +25,8 @@ import (
 // History watches every event of every analysis pod. It reads pods without the product's code, so
 // that a mistake there cannot hide itself.
 type History struct {
+	pods core.PodsGetter
+
 	mu    sync.Mutex
 	lives []*Life
 	byUID map[types.UID]*Life
@@ -61,7 +65,7 @@ func watchHistory(ctx context.Context, config *rest.Config) (*History, error) {
 	if err != nil {
 		return nil, err
 	}
-	h := &History{byUID: map[types.UID]*Life{}, present: map[string]map[types.UID]*Life{}}
+	h := &History{pods: pods, byUID: map[types.UID]*Life{}, present: map[string]map[types.UID]*Life{}}
 	source := cache.NewFilteredListWatchFromClient(pods.RESTClient(), "pods", "", func(options *metav1.ListOptions) {
 		options.LabelSelector, options.FieldSelector = apiv1.LabelStep, fields.Everything().String()
 	})
@@ -178,8 +182,21 @@ func UseOf(pod *corev1.Pod) Use {
 	return use
 }
 
-// Lives returns every pod that a namespace has had, in the order of their creation.
+// Lives returns every pod that a namespace has had, in the order of their creation. It first lets
+// the watch catch up with the API server, unless that takes longer than [Patience].
 func (h *History) Lives(namespace string) []Life {
+	var now *corev1.PodList
+	_ = wait.PollUntilContextTimeout(context.Background(), firstPoll, Patience, true, func(ctx context.Context) (bool, error) {
+		if now == nil {
+			list, err := h.pods.Pods(namespace).List(ctx, metav1.ListOptions{LabelSelector: apiv1.LabelStep})
+			if err != nil {
+				return false, nil //nolint:nilerr // a test may have taken the API server away
+			}
+			now = list
+		}
+		return h.hasSeen(namespace, now), nil
+	})
+
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	var lives []Life
@@ -189,6 +206,26 @@ func (h *History) Lives(namespace string) []Life {
 		}
 	}
 	return lives
+}
+
+// hasSeen reports whether the history has each pod of a namespace as the list does, or newer.
+func (h *History) hasSeen(namespace string, list *corev1.PodList) bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	older := func(a, b string) bool {
+		order, _ := resourceversion.CompareResourceVersion(a, b) // both are the API server's
+		return order < 0
+	}
+	listed := sets.New[types.UID]()
+	for _, pod := range list.Items {
+		listed.Insert(pod.UID)
+		if life := h.byUID[pod.UID]; life == nil || !life.Gone && older(life.ResourceVersion, pod.ResourceVersion) {
+			return false
+		}
+	}
+	return !slices.ContainsFunc(h.lives, func(life *Life) bool {
+		return life.Namespace == namespace && !life.Gone && !listed.Has(life.UID) && older(life.ResourceVersion, list.ResourceVersion)
+	})
 }
 
 // Overruns returns the events since that time which took a node past the budget, and how many rises there were.
