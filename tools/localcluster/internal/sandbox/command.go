@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
 
 	"bitflow.com/bitflow/tools/localcluster/internal/host"
 )
@@ -46,19 +47,7 @@ func (s *Sandbox) prepare(ctx context.Context, spec *corev1.Container) (*command
 		return nil, err
 	}
 
-	c := &command{
-		dir:       home,
-		variables: resolve(declared, mounts),
-		mounts:    mounts,
-		env: map[string]string{
-			"PATH":                 s.runtime.BinDir + string(filepath.ListSeparator) + os.Getenv("PATH"),
-			"HOME":                 home,
-			"HOSTNAME":             s.hostname(),
-			"BITFLOW_BIND_ADDRESS": s.pod.Status.PodIP,
-			"BITFLOW_HEALTH_FILE":  filepath.Join(home, "healthy"), // all pods share this machine's /tmp
-			"KUBECONFIG":           s.runtime.Kubeconfig,
-		},
-	}
+	c := &command{dir: home, variables: resolve(declared, mounts), mounts: mounts, env: s.hostVariables(home)}
 	maps.Copy(c.env, c.variables)
 	if dir := mounts.translate(spec.WorkingDir); isDir(dir) {
 		c.dir = dir
@@ -75,6 +64,25 @@ func (s *Sandbox) prepare(ctx context.Context, spec *corev1.Container) (*command
 		c.argv = slices.Insert(c.argv, 0, program)
 	}
 	return c, nil
+}
+
+// hostVariables make up for what a container has and a process lacks.
+func (s *Sandbox) hostVariables(home string) map[string]string {
+	env := map[string]string{
+		"PATH":                 s.runtime.BinDir + string(filepath.ListSeparator) + os.Getenv("PATH"),
+		"HOME":                 home,
+		"HOSTNAME":             s.hostname(),
+		"BITFLOW_BIND_ADDRESS": s.pod.Status.PodIP,
+		"BITFLOW_HEALTH_FILE":  filepath.Join(home, "healthy"),
+	}
+	if ptr.Deref(s.pod.Spec.AutomountServiceAccountToken, true) {
+		env["KUBECONFIG"] = s.runtime.Kubeconfig
+	}
+	if gateway := s.runtime.GatewayURL; gateway != nil && gateway() != "" {
+		env["BITFLOW_WORKFLOW_URL"] = gateway() + "/v1/workflow/?namespace=" + s.pod.Namespace
+	}
+	maps.Copy(env, s.runtime.Env)
+	return env
 }
 
 func (s *Sandbox) hostname() string {

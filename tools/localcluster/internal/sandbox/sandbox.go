@@ -22,6 +22,9 @@ type Runtime struct {
 	PodsDir    string // gets a folder per pod, for as long as the pod runs
 	LogDir     string
 	Kubeconfig string // stands in for in-cluster credentials
+
+	Env        map[string]string // given to every container as it is
+	GatewayURL func() string     // stands in for the workflows' Services; may be nil, or give ""
 }
 
 // A Sandbox is one pod's processes.
