@@ -13,6 +13,10 @@ const (
 	AnnotationFingerprint = "bitflow.com/fingerprint"
 	// AnnotationResources, on pods that may be resized, holds the resources that the template gave.
 	AnnotationResources = "bitflow.com/template-resources"
-	// AnnotationUnassigned, on lingering pods, is the time at which the assignment was found gone.
+	// AnnotationUnassigned, on lingering pods and checkpoint storage, is the time at which the assignment was found gone.
 	AnnotationUnassigned = "bitflow.com/unassigned-since"
+	// AnnotationRetention, on checkpoint storage, is how long it is kept from then on.
+	AnnotationRetention = "bitflow.com/retention"
+	// AnnotationRemoving, on the record of a checkpoint folder, is set while a pod removes that folder.
+	AnnotationRemoving = "bitflow.com/removing"
 )

@@ -51,7 +51,7 @@ func Output(pod, output string) string {
 // CheckpointClaim names the claim that a step's claim template gives to a pod.
 func CheckpointClaim(pod string) string { return "checkpoint-" + pod }
 
-// CheckpointRecord names the ConfigMap that records a pod's folder in a shared claim, and the pod that removes it.
+// CheckpointRecord names the ConfigMap that records a pod's folder in a shared claim.
 func CheckpointRecord(pod, claim string) string {
 	return fit(CheckpointClaim(pod)+"."+claim, validation.DNS1123SubdomainMaxLength)
 }

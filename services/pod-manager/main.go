@@ -2,8 +2,23 @@
 package main
 
 import (
+	"flag"
+	"log"
+	"os"
+
 	"bitflow.com/bitflow/libs/service"
 	"bitflow.com/bitflow/services/pod-manager/internal/steps"
+	"bitflow.com/bitflow/services/pod-manager/internal/storage"
 )
 
-func main() { service.Main("pod-manager", nil, steps.Setup) }
+func main() {
+	if len(os.Args) > 1 && os.Args[1] == storage.RemoveCommand {
+		if err := storage.RemoveFolder(os.Args[2:]); err != nil {
+			log.Fatal(err)
+		}
+		return
+	}
+	flags := &flag.FlagSet{}
+	image := flags.String("own-image", "", "`image` of this program, which is run as a pod to remove expired checkpoints from a shared claim")
+	service.Main("pod-manager", flags, func(s *service.Service) error { return steps.Setup(s, *image) })
+}

@@ -111,8 +111,12 @@ func (t *term) attempt(ctx context.Context, st *step, a *attempt) {
 		}
 		var pod *corev1.Pod
 		if pod, a.err = st.build(a.assignment, node, sizes); a.err == nil {
-			a.err = t.service.Client.Create(ctx, pod)
+			a.err = t.storage.Provide(ctx, st.Spec, a.assignment, pod)
 		}
+		if a.err != nil {
+			return
+		}
+		a.err = t.service.Client.Create(ctx, pod)
 		if a.created = a.err == nil; a.created {
 			matchToPod.Observe(time.Since(a.missingSince).Seconds())
 			t.pods.Saw(podstate.Read(pod))

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/types"
@@ -22,6 +23,7 @@ import (
 	"bitflow.com/bitflow/libs/worklist"
 	pb "bitflow.com/bitflow/proto/bitflow/v1"
 	"bitflow.com/bitflow/services/pod-manager/internal/room"
+	"bitflow.com/bitflow/services/pod-manager/internal/storage"
 )
 
 // manager is what every replica keeps up to date, so that it can answer reads and is ready to lead.
@@ -32,13 +34,14 @@ type manager struct {
 	mirror    *assignments.Mirror
 	pods      *readback.Store[*podstate.Pod]
 	scheduler pb.SchedulerServiceClient
+	storage   *storage.Keeper
 
 	work worklist.Relay
 	term atomic.Pointer[term]
 }
 
-// Setup makes a service the pod manager.
-func Setup(s *service.Service) error {
+// Setup makes a service the pod manager. The image is its own.
+func Setup(s *service.Service, image string) error {
 	if s.GatewayURL == "" {
 		return errors.New("analysis pods need the gateway's address: give -advertise-url or -gateway-service, or set POD_IP")
 	}
@@ -50,16 +53,24 @@ func Setup(s *service.Service) error {
 	if m.settings, err = s.WatchSettings(m.settingsChanged); err != nil {
 		return err
 	}
-	if m.mirror, err = assignments.Follow(s, m.work.Add); err != nil {
+	if m.storage, err = storage.Watch(s, image); err != nil {
 		return err
 	}
-	if m.pods, err = s.WatchPods(fields.Everything(), m.work.Add); err != nil {
+	if m.mirror, err = assignments.Follow(s, m.changed); err != nil {
+		return err
+	}
+	if m.pods, err = s.WatchPods(fields.Everything(), m.changed); err != nil {
 		return err
 	}
 	pb.RegisterPodManagerServiceServer(s.GRPC, m)
 	s.Lead(m.lead)
 	s.OnRecheck(m.recheck)
 	return nil
+}
+
+func (m *manager) changed(step types.NamespacedName, pods ...string) {
+	m.work.Add(step, pods...)
+	m.storage.Changed(step, pods...)
 }
 
 func (m *manager) settingsChanged() {
@@ -75,6 +86,7 @@ func (m *manager) recheck() {
 		t.ledger.Recheck()
 		m.mirror.Announce()
 		m.pods.Announce()
+		m.storage.Recheck()
 	}
 }
 
@@ -117,12 +129,14 @@ func (m *manager) lead(ctx context.Context) error {
 	}
 	m.settingsChanged()
 
-	var ledger sync.WaitGroup
-	defer ledger.Wait()
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	ledger.Go(func() { t.ledger.Run(ctx) })
-	return t.list.Run(ctx, m.service, t.reconcile)
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error {
+		t.ledger.Run(ctx)
+		return nil
+	})
+	group.Go(func() error { return m.storage.Lead(ctx, m.mirror, m.pods) })
+	group.Go(func() error { return t.list.Run(ctx, m.service, t.reconcile) })
+	return group.Wait()
 }
 
 func (m *manager) readInstallation(ctx context.Context) (*installation.Installation, error) {

@@ -134,13 +134,9 @@ func (t *term) checkReplaceable(ctx context.Context, st *step, removals []remova
 	}
 	now := time.Now()
 	if st.unreplaceable == "" || !now.Before(st.retryAt) {
-		pod, err := st.build(removals[i].assignment, removals[i].pod.Node, removals[i].offer.Sizes)
-		if err == nil {
-			err = t.service.Client.Create(ctx, pod, client.DryRunAll)
-		}
+		err := t.tryOut(ctx, st, removals[i].slot)
 		switch {
-		// The name and the quota are both the old pod's for now. They are checked last.
-		case err == nil, apierrors.IsAlreadyExists(err), strings.Contains(err.Error(), "exceeded quota"):
+		case err == nil:
 			st.unreplaceable = ""
 			return removals, nil
 		case !isRefusal(err):
@@ -155,6 +151,23 @@ func (t *term) checkReplaceable(ctx context.Context, st *step, removals []remova
 		}
 	}
 	return slices.DeleteFunc(removals, replaced), nil
+}
+
+// tryOut has the API server judge a pod's replacement and its storage, without creating either.
+func (t *term) tryOut(ctx context.Context, st *step, s *slot) error {
+	pod, err := st.build(s.assignment, s.pod.Node, s.offer.Sizes)
+	if err == nil {
+		err = t.storage.Check(ctx, st.Spec, s.assignment, pod)
+	}
+	if err != nil {
+		return err
+	}
+	// The name and the quota are both the old pod's for now. They are checked last.
+	err = t.service.Client.Create(ctx, pod, client.DryRunAll)
+	if err == nil || apierrors.IsAlreadyExists(err) || strings.Contains(err.Error(), "exceeded quota") {
+		return nil
+	}
+	return err
 }
 
 func (t *term) delete(ctx context.Context, st *step, removals []removal) error {

@@ -1,0 +1,139 @@
+// Package storage provides the claims and folders that hold checkpoints, and removes them once their
+// assignment has been gone for the step's retention.
+//
+// Providing and removing run side by side, and perhaps in two leaders in turn. They are ordered by the
+// record's resourceVersion: no pod is created before the record's time has been taken back, and nothing
+// is removed by a version of the record that still had it.
+package storage
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	apiv1 "bitflow.com/bitflow/libs/api/v1"
+	"bitflow.com/bitflow/libs/assignments"
+	"bitflow.com/bitflow/libs/podstate"
+	"bitflow.com/bitflow/libs/readback"
+	"bitflow.com/bitflow/libs/service"
+	"bitflow.com/bitflow/libs/spec"
+	"bitflow.com/bitflow/libs/worklist"
+)
+
+// Keeper knows the installation's checkpoint storage.
+type Keeper struct {
+	service *service.Service
+	// image is the pod manager's own, in which removers run.
+	image           string
+	claims, folders *readback.Store[*record]
+
+	work worklist.Relay
+	term atomic.Pointer[term]
+}
+
+// Watch keeps a Keeper up to date for as long as the service runs.
+func Watch(s *service.Service, image string) (k *Keeper, err error) {
+	k = &Keeper{service: s, image: image}
+	if k.claims, err = k.watch(&corev1.PersistentVolumeClaim{}); err != nil {
+		return nil, err
+	}
+	k.folders, err = k.watch(&corev1.ConfigMap{})
+	return k, err
+}
+
+func (k *Keeper) watch(kind client.Object) (*readback.Store[*record], error) {
+	records := readback.New((*record).owner, func(ctx context.Context, key types.NamespacedName) (*record, error) {
+		object := kind.DeepCopyObject().(client.Object)
+		if err := k.service.Client.Get(ctx, key, object); err != nil {
+			return nil, err
+		}
+		return k.read(object), nil
+	}, k.work.Add)
+	return records, service.Watch(k.service, kind, cache.Options{DefaultLabelSelector: k.selector(), DefaultTransform: transform}, records.Watched)
+}
+
+func (k *Keeper) selector() labels.Selector {
+	return service.WithLabel(k.service.PodSelector(), apiv1.LabelPod)
+}
+
+// Changed takes a change of a step, or of some of its assignments or pods.
+func (k *Keeper) Changed(step types.NamespacedName, pods ...string) {
+	if t := k.term.Load(); t != nil {
+		if _, hasStorage := t.steps.Load(step); hasStorage {
+			t.list.Add(step, pods...)
+		}
+	}
+}
+
+// Recheck has every record looked at again.
+func (k *Keeper) Recheck() {
+	k.claims.Announce()
+	k.folders.Announce()
+}
+
+// term is what a leader remembers. None of it is needed by the next one.
+type term struct {
+	*Keeper
+	mirror *assignments.Mirror
+	pods   *readback.Store[*podstate.Pod]
+	list   *worklist.List
+	// steps holds a *step for each step that has records.
+	steps sync.Map
+}
+
+// step is what is remembered about one step's records. Only that step's reconcile touches it.
+type step struct {
+	key  types.NamespacedName
+	spec *spec.Step
+	// pods are those that have records, each with its alarm, if it has one.
+	pods map[string]*alarm
+	// removing have a folder that is being removed, and queued one that waits for its turn.
+	removing, queued sets.Set[string]
+}
+
+type alarm struct {
+	timer *time.Timer
+	at    time.Time
+}
+
+// Lead removes what has expired, until the context ends.
+func (k *Keeper) Lead(ctx context.Context, mirror *assignments.Mirror, pods *readback.Store[*podstate.Pod]) error {
+	t := &term{Keeper: k, mirror: mirror, pods: pods, list: worklist.New("checkpoints")}
+	k.work.Store(t.list)
+	k.term.Store(t)
+	defer func() {
+		k.work.Store(nil)
+		k.term.Store(nil)
+	}()
+	k.Recheck()
+	return t.list.Run(ctx, k.service, t.reconcile)
+}
+
+func (t *term) step(key types.NamespacedName) *step {
+	st, _ := t.steps.LoadOrStore(key, &step{key: key, pods: map[string]*alarm{}, removing: sets.New[string](), queued: sets.New[string]()})
+	return st.(*step)
+}
+
+// wake has a pod's records looked at again by that time.
+func (t *term) wake(st *step, pod string, at time.Time) {
+	set := st.pods[pod]
+	if set != nil && set.at.After(time.Now()) && !set.at.After(at) {
+		return
+	}
+	set.stop()
+	st.pods[pod] = &alarm{at: at, timer: t.list.AddAfter(time.Until(at), st.key, pod)}
+}
+
+func (a *alarm) stop() {
+	if a != nil {
+		a.timer.Stop()
+	}
+}
