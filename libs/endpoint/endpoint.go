@@ -29,6 +29,11 @@ type Options struct {
 	Dialect stream.Dialect
 	// Live makes an output drop a sample rather than wait, for a producer that cannot be paused.
 	Live bool
+	// Links, if set, hears of every connection.
+	Links *Links
+	// Started, if set, is called once Links has the inputs that are read at once.
+	Started func()
+	Following
 }
 
 // about returns options whose log names the endpoint.
@@ -57,6 +62,7 @@ type Endpoint struct {
 	path   string        // of a file
 	url    *url.URL      // of a network endpoint
 	name   string        // safe to show
+	alias  string        // the name of the source, if known
 }
 
 var (
@@ -169,6 +175,12 @@ func (e Endpoint) defaultFormat() stream.Format {
 
 // String returns the endpoint without user, password or secret query values.
 func (e Endpoint) String() string { return e.name }
+
+// Named returns e with the name of the source that it is, for its origin and its link.
+func (e Endpoint) Named(source string) Endpoint {
+	e.alias = source
+	return e
+}
 
 // Local reports whether e is a file or a standard stream. Only such an input has an end.
 func (e Endpoint) Local() bool { return e.url == nil }

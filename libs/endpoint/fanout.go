@@ -2,6 +2,7 @@ package endpoint
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"io"
 	"sync"
@@ -25,16 +26,16 @@ const (
 // Each queue is a stream of its own, so a client that joins late or misses samples still gets the right headers.
 type fanout struct {
 	format stream.Format
-	live   bool
 	log    *zap.Logger
 
 	mu      sync.Mutex
 	changed *sync.Cond // whenever a field below has
 	clients map[*client]struct{}
+	live    bool
 	ended   bool  // no more samples will come
 	served  bool  // some client has had the stream up to its end
 	failure error // why no more samples can be taken
-	dropped uint64
+	stats   Stats
 	dropLog rate.Sometimes
 }
 
@@ -61,7 +62,7 @@ func (f *fanout) write(ctx context.Context, s *stream.Sample) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if !f.live && !f.wanted() {
-		if err := f.await(ctx, func() bool { return f.wanted() || f.failure != nil }); err != nil {
+		if err := f.await(ctx, func() bool { return f.live || f.wanted() || f.failure != nil }); err != nil {
 			f.drop(1, "the step stopped while no client was ready")
 			return err
 		}
@@ -72,6 +73,13 @@ func (f *fanout) write(ctx context.Context, s *stream.Sample) error {
 	if len(f.clients) == 0 {
 		f.drop(1, "no client is connected")
 	}
+	f.enqueue(s)
+	return nil
+}
+
+// enqueue is called with mu held.
+func (f *fanout) enqueue(s *stream.Sample) {
+	f.stats.Samples++
 	for c := range f.clients {
 		if c.queue.Len() >= maxBacklog {
 			f.drop(1, "a client is too slow")
@@ -82,7 +90,6 @@ func (f *fanout) write(ctx context.Context, s *stream.Sample) error {
 		}
 	}
 	f.changed.Broadcast()
-	return nil
 }
 
 func (f *fanout) wanted() bool {
@@ -98,7 +105,10 @@ func (f *fanout) wanted() bool {
 func (f *fanout) join() *client {
 	c := new(client)
 	c.writer = stream.NewWriter(&c.queue, f.format)
-	f.update(func() { f.clients[c] = struct{}{} })
+	f.update(func() {
+		f.clients[c] = struct{}{}
+		f.stats.Connects++
+	})
 	return c
 }
 
@@ -127,13 +137,30 @@ func (f *fanout) serve(ctx context.Context, c *client, w io.Writer) error {
 		f.changed.Broadcast()
 
 		f.mu.Unlock()
-		_, err := batch.WriteTo(w)
+		written, err := batch.WriteTo(w)
 		f.mu.Lock()
+		f.stats.Bytes += uint64(written)
 		if err != nil {
 			return err
 		}
 		c.sending = 0
+		f.changed.Broadcast()
 	}
+}
+
+// flush waits until the fastest client has been sent everything.
+func (f *fanout) flush(ctx context.Context) error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	err := f.await(ctx, func() bool {
+		for c := range f.clients {
+			if c.queued+c.sending == 0 {
+				return true
+			}
+		}
+		return len(f.clients) == 0
+	})
+	return cmp.Or(err, f.failure)
 }
 
 // end marks the end of the stream, and waits for the fastest client to get there.
@@ -184,8 +211,8 @@ func (f *fanout) drop(samples int, reason string) {
 	if samples <= 0 {
 		return
 	}
-	f.dropped += uint64(samples)
+	f.stats.Dropped += uint64(samples)
 	f.dropLog.Do(func() {
-		f.log.Warn("Dropping samples", zap.String("reason", reason), zap.Uint64("total", f.dropped))
+		f.log.Warn("Dropping samples", zap.String("reason", reason), zap.Uint64("total", f.stats.Dropped))
 	})
 }

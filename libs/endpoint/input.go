@@ -1,6 +1,7 @@
 package endpoint
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,7 +18,7 @@ import (
 type Origin struct {
 	// Input is the position of the input among those given to Read.
 	Input int
-	// Source is that input, or the entry of its source list, without secrets.
+	// Source is the name of the source if that is known, else its endpoint without secrets.
 	Source string
 }
 
@@ -27,7 +28,7 @@ type Handler func(Origin, *stream.Sample) error
 
 // Read passes every sample of the inputs to handle, until all inputs have ended or ctx has.
 //
-// Regular files are read one after another, so that the result is the same every time.
+// A zero Endpoint only holds a position. Regular files are read one after another, so that the result is the same every time.
 // Network inputs never end: they are reopened whatever goes wrong. Read fails if a local
 // input is broken, a port cannot be opened, or handle fails.
 func Read(ctx context.Context, inputs []Endpoint, opts Options, handle Handler) error {
@@ -53,9 +54,11 @@ func Read(ctx context.Context, inputs []Endpoint, opts Options, handle Handler) 
 		readers.Go(func() {
 			var errs []error
 			for _, in := range group {
+				in.link.Include(true)
 				if err := in.read(reading); err != nil {
 					errs = append(errs, fmt.Errorf("read %s: %w", in.Endpoint, err))
 				}
+				in.link.Include(false)
 			}
 			if len(errs) > 0 {
 				fail(errors.Join(errs...))
@@ -65,11 +68,16 @@ func Read(ctx context.Context, inputs []Endpoint, opts Options, handle Handler) 
 	var files []input
 	for i, e := range inputs {
 		in := input{Endpoint: e, position: i, opts: opts.about("input", e), deliver: deliver}
+		in.link = &Link{Name: cmp.Or(e.alias, e.String()), Input: true, set: opts.Links}
 		if e.RegularFile() {
 			files = append(files, in)
-		} else {
+		} else if e.scheme != "" {
+			in.link.Include(true)
 			start(in)
 		}
+	}
+	if opts.Started != nil {
+		opts.Started()
 	}
 	start(files...)
 	readers.Wait()
@@ -85,6 +93,7 @@ type input struct {
 	Endpoint
 	position int
 	listed   bool // by a source list
+	link     *Link
 	opts     Options
 	deliver  Handler
 }
@@ -110,14 +119,16 @@ func (in input) read(ctx context.Context) error {
 
 // decode delivers the samples of r. It always returns an error, which is io.EOF at a proper end.
 func (in input) decode(r io.Reader) error {
-	reader := stream.NewReader(r)
+	defer in.link.Connect()()
+	reader := stream.NewReader(in.link.Count(r))
 	reader.Dialect = in.opts.Dialect
-	from := Origin{Input: in.position, Source: in.String()}
+	from := Origin{Input: in.position, Source: in.link.Name}
 	var s stream.Sample
 	for {
 		if err := reader.Read(&s); err != nil {
 			return err
 		}
+		in.link.Samples.Add(1)
 		if err := in.deliver(from, &s); err != nil {
 			return err
 		}

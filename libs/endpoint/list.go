@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"sync"
 	"time"
 
 	"go.uber.org/zap"
@@ -16,19 +15,48 @@ import (
 const maxListSize = 16 << 20
 
 var (
-	pollInterval  = time.Second
-	errNestedList = errors.New("a source list cannot name another list")
+	pollInterval = time.Second
+	// hintedPollInterval is longer, as the poll then only makes up for hints that are lost.
+	hintedPollInterval = 5 * time.Second
+	errNestedList      = errors.New("a source list cannot name another list")
+)
+
+// Following is how source lists are followed. Each field is optional.
+type Following struct {
+	// Hint returns a channel that is closed when a list may next have changed.
+	Hint func() <-chan struct{}
+	// Skip names the sources that are read in another way.
+	Skip func(source string) bool
+	// Changed hears of a source before it is read from a new address, and once it is no longer read.
+	Changed func(Origin, Change)
+}
+
+// Change is what happens to a source of a list.
+type Change int
+
+// The changes.
+const (
+	Added Change = iota + 1
+	Moved
+	Removed
 )
 
 // followList reads whatever the source list names, until ctx ends.
 func (in input) followList(ctx context.Context) {
-	f := follower{list: in, open: map[string]context.CancelFunc{}}
-	defer f.readers.Wait()
-	poll := time.NewTicker(pollInterval)
-	defer poll.Stop()
+	f := follower{list: in, open: map[string]*listed{}}
+	defer func() {
+		for _, source := range f.open {
+			source.close()
+		}
+		f.readers.Wait()
+	}()
 
-	failing := false
+	failing, hinted := false, false
 	for {
+		pause, hint := pollInterval, (<-chan struct{})(nil)
+		if in.opts.Hint != nil {
+			hint = in.opts.Hint()
+		}
 		entries, err := fetchList(ctx, in.Endpoint)
 		if err == nil {
 			f.update(ctx, entries)
@@ -36,16 +64,32 @@ func (in input) followList(ctx context.Context) {
 			// Unknown is not empty: the sources are most likely still there.
 			in.opts.Log.Warn("Cannot fetch the source list, keeping the last one", zap.Error(err))
 		}
-		failing = err != nil
+		// A hint can overtake the change on its way to the replica that answers, so a second look follows soon.
+		if failing = err != nil; hint != nil && !failing && !hinted {
+			pause = hintedPollInterval
+		}
 		select {
-		case <-poll.C:
+		case <-time.After(pause):
+			hinted = false
+		case <-hint:
+			hinted = true
 		case <-ctx.Done():
 			return
 		}
 	}
 }
 
-func fetchList(ctx context.Context, list Endpoint) ([]string, error) {
+// entry is a source of a list. In a bare list it has no name. Without a URL, its producer is away.
+type entry struct{ Name, URL string }
+
+func (e entry) key() string {
+	if e.Name != "" {
+		return e.Name
+	}
+	return e.URL
+}
+
+func fetchList(ctx context.Context, list Endpoint) ([]entry, error) {
 	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
 	response, err := get(ctx, list)
@@ -54,12 +98,10 @@ func fetchList(ctx context.Context, list Endpoint) ([]string, error) {
 	}
 	defer response.Body.Close()
 
-	var entries []string
-	err = json.NewDecoder(io.LimitReader(response.Body, maxListSize)).Decode(&entries)
-	isArray := err == nil && entries != nil
+	entries, isList := decodeList(io.LimitReader(response.Body, maxListSize))
 	switch status := response.StatusCode; {
 	// A 404 with any other body comes from something that is not the gateway, such as a proxy.
-	case isArray && (status == http.StatusOK || status == http.StatusNotFound && len(entries) == 0):
+	case isList && (status == http.StatusOK || status == http.StatusNotFound && len(entries) == 0):
 		return entries, nil
 	case status != http.StatusOK:
 		return nil, fmt.Errorf("the server answered %s", response.Status)
@@ -68,58 +110,22 @@ func fetchList(ctx context.Context, list Endpoint) ([]string, error) {
 	}
 }
 
-// follower keeps one reader for each entry of a source list.
-type follower struct {
-	list    input
-	open    map[string]context.CancelFunc
-	readers sync.WaitGroup
-}
-
-func (f *follower) update(ctx context.Context, entries []string) {
-	gone := f.open
-	f.open = make(map[string]context.CancelFunc, len(entries))
-	for _, entry := range entries {
-		if stop, ok := gone[entry]; ok {
-			f.open[entry] = stop
-			delete(gone, entry)
-		} else if f.open[entry] == nil {
-			f.open[entry] = f.start(ctx, entry)
-		}
+// decodeList reads a bare array of URLs, or the gateway's list for agents, which has names too.
+func decodeList(r io.Reader) (entries []entry, ok bool) {
+	var text json.RawMessage
+	if json.NewDecoder(r).Decode(&text) != nil {
+		return nil, false
 	}
-	for _, stop := range gone {
-		stop()
+	var named struct{ Sources []entry }
+	if json.Unmarshal(text, &named) == nil {
+		return named.Sources, named.Sources != nil
 	}
-}
-
-func (f *follower) start(ctx context.Context, entry string) context.CancelFunc {
-	in := f.list
-	in.listed = true
-	var err error
-	if in.Endpoint, err = parseListEntry(entry); err != nil {
-		in.opts.Log.Warn("Ignoring a source", zap.Error(err))
-		return func() {}
+	var urls []string
+	if json.Unmarshal(text, &urls) != nil {
+		return nil, false
 	}
-	in.opts = in.opts.about("source", in.Endpoint)
-
-	ctx, stop := context.WithCancel(ctx)
-	f.readers.Go(func() {
-		in.opts.Log.Info("Source added")
-		retry(ctx, in.opts.Log, func() error { return in.read(ctx) })
-		in.opts.Log.Info("Source closed")
-	})
-	return stop
-}
-
-func parseListEntry(entry string) (Endpoint, error) {
-	e, err := ParseInput(entry)
-	switch {
-	case err != nil:
-		return e, err
-	case e.Local():
-		// Whoever may create a source could otherwise make any step send out the files of its pod.
-		return e, fmt.Errorf("%s: a source list cannot name files or standard input", e)
-	case e.scheme == schemeList:
-		return e, errNestedList
+	for _, url := range urls {
+		entries = append(entries, entry{URL: url})
 	}
-	return e, nil
+	return entries, true
 }

@@ -22,8 +22,8 @@ const (
 	maxPeers = 1024
 )
 
-// A stream may be idle for hours, so only keep-alive probes can tell that its pod is gone: here, within half a minute.
-var keepAlive = net.KeepAliveConfig{Enable: true, Idle: 10 * time.Second, Interval: 5 * time.Second, Count: 3}
+// A stream may be idle for hours, so only keep-alive probes can tell that its pod is gone: here, within ten seconds.
+var keepAlive = net.KeepAliveConfig{Enable: true, Idle: 4 * time.Second, Interval: 2 * time.Second, Count: 3}
 
 var dialer = net.Dialer{Timeout: connectTimeout, KeepAliveConfig: keepAlive}
 

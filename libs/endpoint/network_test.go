@@ -39,8 +39,8 @@ func TestALateClientLosesNothing(t *testing.T) {
 			return errors.Join(err, p.Close(ctx))
 		})
 		consume(t, fmt.Sprintf(input, p.address(t))).expect(t, numbers...)
-		if p.Dropped() > 0 {
-			t.Errorf("dropped %d samples", p.Dropped())
+		if p.Stats().Dropped > 0 {
+			t.Errorf("dropped %d samples", p.Stats().Dropped)
 		}
 	})
 }
@@ -143,16 +143,16 @@ func TestAStalledClientHoldsNobodyUp(t *testing.T) {
 	})
 	c.expect(t, numbers...)
 	check(t, p.Close(t.Context()))
-	if p.Dropped() == 0 || p.count("Dropping samples") != 1 {
-		t.Errorf("dropped %d samples and logged %v", p.Dropped(), p.All())
+	if p.Stats().Dropped == 0 || p.count("Dropping samples") != 1 {
+		t.Errorf("dropped %d samples and logged %v", p.Stats().Dropped, p.All())
 	}
 }
 
 func TestALiveOutputDropsInsteadOfWaiting(t *testing.T) {
 	p := produce(t, "listen://:0", endpoint.Options{Live: true})
 	p.send(t, 1, 2, 3)
-	if p.Dropped() != 3 {
-		t.Errorf("dropped %d samples without a client, want 3", p.Dropped())
+	if p.Stats().Dropped != 3 {
+		t.Errorf("dropped %d samples without a client, want 3", p.Stats().Dropped)
 	}
 
 	stalled := connect(t, p.address(t))
@@ -165,7 +165,7 @@ func TestALiveOutputDropsInsteadOfWaiting(t *testing.T) {
 	for reader := stream.NewReader(stalled); reader.Read(&stream.Sample{}) == nil; {
 		received++
 	}
-	if dropped := int(p.Dropped()) - 3; dropped == 0 || received+dropped != 2000 {
+	if dropped := int(p.Stats().Dropped) - 3; dropped == 0 || received+dropped != 2000 {
 		t.Errorf("of 2000 samples, %d were received and %d dropped", received, dropped)
 	}
 }

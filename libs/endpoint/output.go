@@ -60,7 +60,11 @@ func (o *Output) connect(ctx context.Context, opts Options) (run func(), err err
 		}
 		return o.writeLocal(ctx, file, file.Close), nil
 	case schemeTCP:
-		toPeer := func(conn net.Conn) error { return whileConnected(ctx, conn, serve) }
+		link := opts.Links.Add(e.String(), false)
+		toPeer := func(conn net.Conn) error {
+			defer link.Connect()()
+			return whileConnected(ctx, conn, serve)
+		}
 		return func() { retry(ctx, opts.Log, func() error { return dial(ctx, e, opts.Log, toPeer) }) }, nil
 	default:
 		listener, err := listen(ctx, e, opts)
@@ -84,11 +88,41 @@ func (o *Output) Write(ctx context.Context, s *stream.Sample) error {
 	return o.fanout.write(ctx, s)
 }
 
-// Dropped counts the samples that were not delivered, once for each client that missed them.
-func (o *Output) Dropped() uint64 {
+// Offer queues a copy of s for whoever happens to be listening. It never waits.
+func (o *Output) Offer(s *stream.Sample) {
 	o.fanout.mu.Lock()
 	defer o.fanout.mu.Unlock()
-	return o.fanout.dropped
+	o.fanout.enqueue(s)
+}
+
+// Hurry makes the output live from now on, for a step that has to finish.
+func (o *Output) Hurry() { o.fanout.update(func() { o.fanout.live = true }) }
+
+// Flush waits until the fastest client has been sent all that was written.
+func (o *Output) Flush(ctx context.Context) error { return o.fanout.flush(ctx) }
+
+// Stats are an output's counts.
+type Stats struct {
+	// Samples were written to the output, and Bytes to all its clients.
+	Samples, Bytes uint64
+	// Dropped counts the samples that were not delivered, once for each client that missed them.
+	Dropped  uint64
+	Connects uint64
+	// Queued is the samples that wait for the slowest of the Clients.
+	Queued, Clients int
+}
+
+// Stats returns the counts so far.
+func (o *Output) Stats() Stats {
+	f := o.fanout
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	stats := f.stats
+	stats.Clients = len(f.clients)
+	for c := range f.clients {
+		stats.Queued = max(stats.Queued, c.queued+c.sending)
+	}
+	return stats
 }
 
 // Close writes what is queued and disconnects. It waits for the fastest client
@@ -106,7 +140,7 @@ func (o *Output) Close(ctx context.Context) error {
 	}
 	<-o.finished
 
-	if dropped := o.Dropped(); dropped > 0 {
+	if dropped := o.Stats().Dropped; dropped > 0 {
 		f.log.Warn("Closed after dropping samples", zap.Uint64("total", dropped))
 	}
 	return f.failure

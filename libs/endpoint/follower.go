@@ -1,0 +1,105 @@
+package endpoint
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"sync"
+
+	"go.uber.org/zap"
+)
+
+// follower keeps one reader for each entry of a source list.
+type follower struct {
+	list input
+	open map[string]*listed
+	// readers are not waited for when they are stopped: a stalled step would hold up the whole list.
+	readers sync.WaitGroup
+}
+
+// listed is a source of a list. It keeps its link, and so its counts, when it moves.
+type listed struct {
+	url  string
+	link *Link
+	stop context.CancelFunc
+}
+
+func (l *listed) close() {
+	l.stop()
+	l.link.Include(false)
+}
+
+func (f *follower) update(ctx context.Context, entries []entry) {
+	gone := f.open
+	f.open = make(map[string]*listed, len(entries))
+	for _, e := range entries {
+		if skip := f.list.opts.Skip; f.open[e.key()] != nil || skip != nil && skip(e.Name) {
+			continue
+		}
+		source := gone[e.key()]
+		delete(gone, e.key())
+		if source == nil || source.url != e.URL {
+			source = f.start(ctx, source, e)
+		}
+		f.open[e.key()] = source
+	}
+	// While a list is empty, it stands for the input that is missing.
+	f.list.link.Include(len(entries) == 0)
+	for _, source := range gone {
+		source.close()
+		f.announce(source, Removed)
+	}
+}
+
+func (f *follower) announce(source *listed, change Change) {
+	if changed := f.list.opts.Changed; changed != nil {
+		changed(Origin{Input: f.list.position, Source: source.link.Name}, change)
+	}
+}
+
+// start reads an entry, in place of what source read if that is not nil.
+func (f *follower) start(ctx context.Context, source *listed, e entry) *listed {
+	in := f.list
+	in.listed = true
+	var err error
+	in.Endpoint, err = parseListEntry(e.URL)
+
+	change := Moved
+	if source == nil {
+		change, source = Added, &listed{link: in.opts.Links.Add(cmp.Or(e.Name, in.String(), "invalid"), true)}
+	} else {
+		source.stop()
+	}
+	source.url, in.link = e.URL, source.link
+	ctx, source.stop = context.WithCancel(ctx)
+	f.announce(source, change)
+
+	switch {
+	case e.Name != "" && e.URL == "":
+		in.opts.Log.Info("Source is away", zap.String("source", e.Name))
+	case err != nil:
+		in.opts.Log.Warn("Ignoring a source", zap.Error(err))
+	default:
+		in.opts = in.opts.about("source", in.Endpoint)
+		f.readers.Go(func() {
+			in.opts.Log.Info("Source added")
+			retry(ctx, in.opts.Log, func() error { return in.read(ctx) })
+			in.opts.Log.Info("Source closed")
+		})
+	}
+	return source
+}
+
+func parseListEntry(entry string) (Endpoint, error) {
+	e, err := ParseInput(entry)
+	switch {
+	case err != nil:
+		return e, err
+	case e.Local():
+		// Whoever may create a source could otherwise make any step send out the files of its pod.
+		return e, fmt.Errorf("%s: a source list cannot name files or standard input", e)
+	case e.scheme == schemeList:
+		return e, errNestedList
+	}
+	return e, nil
+}

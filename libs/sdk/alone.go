@@ -1,0 +1,132 @@
+package sdk
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"go.uber.org/zap"
+
+	"bitflow.com/bitflow/libs/checkpoint"
+	pb "bitflow.com/bitflow/proto/bitflow/v1"
+)
+
+var errClaimed = interruption{errors.New("a region takes the step")}
+
+// runAlone runs a step that is in no region, and takes its own checkpoints.
+func (p *process) runAlone(stopping context.Context) (err error) {
+	s, err := p.resume(false)
+	if err != nil {
+		return err
+	}
+	defer func() { err = withClosing(err, s.close()) }()
+	if err := p.connect(stopping, s.step); err != nil {
+		return err
+	}
+	s.emitTo(s.write)
+	defer context.AfterFunc(stopping, s.hurry)()
+
+	ctx, stopFeeding := context.WithCancelCause(s.ctx)
+	defer context.AfterFunc(stopping, func() { stopFeeding(nil) })()
+	var background sync.WaitGroup
+	background.Go(func() { s.saveRegularly(ctx) })
+	background.Go(func() {
+		if _, err := p.region.directive.await(ctx, func(d *pb.Directive) bool { return d.GetRegionUid() != "" }); err == nil {
+			stopFeeding(errClaimed)
+			// The step's consumers stop for the region too, and so may never take what it is emitting.
+			time.AfterFunc(time.Second, func() { s.end(errClaimed) })
+		}
+	})
+	open := make(chan struct{})
+	close(open)
+	err = s.feed(ctx, open, p.inputs, nil)
+	claimed := errors.Is(context.Cause(ctx), errClaimed)
+	stopFeeding(nil)
+	background.Wait()
+
+	switch {
+	case claimed:
+		if err := s.saveLast(); err != nil {
+			p.Log.Warn("Could not complete the step's work before joining a region", zap.Error(err))
+		}
+		return errClaimed
+	case err == nil:
+		if err := s.finish(); err != nil {
+			return err
+		}
+	case stopping.Err() == nil || !errors.Is(err, context.Canceled):
+		// A step that has failed may be half way through changing its state, which is therefore not saved.
+		return errors.Join(err, s.call(s.flush))
+	}
+	return s.saveLast()
+}
+
+// withClosing adds the error of closing a step, which outweighs a mere interruption.
+func withClosing(err, closing error) error {
+	if _, interrupted := errors.AsType[interruption](err); interrupted && closing != nil {
+		return closing
+	} else if errors.Is(err, closing) || closing == nil {
+		return err
+	}
+	return errors.Join(err, closing)
+}
+
+// hurry sees to it that a step which is told to stop is not held up for long.
+func (s *session) hurry() {
+	if out := s.process.out.Load(); out != nil {
+		out.Hurry()
+	}
+	time.AfterFunc(stopGrace, func() { s.end(nil) })
+}
+
+// saveLast saves even if flushing fails: what was learned is worth more than what was held.
+func (s *session) saveLast() error {
+	p := s.process
+	flushed := s.call(s.flush)
+	if err := s.carry(); err != nil || p.carried == nil || p.store == nil {
+		return errors.Join(flushed, err)
+	}
+	if err := p.save(checkpoint.Key{}, p.carried); err != nil {
+		return errors.Join(flushed, err)
+	}
+	p.Log.Info("Saved a checkpoint", zap.Int("bytes", len(p.carried)))
+	return flushed
+}
+
+func (s *session) saveRegularly(ctx context.Context) {
+	p := s.process
+	if _, stateful := s.step.(Stateful); !stateful || p.store == nil {
+		return
+	}
+	var savedCalls uint64
+	for due := time.Tick(p.CheckpointInterval); ; {
+		select {
+		case <-due:
+		case <-s.requests:
+		case <-ctx.Done():
+			return
+		}
+		var state []byte
+		err := s.call(func() (err error) {
+			idle := s.calls == savedCalls+1
+			if savedCalls = s.calls; idle {
+				return nil
+			}
+			if err := s.flush(); err != nil {
+				return err
+			}
+			state, err = s.state()
+			return err
+		})
+		if err != nil {
+			s.end(err)
+		} else if state != nil {
+			// A full disk is no reason to stop: the model in memory is then the only one.
+			if err := p.save(checkpoint.Key{}, state); err != nil {
+				p.Log.Error("Going on without a new checkpoint", zap.Error(err))
+				savedCalls = 0
+			}
+		}
+	}
+}

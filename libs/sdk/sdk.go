@@ -1,0 +1,85 @@
+// Package sdk runs an analysis step that is written in Go.
+//
+// A step is a value with a Process method, a Tick method or both. The SDK connects it to its inputs
+// and its output, saves and restores its state, and is the agent that reports the pod's health:
+//
+//	func main() {
+//		sdk.Main(func(rt *sdk.Runtime) (sdk.Step, error) { return &myStep{rt: rt}, nil })
+//	}
+//
+// The methods of a step are called one at a time, so it needs no locks. An error from any of them
+// ends the program.
+package sdk
+
+import (
+	"time"
+
+	"bitflow.com/bitflow/libs/stream"
+)
+
+// Step is a [Processor], a [Ticker] or both. It may also be [Stateful], a [Flusher], a [Finisher], a
+// [SourceWatcher] and an [io.Closer].
+type Step any
+
+// New returns a step that has seen nothing yet. When a region rolls back, the old step is closed and
+// New is called again, so keep all state in the step.
+type New func(*Runtime) (Step, error)
+
+// Processor is a step that reads samples. If its inputs are files or standard input, it ends with them.
+type Processor interface {
+	// Process may change the sample, but must clone it to keep it. The inputs wait meanwhile.
+	Process(from Source, sample *stream.Sample) error
+}
+
+// Ticker is a step that acts by the clock, or makes samples of its own.
+type Ticker interface {
+	// Tick is called at the start, and again after the time that it returns. It returns [io.EOF] to be
+	// called no more, which ends a step that is no Processor. No checkpoint is taken during a call.
+	Tick(now time.Time) (next time.Duration, err error)
+}
+
+// Stateful is a step whose state outlives its pod.
+//
+// A Ticker that makes samples is replayable if its state says which comes next.
+type Stateful interface {
+	// Save returns all that the step has learned. The step must not change those bytes afterwards.
+	Save() ([]byte, error)
+	// Restore is called on a new step, before any other method. After an error, the checkpoint counts as corrupt.
+	Restore(state []byte) error
+}
+
+// Flusher is a step that holds work which is no part of its state, such as rows for a database.
+type Flusher interface {
+	// Flush completes that work. It is called before each checkpoint, and before the step stops.
+	Flush() error
+}
+
+// Finisher is a step with results to emit when no more samples will come.
+type Finisher interface {
+	// Finish is called when the step has come to its end. It is not called when the step is stopped.
+	Finish() error
+}
+
+// SourceWatcher is a step that wants to know what happens to the sources on its list.
+type SourceWatcher interface {
+	SourceChanged(source Source, change Change) error
+}
+
+// Source is where a sample came from.
+type Source struct {
+	// Input is the position of the input in Config.Inputs. All sources of a list share one.
+	Input int
+	// Name is that of the BitflowSource if the step has an agent, and otherwise its URL without secrets.
+	Name string
+}
+
+// Change is what has happened to a source.
+type Change int
+
+// The changes.
+const (
+	SourceAdded Change = iota + 1
+	// SourceChanged has a new URL, or has lost or regained its producer. Only a step with an agent can tell.
+	SourceChanged
+	SourceRemoved
+)
