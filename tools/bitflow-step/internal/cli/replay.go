@@ -6,12 +6,13 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"bitflow.com/bitflow/libs/sdk"
 	"bitflow.com/bitflow/libs/stream"
-	"bitflow.com/bitflow/tools/bitflow-step/internal/step"
+	"bitflow.com/bitflow/tools/bitflow-step/internal/replay"
 )
 
 func replayCommand() *cobra.Command {
-	var flags streamFlags
+	var config sdk.Config
 	var speed string
 	tags := pairs{}
 	command := &cobra.Command{
@@ -20,19 +21,15 @@ func replayCommand() *cobra.Command {
 		Example: "  bitflow-step replay --in cpu.csv --tag host=db-1 --speed recorded --out listen://:9000",
 		Args:    cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
-			config, err := flags.config()
-			if err != nil {
-				return err
-			}
 			factor, err := parseSpeed(speed)
 			if err != nil {
 				return err
 			}
-			return step.Replay{Speed: factor, Tags: stream.NewTags(tags)}.Run(command.Context(), config)
+			return replay.Run(command.Context(), config, replay.Options{Speed: factor, Tags: stream.NewTags(tags)})
 		},
 	}
-	flags.addInput(command.Flags())
-	flags.addOutput(command.Flags())
+	config.AddInputFlags(command.Flags())
+	config.AddFlags(command.Flags())
 	command.Flags().StringVar(&speed, "speed", "full", "`pace`: full, recorded, or how many times faster than recorded")
 	command.Flags().Var(tags, "tag", "tag to set on every sample; may be repeated")
 	return command
@@ -41,7 +38,7 @@ func replayCommand() *cobra.Command {
 func parseSpeed(text string) (float64, error) {
 	switch text {
 	case "full":
-		return step.FullSpeed, nil
+		return replay.FullSpeed, nil
 	case "recorded":
 		return 1, nil
 	}

@@ -1,0 +1,134 @@
+package program
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"os/signal"
+	"sync/atomic"
+	"syscall"
+
+	"bitflow.com/bitflow/libs/sdk"
+	"bitflow.com/bitflow/libs/stream"
+)
+
+// ExitError is a program that has ended with a code other than 0.
+type ExitError struct {
+	Program string
+	// Code is as a shell gives it: for a signal, 128 and its number.
+	Code int
+}
+
+func (e *ExitError) Error() string { return fmt.Sprintf("%s ended with exit code %d", e.Program, e.Code) }
+
+// process is one run of the program.
+type process struct {
+	command *exec.Cmd
+	input   io.Closer
+	writer  *stream.Writer
+	// awaited is set once the step has asked it to end.
+	awaited atomic.Bool
+	ended   chan struct{}
+	outcome error
+}
+
+func start(rt *sdk.Runtime, command []string, stateFile string) (*process, error) {
+	cmd := exec.Command(command[0], command[1:]...)
+	// Python would hold its results back until it has a few kilobytes of them.
+	cmd.Env = append([]string{"PYTHONUNBUFFERED=1"}, os.Environ()...)
+	if stateFile != "" {
+		cmd.Env = append(cmd.Env, EnvStateFile+"="+stateFile)
+	}
+	cmd.Stderr = os.Stderr
+	isolate(cmd)
+	input, inputErr := cmd.StdinPipe()
+	output, outputErr := cmd.StdoutPipe()
+	if err := errors.Join(inputErr, outputErr); err != nil {
+		return nil, err
+	}
+
+	signals := make(chan os.Signal, len(otherSignals)+2)
+	signal.Notify(signals, otherSignals...)
+	if stateFile == "" { // Otherwise a stop reaches it as the end of its input, at which it saves.
+		signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	}
+	if err := cmd.Start(); err != nil {
+		signal.Stop(signals)
+		return nil, fmt.Errorf("start the program: %w", err)
+	}
+	p := &process{command: cmd, input: input, writer: stream.NewWriter(input, stream.CSV), ended: make(chan struct{})}
+	go p.attend(rt.Context(), signals)
+	go func() {
+		p.outcome = p.relay(rt, output)
+		close(p.ended)
+		if !p.awaited.Load() {
+			rt.Stop(p.outcome)
+		}
+	}()
+	return p, nil
+}
+
+// attend passes signals on, and kills the program when its work is abandoned.
+func (p *process) attend(ctx context.Context, signals chan os.Signal) {
+	defer signal.Stop(signals)
+	for {
+		select {
+		case received := <-signals:
+			// The step is stopping too, and will collect the exit code after its last checkpoint.
+			if received == os.Interrupt || received == syscall.SIGTERM {
+				p.awaited.Store(true)
+			}
+			_ = p.command.Process.Signal(received)
+		case <-ctx.Done():
+			p.kill()
+			return
+		case <-p.ended:
+			return
+		}
+	}
+}
+
+// relay emits all that the program writes, and returns how it has ended.
+func (p *process) relay(rt *sdk.Runtime, output io.Reader) (err error) {
+	reader := stream.NewReader(output)
+	for sample := new(stream.Sample); err == nil; {
+		if err = reader.Read(sample); err == nil {
+			err = rt.Emit(sample)
+		}
+	}
+	_, broken := errors.AsType[*stream.ParseError](err)
+	complete := !broken && errors.Is(err, io.EOF)
+	if !complete {
+		p.kill()
+	}
+	_ = p.command.Wait() // ProcessState says it better.
+	name, state := p.command.Args[0], p.command.ProcessState
+	status, _ := state.Sys().(syscall.WaitStatus)
+	switch {
+	case state.ExitCode() > 0:
+		return &ExitError{name, state.ExitCode()}
+	case broken:
+		return fmt.Errorf("%s wrote something other than samples to standard output: %w", name, err)
+	case !complete:
+		return err
+	case status.Signaled():
+		return &ExitError{name, 128 + int(status.Signal())}
+	}
+	return nil
+}
+
+// write ignores a program that has stopped reading. How it exits says whether that was a failure.
+func (p *process) write(sample *stream.Sample) { _ = p.writer.Write(sample) }
+
+func (p *process) closeInput() { _ = p.input.Close() }
+
+func (p *process) end(ctx context.Context) error {
+	p.awaited.Store(true)
+	p.closeInput()
+	defer context.AfterFunc(ctx, p.kill)()
+	<-p.ended
+	return p.outcome
+}

@@ -1,0 +1,104 @@
+package replay
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"time"
+
+	"bitflow.com/bitflow/libs/endpoint"
+	"bitflow.com/bitflow/libs/sdk"
+	"bitflow.com/bitflow/libs/stream"
+)
+
+const readAhead = 64
+
+// player makes one pass, and keeps its place in checkpoints. That makes it a replayable source.
+type player struct {
+	rt *sdk.Runtime
+	// stays is set for a server, whose pod would be restarted if it ended.
+	stays bool
+	clock pace
+	place place
+
+	samples chan stream.Sample
+	failure error // of the reader, once samples is closed
+	next    *stream.Sample
+	due     time.Time // of next
+}
+
+// place is the player's state. The time tells whether the recording is still the same.
+type place struct {
+	Played   int64     `json:"played"`
+	LastTime time.Time `json:"lastTime"`
+}
+
+func newPlayer(stopping context.Context, r recording, rt *sdk.Runtime, stays bool) *player {
+	p := &player{rt: rt, stays: stays, clock: pace{speed: r.Speed}, samples: make(chan stream.Sample, readAhead)}
+	ctx, cancel := context.WithCancel(rt.Context())
+	go func() {
+		defer close(p.samples)
+		defer cancel()
+		if !stays { // Standard input may have nothing to say, and a stop must not wait for it.
+			defer context.AfterFunc(stopping, cancel)()
+		}
+		err := r.read(ctx, endpoint.Options{Log: rt.Log()}, func(s *stream.Sample) error {
+			select {
+			case p.samples <- s.Clone():
+			case <-ctx.Done():
+			}
+			return nil
+		})
+		p.failure = cmp.Or(err, context.Cause(ctx))
+	}()
+	return p
+}
+
+func (p *player) Tick(time.Time) (time.Duration, error) {
+	if p.next == nil {
+		if err := p.rt.Wait(p.load); err == io.EOF && p.stays { //nolint:errorlint // load's own
+			p.rt.RequestCheckpoint()
+			return 24 * time.Hour, nil
+		} else if err != nil {
+			return 0, err
+		}
+		p.due = p.clock.schedule(p.next.Time)
+	}
+	if wait := time.Until(p.due); wait > 0 {
+		return wait, nil
+	}
+	if err := p.rt.Emit(p.next); err != nil {
+		return 0, err
+	}
+	p.place, p.next = place{p.place.Played + 1, p.next.Time}, nil
+	return 0, nil
+}
+
+func (p *player) load() error {
+	sample, ok := <-p.samples
+	if !ok {
+		return cmp.Or(p.failure, io.EOF)
+	}
+	p.next = &sample
+	return nil
+}
+
+func (p *player) Save() ([]byte, error) { return json.Marshal(p.place) }
+
+func (p *player) Restore(state []byte) error {
+	if err := json.Unmarshal(state, &p.place); err != nil {
+		return err
+	}
+	for range p.place.Played {
+		if err := p.load(); err != nil {
+			return fmt.Errorf("the recording lacks the %d samples that were played: %w", p.place.Played, err)
+		}
+	}
+	if last := p.next; last != nil && !last.Time.Equal(p.place.LastTime) {
+		return fmt.Errorf("the recording has changed: sample %d was at %v, and is at %v", p.place.Played, p.place.LastTime, last.Time)
+	}
+	p.next = nil
+	return nil
+}

@@ -1,0 +1,148 @@
+// Package replay plays recorded samples again, with their recorded times.
+package replay
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"os"
+	"time"
+
+	apiv1 "bitflow.com/bitflow/libs/api/v1"
+	"bitflow.com/bitflow/libs/endpoint"
+	"bitflow.com/bitflow/libs/sdk"
+	"bitflow.com/bitflow/libs/stream"
+)
+
+// FullSpeed is as fast as the receiver takes samples.
+var FullSpeed = math.Inf(1)
+
+// Options say how to play.
+type Options struct {
+	// Speed is how many times faster than recorded the samples are played.
+	Speed float64
+	// Tags are set on every sample.
+	Tags stream.Tags
+}
+
+type recording struct {
+	Options
+	files   []endpoint.Endpoint
+	dialect stream.Dialect
+}
+
+// Run plays the inputs once. On a server output it goes on until ctx ends, and unless it has a
+// checkpoint to keep its place in, it plays them once to every client.
+func Run(ctx context.Context, config sdk.Config, options Options) error {
+	output, err := endpoint.ParseOutput(config.Output)
+	if err != nil {
+		return fmt.Errorf("--out: %w", err)
+	}
+	r := recording{Options: options, dialect: config.Dialect}
+	if r.files, err = filesOf(config.Inputs, output); err != nil {
+		return err
+	}
+	if output.Serves() {
+		// A client that was cut off at a broken line would redial, and get the lines before it again and again.
+		if err := r.read(ctx, endpoint.Options{}, func(*stream.Sample) error { return nil }); err != nil {
+			return err
+		}
+	}
+	if output.Serves() && cmp.Or(config.CheckpointDir, os.Getenv(apiv1.EnvCheckpointDir)) == "" {
+		config.Output = ""
+		return sdk.Run(ctx, config, func(rt *sdk.Runtime) (sdk.Step, error) {
+			if rt.InRegion() {
+				return nil, errors.New("replay needs spec.checkpoint to keep its place in")
+			}
+			return &server{recording: r, rt: rt, output: output, stopping: ctx}, nil
+		})
+	}
+	return sdk.Run(ctx, config, func(rt *sdk.Runtime) (sdk.Step, error) { return newPlayer(ctx, r, rt, output.Serves()), nil })
+}
+
+func filesOf(inputs []string, output endpoint.Endpoint) (files []endpoint.Endpoint, err error) {
+	if len(inputs) == 0 {
+		if inputs = []string{os.Getenv(apiv1.EnvSource)}; inputs[0] == "" {
+			return nil, errors.New("no input: give --in (--in - for standard input), or set " + apiv1.EnvSource)
+		}
+	}
+	for _, text := range inputs {
+		in, err := endpoint.ParseInput(text)
+		if err != nil {
+			return nil, fmt.Errorf("--in: %w", err)
+		}
+		if !in.Local() {
+			return nil, fmt.Errorf("%s is not a file; replay plays files, and sink passes a stream on", in)
+		}
+		if err := endpoint.CheckFiles([]endpoint.Endpoint{in}, output); err != nil {
+			return nil, err
+		}
+		if output.Serves() && !in.RegularFile() {
+			return nil, fmt.Errorf("%s cannot be read again for each client; name a regular file", in)
+		}
+		files = append(files, in)
+	}
+	return files, nil
+}
+
+func (r recording) read(ctx context.Context, options endpoint.Options, emit endpoint.Emit) error {
+	options.Dialect = r.dialect
+	return endpoint.Read(ctx, r.files, options, func(_ endpoint.Origin, s *stream.Sample) error {
+		for key, value := range r.Tags.All() {
+			s.Tags = s.Tags.With(key, value)
+		}
+		return emit(s)
+	})
+}
+
+// pace is the clock of one pass over a recording.
+type pace struct {
+	speed    float64
+	recorded time.Time // of the last sample
+	due      time.Time // when that was to be played
+}
+
+// schedule counts from when the last sample was due, not from when it went out, so that delays do not add up.
+func (p *pace) schedule(recorded time.Time) time.Time {
+	if p.due.IsZero() {
+		p.due = time.Now()
+	} else if gap := recorded.Sub(p.recorded); gap > 0 {
+		p.due = p.due.Add(time.Duration(float64(gap) / p.speed))
+	}
+	p.recorded = recorded
+	return p.due
+}
+
+// server gives every client a pass of its own.
+type server struct {
+	recording
+	rt       *sdk.Runtime
+	output   endpoint.Endpoint
+	stopping context.Context
+}
+
+func (s *server) Tick(time.Time) (time.Duration, error) {
+	ctx, cancel := context.WithCancel(s.rt.Context())
+	defer cancel()
+	defer context.AfterFunc(s.stopping, cancel)()
+	options := endpoint.Options{Log: s.rt.Log(), BindAddress: os.Getenv("BITFLOW_BIND_ADDRESS")}
+	err := s.rt.Wait(func() error { return endpoint.ServeEach(ctx, s.output, options, s.play) })
+	return 0, cmp.Or(err, io.EOF)
+}
+
+func (s *server) play(ctx context.Context, emit endpoint.Emit) error {
+	clock := pace{speed: s.Speed}
+	return s.read(ctx, endpoint.Options{}, func(sample *stream.Sample) error {
+		if wait := time.Until(clock.schedule(sample.Time)); wait > 0 {
+			select {
+			case <-time.After(wait):
+			case <-ctx.Done():
+				return ctx.Err()
+			}
+		}
+		return emit(sample)
+	})
+}
