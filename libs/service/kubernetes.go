@@ -21,13 +21,14 @@ import (
 	"k8s.io/client-go/tools/record"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	serverless "bitflow.com/bitflow/libs/api/serverless/v1alpha1"
 	apiv1 "bitflow.com/bitflow/libs/api/v1"
 )
 
 const requestTimeout = 30 * time.Second
 
 var kinds = runtime.NewSchemeBuilder(
-	apiv1.AddToScheme,
+	apiv1.AddToScheme, serverless.AddToScheme,
 	corev1.AddToScheme, appsv1.AddToScheme, coordinationv1.AddToScheme, authenticationv1.AddToScheme, authorizationv1.AddToScheme,
 )
 
@@ -94,7 +95,10 @@ func staticMapper() meta.RESTMapper {
 	}
 	add(apiv1.GroupVersion, apiv1.SourceKind, "bitflow-sources", meta.RESTScopeNamespace)
 	add(apiv1.GroupVersion, apiv1.StepKind, "bitflow-steps", meta.RESTScopeNamespace)
-	add(apiv1.GroupVersion, "BitflowRegion", "bitflow-regions", meta.RESTScopeNamespace)
+	add(apiv1.GroupVersion, apiv1.RegionKind, "bitflow-regions", meta.RESTScopeNamespace)
+	add(serverless.GroupVersion, serverless.FunctionKind, "functions", meta.RESTScopeNamespace)
+	add(serverless.GroupVersion, serverless.WorkflowKind, "workflows", meta.RESTScopeNamespace)
+	add(serverless.GroupVersion, serverless.WorkflowRuntimeKind, "workflowruntimes", meta.RESTScopeNamespace)
 	add(appsv1.SchemeGroupVersion, "Deployment", "deployments", meta.RESTScopeNamespace)
 	add(corev1.SchemeGroupVersion, "PersistentVolumeClaim", "persistentvolumeclaims", meta.RESTScopeNamespace)
 	add(corev1.SchemeGroupVersion, "Pod", "pods", meta.RESTScopeNamespace)

@@ -52,7 +52,7 @@ type Config struct {
 	// Dir holds the cluster's state, kubeconfig, logs/, pids/ and gateway-url. A later run in the
 	// same folder finds the objects of this one, except for its pods.
 	Dir string
-	// BinDir holds bitflow-etcd, the services and bitflow-step.
+	// BinDir holds bitflow-etcd, the services, and the programs that stand in for images.
 	BinDir string
 	// Nodes are the names of the nodes to create.
 	Nodes []string
@@ -68,6 +68,8 @@ type Config struct {
 	Replicas int
 	// Discovery also starts that service.
 	Discovery bool
+	// Workflows also starts the workflow manager.
+	Workflows bool
 	// NoServices starts only Kubernetes, the CRDs and the nodes.
 	NoServices bool
 	// ServiceArgs and ServiceEnv are appended to those of every service.

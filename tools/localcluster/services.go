@@ -21,19 +21,27 @@ import (
 )
 
 const (
-	gateway      = "bitflow-gateway"
-	discovery    = "bitflow-discovery"
-	serviceGrace = 5 * time.Second
+	gateway         = "bitflow-gateway"
+	discovery       = "bitflow-discovery"
+	podManager      = "bitflow-pod-manager"
+	workflowManager = "bitflow-workflow-manager"
+	serviceGrace    = 5 * time.Second
 )
 
 // peers are the services that others call.
-var peers = []string{"bitflow-matcher", "bitflow-scheduler", "bitflow-pod-manager", "bitflow-pipeline-manager"}
+func (cfg *Config) peers() []string {
+	always := []string{"bitflow-matcher", "bitflow-scheduler", podManager, "bitflow-pipeline-manager"}
+	if cfg.Workflows {
+		return append(always, workflowManager)
+	}
+	return always
+}
 
 func (cfg *Config) services() []string {
 	if cfg.Discovery {
-		return append(slices.Clone(peers), gateway, discovery)
+		return append(cfg.peers(), gateway, discovery)
 	}
-	return append(slices.Clone(peers), gateway)
+	return append(cfg.peers(), gateway)
 }
 
 // A replica is one process of a service.
@@ -107,7 +115,7 @@ func (c *Cluster) reserveReplicas(namespace, prefix string) (replicas []replica,
 // peerArgs tells a service where the others are: --matcher A,B and so on.
 func (c *Cluster) peerArgs(replicas []replica) []string {
 	var args []string
-	for _, service := range peers {
+	for _, service := range c.config.peers() {
 		var addresses []string
 		for _, r := range replicas {
 			if r.service == service {
@@ -120,17 +128,20 @@ func (c *Cluster) peerArgs(replicas []replica) []string {
 }
 
 func (c *Cluster) serviceProgram(r replica, sharedArgs []string) supervisor.Program {
-	listen := []string{"--grpc-listen", r.grpc.String(), "--metrics-listen", r.metrics.String()}
+	own := []string{"--grpc-listen", r.grpc.String(), "--metrics-listen", r.metrics.String()}
 	if r.service == gateway {
-		listen = append(listen, "--listen", r.http.String(), "--secure-listen", r.https.String())
+		own = append(own, "--listen", r.http.String(), "--secure-listen", r.https.String())
+	}
+	if r.service == podManager {
+		own = append(own, "--own-image", podManager)
 	}
 	if r.http.Addr().IsLoopback() {
-		listen = append(listen, "--loopback-only", "--stream-ranges", "127.0.0.0/8,::1/128")
+		own = append(own, "--loopback-only", "--stream-ranges", "127.0.0.0/8,::1/128")
 	}
 	return supervisor.Program{
 		Name: r.name,
 		Path: filepath.Join(c.config.BinDir, r.service),
-		Args: slices.Concat(sharedArgs, listen, c.config.ServiceArgs),
+		Args: slices.Concat(sharedArgs, own, c.config.ServiceArgs),
 		Env: slices.Concat(
 			[]string{"WATCH_NAMESPACE=" + r.namespace, "CONFIG_MAP=" + ConfigMap, "POD_NAME=" + r.name},
 			supervisor.Inherit("STATISTICS", "GORACE", "GOCOVERDIR"),

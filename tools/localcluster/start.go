@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net/netip"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
@@ -191,6 +192,8 @@ func (c *Cluster) startAgent(ctx context.Context) error {
 			PodsDir:    c.dir.pods(),
 			LogDir:     c.dir.podLogs(),
 			Kubeconfig: c.dir.state("pods.kubeconfig"),
+			Env:        map[string]string{"GOCACHE": goCache(c.dir)},
+			GatewayURL: c.GatewayURL,
 		}
 		if err := c.plane.WriteKubeconfig(config.Runtime.Kubeconfig, controlplane.Pods, c.plane.Address()); err != nil {
 			return err
@@ -198,4 +201,15 @@ func (c *Cluster) startAgent(ctx context.Context) error {
 	}
 	c.agent, err = node.Start(ctx, config)
 	return err
+}
+
+// goCache is the user's own if there is one, so that no pod compiles the standard library again.
+func goCache(dir *clusterDir) string {
+	if named := os.Getenv("GOCACHE"); filepath.IsAbs(named) {
+		return named
+	}
+	if caches, err := os.UserCacheDir(); err == nil {
+		return filepath.Join(caches, "go-build")
+	}
+	return dir.state("go-build")
 }

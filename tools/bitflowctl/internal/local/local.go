@@ -40,6 +40,7 @@ type upOptions struct {
 	nodes     int
 	simulate  bool
 	discovery bool
+	workflows bool
 	demo      bool
 	data      string
 }
@@ -51,7 +52,7 @@ func upCommand() *cobra.Command {
 		Short: "Run a local cluster until interrupted",
 		Long: `Run a real Kubernetes control plane and the Bitflow services on free loopback ports, without
 root or Docker. Pods run as processes on this machine: images are not pulled, and limits are
-not enforced. Ctrl-C stops everything; sources and steps are kept in DIR for the next run.`,
+not enforced. Ctrl-C stops everything; what you declared is kept in DIR for the next run.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
@@ -68,6 +69,7 @@ not enforced. Ctrl-C stops everything; sources and steps are kept in DIR for the
 	flags.IntVar(&options.nodes, "nodes", 2, "number of nodes, named node-1, node-2 and so on")
 	flags.BoolVar(&options.simulate, "simulate", false, "report pods as running without executing them")
 	flags.BoolVar(&options.discovery, "discovery", false, "make sources of Pods and Services that are annotated with one")
+	flags.BoolVar(&options.workflows, "workflows", true, "run functions and workflows")
 	flags.BoolVar(&options.demo, "demo", false, "detect anomalies in this machine's live metrics, and print the results")
 	flags.StringVar(&options.data, "data", "", "run the demo on the CSV files in this folder instead")
 	return up
@@ -112,6 +114,7 @@ func (o *upOptions) run(ctx context.Context, out io.Writer) error {
 		Nodes:     nodeNames(o.nodes),
 		Simulate:  o.simulate,
 		Discovery: o.discovery,
+		Workflows: o.workflows,
 		Progress:  progress,
 	})
 	if err != nil {

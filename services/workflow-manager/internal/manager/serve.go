@@ -1,0 +1,145 @@
+package manager
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	serverless "bitflow.com/bitflow/libs/api/serverless/v1alpha1"
+	"bitflow.com/bitflow/libs/service"
+	pb "bitflow.com/bitflow/proto/bitflow/v1"
+	"bitflow.com/bitflow/services/workflow-manager/internal/plan"
+)
+
+// server answers from the watches, on every replica.
+type server struct {
+	pb.UnimplementedWorkflowManagerServiceServer
+	service *service.Service
+	world   *world
+}
+
+func (s *server) LocateWorkflow(_ context.Context, request *pb.LocateWorkflowRequest) (*pb.LocateWorkflowResponse, error) {
+	if !s.service.Ready() {
+		return nil, service.ErrUnsynced
+	}
+	w, name := s.world, key{Namespace: request.GetWorkflow().GetNamespace(), Name: request.GetWorkflow().GetName()}
+	w.mu.RLock()
+	defer w.mu.RUnlock()
+	declared := w.workflows.get(name)
+	if w.taken(name.Namespace) {
+		return nil, status.Errorf(codes.NotFound, "namespace %s is served by the installation %s", name.Namespace, w.holder(name.Namespace))
+	} else if declared == nil {
+		return nil, status.Errorf(codes.NotFound, "namespace %s has no workflow %q", name.Namespace, name.Name)
+	}
+	located := &pb.LocateWorkflowResponse{}
+	for _, pod := range w.podsOfWorkflow(name) {
+		if pod.Ready {
+			located.Addresses = append(located.Addresses, pod.Address())
+		}
+	}
+	if len(located.Addresses) == 0 {
+		located.Message = fmt.Sprintf("workflow %q is not ready: %s", name.Name, cmp.Or(plan.FaultIn(declared.Status.Conditions).Message, "no pod is ready"))
+	}
+	return located, nil
+}
+
+func (s *server) ListWorkflows(_ *pb.ListWorkflowsRequest, stream pb.WorkflowManagerService_ListWorkflowsServer) error {
+	if !s.service.Ready() {
+		return service.ErrUnsynced
+	}
+	w, whole := s.world, &pb.ListWorkflowsResponse{}
+	w.mu.RLock()
+	for declared := range w.workflows.in(metav1.NamespaceAll) {
+		if !w.taken(declared.Namespace) {
+			whole.Workflows = append(whole.Workflows, w.describeWorkflow(declared))
+		}
+	}
+	w.mu.RUnlock()
+	return service.SendSplit(whole, stream.Send)
+}
+
+func (s *server) ListFunctions(_ *pb.ListFunctionsRequest, stream pb.WorkflowManagerService_ListFunctionsServer) error {
+	if !s.service.Ready() {
+		return service.ErrUnsynced
+	}
+	w, whole := s.world, &pb.ListFunctionsResponse{}
+	w.mu.RLock()
+	for function := range w.functions.in(metav1.NamespaceAll) {
+		if spec := function.Spec; !w.taken(function.Namespace) {
+			whole.Functions = append(whole.Functions, &pb.Function{
+				Namespace: function.Namespace, Name: function.Name, Environment: string(spec.Environment),
+				Cpu: text(spec.Resource.CPU), Memory: text(spec.Resource.Memory), Digest: spec.Digest,
+				HasCode: plan.ReadFunction(function, w.stored(function)).Fault.None(), Workflows: sets.List(w.callers[keyOf(function)]),
+			})
+		}
+	}
+	w.mu.RUnlock()
+	return service.SendSplit(whole, stream.Send)
+}
+
+func text(quantity *resource.Quantity) string {
+	if quantity == nil {
+		return ""
+	}
+	return new(quantity.DeepCopy()).String() // which writes to its receiver
+}
+
+// taken reports whether another installation serves the namespace.
+func (w *world) taken(namespace string) bool {
+	holder := w.holder(namespace)
+	return holder != "" && holder != w.self
+}
+
+func (w *world) describeWorkflow(declared *serverless.Workflow) *pb.Workflow {
+	described := &pb.Workflow{
+		Namespace: declared.Namespace, Name: declared.Name, Replicas: declared.Status.Replicas,
+		Reason: plan.ReasonStarting, Message: "its status is not up to date yet",
+	}
+	if ready := meta.FindStatusCondition(declared.Status.Conditions, serverless.ConditionReady); ready != nil && ready.ObservedGeneration == declared.Generation {
+		described.Ready, described.Reason, described.Message = ready.Status == metav1.ConditionTrue, ready.Reason, ready.Message
+	}
+	for _, flow := range declared.Spec.Flows {
+		described.Flows = append(described.Flows, &pb.WorkflowFlow{
+			Name: flow.Name, Function: flow.Function, Statement: string(cmp.Or(flow.Statement, serverless.Direct)), Role: string(flow.Role),
+			Outputs: flow.Outputs, Branches: branches(flow.Conditions),
+		})
+	}
+	processes := map[string]map[string]int32{}
+	if runtime := w.runtimes.get(keyOf(declared)); runtime != nil {
+		for _, pod := range runtime.Status.Pods {
+			processes[pod.Name] = map[string]int32{}
+			for _, function := range pod.Functions {
+				processes[pod.Name][function.Name] = function.Processes
+			}
+		}
+	}
+	for _, pod := range w.podsOfWorkflow(keyOf(declared)) {
+		described.Pods = append(described.Pods, &pb.WorkflowPod{Name: pod.Name, Node: pod.Node, Ready: pod.Ready, Processes: processes[pod.Name]})
+	}
+	return described
+}
+
+// branches returns the flows that conditions can pick, with those that are written inside them.
+func branches(conditions []serverless.Condition) (flows []string) {
+	for _, condition := range conditions {
+		for _, branch := range []serverless.Branch{condition.Destination.IsTrue, condition.Destination.IsFalse} {
+			flows = append(flows, branch.Flows...)
+			for _, nested := range branch.Conditions {
+				if inline := make([]serverless.Condition, 1); json.Unmarshal(nested.Raw, &inline[0]) == nil {
+					flows = append(flows, branches(inline)...)
+				}
+			}
+		}
+	}
+	slices.Sort(flows)
+	return slices.Compact(flows)
+}

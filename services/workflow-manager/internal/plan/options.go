@@ -1,0 +1,27 @@
+package plan
+
+import (
+	"flag"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/yaml"
+)
+
+// PodOptions are what an installation sets in every runtime pod.
+type PodOptions struct {
+	Image             string                        `json:"-"`
+	ImagePullPolicy   corev1.PullPolicy             `json:"imagePullPolicy"`
+	ImagePullSecrets  []corev1.LocalObjectReference `json:"imagePullSecrets"`
+	RuntimeClassName  *string                       `json:"runtimeClassName"`
+	PriorityClassName string                        `json:"priorityClassName"`
+	NodeSelector      map[string]string             `json:"nodeSelector"`
+	Tolerations       []corev1.Toleration           `json:"tolerations"`
+	Affinity          *corev1.Affinity              `json:"affinity"`
+}
+
+// AddFlags adds the flags that set them.
+func (o *PodOptions) AddFlags(flags *flag.FlagSet) {
+	flags.StringVar(&o.Image, "runtime-image", "bitflow-workflow-runtime", "`image` of workflows' pods")
+	flags.Func("runtime-pod", "`JSON` with those pods' imagePullPolicy, imagePullSecrets, runtimeClassName, priorityClassName, nodeSelector, tolerations and affinity",
+		func(text string) error { return yaml.UnmarshalStrict([]byte(text), o) })
+}

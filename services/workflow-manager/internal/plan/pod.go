@@ -1,0 +1,49 @@
+package plan
+
+import (
+	"net"
+	"strconv"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"bitflow.com/bitflow/libs/names"
+	"bitflow.com/bitflow/libs/podstate"
+	"bitflow.com/bitflow/libs/workflow/trigger"
+)
+
+// Pod is a runtime pod, reduced to what is decided on.
+type Pod struct {
+	// ObjectMeta has its identity, version and time of creation only.
+	metav1.ObjectMeta
+	// Workflow is empty if the pod is nobody's, has ended or is being deleted.
+	Workflow         string
+	Fingerprint      string
+	Node, IP, HostIP string
+	Ready            bool
+	Trouble          Fault
+}
+
+// ReadPod reduces a pod.
+func ReadPod(pod *corev1.Pod) *Pod {
+	state := podstate.Read(pod)
+	p := &Pod{
+		ObjectMeta: metav1.ObjectMeta{
+			Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID, ResourceVersion: pod.ResourceVersion, CreationTimestamp: pod.CreationTimestamp,
+		},
+		Fingerprint: pod.Annotations[names.AnnotationFingerprint],
+		Node:        pod.Spec.NodeName, IP: pod.Status.PodIP, HostIP: pod.Status.HostIP,
+		Ready:   state.Ready() && pod.Status.PodIP != "",
+		Trouble: Fault(state.Trouble),
+	}
+	if p.Trouble.Reason == podstate.ReasonOOMKilled {
+		p.Trouble.Message = "it ran out of memory; raise spec.resources.limits.memory of the WorkflowRuntime"
+	}
+	if name := pod.Annotations[names.LabelWorkflow]; pod.DeletionTimestamp == nil && !state.Ended() && pod.Labels[names.LabelWorkflow] == selector(name)[names.LabelWorkflow] {
+		p.Workflow = name
+	}
+	return p
+}
+
+// Address is where the pod takes requests.
+func (p *Pod) Address() string { return net.JoinHostPort(p.IP, strconv.Itoa(trigger.Port)) }

@@ -1,0 +1,206 @@
+package plan
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"maps"
+	"path"
+	"slices"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/utils/ptr"
+
+	serverless "bitflow.com/bitflow/libs/api/serverless/v1alpha1"
+	"bitflow.com/bitflow/libs/codestore"
+	"bitflow.com/bitflow/libs/names"
+	"bitflow.com/bitflow/libs/workflow"
+	"bitflow.com/bitflow/libs/workflow/trigger"
+)
+
+const (
+	// The bundle travels in the pod itself, so every revision has its own, and none has to be cleared away.
+	annotationBundle = "bitflow.com/bundle"
+
+	bundleDir, scratchDir = "/workflow", "/tmp"
+	// drainTime is what a pod gets to stop in, beyond the deadline of its last request.
+	drainTime = 20 * time.Second
+)
+
+// runtimeMemory is requested for the runtime itself.
+var runtimeMemory = resource.MustParse("64Mi")
+
+func selector(name string) labels.Set { return labels.Set{names.LabelWorkflow: names.LabelValue(name)} }
+
+// Runtime returns the runtime that a workflow should have, given the stored one, if any. Its spec is the user's.
+func Runtime(of *serverless.Workflow, stored *serverless.WorkflowRuntime) *serverless.WorkflowRuntime {
+	runtime := &serverless.WorkflowRuntime{ObjectMeta: metav1.ObjectMeta{Namespace: of.Namespace, Name: of.Name}}
+	if stored != nil {
+		runtime = stored.DeepCopy()
+	}
+	if metav1.GetControllerOf(runtime) == nil {
+		runtime.OwnerReferences = append(runtime.OwnerReferences, *metav1.NewControllerRef(of, serverless.GroupVersion.WithKind(serverless.WorkflowKind)))
+	}
+	return runtime
+}
+
+func ownedBy(runtime *serverless.WorkflowRuntime, object metav1.Object) {
+	object.SetNamespace(runtime.Namespace)
+	object.SetName(names.Workflow(runtime.Name))
+	object.SetLabels(labels.Merge(object.GetLabels(), selector(runtime.Name)))
+	if len(object.GetOwnerReferences()) == 0 {
+		object.SetOwnerReferences([]metav1.OwnerReference{*metav1.NewControllerRef(runtime, serverless.GroupVersion.WithKind(serverless.WorkflowRuntimeKind))})
+	}
+}
+
+// Service returns the Service that a runtime should have, given the stored one, if any. Its type is the user's.
+func Service(runtime *serverless.WorkflowRuntime, stored *corev1.Service) *corev1.Service {
+	service := &corev1.Service{}
+	if stored != nil {
+		service = stored.DeepCopy()
+	}
+	ownedBy(runtime, service)
+	service.Spec.Selector = selector(runtime.Name)
+	port := corev1.ServicePort{Name: "http", Protocol: corev1.ProtocolTCP, Port: trigger.Port, TargetPort: intstr.FromString("http")}
+	if !slices.ContainsFunc(service.Spec.Ports, func(p corev1.ServicePort) bool { return p.Port == port.Port && p.TargetPort == port.TargetPort }) {
+		service.Spec.Ports = []corev1.ServicePort{port}
+	}
+	return service
+}
+
+// Deployment returns the Deployment that a runtime should have, given the stored one, if any.
+func (o *PodOptions) Deployment(runtime *serverless.WorkflowRuntime, bundle *workflow.Bundle, stored *appsv1.Deployment) *appsv1.Deployment {
+	deployment := &appsv1.Deployment{Spec: appsv1.DeploymentSpec{
+		Selector: &metav1.LabelSelector{MatchLabels: selector(runtime.Name)},
+		// An earlier revision's code is gone, so there is nothing to roll back to.
+		RevisionHistoryLimit: new(int32(0)),
+	}}
+	if stored != nil {
+		deployment = stored.DeepCopy()
+	}
+	ownedBy(runtime, deployment)
+	deployment.Spec.Replicas = new(Replicas(runtime))
+	// All new pods start at once, which keeps the time short in which old and new code both answer.
+	deployment.Spec.Strategy = appsv1.DeploymentStrategy{
+		Type:          appsv1.RollingUpdateDeploymentStrategyType,
+		RollingUpdate: &appsv1.RollingUpdateDeployment{MaxUnavailable: new(intstr.FromInt32(0)), MaxSurge: new(intstr.FromString("100%"))},
+	}
+	// What defaults and `kubectl rollout restart` have added stays, or the pods would be replaced for it.
+	if template := o.template(runtime, bundle); !equality.Semantic.DeepDerivative(template, deployment.Spec.Template) {
+		deployment.Spec.Template = template
+	}
+	return deployment
+}
+
+// Replicas returns how many pods a runtime should have.
+func Replicas(runtime *serverless.WorkflowRuntime) int32 {
+	return ptr.Deref(runtime.Spec.Replicas, serverless.DefaultReplicas)
+}
+
+func (o *PodOptions) template(runtime *serverless.WorkflowRuntime, bundle *workflow.Bundle) corev1.PodTemplateSpec {
+	template := corev1.PodTemplateSpec{
+		ObjectMeta: metav1.ObjectMeta{
+			Labels:      selector(runtime.Name),
+			Annotations: map[string]string{names.LabelWorkflow: runtime.Name, annotationBundle: string(encode(bundle))},
+		},
+		Spec: corev1.PodSpec{
+			Containers: []corev1.Container{o.container(runtime, bundle)},
+			Volumes: []corev1.Volume{
+				{Name: "workflow", VolumeSource: corev1.VolumeSource{Projected: files(bundle)}},
+				{Name: "scratch", VolumeSource: corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}},
+			},
+			AutomountServiceAccountToken:  new(false),
+			EnableServiceLinks:            new(false),
+			ShareProcessNamespace:         new(true), // so that what functions leave behind is reaped
+			TerminationGracePeriodSeconds: new(int64((bundle.Spec.Timeout() + drainTime).Seconds())),
+			SecurityContext: &corev1.PodSecurityContext{
+				RunAsNonRoot: new(true), SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
+			},
+			TopologySpreadConstraints: []corev1.TopologySpreadConstraint{{
+				TopologyKey: corev1.LabelHostname, MaxSkew: 1, WhenUnsatisfiable: corev1.ScheduleAnyway,
+				LabelSelector: &metav1.LabelSelector{MatchLabels: selector(runtime.Name)}, MatchLabelKeys: []string{appsv1.DefaultDeploymentUniqueLabelKey},
+			}},
+			ImagePullSecrets:  o.ImagePullSecrets,
+			RuntimeClassName:  o.RuntimeClassName,
+			PriorityClassName: o.PriorityClassName,
+			NodeSelector:      o.NodeSelector,
+			Tolerations:       o.Tolerations,
+			Affinity:          o.Affinity,
+		},
+	}
+	sum := sha256.Sum256(encode(template))
+	template.Annotations[names.AnnotationFingerprint] = hex.EncodeToString(sum[:8])
+	return *template.DeepCopy() // the API server's reply is decoded into it
+}
+
+func (o *PodOptions) container(runtime *serverless.WorkflowRuntime, bundle *workflow.Bundle) corev1.Container {
+	return corev1.Container{
+		Name:            "runtime",
+		Image:           o.Image,
+		ImagePullPolicy: o.ImagePullPolicy,
+		Args:            []string{"--dir", bundleDir},
+		Env:             []corev1.EnvVar{{Name: "HOME", Value: scratchDir}, {Name: "TMPDIR", Value: scratchDir}},
+		Ports:           []corev1.ContainerPort{{Name: "http", ContainerPort: trigger.Port}},
+		VolumeMounts:    []corev1.VolumeMount{{Name: "workflow", MountPath: bundleDir, ReadOnly: true}, {Name: "scratch", MountPath: scratchDir}},
+		Resources:       resources(runtime, bundle),
+		ReadinessProbe:  probe("/readyz", 2, 3),
+		LivenessProbe:   probe("/livez", 10, 6),
+		SecurityContext: &corev1.SecurityContext{
+			AllowPrivilegeEscalation: new(false), ReadOnlyRootFilesystem: new(true), Capabilities: &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}},
+		},
+		TerminationMessagePolicy: corev1.TerminationMessageFallbackToLogsOnError,
+	}
+}
+
+// probe leaves no number to its default, which would look like someone's edit.
+func probe(path string, period, failures int32) *corev1.Probe {
+	return &corev1.Probe{
+		ProbeHandler:  corev1.ProbeHandler{HTTPGet: &corev1.HTTPGetAction{Path: path, Port: intstr.FromString("http")}},
+		PeriodSeconds: period, TimeoutSeconds: 5, FailureThreshold: failures, SuccessThreshold: 1,
+	}
+}
+
+func files(bundle *workflow.Bundle) *corev1.ProjectedVolumeSource {
+	sources := []corev1.VolumeProjection{{DownwardAPI: &corev1.DownwardAPIProjection{Items: []corev1.DownwardAPIVolumeFile{{
+		Path: workflow.BundleFile, FieldRef: &corev1.ObjectFieldSelector{FieldPath: "metadata.annotations['" + annotationBundle + "']"},
+	}}}}}
+	digests := sets.New[string]()
+	for function := range maps.Values(bundle.Functions) {
+		digests.Insert(function.Digest)
+	}
+	for _, digest := range sets.List(digests) {
+		sources = append(sources, corev1.VolumeProjection{ConfigMap: &corev1.ConfigMapProjection{
+			LocalObjectReference: corev1.LocalObjectReference{Name: codestore.Name(digest)},
+			Items:                []corev1.KeyToPath{{Key: codestore.Key, Path: path.Join(workflow.CodeDir, digest)}},
+		}})
+	}
+	return &corev1.ProjectedVolumeSource{Sources: sources}
+}
+
+// resources requests what one process of each function needs, unless the runtime says otherwise.
+func resources(runtime *serverless.WorkflowRuntime, bundle *workflow.Bundle) (all corev1.ResourceRequirements) {
+	cpu, memory := resource.Quantity{}, runtimeMemory.DeepCopy()
+	for _, name := range slices.Sorted(maps.Keys(bundle.Functions)) {
+		cpu.Add(bundle.Functions[name].Resource.CPUOrDefault())
+		memory.Add(bundle.Functions[name].Resource.MemoryOrDefault())
+	}
+	all.Requests = corev1.ResourceList{}
+	_ = json.Unmarshal(encode(runtime.Spec.Resources), &all) // the two have the same shape
+	for name, needed := range (corev1.ResourceList{corev1.ResourceCPU: cpu, corev1.ResourceMemory: memory}) {
+		if limit, limited := all.Limits[name]; limited && limit.Cmp(needed) < 0 {
+			needed = limit
+		}
+		if _, given := all.Requests[name]; !given {
+			all.Requests[name] = needed
+		}
+	}
+	return all
+}
