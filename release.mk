@@ -19,8 +19,9 @@ version: ## Print the version that builds get
 	@echo $(VERSION)
 
 .PHONY: images
-images: ## Write the images to dist/ for ARCH=amd64,arm64, or push them with PUSH=1 REGISTRY=HOST/PATH
-	go run ./tools/images -registry '$(REGISTRY)' -tag '$(TAG)' -version '$(VERSION)' -arch '$(ARCH)' -out '$(DIST)' $(if $(PUSH),-push) $(if $(QUICK),-quick)
+images: ## Write the images to dist/ for ARCH=amd64,arm64, or push them with PUSH=1 REGISTRY=HOST/PATH; RUNTIME_BASE=IMAGE adds the one for workflows
+	go run ./tools/images -registry '$(REGISTRY)' -tag '$(TAG)' -version '$(VERSION)' -arch '$(ARCH)' -out '$(DIST)' -runtime-base '$(RUNTIME_BASE)' \
+		$(if $(PUSH),-push) $(if $(QUICK),-quick)
 
 .PHONY: dist
 dist: ## Write an archive to dist/ for each of PLATFORMS="linux/amd64 linux/arm64"

@@ -15,22 +15,28 @@ import (
 
 // mainPackages has an entry for each image.
 var mainPackages = map[string]string{
+	"bitflow-coordinator":      "./services/coordinator",
 	"bitflow-discovery":        "./services/discovery",
 	"bitflow-gateway":          "./services/gateway",
 	"bitflow-matcher":          "./services/matcher",
 	"bitflow-pipeline-manager": "./services/pipeline-manager",
 	"bitflow-pod-manager":      "./services/pod-manager",
 	"bitflow-scheduler":        "./services/scheduler",
+	"bitflow-workflow-manager": "./services/workflow-manager",
+	runtimeProgram:             "./services/workflow-runtime",
 	"bitflow-hook":             "./tools/bitflow-hook",
 	"bitflow-step":             "./tools/bitflow-step",
 }
 
-func programNames() []string { return slices.Sorted(maps.Keys(mainPackages)) }
+// programNames leaves out the runtime unless it has a base: it could run no function.
+func (o options) programNames() []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(mainPackages)), func(program string) bool { return program == runtimeProgram && o.runtimeBase == "" })
+}
 
 // programs builds every program for one architecture, or reads them from -bin.
 func (o options) programs(ctx context.Context, arch string, out io.Writer) ([]pack.Program, error) {
 	if o.bin != "" {
-		return readPrograms(o.bin, arch)
+		return o.readPrograms(o.bin, arch)
 	}
 	dir, err := os.MkdirTemp("", "bitflow-images-")
 	if err != nil {
@@ -38,13 +44,13 @@ func (o options) programs(ctx context.Context, arch string, out io.Writer) ([]pa
 	}
 	defer os.RemoveAll(dir)
 
-	for _, program := range programNames() {
+	for _, program := range o.programNames() {
 		fmt.Fprintf(out, "building %s for linux/%s\n", program, arch)
 		if err := o.build(ctx, mainPackages[program], arch, filepath.Join(dir, program)); err != nil {
 			return nil, fmt.Errorf("build %s: %w", program, err)
 		}
 	}
-	return readPrograms(dir, arch)
+	return o.readPrograms(dir, arch)
 }
 
 func (o options) build(ctx context.Context, mainPackage, arch, file string) error {
@@ -55,9 +61,9 @@ func (o options) build(ctx context.Context, mainPackage, arch, file string) erro
 	return build.Run()
 }
 
-func readPrograms(dir, arch string) ([]pack.Program, error) {
+func (o options) readPrograms(dir, arch string) ([]pack.Program, error) {
 	var programs []pack.Program
-	for _, name := range programNames() {
+	for _, name := range o.programNames() {
 		file := filepath.Join(dir, name)
 		program, err := pack.Read(file)
 		if err != nil {

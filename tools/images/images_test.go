@@ -48,7 +48,7 @@ func TestAnArchiveHoldsEveryProgramUnderTheChartsName(t *testing.T) {
 	enterCheckout(t)
 	check(t, run(t.Context(), nil, io.Discard))
 
-	for _, program := range programNames() {
+	for _, program := range (options{}).programNames() {
 		image := fromArchive(t, "dist/bitflow-images-"+runtime.GOARCH+".tar", "bitflow.local/"+program+":1.2.3")
 		write(t, program, string(entrypoint(t, image, runtime.GOARCH)))
 		printed, err := exec.Command("./" + program).CombinedOutput()
@@ -114,7 +114,7 @@ func TestAPushUsesTheLoginAndServesBothArchitectures(t *testing.T) {
 	write(t, "docker/config.json", fmt.Sprintf(`{"auths": {%q: {"username": %q, "password": %q}}}`, host, login.Username, login.Password))
 	check(t, run(t.Context(), args, io.Discard))
 
-	for _, program := range programNames() {
+	for _, program := range (options{}).programNames() {
 		tag, err := name.NewTag(host + "/team/" + program + ":v2")
 		check(t, err)
 		for arch, machine := range map[string]elf.Machine{"amd64": elf.EM_X86_64, "arm64": elf.EM_AARCH64} {
@@ -132,7 +132,7 @@ func TestAPushUsesTheLoginAndServesBothArchitectures(t *testing.T) {
 
 func TestBadInputIsRefusedWithItsCause(t *testing.T) {
 	good, text := headersOnly(t, elf.EM_X86_64, elf.PT_LOAD), t.TempDir()
-	write(t, filepath.Join(text, programNames()[0]), "#!/bin/sh\necho a script\n")
+	write(t, filepath.Join(text, options{}.programNames()[0]), "#!/bin/sh\necho a script\n")
 
 	for want, args := range map[string][]string{
 		"-push needs -registry":    {"-push", "-bin", t.TempDir()},
@@ -148,6 +148,7 @@ func TestBadInputIsRefusedWithItsCause(t *testing.T) {
 		"not a Linux program":      {"-bin", text},
 		"CGO_ENABLED=0":            {"-bin", headersOnly(t, elf.EM_X86_64, elf.PT_INTERP)},
 		"built for EM_RISCV":       {"-bin", headersOnly(t, elf.EM_RISCV, elf.PT_LOAD)},
+		`-runtime-base "none.tar"`: {"-runtime-base", "none.tar"},
 		"but -arch asks for arm64": {"-arch", "arm64"},
 	} {
 		out := t.TempDir()
@@ -170,7 +171,7 @@ func headersOnly(t *testing.T, machine elf.Machine, segment elf.ProgType) string
 	check(t, binary.Write(&content, binary.LittleEndian, elf.Prog64{Type: uint32(segment)}))
 
 	dir := t.TempDir()
-	for _, program := range programNames() {
+	for program := range mainPackages {
 		write(t, filepath.Join(dir, program), content.String())
 	}
 	return dir
@@ -199,8 +200,12 @@ func entrypoint(t *testing.T, image v1.Image, arch string) []byte {
 	for files := tar.NewReader(flat); ; {
 		header, err := files.Next()
 		check(t, err)
-		if header.Mode != 0o755 {
-			t.Errorf("%s has the mode %o, want 755", header.Name, header.Mode)
+		want := int64(0o755)
+		if filepath.Clean(header.Name) == "tmp" {
+			want = 0o1777
+		}
+		if header.Mode != want {
+			t.Errorf("%s has the mode %o, want %o", header.Name, header.Mode, want)
 		}
 		if "/"+header.Name == config.Config.Entrypoint[0] {
 			content, err := io.ReadAll(files)

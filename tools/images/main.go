@@ -31,6 +31,9 @@ func run(ctx context.Context, args []string, out io.Writer) error {
 	if err != nil {
 		return err
 	}
+	if o.runtimeBase == "" {
+		fmt.Fprintln(out, "leaving out", runtimeProgram+", which only workflows need: it takes a base image, as RUNTIME_BASE or -runtime-base")
+	}
 	if o.push {
 		return o.pushImages(ctx, out)
 	}
@@ -52,7 +55,7 @@ func (o options) writeArchive(ctx context.Context, arch string, out io.Writer) e
 	}
 	images := map[string]v1.Image{}
 	for _, program := range programs {
-		if images[o.tags[program.Name].String()], err = program.Image(o.version); err != nil {
+		if images[o.tags[program.Name].String()], err = o.image(ctx, program); err != nil {
 			return err
 		}
 	}

@@ -25,6 +25,7 @@ type options struct {
 	version     string
 	arches      []string
 	out, bin    string
+	runtimeBase string
 	push, quick bool
 }
 
@@ -38,6 +39,7 @@ func parseOptions(args []string) (o options, err error) {
 	flags.BoolVar(&o.push, "push", false, "push instead, with the credentials of docker login or podman login")
 	flags.BoolVar(&o.quick, "quick", false, "share the ordinary build's cache; the images then depend on the checkout's path")
 	flags.StringVar(&o.bin, "bin", "", "build nothing, and pack the static programs in `DIR`")
+	flags.StringVar(&o.runtimeBase, "runtime-base", "", "build the image of workflows' pods too, on this `IMAGE` with go, python3 and node: a full name, or a .tar of docker save")
 	if err := flags.Parse(args); err != nil {
 		return o, err
 	}
@@ -68,7 +70,7 @@ func parseOptions(args []string) (o options, err error) {
 
 func imageTags(registry, tag string) (map[string]name.Tag, error) {
 	tags := map[string]name.Tag{}
-	for _, program := range programNames() {
+	for program := range mainPackages {
 		// Strictly, or a registry without a host would mean an account on Docker Hub.
 		parsed, err := name.NewTag(strings.TrimSuffix(registry, "/")+"/"+program+":"+tag, name.StrictValidation)
 		if err != nil {

@@ -25,7 +25,7 @@ func (o options) pushImages(ctx context.Context, out io.Writer) error {
 			return err
 		}
 		for _, program := range programs {
-			variant, err := o.variant(program)
+			variant, err := o.variant(ctx, program)
 			if err != nil {
 				return err
 			}
@@ -33,9 +33,14 @@ func (o options) pushImages(ctx context.Context, out io.Writer) error {
 		}
 	}
 
-	for _, program := range programNames() {
+	for _, program := range o.programNames() {
 		tag := o.tags[program]
-		index := mutate.AppendManifests(mutate.IndexMediaType(empty.Index, types.DockerManifestList), variants[program]...)
+		// Some registries refuse a list in Docker's format of images in OCI's, as a base image may be.
+		format := types.OCIImageIndex
+		if member, err := variants[program][0].Add.MediaType(); err == nil && member == types.DockerManifestSchema2 {
+			format = types.DockerManifestList
+		}
+		index := mutate.AppendManifests(mutate.IndexMediaType(empty.Index, format), variants[program]...)
 		if err := remote.WriteIndex(tag, index, remote.WithContext(ctx), remote.WithAuthFromKeychain(authn.DefaultKeychain)); err != nil {
 			return fmt.Errorf("push %s: %w", tag, err)
 		}
@@ -48,11 +53,7 @@ func (o options) pushImages(ctx context.Context, out io.Writer) error {
 	return nil
 }
 
-func (o options) variant(program pack.Program) (mutate.IndexAddendum, error) {
-	program, err := program.Compressed()
-	if err != nil {
-		return mutate.IndexAddendum{}, err
-	}
-	image, err := program.Image(o.version)
+func (o options) variant(ctx context.Context, program pack.Program) (mutate.IndexAddendum, error) {
+	image, err := o.image(ctx, program.Compressed())
 	return mutate.IndexAddendum{Add: image, Descriptor: v1.Descriptor{Platform: &v1.Platform{OS: "linux", Architecture: program.Arch}}}, err
 }

@@ -25,12 +25,13 @@ const user = "65532:65532"
 
 var architectures = map[elf.Machine]string{elf.EM_X86_64: "amd64", elf.EM_AARCH64: "arm64"}
 
-// A Program is a static Linux executable, ready to be an image's only layer.
+// A Program is a static Linux executable, ready to be a layer of an image.
 type Program struct {
 	// Name is the name of its file, and Arch its GOARCH.
 	Name, Arch string
 
-	layer v1.Layer
+	content    []byte
+	compressed bool
 }
 
 // Read reads a program, and refuses one that could not start in an otherwise empty image.
@@ -39,21 +40,11 @@ func Read(file string) (Program, error) {
 	if err != nil {
 		return Program{}, err
 	}
-	program := Program{Name: filepath.Base(file)}
+	program := Program{Name: filepath.Base(file), content: content}
 	if program.Arch, err = staticArch(content); err != nil {
 		return Program{}, fmt.Errorf("%s: %w", file, err)
 	}
-
-	var layer bytes.Buffer
-	files := tar.NewWriter(&layer)
-	err = errors.Join(
-		files.WriteHeader(&tar.Header{Typeflag: tar.TypeDir, Name: "bin/", Mode: 0o755}),
-		addFile(files, "bin/"+program.Name, 0o755, content),
-		files.Close(),
-	)
-	// Compressing would only cost time where the image is unpacked at once.
-	program.layer = static.NewLayer(layer.Bytes(), types.DockerUncompressedLayer)
-	return program, err
+	return program, nil
 }
 
 func staticArch(content []byte) (string, error) {
@@ -71,34 +62,79 @@ func staticArch(content []byte) (string, error) {
 	return arch, nil
 }
 
-// Compressed returns the program in the form that suits a registry.
-func (p Program) Compressed() (Program, error) {
-	layer, err := tarball.LayerFromOpener(p.layer.Uncompressed, tarball.WithCompressedCaching)
-	p.layer = layer
-	return p, err
+// Compressed returns the program in the form that suits a registry. Elsewhere that would only cost time.
+func (p Program) Compressed() Program {
+	p.compressed = true
+	return p
 }
 
-// Image returns an image that runs the program as /bin/NAME, not as root, and holds nothing else.
-// Images of different versions are different images that share their layer.
+// Image returns an image that runs the program as /bin/NAME, not as root, and holds nothing else but
+// an empty /tmp. Images of different versions are different images that share their layer.
 func (p Program) Image(version string) (v1.Image, error) {
 	base, err := mutate.ConfigFile(empty.Image, &v1.ConfigFile{
-		OS:           "linux",
-		Architecture: p.Arch,
-		RootFS:       v1.RootFS{Type: "layers"},
-		Config: v1.Config{
-			Entrypoint: []string{"/bin/" + p.Name},
-			Env:        []string{"PATH=/bin"},
-			User:       user,
-			Labels: map[string]string{
-				"org.opencontainers.image.title":   p.Name,
-				"org.opencontainers.image.version": version,
-			},
-		},
+		OS: "linux", Architecture: p.Arch, RootFS: v1.RootFS{Type: "layers"}, Config: v1.Config{Env: []string{"PATH=/bin"}},
 	})
 	if err != nil {
 		return nil, err
 	}
-	return mutate.AppendLayers(base, p.layer)
+	return p.add(base, version, "bin/"+p.Name, tar.Header{Name: "bin/", Mode: 0o755}, tar.Header{Name: "tmp/", Mode: 0o1777})
+}
+
+// ImageOn is Image on top of another, whose variables stay. The program is /NAME there: a folder
+// bin/ would hide the link that most systems have in that place.
+func (p Program) ImageOn(base v1.Image, version string) (v1.Image, error) {
+	return p.add(base, version, p.Name)
+}
+
+func (p Program) add(base v1.Image, version, path string, folders ...tar.Header) (v1.Image, error) {
+	file, err := base.ConfigFile()
+	if err != nil {
+		return nil, err
+	}
+	if file.OS != "linux" || file.Architecture != p.Arch {
+		return nil, fmt.Errorf("the image is for %s/%s, not linux/%s", file.OS, file.Architecture, p.Arch)
+	}
+	format, err := base.MediaType()
+	if err != nil {
+		return nil, err
+	}
+	layer, err := p.layer(format == types.OCIManifestSchema1, path, folders)
+	if err != nil {
+		return nil, err
+	}
+	image, err := mutate.AppendLayers(base, layer)
+	if err != nil {
+		return nil, err
+	}
+	return mutate.Config(image, v1.Config{
+		Entrypoint: []string{"/" + path},
+		Env:        file.Config.Env,
+		User:       user,
+		Labels:     map[string]string{"org.opencontainers.image.title": p.Name, "org.opencontainers.image.version": version},
+	})
+}
+
+func (p Program) layer(oci bool, path string, folders []tar.Header) (v1.Layer, error) {
+	var content bytes.Buffer
+	files := tar.NewWriter(&content)
+	for _, folder := range folders {
+		folder.Typeflag = tar.TypeDir
+		if err := files.WriteHeader(&folder); err != nil {
+			return nil, err
+		}
+	}
+	if err := errors.Join(addFile(files, path, 0o755, p.content), files.Close()); err != nil {
+		return nil, err
+	}
+	plain, compressed := types.DockerUncompressedLayer, types.DockerLayer
+	if oci {
+		plain, compressed = types.OCIUncompressedLayer, types.OCILayer
+	}
+	layer := static.NewLayer(content.Bytes(), plain)
+	if p.compressed {
+		return tarball.LayerFromOpener(layer.Uncompressed, tarball.WithCompressedCaching, tarball.WithMediaType(compressed))
+	}
+	return layer, nil
 }
 
 func addFile(files *tar.Writer, name string, mode int64, content []byte) error {
