@@ -39,6 +39,17 @@ rbac:
 discovery:
   enabled: false
 
+# Runs functions and workflows. The other values here are for the pods that run them.
+workflows:
+  enabled: false
+  # By default REGISTRY/bitflow-workflow-runtime:TAG, which `make images` builds if it is given RUNTIME_BASE.
+  image: ""
+  runtimeClassName: "" # such as a sandbox's
+  priorityClassName: ""
+  nodeSelector: {}
+  tolerations: []
+  affinity: {}
+
 # Where the gateway may connect to, to read a source for `bitflowctl tail` or the dashboard. Narrow
 # this to your pods, nodes and Services. An empty list turns that off.
 streamRanges: [10.0.0.0/8, 172.16.0.0/12, 192.168.0.0/16]
@@ -82,14 +93,16 @@ services:
   scheduler: {}
   pod-manager: {}
   pipeline-manager: {}
+  coordinator: {}
   gateway: {}
   discovery: {}
+  workflow-manager: {}
 
 # Only the services themselves may reach the internal gRPC ports. Each list holds NetworkPolicy peers,
 # and an empty one admits everyone.
 networkPolicy:
   enabled: true
-  httpFrom: [] # list URLs, which every analysis pod and collector must reach
+  httpFrom: [] # list URLs and agents' reports, which every analysis pod and collector must reach
   httpsFrom: [] # the gateway's authenticated API
   metricsFrom: []
 
@@ -112,7 +125,7 @@ collector:
   affinity: {}
 
 hooks:
-  # Removes the analysis pods and outputs after an uninstall.
+  # Removes the analysis pods, the outputs and the workflows' pods after an uninstall.
   cleanup: true
   image: ""
   resources:

@@ -19,7 +19,7 @@ import (
 
 const chart = "../../charts/bitflow"
 
-var services = []string{"matcher", "scheduler", "pod-manager", "pipeline-manager", "gateway"}
+var services = []string{"matcher", "scheduler", "pod-manager", "pipeline-manager", "coordinator", "gateway"}
 
 // tryHelm runs a command that takes a chart, with values given as YAML.
 func tryHelm(t *testing.T, values string, args ...string) (string, error) {

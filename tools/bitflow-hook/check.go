@@ -42,20 +42,26 @@ func test(ctx context.Context, i installation) error {
 	t := tester{i, &http.Client{Timeout: 10 * time.Second, Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}}}}
 
 	open, secure := "http://"+t.host("gateway")+":8888", "https://"+t.host("gateway")+":8443"
-	for _, check := range []struct {
+	type check struct {
 		claim   string
 		attempt func(context.Context) error
-	}{
+	}
+	checks := []check{
 		{"the matcher leads", t.someReplica("matcher", "bitflow_leader 1")},
 		{"no other installation serves its namespaces", t.someReplica("matcher", "bitflow_leader 1", "bitflow_namespace_conflicts 0")},
 		{"the scheduler is ready", t.answers("http://"+t.host("scheduler")+":8080/readyz", "", http.StatusOK)},
 		{"the pod manager leads and follows the matcher", t.someReplica("pod-manager", "bitflow_leader 1", "bitflow_assignment_stream_connected 1")},
 		{"the pipeline manager leads and follows the matcher", t.someReplica("pipeline-manager", "bitflow_leader 1", "bitflow_assignment_stream_connected 1")},
+		{"the coordinator leads", t.someReplica("coordinator", "bitflow_leader 1")},
 		// Only the matcher can tell that the pod is unknown. Without its answer, this is a 503.
 		{"list URLs answer", t.answers(open+"/dataSources/"+t.nameOf("test"), "", http.StatusNotFound)},
 		{"the gateway asks for a token", t.answers(secure+"/status", "", http.StatusUnauthorized)},
 		{"the gateway shows a viewer the status", t.answers(secure+"/status", string(token), http.StatusOK)},
-	} {
+	}
+	if i.workflows {
+		checks = append(checks, check{"the workflow manager leads", t.someReplica("workflow-manager", "bitflow_leader 1")})
+	}
+	for _, check := range checks {
 		if err := persist(ctx, check.claim, check.attempt); err != nil {
 			return err
 		}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"golang.org/x/sync/errgroup"
+	appsv1 "k8s.io/api/apps/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -17,6 +18,7 @@ import (
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/tools/clientcmd"
 
+	serverless "bitflow.com/bitflow/libs/api/serverless/v1alpha1"
 	apiv1 "bitflow.com/bitflow/libs/api/v1"
 	"bitflow.com/bitflow/libs/lineage"
 	"bitflow.com/bitflow/libs/names"
@@ -34,6 +36,8 @@ var (
 	pods    = corev1.SchemeGroupVersion.WithResource("pods")
 	leases  = coordinationv1.SchemeGroupVersion.WithResource("leases")
 	sources = apiv1.GroupVersion.WithResource("bitflow-sources")
+	// A workflow's runtime stays, as it holds the user's replicas and resources.
+	ownedByRuntimes = []schema.GroupVersionResource{appsv1.SchemeGroupVersion.WithResource("deployments"), corev1.SchemeGroupVersion.WithResource("services")}
 )
 
 type cleaner struct {
@@ -109,6 +113,15 @@ func (c cleaner) clearNamespace(ctx context.Context, claim *coordinationv1.Lease
 	isOutput := func(object metav1.ObjectMeta) bool { return lineage.IsOutput(&apiv1.BitflowSource{ObjectMeta: object}) }
 	if err := c.deleteAll(ctx, sources, claim.Namespace, apiv1.LabelPod, isOutput); err != nil {
 		return err
+	}
+	servesWorkflow := func(object metav1.ObjectMeta) bool {
+		owner := metav1.GetControllerOf(&object)
+		return owner != nil && owner.APIVersion == serverless.GroupVersion.String() && owner.Kind == serverless.WorkflowRuntimeKind
+	}
+	for _, kind := range ownedByRuntimes {
+		if err := c.deleteAll(ctx, kind, claim.Namespace, names.LabelWorkflow, servesWorkflow); err != nil {
+			return err
+		}
 	}
 	// Last, so that another attempt finds the namespace again, and no successor starts in it before.
 	return c.delete(ctx, leases, claim.Namespace, claim.Name, &metav1.Preconditions{ResourceVersion: &claim.ResourceVersion})

@@ -16,14 +16,16 @@ import (
 	"bitflow.com/bitflow/libs/version"
 )
 
-const usage = "usage: bitflow-hook cleanup|test [-timeout DURATION]"
+const usage = "usage: bitflow-hook cleanup|test [-timeout DURATION] [-workflows]"
 
-var services = []string{"matcher", "scheduler", "pod-manager", "pipeline-manager", "gateway", "discovery"}
+var services = []string{"matcher", "scheduler", "pod-manager", "pipeline-manager", "coordinator", "gateway", "discovery", "workflow-manager"}
 
 type installation struct {
 	name, namespace string
 	// served is empty for all namespaces.
 	served string
+	// workflows is set if it has a workflow manager.
+	workflows bool
 }
 
 // nameOf returns the name of a component's objects.
@@ -52,10 +54,12 @@ func run(ctx context.Context, args []string) error {
 	}[args[0]]
 	flags := flag.NewFlagSet("bitflow-hook", flag.ExitOnError)
 	timeout := flags.Duration("timeout", hook.timeout, "how long to keep trying")
+	workflows := flags.Bool("workflows", false, "have test expect a workflow manager")
 	if !known || flags.Parse(args[1:]) != nil || flags.NArg() > 0 {
 		return errors.New(usage)
 	}
 	i := installation{name: os.Getenv("OPERATOR_NAME"), namespace: os.Getenv("POD_NAMESPACE"), served: os.Getenv("WATCH_NAMESPACE")}
+	i.workflows = *workflows
 	if i.name == "" || i.namespace == "" {
 		return errors.New("set OPERATOR_NAME and POD_NAMESPACE to the installation's name and namespace")
 	}

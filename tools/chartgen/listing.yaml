@@ -54,3 +54,23 @@ spec:
         kind: BitflowStep
         displayName: Step
         description: A pod template, and the sources to run it for
+      - name: bitflow-regions.bitflow.com
+        version: v1
+        kind: BitflowRegion
+        displayName: Region
+        description: Steps that checkpoint and roll back together
+      - name: functions.serverless.tass.io
+        version: v1alpha1
+        kind: Function
+        displayName: Function
+        description: A file of Go, Python or JavaScript with a handler
+      - name: workflows.serverless.tass.io
+        version: v1alpha1
+        kind: Workflow
+        displayName: Workflow
+        description: A graph of calls to functions
+      - name: workflowruntimes.serverless.tass.io
+        version: v1alpha1
+        kind: WorkflowRuntime
+        displayName: Workflow runtime
+        description: The number and size of the pods of a workflow

@@ -36,15 +36,20 @@ func run(ctx context.Context) error {
 	if err := crds.replace(chartDir + "/files/crds"); err != nil {
 		return err
 	}
-	objects, err := render(ctx)
+	objects, err := render(ctx, false)
 	if err != nil {
 		return err
 	}
-	base, err := kustomizeBase(objects, crds)
+	withWorkflows, err := render(ctx, true)
 	if err != nil {
 		return err
 	}
-	bundle, err := olmBundle(objects, crds)
+	base, err := kustomizeBase(objects, withWorkflows, crds)
+	if err != nil {
+		return err
+	}
+	// OLM has no switches, and the bundle has to own every CRD in it.
+	bundle, err := olmBundle(withWorkflows, crds)
 	if err != nil {
 		return err
 	}

@@ -9,7 +9,9 @@
 {{- end }}
 
 {{- define "bitflow.services" -}}
-matcher scheduler pod-manager pipeline-manager gateway{{ if (.Values.discovery).enabled }} discovery{{ end }}
+matcher scheduler pod-manager pipeline-manager coordinator gateway
+{{- if (.Values.discovery).enabled }} discovery{{ end }}
+{{- if (.Values.workflows).enabled }} workflow-manager{{ end }}
 {{- end }}
 
 {{/* The namespace that is served, or nothing for all. */}}

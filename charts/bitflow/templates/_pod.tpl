@@ -24,12 +24,16 @@ imagePullSecrets:
 {{- end }}
 {{- end }}
 
-{{/* The component also has "program". */}}
-{{- define "bitflow.pod.container" -}}
+{{/* For these two, the component also has "program". */}}
+{{- define "bitflow.pod.image" -}}
 {{- $image := .root.Values.image -}}
+{{ .values.image | default (printf "%s/%s:%s" (trimSuffix "/" $image.registry) .program ($image.tag | default .root.Chart.AppVersion)) }}
+{{- end }}
+
+{{- define "bitflow.pod.container" -}}
 name: {{ .name }}
-image: {{ .values.image | default (printf "%s/%s:%s" (trimSuffix "/" $image.registry) .program ($image.tag | default .root.Chart.AppVersion)) | quote }}
-imagePullPolicy: {{ $image.pullPolicy }}
+image: {{ include "bitflow.pod.image" . | quote }}
+imagePullPolicy: {{ .root.Values.image.pullPolicy }}
 terminationMessagePolicy: FallbackToLogsOnError
 securityContext: {{- toYaml .values.securityContext | nindent 2 }}
 resources: {{- toYaml .values.resources | nindent 2 }}
@@ -57,6 +61,18 @@ can, so that kustomize can move it.
 {{/* A service's values as YAML, given a component. */}}
 {{- define "bitflow.service.values" -}}
 {{ mustMergeOverwrite (deepCopy .root.Values.defaults) (get .root.Values.services .name | default dict) | toYaml }}
+{{- end }}
+
+{{/* The workflow manager's flag -runtime-pod, given the root. */}}
+{{- define "bitflow.runtime.pod" -}}
+{{- $pod := dict "imagePullPolicy" .Values.image.pullPolicy -}}
+{{- range .Values.image.pullSecrets }}
+{{- $_ := append (get $pod "imagePullSecrets" | default list) (dict "name" .) | set $pod "imagePullSecrets" }}
+{{- end }}
+{{- range $field, $value := omit .Values.workflows "enabled" "image" }}
+{{- if $value }}{{ $_ := set $pod $field $value }}{{ end }}
+{{- end }}
+{{- toJson $pod }}
 {{- end }}
 
 {{/* The hooks' values as YAML, given the root. */}}

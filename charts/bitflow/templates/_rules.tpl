@@ -43,6 +43,9 @@ cluster:
   {{- end }}
 served:
   - {apiGroups: [""], resources: [pods], verbs: [get, list, watch, create, patch, delete]}
+  - {apiGroups: [""], resources: [pods/status], verbs: [patch]}
+  # Checkpoints have a claim of their own, or a folder in a shared one, of which a ConfigMap keeps the record.
+  - {apiGroups: [""], resources: [persistentvolumeclaims, configmaps], verbs: [get, list, watch, create, patch, delete]}
   - {apiGroups: [bitflow.com], resources: [bitflow-steps], verbs: [get]}
   - {apiGroups: [bitflow.com], resources: [bitflow-steps/status], verbs: [patch]}
   # Some clusters ask this of whoever sets blockOwnerDeletion.
@@ -60,6 +63,28 @@ served:
   - {apiGroups: [bitflow.com], resources: [bitflow-steps/finalizers], verbs: [update]}
   - {apiGroups: [""], resources: [events], verbs: [create, patch]}
 
+{{- else if eq .name "coordinator" }}
+served:
+  - {apiGroups: [bitflow.com], resources: [bitflow-regions], verbs: [get, list, watch]}
+  - {apiGroups: [bitflow.com], resources: [bitflow-regions/status], verbs: [update]}
+  - {apiGroups: [""], resources: [pods], verbs: [get, list, watch]}
+  - {apiGroups: [""], resources: [events], verbs: [create, patch]}
+
+{{- else if eq .name "workflow-manager" }}
+served:
+  - {apiGroups: [serverless.tass.io], resources: [functions, workflows], verbs: [list, watch]}
+  - {apiGroups: [serverless.tass.io], resources: [workflowruntimes], verbs: [get, list, watch, create, update]}
+  - apiGroups: [serverless.tass.io]
+    resources: [functions/status, workflows/status, workflowruntimes/status, workflows/finalizers, workflowruntimes/finalizers]
+    verbs: [update]
+  - {apiGroups: [apps], resources: [deployments], verbs: [get, list, watch, create, update]}
+  - {apiGroups: [""], resources: [services], verbs: [get, list, watch, create, update]}
+  - {apiGroups: [""], resources: [configmaps], verbs: [list, watch, delete]}
+  - {apiGroups: [""], resources: [pods], verbs: [list, watch]}
+  - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
+  - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [bitflow-installation], verbs: [list, watch]}
+  - {apiGroups: [""], resources: [events], verbs: [create, patch]}
+
 {{- else if eq .name "discovery" }}
   - {apiGroups: [""], resources: [configmaps], resourceNames: [{{ $name }}-config], verbs: [list, watch]}
 served:
@@ -75,9 +100,14 @@ cluster:
 
 {{- else if eq .name "viewer" }}
 served:
-  - {apiGroups: [bitflow.com], resources: [bitflow-sources, bitflow-steps], verbs: [get, list, watch]}
+  - {apiGroups: [bitflow.com], resources: [bitflow-sources, bitflow-steps, bitflow-regions], verbs: [get, list, watch]}
+  - {apiGroups: [serverless.tass.io], resources: [functions, workflows, workflowruntimes], verbs: [get, list, watch]}
 cluster:
   - {apiGroups: [""], resources: [nodes], verbs: [list]}
+
+{{- else if eq .name "invoker" }}
+served:
+  - {apiGroups: [serverless.tass.io], resources: [workflows/invoke], verbs: [create]}
 
 {{- else if eq .name "collector" }}
   {{- $sources := `{apiGroups: [bitflow.com], resources: [bitflow-sources], verbs: [list, watch, create, update]}` }}
@@ -96,13 +126,16 @@ cluster:
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
     resourceNames:
-      {{- range include "bitflow.services" .root | splitList " " | concat (list "discovery") | uniq }}
+      {{- range include "bitflow.services" .root | splitList " " | concat (list "discovery" "workflow-manager") | uniq }}
       - {{ $name }}-{{ . }}
       {{- end }}
     verbs: [delete]
 served:
   - {apiGroups: [""], resources: [pods], verbs: [list, delete]}
   - {apiGroups: [bitflow.com], resources: [bitflow-sources], verbs: [list, delete]}
+  # Also with workflows off, as they may have been on before.
+  - {apiGroups: [apps], resources: [deployments], verbs: [list, delete]}
+  - {apiGroups: [""], resources: [services], verbs: [list, delete]}
   - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [bitflow-installation], verbs: [list, delete]}
 {{- end }}
 {{- end }}

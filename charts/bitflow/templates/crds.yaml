@@ -2,7 +2,7 @@
 {{- if .Values.crds.install }}
 {{- range $path, $_ := .Files.Glob "files/crds/*.yaml" }}
 {{- $crd := $.Files.Get $path | fromYaml }}
-{{- /* Deleting a CRD would delete every source or step in the cluster. */}}
+{{- /* Deleting a CRD would delete every object of its kind in the cluster. */}}
 {{- $kept := dict "annotations" (dict "helm.sh/resource-policy" "keep") "labels" (include "bitflow.labels" $ | fromYaml) }}
 ---
 {{ mustMerge $crd (dict "metadata" $kept) | toYaml }}

@@ -1,7 +1,7 @@
 {{- $name := include "bitflow.fullname" . }}
 {{- $services := include "bitflow.services" . | splitList " " }}
 {{- $accounts := list }}
-{{- range concat $services (list "viewer" "collector" "cleanup") }}
+{{- range concat $services (list "viewer" "collector" "cleanup") ((.Values.workflows).enabled | default false | ternary (list "invoker") list) }}
 {{- $accounts = append $accounts (print $name "-" .) }}
 {{- end }}
 
@@ -9,6 +9,16 @@
 {{- $component := dict "root" $ "name" $service "program" (print "bitflow-" $service) }}
 {{- $values := include "bitflow.service.values" $component | fromYaml }}
 {{- $_ := set $component "values" $values }}
+{{- /* The image of the pods that a service starts is in an annotation, where kustomize can replace it. */}}
+{{- $starts := "" }}
+{{- if eq $service "pod-manager" }}
+{{- $starts = include "bitflow.pod.image" $component }}
+{{- else if eq $service "workflow-manager" }}
+{{- $starts = include "bitflow.pod.image" (dict "root" $ "program" "bitflow-workflow-runtime" "values" $.Values.workflows) }}
+{{- end }}
+{{- with $starts }}
+{{- $_ := merge (dict "bitflow.com/pod-image" .) ($values.podAnnotations | default dict) | set $values "podAnnotations" }}
+{{- end }}
 ---
 apiVersion: apps/v1
 kind: Deployment
@@ -55,6 +65,14 @@ spec:
             {{- if and (eq $service "gateway") $.Values.streamRanges }}
             - {{ print "-stream-ranges=" (join "," $.Values.streamRanges) | toJson }}
             {{- end }}
+            {{- if and (eq $service "gateway") ($.Values.workflows).enabled }}
+            - -workflow-manager={{ $name }}-workflow-manager:9090
+            {{- else if eq $service "pod-manager" }}
+            - -own-image=$(POD_IMAGE)
+            {{- else if eq $service "workflow-manager" }}
+            - -runtime-image=$(POD_IMAGE)
+            - {{ print "-runtime-pod=" (include "bitflow.runtime.pod" $) | toJson }}
+            {{- end }}
             {{- range $values.args }}
             - {{ toJson . }}
             {{- end }}
@@ -64,6 +82,10 @@ spec:
               value: {{ $name }}-config
             - name: POD_NAME
               valueFrom: {fieldRef: {fieldPath: metadata.name}}
+            {{- if $starts }}
+            - name: POD_IMAGE
+              valueFrom: {fieldRef: {fieldPath: "metadata.annotations['bitflow.com/pod-image']"}}
+            {{- end }}
             {{- with $values.env }}
             {{- toYaml . | nindent 12 }}
             {{- end }}

@@ -8,7 +8,8 @@ metadata:
     {{- include "bitflow.labels" . | nindent 4 }}
     rbac.authorization.k8s.io/aggregate-to-view: {{ quote .Values.rbac.aggregate }}
 rules:
-  - {apiGroups: [bitflow.com], resources: [bitflow-sources, bitflow-steps], verbs: [get, list, watch]}
+  - {apiGroups: [bitflow.com], resources: [bitflow-sources, bitflow-steps, bitflow-regions], verbs: [get, list, watch]}
+  - {apiGroups: [serverless.tass.io], resources: [functions, workflows, workflowruntimes], verbs: [get, list, watch]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -19,7 +20,7 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-edit: {{ quote .Values.rbac.aggregate }}
 rules:
   - apiGroups: [bitflow.com]
-    resources: [bitflow-sources, bitflow-steps]
+    resources: [bitflow-sources, bitflow-steps, bitflow-regions]
     verbs: [get, list, watch, create, update, patch, delete, deletecollection]
 ---
 # For people outside the cluster: finding the gateway, and forwarding a port to it.
@@ -37,3 +38,28 @@ metadata: {{- include "bitflow.component.metadata" (dict "root" . "name" "viewer
 rules:
   - {apiGroups: [""], resources: [serviceaccounts/token], resourceNames: [{{ $name }}-viewer], verbs: [create]}
 {{- include "bitflow.account" (dict "root" . "name" "viewer" "role" (print $name "-viewer-account")) }}
+{{- if (.Values.workflows).enabled }}
+---
+# This one is apart from the editor's, as storing code takes the right to write every ConfigMap of a namespace.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ $name }}-workflow-editor.{{ .Release.Namespace }}
+  labels:
+    {{- include "bitflow.labels" . | nindent 4 }}
+    rbac.authorization.k8s.io/aggregate-to-edit: {{ quote .Values.rbac.aggregate }}
+rules:
+  - apiGroups: [serverless.tass.io]
+    resources: [functions, workflows, workflowruntimes, workflowruntimes/scale]
+    verbs: [get, list, watch, create, update, patch, delete, deletecollection]
+  - {apiGroups: [serverless.tass.io], resources: [workflows/invoke], verbs: [create]}
+  - {apiGroups: [""], resources: [configmaps], verbs: [get, create, patch]}
+---
+# To invoke a workflow, the holder of a client certificate borrows the invoker's account.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata: {{- include "bitflow.component.metadata" (dict "root" . "name" "invoker-token") | nindent 2 }}
+rules:
+  - {apiGroups: [""], resources: [serviceaccounts/token], resourceNames: [{{ $name }}-invoker], verbs: [create]}
+{{- include "bitflow.account" (dict "root" . "name" "invoker") }}
+{{- end }}

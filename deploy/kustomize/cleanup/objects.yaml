@@ -88,10 +88,12 @@ rules:
   - coordination.k8s.io
   resourceNames:
   - bitflow-discovery
+  - bitflow-workflow-manager
   - bitflow-matcher
   - bitflow-scheduler
   - bitflow-pod-manager
   - bitflow-pipeline-manager
+  - bitflow-coordinator
   - bitflow-gateway
   resources:
   - leases
@@ -108,6 +110,20 @@ rules:
   - bitflow.com
   resources:
   - bitflow-sources
+  verbs:
+  - list
+  - delete
+- apiGroups:
+  - apps
+  resources:
+  - deployments
+  verbs:
+  - list
+  - delete
+- apiGroups:
+  - ""
+  resources:
+  - services
   verbs:
   - list
   - delete

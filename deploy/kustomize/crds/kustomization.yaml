@@ -2,5 +2,9 @@
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
+- bitflow.com_bitflow-regions.yaml
 - bitflow.com_bitflow-sources.yaml
 - bitflow.com_bitflow-steps.yaml
+- serverless.tass.io_functions.yaml
+- serverless.tass.io_workflowruntimes.yaml
+- serverless.tass.io_workflows.yaml

@@ -14,6 +14,7 @@ rules:
   resources:
   - bitflow-sources
   - bitflow-steps
+  - bitflow-regions
   verbs:
   - get
   - list
@@ -127,6 +128,17 @@ rules:
   resources:
   - bitflow-sources
   - bitflow-steps
+  - bitflow-regions
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - serverless.tass.io
+  resources:
+  - functions
+  - workflows
+  - workflowruntimes
   verbs:
   - get
   - list
@@ -225,6 +237,116 @@ apiVersion: apps/v1
 kind: Deployment
 metadata:
   labels:
+    app.kubernetes.io/component: coordinator
+    app.kubernetes.io/instance: bitflow
+    app.kubernetes.io/name: bitflow
+    app.kubernetes.io/version: 0.1.0
+    bitflow.com/service: bitflow-coordinator
+  name: bitflow-coordinator
+spec:
+  minReadySeconds: 10
+  replicas: 2
+  selector:
+    matchLabels:
+      bitflow.com/service: bitflow-coordinator
+  strategy:
+    rollingUpdate:
+      maxSurge: 1
+      maxUnavailable: 0
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/component: coordinator
+        app.kubernetes.io/instance: bitflow
+        app.kubernetes.io/name: bitflow
+        app.kubernetes.io/version: 0.1.0
+        bitflow.com/service: bitflow-coordinator
+    spec:
+      containers:
+      - args:
+        - -select=bitflow.com/installation=bitflow
+        - -select=bitflow.com/installation-namespace=$(POD_NAMESPACE)
+        - -gateway-service=bitflow-gateway
+        - -service-accounts=bitflow-matcher,bitflow-scheduler,bitflow-pod-manager,bitflow-pipeline-manager,bitflow-coordinator,bitflow-gateway,bitflow-viewer,bitflow-collector,bitflow-cleanup
+        - -ownership=step
+        - -tls-secret=bitflow-tls
+        env:
+        - name: OPERATOR_NAME
+          value: bitflow
+        - name: POD_NAMESPACE
+          valueFrom:
+            fieldRef:
+              fieldPath: metadata.namespace
+        - name: WATCH_NAMESPACE
+          valueFrom:
+            fieldRef:
+              fieldPath: metadata.namespace
+        - name: CONFIG_MAP
+          value: bitflow-config
+        - name: POD_NAME
+          valueFrom:
+            fieldRef:
+              fieldPath: metadata.name
+        image: bitflow.local/bitflow-coordinator:0.1.0
+        imagePullPolicy: IfNotPresent
+        lifecycle:
+          preStop:
+            sleep:
+              seconds: 10
+        livenessProbe:
+          failureThreshold: 6
+          httpGet:
+            path: /healthz
+            port: metrics
+          periodSeconds: 10
+          timeoutSeconds: 5
+        name: coordinator
+        ports:
+        - containerPort: 9090
+          name: grpc
+        - containerPort: 8080
+          name: metrics
+        readinessProbe:
+          failureThreshold: 5
+          httpGet:
+            path: /readyz
+            port: metrics
+          periodSeconds: 2
+          timeoutSeconds: 5
+        resources:
+          limits:
+            memory: 512Mi
+          requests:
+            cpu: 25m
+            memory: 64Mi
+        securityContext:
+          allowPrivilegeEscalation: false
+          capabilities:
+            drop:
+            - ALL
+          readOnlyRootFilesystem: true
+        terminationMessagePolicy: FallbackToLogsOnError
+      enableServiceLinks: false
+      securityContext:
+        runAsNonRoot: true
+        seccompProfile:
+          type: RuntimeDefault
+      serviceAccountName: bitflow-coordinator
+      terminationGracePeriodSeconds: 30
+      topologySpreadConstraints:
+      - labelSelector:
+          matchLabels:
+            bitflow.com/service: bitflow-coordinator
+        matchLabelKeys:
+        - pod-template-hash
+        maxSkew: 1
+        topologyKey: kubernetes.io/hostname
+        whenUnsatisfiable: ScheduleAnyway
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  labels:
     app.kubernetes.io/component: gateway
     app.kubernetes.io/instance: bitflow
     app.kubernetes.io/name: bitflow
@@ -255,7 +377,7 @@ spec:
         - -select=bitflow.com/installation=bitflow
         - -select=bitflow.com/installation-namespace=$(POD_NAMESPACE)
         - -gateway-service=bitflow-gateway
-        - -service-accounts=bitflow-matcher,bitflow-scheduler,bitflow-pod-manager,bitflow-pipeline-manager,bitflow-gateway,bitflow-viewer,bitflow-collector,bitflow-cleanup
+        - -service-accounts=bitflow-matcher,bitflow-scheduler,bitflow-pod-manager,bitflow-pipeline-manager,bitflow-coordinator,bitflow-gateway,bitflow-viewer,bitflow-collector,bitflow-cleanup
         - -ownership=step
         - -tls-secret=bitflow-tls
         - -stream-ranges=10.0.0.0/8,172.16.0.0/12,192.168.0.0/16
@@ -370,7 +492,7 @@ spec:
         - -select=bitflow.com/installation=bitflow
         - -select=bitflow.com/installation-namespace=$(POD_NAMESPACE)
         - -gateway-service=bitflow-gateway
-        - -service-accounts=bitflow-matcher,bitflow-scheduler,bitflow-pod-manager,bitflow-pipeline-manager,bitflow-gateway,bitflow-viewer,bitflow-collector,bitflow-cleanup
+        - -service-accounts=bitflow-matcher,bitflow-scheduler,bitflow-pod-manager,bitflow-pipeline-manager,bitflow-coordinator,bitflow-gateway,bitflow-viewer,bitflow-collector,bitflow-cleanup
         - -ownership=step
         - -tls-secret=bitflow-tls
         - -tls-issue
@@ -481,7 +603,7 @@ spec:
         - -select=bitflow.com/installation=bitflow
         - -select=bitflow.com/installation-namespace=$(POD_NAMESPACE)
         - -gateway-service=bitflow-gateway
-        - -service-accounts=bitflow-matcher,bitflow-scheduler,bitflow-pod-manager,bitflow-pipeline-manager,bitflow-gateway,bitflow-viewer,bitflow-collector,bitflow-cleanup
+        - -service-accounts=bitflow-matcher,bitflow-scheduler,bitflow-pod-manager,bitflow-pipeline-manager,bitflow-coordinator,bitflow-gateway,bitflow-viewer,bitflow-collector,bitflow-cleanup
         - -ownership=step
         - -tls-secret=bitflow-tls
         env:
@@ -579,6 +701,8 @@ spec:
       maxUnavailable: 0
   template:
     metadata:
+      annotations:
+        bitflow.com/pod-image: bitflow.local/bitflow-pod-manager:0.1.0
       labels:
         app.kubernetes.io/component: pod-manager
         app.kubernetes.io/instance: bitflow
@@ -591,9 +715,10 @@ spec:
         - -select=bitflow.com/installation=bitflow
         - -select=bitflow.com/installation-namespace=$(POD_NAMESPACE)
         - -gateway-service=bitflow-gateway
-        - -service-accounts=bitflow-matcher,bitflow-scheduler,bitflow-pod-manager,bitflow-pipeline-manager,bitflow-gateway,bitflow-viewer,bitflow-collector,bitflow-cleanup
+        - -service-accounts=bitflow-matcher,bitflow-scheduler,bitflow-pod-manager,bitflow-pipeline-manager,bitflow-coordinator,bitflow-gateway,bitflow-viewer,bitflow-collector,bitflow-cleanup
         - -ownership=step
         - -tls-secret=bitflow-tls
+        - -own-image=$(POD_IMAGE)
         env:
         - name: OPERATOR_NAME
           value: bitflow
@@ -611,6 +736,10 @@ spec:
           valueFrom:
             fieldRef:
               fieldPath: metadata.name
+        - name: POD_IMAGE
+          valueFrom:
+            fieldRef:
+              fieldPath: metadata.annotations['bitflow.com/pod-image']
         image: bitflow.local/bitflow-pod-manager:0.1.0
         imagePullPolicy: IfNotPresent
         lifecycle:
@@ -701,7 +830,7 @@ spec:
         - -select=bitflow.com/installation=bitflow
         - -select=bitflow.com/installation-namespace=$(POD_NAMESPACE)
         - -gateway-service=bitflow-gateway
-        - -service-accounts=bitflow-matcher,bitflow-scheduler,bitflow-pod-manager,bitflow-pipeline-manager,bitflow-gateway,bitflow-viewer,bitflow-collector,bitflow-cleanup
+        - -service-accounts=bitflow-matcher,bitflow-scheduler,bitflow-pod-manager,bitflow-pipeline-manager,bitflow-coordinator,bitflow-gateway,bitflow-viewer,bitflow-collector,bitflow-cleanup
         - -ownership=step
         - -tls-secret=bitflow-tls
         env:
@@ -781,6 +910,40 @@ apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
 metadata:
   labels:
+    app.kubernetes.io/component: coordinator
+    app.kubernetes.io/instance: bitflow
+    app.kubernetes.io/name: bitflow
+    app.kubernetes.io/version: 0.1.0
+    bitflow.com/service: bitflow-coordinator
+  name: bitflow-coordinator
+spec:
+  ingress:
+  - ports:
+    - port: metrics
+  - from:
+    - podSelector:
+        matchExpressions:
+        - key: bitflow.com/service
+          operator: In
+          values:
+          - bitflow-matcher
+          - bitflow-scheduler
+          - bitflow-pod-manager
+          - bitflow-pipeline-manager
+          - bitflow-coordinator
+          - bitflow-gateway
+    ports:
+    - port: grpc
+  podSelector:
+    matchLabels:
+      bitflow.com/service: bitflow-coordinator
+  policyTypes:
+  - Ingress
+---
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  labels:
     app.kubernetes.io/component: gateway
     app.kubernetes.io/instance: bitflow
     app.kubernetes.io/name: bitflow
@@ -825,6 +988,7 @@ spec:
           - bitflow-scheduler
           - bitflow-pod-manager
           - bitflow-pipeline-manager
+          - bitflow-coordinator
           - bitflow-gateway
     ports:
     - port: grpc
@@ -858,6 +1022,7 @@ spec:
           - bitflow-scheduler
           - bitflow-pod-manager
           - bitflow-pipeline-manager
+          - bitflow-coordinator
           - bitflow-gateway
     ports:
     - port: grpc
@@ -891,6 +1056,7 @@ spec:
           - bitflow-scheduler
           - bitflow-pod-manager
           - bitflow-pipeline-manager
+          - bitflow-coordinator
           - bitflow-gateway
     ports:
     - port: grpc
@@ -924,6 +1090,7 @@ spec:
           - bitflow-scheduler
           - bitflow-pod-manager
           - bitflow-pipeline-manager
+          - bitflow-coordinator
           - bitflow-gateway
     ports:
     - port: grpc
@@ -932,6 +1099,23 @@ spec:
       bitflow.com/service: bitflow-scheduler
   policyTypes:
   - Ingress
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  labels:
+    app.kubernetes.io/component: coordinator
+    app.kubernetes.io/instance: bitflow
+    app.kubernetes.io/name: bitflow
+    app.kubernetes.io/version: 0.1.0
+    bitflow.com/service: bitflow-coordinator
+  name: bitflow-coordinator
+spec:
+  maxUnavailable: 1
+  selector:
+    matchLabels:
+      bitflow.com/service: bitflow-coordinator
+  unhealthyPodEvictionPolicy: AlwaysAllow
 ---
 apiVersion: policy/v1
 kind: PodDisruptionBudget
@@ -1044,6 +1228,72 @@ rules:
   verbs:
   - get
   - create
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  labels:
+    app.kubernetes.io/component: coordinator
+    app.kubernetes.io/instance: bitflow
+    app.kubernetes.io/name: bitflow
+    app.kubernetes.io/version: 0.1.0
+    bitflow.com/service: bitflow-coordinator
+  name: bitflow-coordinator
+rules:
+- apiGroups:
+  - coordination.k8s.io
+  resources:
+  - leases
+  verbs:
+  - create
+- apiGroups:
+  - coordination.k8s.io
+  resourceNames:
+  - bitflow-coordinator
+  resources:
+  - leases
+  verbs:
+  - get
+  - update
+- apiGroups:
+  - ""
+  resourceNames:
+  - bitflow-tls
+  resources:
+  - secrets
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - bitflow.com
+  resources:
+  - bitflow-regions
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - bitflow.com
+  resources:
+  - bitflow-regions/status
+  verbs:
+  - update
+- apiGroups:
+  - ""
+  resources:
+  - pods
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - ""
+  resources:
+  - events
+  verbs:
+  - create
+  - patch
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -1285,6 +1535,24 @@ rules:
   - patch
   - delete
 - apiGroups:
+  - ""
+  resources:
+  - pods/status
+  verbs:
+  - patch
+- apiGroups:
+  - ""
+  resources:
+  - persistentvolumeclaims
+  - configmaps
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - patch
+  - delete
+- apiGroups:
   - bitflow.com
   resources:
   - bitflow-steps
@@ -1378,6 +1646,17 @@ rules:
   resources:
   - bitflow-sources
   - bitflow-steps
+  - bitflow-regions
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - serverless.tass.io
+  resources:
+  - functions
+  - workflows
+  - workflowruntimes
   verbs:
   - get
   - list
@@ -1402,6 +1681,25 @@ rules:
   - serviceaccounts/token
   verbs:
   - create
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  labels:
+    app.kubernetes.io/component: coordinator
+    app.kubernetes.io/instance: bitflow
+    app.kubernetes.io/name: bitflow
+    app.kubernetes.io/version: 0.1.0
+    bitflow.com/service: bitflow-coordinator
+  name: bitflow-coordinator
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: bitflow-coordinator
+subjects:
+- kind: ServiceAccount
+  name: bitflow-coordinator
+  namespace: bitflow-system
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
@@ -1533,6 +1831,29 @@ apiVersion: v1
 kind: Service
 metadata:
   labels:
+    app.kubernetes.io/component: coordinator
+    app.kubernetes.io/instance: bitflow
+    app.kubernetes.io/name: bitflow
+    app.kubernetes.io/version: 0.1.0
+    bitflow.com/service: bitflow-coordinator
+  name: bitflow-coordinator
+spec:
+  clusterIP: None
+  ports:
+  - name: grpc
+    port: 9090
+    targetPort: grpc
+  - name: metrics
+    port: 8080
+    targetPort: metrics
+  publishNotReadyAddresses: true
+  selector:
+    bitflow.com/service: bitflow-coordinator
+---
+apiVersion: v1
+kind: Service
+metadata:
+  labels:
     app.kubernetes.io/component: gateway
     app.kubernetes.io/instance: bitflow
     app.kubernetes.io/name: bitflow
@@ -1644,6 +1965,17 @@ spec:
   publishNotReadyAddresses: true
   selector:
     bitflow.com/service: bitflow-scheduler
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  labels:
+    app.kubernetes.io/component: coordinator
+    app.kubernetes.io/instance: bitflow
+    app.kubernetes.io/name: bitflow
+    app.kubernetes.io/version: 0.1.0
+    bitflow.com/service: bitflow-coordinator
+  name: bitflow-coordinator
 ---
 apiVersion: v1
 kind: ServiceAccount

@@ -23,7 +23,9 @@ spec:
           - bitflow-scheduler
           - bitflow-pod-manager
           - bitflow-pipeline-manager
+          - bitflow-coordinator
           - bitflow-gateway
+          - bitflow-workflow-manager
     ports:
     - port: grpc
   podSelector:

@@ -42,6 +42,26 @@ spec:
       kind: BitflowStep
       name: bitflow-steps.bitflow.com
       version: v1
+    - description: Steps that checkpoint and roll back together
+      displayName: Region
+      kind: BitflowRegion
+      name: bitflow-regions.bitflow.com
+      version: v1
+    - description: A file of Go, Python or JavaScript with a handler
+      displayName: Function
+      kind: Function
+      name: functions.serverless.tass.io
+      version: v1alpha1
+    - description: A graph of calls to functions
+      displayName: Workflow
+      kind: Workflow
+      name: workflows.serverless.tass.io
+      version: v1alpha1
+    - description: The number and size of the pods of a workflow
+      displayName: Workflow runtime
+      kind: WorkflowRuntime
+      name: workflowruntimes.serverless.tass.io
+      version: v1alpha1
   description: |
     You declare sources (a URL and labels) and steps (selectors and a pod template). Bitflow keeps a pod for each match,
     turns each pod's outputs into new sources so that pipelines assemble themselves, and holds all analysis on a node
@@ -100,6 +120,112 @@ spec:
         serviceAccountName: bitflow-viewer
       deployments:
       - label:
+          app.kubernetes.io/component: coordinator
+          app.kubernetes.io/instance: bitflow
+          app.kubernetes.io/name: bitflow
+          app.kubernetes.io/version: 0.1.0
+          bitflow.com/service: bitflow-coordinator
+        name: bitflow-coordinator
+        spec:
+          minReadySeconds: 10
+          replicas: 2
+          selector:
+            matchLabels:
+              bitflow.com/service: bitflow-coordinator
+          strategy:
+            rollingUpdate:
+              maxSurge: 1
+              maxUnavailable: 0
+          template:
+            metadata:
+              labels:
+                app.kubernetes.io/component: coordinator
+                app.kubernetes.io/instance: bitflow
+                app.kubernetes.io/name: bitflow
+                app.kubernetes.io/version: 0.1.0
+                bitflow.com/service: bitflow-coordinator
+            spec:
+              containers:
+              - args:
+                - -select=bitflow.com/installation=bitflow
+                - -select=bitflow.com/installation-namespace=$(POD_NAMESPACE)
+                - -gateway-service=bitflow-gateway
+                - -service-accounts=bitflow-matcher,bitflow-scheduler,bitflow-pod-manager,bitflow-pipeline-manager,bitflow-coordinator,bitflow-gateway,bitflow-workflow-manager,bitflow-viewer,bitflow-collector,bitflow-cleanup,bitflow-invoker
+                - -ownership=step
+                - -tls-secret=bitflow-tls
+                env:
+                - name: OPERATOR_NAME
+                  value: bitflow
+                - name: POD_NAMESPACE
+                  valueFrom:
+                    fieldRef:
+                      fieldPath: metadata.namespace
+                - name: WATCH_NAMESPACE
+                  valueFrom:
+                    fieldRef:
+                      fieldPath: metadata.annotations['olm.targetNamespaces']
+                - name: CONFIG_MAP
+                  value: bitflow-config
+                - name: POD_NAME
+                  valueFrom:
+                    fieldRef:
+                      fieldPath: metadata.name
+                image: bitflow.local/bitflow-coordinator:0.1.0
+                imagePullPolicy: IfNotPresent
+                lifecycle:
+                  preStop:
+                    sleep:
+                      seconds: 10
+                livenessProbe:
+                  failureThreshold: 6
+                  httpGet:
+                    path: /healthz
+                    port: metrics
+                  periodSeconds: 10
+                  timeoutSeconds: 5
+                name: coordinator
+                ports:
+                - containerPort: 9090
+                  name: grpc
+                - containerPort: 8080
+                  name: metrics
+                readinessProbe:
+                  failureThreshold: 5
+                  httpGet:
+                    path: /readyz
+                    port: metrics
+                  periodSeconds: 2
+                  timeoutSeconds: 5
+                resources:
+                  limits:
+                    memory: 512Mi
+                  requests:
+                    cpu: 25m
+                    memory: 64Mi
+                securityContext:
+                  allowPrivilegeEscalation: false
+                  capabilities:
+                    drop:
+                    - ALL
+                  readOnlyRootFilesystem: true
+                terminationMessagePolicy: FallbackToLogsOnError
+              enableServiceLinks: false
+              securityContext:
+                runAsNonRoot: true
+                seccompProfile:
+                  type: RuntimeDefault
+              serviceAccountName: bitflow-coordinator
+              terminationGracePeriodSeconds: 30
+              topologySpreadConstraints:
+              - labelSelector:
+                  matchLabels:
+                    bitflow.com/service: bitflow-coordinator
+                matchLabelKeys:
+                - pod-template-hash
+                maxSkew: 1
+                topologyKey: kubernetes.io/hostname
+                whenUnsatisfiable: ScheduleAnyway
+      - label:
           app.kubernetes.io/component: gateway
           app.kubernetes.io/instance: bitflow
           app.kubernetes.io/name: bitflow
@@ -130,10 +256,11 @@ spec:
                 - -select=bitflow.com/installation=bitflow
                 - -select=bitflow.com/installation-namespace=$(POD_NAMESPACE)
                 - -gateway-service=bitflow-gateway
-                - -service-accounts=bitflow-matcher,bitflow-scheduler,bitflow-pod-manager,bitflow-pipeline-manager,bitflow-gateway,bitflow-viewer,bitflow-collector,bitflow-cleanup
+                - -service-accounts=bitflow-matcher,bitflow-scheduler,bitflow-pod-manager,bitflow-pipeline-manager,bitflow-coordinator,bitflow-gateway,bitflow-workflow-manager,bitflow-viewer,bitflow-collector,bitflow-cleanup,bitflow-invoker
                 - -ownership=step
                 - -tls-secret=bitflow-tls
                 - -stream-ranges=10.0.0.0/8,172.16.0.0/12,192.168.0.0/16
+                - -workflow-manager=bitflow-workflow-manager:9090
                 env:
                 - name: OPERATOR_NAME
                   value: bitflow
@@ -241,7 +368,7 @@ spec:
                 - -select=bitflow.com/installation=bitflow
                 - -select=bitflow.com/installation-namespace=$(POD_NAMESPACE)
                 - -gateway-service=bitflow-gateway
-                - -service-accounts=bitflow-matcher,bitflow-scheduler,bitflow-pod-manager,bitflow-pipeline-manager,bitflow-gateway,bitflow-viewer,bitflow-collector,bitflow-cleanup
+                - -service-accounts=bitflow-matcher,bitflow-scheduler,bitflow-pod-manager,bitflow-pipeline-manager,bitflow-coordinator,bitflow-gateway,bitflow-workflow-manager,bitflow-viewer,bitflow-collector,bitflow-cleanup,bitflow-invoker
                 - -ownership=step
                 - -tls-secret=bitflow-tls
                 - -tls-issue
@@ -348,7 +475,7 @@ spec:
                 - -select=bitflow.com/installation=bitflow
                 - -select=bitflow.com/installation-namespace=$(POD_NAMESPACE)
                 - -gateway-service=bitflow-gateway
-                - -service-accounts=bitflow-matcher,bitflow-scheduler,bitflow-pod-manager,bitflow-pipeline-manager,bitflow-gateway,bitflow-viewer,bitflow-collector,bitflow-cleanup
+                - -service-accounts=bitflow-matcher,bitflow-scheduler,bitflow-pod-manager,bitflow-pipeline-manager,bitflow-coordinator,bitflow-gateway,bitflow-workflow-manager,bitflow-viewer,bitflow-collector,bitflow-cleanup,bitflow-invoker
                 - -ownership=step
                 - -tls-secret=bitflow-tls
                 env:
@@ -442,6 +569,8 @@ spec:
               maxUnavailable: 0
           template:
             metadata:
+              annotations:
+                bitflow.com/pod-image: bitflow.local/bitflow-pod-manager:0.1.0
               labels:
                 app.kubernetes.io/component: pod-manager
                 app.kubernetes.io/instance: bitflow
@@ -454,9 +583,10 @@ spec:
                 - -select=bitflow.com/installation=bitflow
                 - -select=bitflow.com/installation-namespace=$(POD_NAMESPACE)
                 - -gateway-service=bitflow-gateway
-                - -service-accounts=bitflow-matcher,bitflow-scheduler,bitflow-pod-manager,bitflow-pipeline-manager,bitflow-gateway,bitflow-viewer,bitflow-collector,bitflow-cleanup
+                - -service-accounts=bitflow-matcher,bitflow-scheduler,bitflow-pod-manager,bitflow-pipeline-manager,bitflow-coordinator,bitflow-gateway,bitflow-workflow-manager,bitflow-viewer,bitflow-collector,bitflow-cleanup,bitflow-invoker
                 - -ownership=step
                 - -tls-secret=bitflow-tls
+                - -own-image=$(POD_IMAGE)
                 env:
                 - name: OPERATOR_NAME
                   value: bitflow
@@ -474,6 +604,10 @@ spec:
                   valueFrom:
                     fieldRef:
                       fieldPath: metadata.name
+                - name: POD_IMAGE
+                  valueFrom:
+                    fieldRef:
+                      fieldPath: metadata.annotations['bitflow.com/pod-image']
                 image: bitflow.local/bitflow-pod-manager:0.1.0
                 imagePullPolicy: IfNotPresent
                 lifecycle:
@@ -560,7 +694,7 @@ spec:
                 - -select=bitflow.com/installation=bitflow
                 - -select=bitflow.com/installation-namespace=$(POD_NAMESPACE)
                 - -gateway-service=bitflow-gateway
-                - -service-accounts=bitflow-matcher,bitflow-scheduler,bitflow-pod-manager,bitflow-pipeline-manager,bitflow-gateway,bitflow-viewer,bitflow-collector,bitflow-cleanup
+                - -service-accounts=bitflow-matcher,bitflow-scheduler,bitflow-pod-manager,bitflow-pipeline-manager,bitflow-coordinator,bitflow-gateway,bitflow-workflow-manager,bitflow-viewer,bitflow-collector,bitflow-cleanup,bitflow-invoker
                 - -ownership=step
                 - -tls-secret=bitflow-tls
                 env:
@@ -635,7 +769,177 @@ spec:
                 maxSkew: 1
                 topologyKey: kubernetes.io/hostname
                 whenUnsatisfiable: ScheduleAnyway
+      - label:
+          app.kubernetes.io/component: workflow-manager
+          app.kubernetes.io/instance: bitflow
+          app.kubernetes.io/name: bitflow
+          app.kubernetes.io/version: 0.1.0
+          bitflow.com/service: bitflow-workflow-manager
+        name: bitflow-workflow-manager
+        spec:
+          minReadySeconds: 10
+          replicas: 2
+          selector:
+            matchLabels:
+              bitflow.com/service: bitflow-workflow-manager
+          strategy:
+            rollingUpdate:
+              maxSurge: 1
+              maxUnavailable: 0
+          template:
+            metadata:
+              annotations:
+                bitflow.com/pod-image: bitflow.local/bitflow-workflow-runtime:0.1.0
+              labels:
+                app.kubernetes.io/component: workflow-manager
+                app.kubernetes.io/instance: bitflow
+                app.kubernetes.io/name: bitflow
+                app.kubernetes.io/version: 0.1.0
+                bitflow.com/service: bitflow-workflow-manager
+            spec:
+              containers:
+              - args:
+                - -select=bitflow.com/installation=bitflow
+                - -select=bitflow.com/installation-namespace=$(POD_NAMESPACE)
+                - -gateway-service=bitflow-gateway
+                - -service-accounts=bitflow-matcher,bitflow-scheduler,bitflow-pod-manager,bitflow-pipeline-manager,bitflow-coordinator,bitflow-gateway,bitflow-workflow-manager,bitflow-viewer,bitflow-collector,bitflow-cleanup,bitflow-invoker
+                - -ownership=step
+                - -tls-secret=bitflow-tls
+                - -runtime-image=$(POD_IMAGE)
+                - -runtime-pod={"imagePullPolicy":"IfNotPresent"}
+                env:
+                - name: OPERATOR_NAME
+                  value: bitflow
+                - name: POD_NAMESPACE
+                  valueFrom:
+                    fieldRef:
+                      fieldPath: metadata.namespace
+                - name: WATCH_NAMESPACE
+                  valueFrom:
+                    fieldRef:
+                      fieldPath: metadata.annotations['olm.targetNamespaces']
+                - name: CONFIG_MAP
+                  value: bitflow-config
+                - name: POD_NAME
+                  valueFrom:
+                    fieldRef:
+                      fieldPath: metadata.name
+                - name: POD_IMAGE
+                  valueFrom:
+                    fieldRef:
+                      fieldPath: metadata.annotations['bitflow.com/pod-image']
+                image: bitflow.local/bitflow-workflow-manager:0.1.0
+                imagePullPolicy: IfNotPresent
+                lifecycle:
+                  preStop:
+                    sleep:
+                      seconds: 10
+                livenessProbe:
+                  failureThreshold: 6
+                  httpGet:
+                    path: /healthz
+                    port: metrics
+                  periodSeconds: 10
+                  timeoutSeconds: 5
+                name: workflow-manager
+                ports:
+                - containerPort: 9090
+                  name: grpc
+                - containerPort: 8080
+                  name: metrics
+                readinessProbe:
+                  failureThreshold: 5
+                  httpGet:
+                    path: /readyz
+                    port: metrics
+                  periodSeconds: 2
+                  timeoutSeconds: 5
+                resources:
+                  limits:
+                    memory: 512Mi
+                  requests:
+                    cpu: 25m
+                    memory: 64Mi
+                securityContext:
+                  allowPrivilegeEscalation: false
+                  capabilities:
+                    drop:
+                    - ALL
+                  readOnlyRootFilesystem: true
+                terminationMessagePolicy: FallbackToLogsOnError
+              enableServiceLinks: false
+              securityContext:
+                runAsNonRoot: true
+                seccompProfile:
+                  type: RuntimeDefault
+              serviceAccountName: bitflow-workflow-manager
+              terminationGracePeriodSeconds: 30
+              topologySpreadConstraints:
+              - labelSelector:
+                  matchLabels:
+                    bitflow.com/service: bitflow-workflow-manager
+                matchLabelKeys:
+                - pod-template-hash
+                maxSkew: 1
+                topologyKey: kubernetes.io/hostname
+                whenUnsatisfiable: ScheduleAnyway
       permissions:
+      - rules:
+        - apiGroups:
+          - coordination.k8s.io
+          resources:
+          - leases
+          verbs:
+          - create
+        - apiGroups:
+          - coordination.k8s.io
+          resourceNames:
+          - bitflow-coordinator
+          resources:
+          - leases
+          verbs:
+          - get
+          - update
+        - apiGroups:
+          - ""
+          resourceNames:
+          - bitflow-tls
+          resources:
+          - secrets
+          verbs:
+          - get
+          - list
+          - watch
+        - apiGroups:
+          - bitflow.com
+          resources:
+          - bitflow-regions
+          verbs:
+          - get
+          - list
+          - watch
+        - apiGroups:
+          - bitflow.com
+          resources:
+          - bitflow-regions/status
+          verbs:
+          - update
+        - apiGroups:
+          - ""
+          resources:
+          - pods
+          verbs:
+          - get
+          - list
+          - watch
+        - apiGroups:
+          - ""
+          resources:
+          - events
+          verbs:
+          - create
+          - patch
+        serviceAccountName: bitflow-coordinator
       - rules:
         - apiGroups:
           - coordination.k8s.io
@@ -663,6 +967,14 @@ spec:
           - list
           - watch
         serviceAccountName: bitflow-gateway
+      - rules:
+        - apiGroups:
+          - serverless.tass.io
+          resources:
+          - workflows/invoke
+          verbs:
+          - create
+        serviceAccountName: bitflow-invoker
       - rules:
         - apiGroups:
           - coordination.k8s.io
@@ -836,6 +1148,24 @@ spec:
           - patch
           - delete
         - apiGroups:
+          - ""
+          resources:
+          - pods/status
+          verbs:
+          - patch
+        - apiGroups:
+          - ""
+          resources:
+          - persistentvolumeclaims
+          - configmaps
+          verbs:
+          - get
+          - list
+          - watch
+          - create
+          - patch
+          - delete
+        - apiGroups:
           - bitflow.com
           resources:
           - bitflow-steps
@@ -909,11 +1239,128 @@ spec:
           resources:
           - bitflow-sources
           - bitflow-steps
+          - bitflow-regions
+          verbs:
+          - get
+          - list
+          - watch
+        - apiGroups:
+          - serverless.tass.io
+          resources:
+          - functions
+          - workflows
+          - workflowruntimes
           verbs:
           - get
           - list
           - watch
         serviceAccountName: bitflow-viewer
+      - rules:
+        - apiGroups:
+          - coordination.k8s.io
+          resources:
+          - leases
+          verbs:
+          - create
+        - apiGroups:
+          - coordination.k8s.io
+          resourceNames:
+          - bitflow-workflow-manager
+          resources:
+          - leases
+          verbs:
+          - get
+          - update
+        - apiGroups:
+          - ""
+          resourceNames:
+          - bitflow-tls
+          resources:
+          - secrets
+          verbs:
+          - get
+          - list
+          - watch
+        - apiGroups:
+          - serverless.tass.io
+          resources:
+          - functions
+          - workflows
+          verbs:
+          - list
+          - watch
+        - apiGroups:
+          - serverless.tass.io
+          resources:
+          - workflowruntimes
+          verbs:
+          - get
+          - list
+          - watch
+          - create
+          - update
+        - apiGroups:
+          - serverless.tass.io
+          resources:
+          - functions/status
+          - workflows/status
+          - workflowruntimes/status
+          - workflows/finalizers
+          - workflowruntimes/finalizers
+          verbs:
+          - update
+        - apiGroups:
+          - apps
+          resources:
+          - deployments
+          verbs:
+          - get
+          - list
+          - watch
+          - create
+          - update
+        - apiGroups:
+          - ""
+          resources:
+          - services
+          verbs:
+          - get
+          - list
+          - watch
+          - create
+          - update
+        - apiGroups:
+          - ""
+          resources:
+          - configmaps
+          verbs:
+          - list
+          - watch
+          - delete
+        - apiGroups:
+          - ""
+          resources:
+          - pods
+          verbs:
+          - list
+          - watch
+        - apiGroups:
+          - coordination.k8s.io
+          resourceNames:
+          - bitflow-installation
+          resources:
+          - leases
+          verbs:
+          - list
+          - watch
+        - apiGroups:
+          - ""
+          resources:
+          - events
+          verbs:
+          - create
+          - patch
+        serviceAccountName: bitflow-workflow-manager
     strategy: deployment
   installModes:
   - supported: true

@@ -15,7 +15,7 @@ spec:
   restartPolicy: Never
   containers:
     - {{ include "bitflow.pod.container" $component | indent 6 | trim }}
-      args: [test]
+      args: [test{{ if (.Values.workflows).enabled }}, -workflows{{ end }}]
       env: {{- include "bitflow.pod.installation" . | nindent 8 }}
       volumeMounts:
         - {name: authority, mountPath: /etc/bitflow, readOnly: true}

@@ -1,0 +1,23 @@
+# Generated from charts/bitflow by `make generate`. Do not edit.
+apiVersion: v1
+kind: Service
+metadata:
+  labels:
+    app.kubernetes.io/component: coordinator
+    app.kubernetes.io/instance: bitflow
+    app.kubernetes.io/name: bitflow
+    app.kubernetes.io/version: 0.1.0
+    bitflow.com/service: bitflow-coordinator
+  name: bitflow-coordinator
+spec:
+  clusterIP: None
+  ports:
+  - name: grpc
+    port: 9090
+    targetPort: grpc
+  - name: metrics
+    port: 8080
+    targetPort: metrics
+  publishNotReadyAddresses: true
+  selector:
+    bitflow.com/service: bitflow-coordinator
