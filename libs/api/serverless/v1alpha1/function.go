@@ -43,7 +43,8 @@ type FunctionSpec struct {
 	// Environment is the code's language.
 	Environment Environment `json:"environment"`
 
-	// Resource is what one process of the function may use.
+	// Resource holds the CPU that pods request for the function (100m by default), and the memory
+	// that one of its processes may hold together with its children (128Mi by default).
 	// +optional
 	Resource Resource `json:"resource,omitzero"`
 
@@ -54,17 +55,17 @@ type FunctionSpec struct {
 }
 
 // The patterns below are narrower than a quantity's own, which lets through some that cannot be
-// decoded, such as 1e1.5. One of those would fail every list of functions.
+// decoded, such as 1e1.5. One of those would fail every list of its kind.
 
-// Resource is what one process of a function may use.
+// Resource is an amount of CPU and memory.
 type Resource struct {
-	// CPU is what the workflow's pods request for the function. The default is 100m.
+	// CPU is a quantity, such as 1 or 250m.
 	// +kubebuilder:validation:XIntOrString
 	// +kubebuilder:validation:Pattern=`^[0-9]{1,12}(\.[0-9]{1,3})?[mk]?$`
 	// +optional
 	CPU *resource.Quantity `json:"cpu,omitempty"`
 
-	// Memory is what a process and its children may hold before they are ended. The default is 128Mi.
+	// Memory is a quantity, such as 128Mi.
 	// +kubebuilder:validation:XIntOrString
 	// +kubebuilder:validation:Pattern=`^[0-9]{1,15}(\.[0-9]{1,3})?([KMGT]i|[mkMGT])?$`
 	// +optional

@@ -1,9 +1,6 @@
 package v1alpha1
 
-import (
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-)
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 // WorkflowRuntime runs the Workflow of the same name. The operator makes it, and its spec is then
 // the user's to change. It owns a Deployment and a Service.
@@ -40,7 +37,18 @@ type WorkflowRuntimeSpec struct {
 
 	// Resources are those of each pod. Without them, they follow from the functions' resources.
 	// +optional
-	Resources corev1.ResourceRequirements `json:"resources,omitzero"`
+	Resources PodResources `json:"resources,omitzero"`
+}
+
+// PodResources are the CPU and memory of a workflow's pod.
+type PodResources struct {
+	// Requests are what the pod is scheduled by.
+	// +optional
+	Requests Resource `json:"requests,omitzero"`
+
+	// Limits bound the runtime, the Go compiler and all processes together.
+	// +optional
+	Limits Resource `json:"limits,omitzero"`
 }
 
 // WorkflowRuntimeStatus is what the operator reports about a workflow's pods.
