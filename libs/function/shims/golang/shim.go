@@ -1,0 +1,100 @@
+// Package shim serves a Go function's calls. It is compiled into every Go function, by whichever
+// Go the runtime has, and so keeps to the standard library. The protocol is described in frame.go.
+package shim
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/binary"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"runtime/debug"
+	"strings"
+	"syscall"
+)
+
+const headerBytes = 5
+
+// Serve answers calls until the runtime closes their pipe.
+func Serve[Result any](handler func(map[string]any) (Result, error)) {
+	// The function's own children must not hold the pipes.
+	syscall.CloseOnExec(3)
+	syscall.CloseOnExec(4)
+	calls, replies := bufio.NewReader(os.NewFile(3, "calls")), os.NewFile(4, "replies")
+
+	var header [headerBytes]byte
+	kind, body := byte('R'), []byte(nil)
+	for {
+		header[0] = kind
+		binary.BigEndian.PutUint32(header[1:], uint32(len(body)))
+		if _, err := replies.Write(append(header[:], body...)); err != nil {
+			return
+		}
+		if _, err := io.ReadFull(calls, header[:]); err != nil {
+			return
+		}
+		params := make([]byte, binary.BigEndian.Uint32(header[1:]))
+		if _, err := io.ReadFull(calls, params); err != nil {
+			return
+		}
+		kind, body = call(handler, params)
+	}
+}
+
+func call[Result any](handler func(map[string]any) (Result, error), data []byte) (kind byte, body []byte) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			fmt.Fprintf(os.Stderr, "recovered: %v\n%s", cause, debug.Stack())
+			kind, body = failure("panic: %v", cause)
+		}
+	}()
+	var params map[string]any
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.UseNumber()
+	if err := decoder.Decode(&params); err != nil {
+		return failure("cannot read its parameters: %v", err)
+	}
+	convertNumbers(params)
+
+	result, err := handler(params)
+	if err != nil {
+		return failure("%v", err)
+	}
+	var out bytes.Buffer
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(result); err != nil {
+		return failure("returned something that is not JSON: %v", err)
+	}
+	return 'V', bytes.TrimSpace(out.Bytes())
+}
+
+func failure(format string, args ...any) (byte, []byte) {
+	return 'F', fmt.Appendf(nil, "%.2000s", fmt.Sprintf(format, args...))
+}
+
+// convertNumbers makes each number the float64 that Go programmers expect, unless that would
+// round an integer. Such a one becomes an int64, or stays a json.Number if it is larger still.
+func convertNumbers(value any) any {
+	switch value := value.(type) {
+	case map[string]any:
+		for key, item := range value {
+			value[key] = convertNumbers(item)
+		}
+	case []any:
+		for i, item := range value {
+			value[i] = convertNumbers(item)
+		}
+	case json.Number:
+		float, err := value.Float64()
+		if err == nil && (-1<<53 < float && float < 1<<53 || strings.ContainsAny(string(value), ".eE")) {
+			return float
+		}
+		if whole, err := value.Int64(); err == nil {
+			return whole
+		}
+	}
+	return value
+}
