@@ -19,6 +19,15 @@ type Bundle struct {
 	Functions map[string]serverless.FunctionSpec `json:"functions"`
 }
 
+// Single returns a workflow that only calls one function. It and its flow have the function's name.
+func Single(name string, function serverless.FunctionSpec) Bundle {
+	return Bundle{
+		Name:      name,
+		Spec:      serverless.WorkflowSpec{Flows: []serverless.Flow{{Name: name, Function: name, Role: serverless.Orphan}}},
+		Functions: map[string]serverless.FunctionSpec{name: function},
+	}
+}
+
 // ProcessesPath is where a runtime pod serves its Processes.
 const ProcessesPath = "/v1/processes"
 

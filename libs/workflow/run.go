@@ -4,9 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"sync/atomic"
-
-	"golang.org/x/sync/errgroup"
 )
 
 // CallBudget is how many functions one request may call.
@@ -32,14 +31,31 @@ func (g *Graph) Run(ctx context.Context, from string, params []byte, call Caller
 		}
 	}
 	r := &request{call: call}
-	return r.gather(ctx, func(s *scope, into *node) error {
-		return s.run([]task{{first, into}}, params)
-	})
+	r.ctx, r.cancel = context.WithCancel(ctx)
+	defer r.cancel()
+
+	s := &scope{request: r}
+	result, err := s.gather([]task{{first, &s.root}}, params)
+	if err != nil {
+		return nil, r.fail(first, err)
+	}
+	return result, nil
 }
 
 type request struct {
-	call  Caller
-	calls atomic.Int32
+	ctx     context.Context
+	cancel  context.CancelFunc
+	call    Caller
+	calls   atomic.Int32
+	failure atomic.Pointer[error]
+}
+
+// fail ends the request, and returns its first error. The later ones only follow from that.
+func (r *request) fail(f *flow, err error) error {
+	err = fmt.Errorf("flow %q: %w", f.name, err)
+	r.failure.CompareAndSwap(nil, &err)
+	r.cancel()
+	return *r.failure.Load()
 }
 
 // scope is the work on one JSON value: the request's result, or an outcome that outputs wait for.
@@ -48,8 +64,7 @@ type request struct {
 type scope struct {
 	*request
 	document
-	ctx   context.Context
-	group *errgroup.Group
+	running sync.WaitGroup
 }
 
 // task is a flow to run, and the place for its result.
@@ -58,39 +73,33 @@ type task struct {
 	into *node
 }
 
-// gather returns the value that fill and all that it starts have built.
-func (r *request) gather(ctx context.Context, fill func(*scope, *node) error) ([]byte, error) {
-	s := &scope{request: r}
-	s.group, s.ctx = errgroup.WithContext(ctx)
-
-	// On this goroutine, so that a chain needs no other. Its error joins the group's, to cancel the rest.
-	if err := fill(s, &s.root); err != nil {
-		s.group.Go(func() error { return err })
-	}
-	if err := s.group.Wait(); err != nil {
-		return nil, err
+// gather runs tasks and all that follows from them, and returns the value that they have built.
+func (s *scope) gather(tasks []task, params []byte) ([]byte, error) {
+	s.run(tasks, params)
+	s.running.Wait()
+	if failure := s.failure.Load(); failure != nil {
+		return nil, *failure
 	}
 	return s.encode()
 }
 
-// run runs tasks concurrently on params, and then whatever follows from them.
-func (s *scope) run(tasks []task, params []byte) error {
+// run keeps the first task for itself, so that a chain stays on one goroutine.
+func (s *scope) run(tasks []task, params []byte) {
 	for len(tasks) > 0 {
 		for _, other := range tasks[1:] {
-			// Not the variable, which the loop goes on to change.
-			params := params
-			s.group.Go(func() error { return s.run([]task{other}, params) })
+			s.fork(other, params)
 		}
 		current := tasks[0]
 		var err error
 		if tasks, params, err = s.step(current, params); err != nil {
-			if _, named := errors.AsType[*flowError](err); named {
-				return err
-			}
-			return &flowError{current.flow.name, err}
+			_ = s.fail(current.flow, err) // gather returns it
+			return
 		}
 	}
-	return nil
+}
+
+func (s *scope) fork(t task, params []byte) {
+	s.running.Go(func() { s.run([]task{t}, params) })
 }
 
 // step runs one flow, and returns those that run next and their parameters.
@@ -133,13 +142,12 @@ func (s *scope) callFunction(function string, params []byte) ([]byte, error) {
 
 // outcome runs a switch to its end.
 func (s *scope) outcome(root *condition, result []byte) ([]byte, error) {
-	return s.gather(s.ctx, func(inner *scope, into *node) error {
-		tasks, err := inner.decide(root, result, into)
-		if err != nil {
-			return err
-		}
-		return inner.run(tasks, result)
-	})
+	inner := &scope{request: s.request}
+	tasks, err := inner.decide(root, result, &inner.root)
+	if err != nil {
+		return nil, err
+	}
+	return inner.gather(tasks, result)
 }
 
 // decide evaluates all of a switch's conditions before any of its flows runs, so that a faulty
@@ -188,12 +196,3 @@ func (s *scope) tasks(flows []*flow, into *node) ([]task, error) {
 	}
 	return tasks, s.checkSize()
 }
-
-// flowError names the flow that failed, and none of those that led to it.
-type flowError struct {
-	flow  string
-	cause error
-}
-
-func (e *flowError) Error() string { return fmt.Sprintf("flow %q: %v", e.flow, e.cause) }
-func (e *flowError) Unwrap() error { return e.cause }

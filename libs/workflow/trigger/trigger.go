@@ -112,7 +112,10 @@ func Write(w http.ResponseWriter, status int, reply Reply) {
 	_ = encoder.Encode(reply) // It fails only if the caller has gone.
 }
 
-// Refuse answers a request that was never run.
+// Refusal is the reply to a request that was never run.
+func Refusal(message string) Reply { return Reply{Message: message, Time: "0s"} }
+
+// Refuse sends a refusal.
 func Refuse(w http.ResponseWriter, status int, message string) {
-	Write(w, status, Reply{Message: message, Time: "0s"})
+	Write(w, status, Refusal(message))
 }
