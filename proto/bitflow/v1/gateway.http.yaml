@@ -1,5 +1,6 @@
 # The REST routes of gateway.proto. They stand here rather than in options, so that the protos
 # import nothing from outside. Existing collectors and images depend on those without /v1/.
+# The workflow trigger is not among them: the gateway forwards it as it is.
 type: google.api.Service
 config_version: 3
 
@@ -34,3 +35,18 @@ http:
       get: /v1/sources/{source}/samples
     - selector: bitflow.v1.GatewayService.GetInstallation
       get: /v1/installation
+    - selector: bitflow.v1.GatewayService.GetRegions
+      get: /v1/regions
+    - selector: bitflow.v1.GatewayService.GetWorkflows
+      get: /v1/workflows
+    - selector: bitflow.v1.GatewayService.GetFunctions
+      get: /v1/functions
+    - selector: bitflow.v1.GatewayService.GetPodSources
+      get: /v1/pods/{pod}/sources
+    - selector: bitflow.v1.GatewayService.SetConnectivity
+      put: /state/job/{step}/pe/{pod}/connectivity
+      body: "*"
+    - selector: bitflow.v1.GatewayService.SyncRegion
+      put: /state/job/{step}/pe/{pod}/region
+      body: report
+      response_body: directive

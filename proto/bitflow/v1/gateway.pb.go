@@ -310,11 +310,14 @@ func (x *GetStatusRequest) GetNamespace() string {
 }
 
 type GetStatusResponse struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Info          *StatusInfo            `protobuf:"bytes,1,opt,name=info,proto3" json:"info,omitempty"`
-	Sources       []*SourceStatus        `protobuf:"bytes,2,rep,name=sources,proto3" json:"sources,omitempty"`
-	Steps         []*StepStatus          `protobuf:"bytes,3,rep,name=steps,proto3" json:"steps,omitempty"`
-	Pods          []*Pod                 `protobuf:"bytes,4,rep,name=pods,proto3" json:"pods,omitempty"`
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Info    *StatusInfo            `protobuf:"bytes,1,opt,name=info,proto3" json:"info,omitempty"`
+	Sources []*SourceStatus        `protobuf:"bytes,2,rep,name=sources,proto3" json:"sources,omitempty"`
+	Steps   []*StepStatus          `protobuf:"bytes,3,rep,name=steps,proto3" json:"steps,omitempty"`
+	Pods    []*Pod                 `protobuf:"bytes,4,rep,name=pods,proto3" json:"pods,omitempty"`
+	Regions []*RegionStatus        `protobuf:"bytes,5,rep,name=regions,proto3" json:"regions,omitempty"`
+	// Why no regions are listed, if the coordinator is away or the caller may not list them.
+	RegionsError  string `protobuf:"bytes,6,opt,name=regions_error,json=regionsError,proto3" json:"regions_error,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -375,6 +378,20 @@ func (x *GetStatusResponse) GetPods() []*Pod {
 		return x.Pods
 	}
 	return nil
+}
+
+func (x *GetStatusResponse) GetRegions() []*RegionStatus {
+	if x != nil {
+		return x.Regions
+	}
+	return nil
+}
+
+func (x *GetStatusResponse) GetRegionsError() string {
+	if x != nil {
+		return x.RegionsError
+	}
+	return ""
 }
 
 // StatusInfo tells when the operator last did something.
@@ -567,8 +584,10 @@ type StepStatus struct {
 	Sources         []string               `protobuf:"bytes,5,rep,name=sources,proto3" json:"sources,omitempty"`
 	Pods            []string               `protobuf:"bytes,6,rep,name=pods,proto3" json:"pods,omitempty"`
 	// Unset until the step's status is about its present spec.
-	Progress      *Progress `protobuf:"bytes,7,opt,name=progress,proto3" json:"progress,omitempty"`
-	Health        Health    `protobuf:"varint,8,opt,name=health,proto3,enum=bitflow.v1.Health" json:"health,omitempty"`
+	Progress *Progress `protobuf:"bytes,7,opt,name=progress,proto3" json:"progress,omitempty"`
+	Health   Health    `protobuf:"varint,8,opt,name=health,proto3,enum=bitflow.v1.Health" json:"health,omitempty"`
+	// The counts in progress.connectivity, in words: "2 Full, 1 Partial".
+	Connectivity  string `protobuf:"bytes,9,opt,name=connectivity,proto3" json:"connectivity,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -659,6 +678,141 @@ func (x *StepStatus) GetHealth() Health {
 	return Health_HEALTH_UNSPECIFIED
 }
 
+func (x *StepStatus) GetConnectivity() string {
+	if x != nil {
+		return x.Connectivity
+	}
+	return ""
+}
+
+type RegionStatus struct {
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	Namespace string                 `protobuf:"bytes,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
+	Name      string                 `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
+	StartStep string                 `protobuf:"bytes,3,opt,name=start_step,json=startStep,proto3" json:"start_step,omitempty"`
+	// Started, Processing, Draining, Unhealthy, Resetting or Failed.
+	State string                 `protobuf:"bytes,4,opt,name=state,proto3" json:"state,omitempty"`
+	Since *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=since,proto3" json:"since,omitempty"`
+	// What it waits for, or what is wrong.
+	Message string `protobuf:"bytes,6,opt,name=message,proto3" json:"message,omitempty"`
+	// The last complete checkpoint, or 0.
+	Checkpoint    int64 `protobuf:"varint,7,opt,name=checkpoint,proto3" json:"checkpoint,omitempty"`
+	ResetAttempts int32 `protobuf:"varint,8,opt,name=reset_attempts,json=resetAttempts,proto3" json:"reset_attempts,omitempty"`
+	// The names of its members, and of their steps.
+	Pods          []string `protobuf:"bytes,9,rep,name=pods,proto3" json:"pods,omitempty"`
+	Steps         []string `protobuf:"bytes,10,rep,name=steps,proto3" json:"steps,omitempty"`
+	Health        Health   `protobuf:"varint,11,opt,name=health,proto3,enum=bitflow.v1.Health" json:"health,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RegionStatus) Reset() {
+	*x = RegionStatus{}
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RegionStatus) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RegionStatus) ProtoMessage() {}
+
+func (x *RegionStatus) ProtoReflect() protoreflect.Message {
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RegionStatus.ProtoReflect.Descriptor instead.
+func (*RegionStatus) Descriptor() ([]byte, []int) {
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *RegionStatus) GetNamespace() string {
+	if x != nil {
+		return x.Namespace
+	}
+	return ""
+}
+
+func (x *RegionStatus) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *RegionStatus) GetStartStep() string {
+	if x != nil {
+		return x.StartStep
+	}
+	return ""
+}
+
+func (x *RegionStatus) GetState() string {
+	if x != nil {
+		return x.State
+	}
+	return ""
+}
+
+func (x *RegionStatus) GetSince() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Since
+	}
+	return nil
+}
+
+func (x *RegionStatus) GetMessage() string {
+	if x != nil {
+		return x.Message
+	}
+	return ""
+}
+
+func (x *RegionStatus) GetCheckpoint() int64 {
+	if x != nil {
+		return x.Checkpoint
+	}
+	return 0
+}
+
+func (x *RegionStatus) GetResetAttempts() int32 {
+	if x != nil {
+		return x.ResetAttempts
+	}
+	return 0
+}
+
+func (x *RegionStatus) GetPods() []string {
+	if x != nil {
+		return x.Pods
+	}
+	return nil
+}
+
+func (x *RegionStatus) GetSteps() []string {
+	if x != nil {
+		return x.Steps
+	}
+	return nil
+}
+
+func (x *RegionStatus) GetHealth() Health {
+	if x != nil {
+		return x.Health
+	}
+	return Health_HEALTH_UNSPECIFIED
+}
+
 type GetHealthRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	unknownFields protoimpl.UnknownFields
@@ -667,7 +821,7 @@ type GetHealthRequest struct {
 
 func (x *GetHealthRequest) Reset() {
 	*x = GetHealthRequest{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[11]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -679,7 +833,7 @@ func (x *GetHealthRequest) String() string {
 func (*GetHealthRequest) ProtoMessage() {}
 
 func (x *GetHealthRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[11]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -692,7 +846,7 @@ func (x *GetHealthRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetHealthRequest.ProtoReflect.Descriptor instead.
 func (*GetHealthRequest) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{11}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{12}
 }
 
 type GetHealthResponse struct {
@@ -704,7 +858,7 @@ type GetHealthResponse struct {
 
 func (x *GetHealthResponse) Reset() {
 	*x = GetHealthResponse{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[12]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -716,7 +870,7 @@ func (x *GetHealthResponse) String() string {
 func (*GetHealthResponse) ProtoMessage() {}
 
 func (x *GetHealthResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[12]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -729,7 +883,7 @@ func (x *GetHealthResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetHealthResponse.ProtoReflect.Descriptor instead.
 func (*GetHealthResponse) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{12}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *GetHealthResponse) GetStatus() string {
@@ -747,7 +901,7 @@ type GetStatisticsRequest struct {
 
 func (x *GetStatisticsRequest) Reset() {
 	*x = GetStatisticsRequest{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[13]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -759,7 +913,7 @@ func (x *GetStatisticsRequest) String() string {
 func (*GetStatisticsRequest) ProtoMessage() {}
 
 func (x *GetStatisticsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[13]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -772,7 +926,7 @@ func (x *GetStatisticsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetStatisticsRequest.ProtoReflect.Descriptor instead.
 func (*GetStatisticsRequest) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{13}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{14}
 }
 
 type GetStatisticsResponse struct {
@@ -785,7 +939,7 @@ type GetStatisticsResponse struct {
 
 func (x *GetStatisticsResponse) Reset() {
 	*x = GetStatisticsResponse{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[14]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -797,7 +951,7 @@ func (x *GetStatisticsResponse) String() string {
 func (*GetStatisticsResponse) ProtoMessage() {}
 
 func (x *GetStatisticsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[14]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -810,7 +964,7 @@ func (x *GetStatisticsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetStatisticsResponse.ProtoReflect.Descriptor instead.
 func (*GetStatisticsResponse) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{14}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *GetStatisticsResponse) GetEnabled() bool {
@@ -837,7 +991,7 @@ type ListMatchingSourcesRequest struct {
 
 func (x *ListMatchingSourcesRequest) Reset() {
 	*x = ListMatchingSourcesRequest{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[15]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -849,7 +1003,7 @@ func (x *ListMatchingSourcesRequest) String() string {
 func (*ListMatchingSourcesRequest) ProtoMessage() {}
 
 func (x *ListMatchingSourcesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[15]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -862,7 +1016,7 @@ func (x *ListMatchingSourcesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListMatchingSourcesRequest.ProtoReflect.Descriptor instead.
 func (*ListMatchingSourcesRequest) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{15}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *ListMatchingSourcesRequest) GetNamespace() string {
@@ -883,7 +1037,7 @@ type ListMatchingSourcesResponse struct {
 
 func (x *ListMatchingSourcesResponse) Reset() {
 	*x = ListMatchingSourcesResponse{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[16]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -895,7 +1049,7 @@ func (x *ListMatchingSourcesResponse) String() string {
 func (*ListMatchingSourcesResponse) ProtoMessage() {}
 
 func (x *ListMatchingSourcesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[16]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -908,7 +1062,7 @@ func (x *ListMatchingSourcesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListMatchingSourcesResponse.ProtoReflect.Descriptor instead.
 func (*ListMatchingSourcesResponse) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{16}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *ListMatchingSourcesResponse) GetSteps() *structpb.Struct {
@@ -929,7 +1083,7 @@ type GetMatchingSourcesRequest struct {
 
 func (x *GetMatchingSourcesRequest) Reset() {
 	*x = GetMatchingSourcesRequest{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[17]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -941,7 +1095,7 @@ func (x *GetMatchingSourcesRequest) String() string {
 func (*GetMatchingSourcesRequest) ProtoMessage() {}
 
 func (x *GetMatchingSourcesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[17]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -954,7 +1108,7 @@ func (x *GetMatchingSourcesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetMatchingSourcesRequest.ProtoReflect.Descriptor instead.
 func (*GetMatchingSourcesRequest) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{17}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *GetMatchingSourcesRequest) GetStep() string {
@@ -981,7 +1135,7 @@ type GetMatchingSourcesResponse struct {
 
 func (x *GetMatchingSourcesResponse) Reset() {
 	*x = GetMatchingSourcesResponse{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[18]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -993,7 +1147,7 @@ func (x *GetMatchingSourcesResponse) String() string {
 func (*GetMatchingSourcesResponse) ProtoMessage() {}
 
 func (x *GetMatchingSourcesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[18]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1006,7 +1160,7 @@ func (x *GetMatchingSourcesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetMatchingSourcesResponse.ProtoReflect.Descriptor instead.
 func (*GetMatchingSourcesResponse) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{18}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *GetMatchingSourcesResponse) GetSources() []string {
@@ -1024,7 +1178,7 @@ type ListNodesRequest struct {
 
 func (x *ListNodesRequest) Reset() {
 	*x = ListNodesRequest{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[19]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1036,7 +1190,7 @@ func (x *ListNodesRequest) String() string {
 func (*ListNodesRequest) ProtoMessage() {}
 
 func (x *ListNodesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[19]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1049,7 +1203,7 @@ func (x *ListNodesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListNodesRequest.ProtoReflect.Descriptor instead.
 func (*ListNodesRequest) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{19}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{20}
 }
 
 type ListNodesResponse struct {
@@ -1061,7 +1215,7 @@ type ListNodesResponse struct {
 
 func (x *ListNodesResponse) Reset() {
 	*x = ListNodesResponse{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[20]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1073,7 +1227,7 @@ func (x *ListNodesResponse) String() string {
 func (*ListNodesResponse) ProtoMessage() {}
 
 func (x *ListNodesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[20]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1086,7 +1240,7 @@ func (x *ListNodesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListNodesResponse.ProtoReflect.Descriptor instead.
 func (*ListNodesResponse) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{20}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *ListNodesResponse) GetNodes() []*NodeBudget {
@@ -1113,7 +1267,7 @@ type GetGraphRequest struct {
 
 func (x *GetGraphRequest) Reset() {
 	*x = GetGraphRequest{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[21]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1125,7 +1279,7 @@ func (x *GetGraphRequest) String() string {
 func (*GetGraphRequest) ProtoMessage() {}
 
 func (x *GetGraphRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[21]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1138,7 +1292,7 @@ func (x *GetGraphRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetGraphRequest.ProtoReflect.Descriptor instead.
 func (*GetGraphRequest) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{21}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *GetGraphRequest) GetNamespace() string {
@@ -1182,7 +1336,7 @@ type GetGraphResponse struct {
 
 func (x *GetGraphResponse) Reset() {
 	*x = GetGraphResponse{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[22]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1194,7 +1348,7 @@ func (x *GetGraphResponse) String() string {
 func (*GetGraphResponse) ProtoMessage() {}
 
 func (x *GetGraphResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[22]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1207,7 +1361,7 @@ func (x *GetGraphResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetGraphResponse.ProtoReflect.Descriptor instead.
 func (*GetGraphResponse) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{22}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *GetGraphResponse) GetVertices() []*Vertex {
@@ -1251,7 +1405,7 @@ type ExplainRequest struct {
 
 func (x *ExplainRequest) Reset() {
 	*x = ExplainRequest{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[23]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1263,7 +1417,7 @@ func (x *ExplainRequest) String() string {
 func (*ExplainRequest) ProtoMessage() {}
 
 func (x *ExplainRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[23]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1276,7 +1430,7 @@ func (x *ExplainRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExplainRequest.ProtoReflect.Descriptor instead.
 func (*ExplainRequest) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{23}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *ExplainRequest) GetNamespace() string {
@@ -1320,7 +1474,7 @@ type ExplainResponse struct {
 
 func (x *ExplainResponse) Reset() {
 	*x = ExplainResponse{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[24]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1332,7 +1486,7 @@ func (x *ExplainResponse) String() string {
 func (*ExplainResponse) ProtoMessage() {}
 
 func (x *ExplainResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[24]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1345,7 +1499,7 @@ func (x *ExplainResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExplainResponse.ProtoReflect.Descriptor instead.
 func (*ExplainResponse) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{24}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *ExplainResponse) GetSummary() string {
@@ -1401,7 +1555,7 @@ type TailSourceRequest struct {
 
 func (x *TailSourceRequest) Reset() {
 	*x = TailSourceRequest{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[25]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1413,7 +1567,7 @@ func (x *TailSourceRequest) String() string {
 func (*TailSourceRequest) ProtoMessage() {}
 
 func (x *TailSourceRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[25]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1426,7 +1580,7 @@ func (x *TailSourceRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TailSourceRequest.ProtoReflect.Descriptor instead.
 func (*TailSourceRequest) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{25}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *TailSourceRequest) GetNamespace() string {
@@ -1457,7 +1611,7 @@ type TailSourceResponse struct {
 
 func (x *TailSourceResponse) Reset() {
 	*x = TailSourceResponse{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[26]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1469,7 +1623,7 @@ func (x *TailSourceResponse) String() string {
 func (*TailSourceResponse) ProtoMessage() {}
 
 func (x *TailSourceResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[26]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1482,7 +1636,7 @@ func (x *TailSourceResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TailSourceResponse.ProtoReflect.Descriptor instead.
 func (*TailSourceResponse) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{26}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *TailSourceResponse) GetTime() *timestamppb.Timestamp {
@@ -1524,7 +1678,7 @@ type GetInstallationRequest struct {
 
 func (x *GetInstallationRequest) Reset() {
 	*x = GetInstallationRequest{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[27]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1536,7 +1690,7 @@ func (x *GetInstallationRequest) String() string {
 func (*GetInstallationRequest) ProtoMessage() {}
 
 func (x *GetInstallationRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[27]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1549,7 +1703,7 @@ func (x *GetInstallationRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetInstallationRequest.ProtoReflect.Descriptor instead.
 func (*GetInstallationRequest) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{27}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *GetInstallationRequest) GetNamespace() string {
@@ -1568,7 +1722,7 @@ type GetInstallationResponse struct {
 
 func (x *GetInstallationResponse) Reset() {
 	*x = GetInstallationResponse{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[28]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1580,7 +1734,7 @@ func (x *GetInstallationResponse) String() string {
 func (*GetInstallationResponse) ProtoMessage() {}
 
 func (x *GetInstallationResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[28]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1593,7 +1747,7 @@ func (x *GetInstallationResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetInstallationResponse.ProtoReflect.Descriptor instead.
 func (*GetInstallationResponse) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{28}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *GetInstallationResponse) GetInstallation() *Installation {
@@ -1603,12 +1757,658 @@ func (x *GetInstallationResponse) GetInstallation() *Installation {
 	return nil
 }
 
+type GetRegionsRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Empty for all that Bitflow serves.
+	Namespace     string `protobuf:"bytes,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetRegionsRequest) Reset() {
+	*x = GetRegionsRequest{}
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[30]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetRegionsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetRegionsRequest) ProtoMessage() {}
+
+func (x *GetRegionsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[30]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetRegionsRequest.ProtoReflect.Descriptor instead.
+func (*GetRegionsRequest) Descriptor() ([]byte, []int) {
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{30}
+}
+
+func (x *GetRegionsRequest) GetNamespace() string {
+	if x != nil {
+		return x.Namespace
+	}
+	return ""
+}
+
+type GetRegionsResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Regions       []*RegionStatus        `protobuf:"bytes,1,rep,name=regions,proto3" json:"regions,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetRegionsResponse) Reset() {
+	*x = GetRegionsResponse{}
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[31]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetRegionsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetRegionsResponse) ProtoMessage() {}
+
+func (x *GetRegionsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[31]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetRegionsResponse.ProtoReflect.Descriptor instead.
+func (*GetRegionsResponse) Descriptor() ([]byte, []int) {
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{31}
+}
+
+func (x *GetRegionsResponse) GetRegions() []*RegionStatus {
+	if x != nil {
+		return x.Regions
+	}
+	return nil
+}
+
+type GetWorkflowsRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Empty for all that Bitflow serves.
+	Namespace     string `protobuf:"bytes,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetWorkflowsRequest) Reset() {
+	*x = GetWorkflowsRequest{}
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[32]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetWorkflowsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetWorkflowsRequest) ProtoMessage() {}
+
+func (x *GetWorkflowsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[32]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetWorkflowsRequest.ProtoReflect.Descriptor instead.
+func (*GetWorkflowsRequest) Descriptor() ([]byte, []int) {
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{32}
+}
+
+func (x *GetWorkflowsRequest) GetNamespace() string {
+	if x != nil {
+		return x.Namespace
+	}
+	return ""
+}
+
+type GetWorkflowsResponse struct {
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	Workflows []*Workflow            `protobuf:"bytes,1,rep,name=workflows,proto3" json:"workflows,omitempty"`
+	// False if the installation has workflows turned off.
+	Enabled       bool `protobuf:"varint,2,opt,name=enabled,proto3" json:"enabled,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetWorkflowsResponse) Reset() {
+	*x = GetWorkflowsResponse{}
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[33]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetWorkflowsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetWorkflowsResponse) ProtoMessage() {}
+
+func (x *GetWorkflowsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[33]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetWorkflowsResponse.ProtoReflect.Descriptor instead.
+func (*GetWorkflowsResponse) Descriptor() ([]byte, []int) {
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{33}
+}
+
+func (x *GetWorkflowsResponse) GetWorkflows() []*Workflow {
+	if x != nil {
+		return x.Workflows
+	}
+	return nil
+}
+
+func (x *GetWorkflowsResponse) GetEnabled() bool {
+	if x != nil {
+		return x.Enabled
+	}
+	return false
+}
+
+type GetFunctionsRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Empty for all that Bitflow serves.
+	Namespace     string `protobuf:"bytes,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetFunctionsRequest) Reset() {
+	*x = GetFunctionsRequest{}
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[34]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetFunctionsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetFunctionsRequest) ProtoMessage() {}
+
+func (x *GetFunctionsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[34]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetFunctionsRequest.ProtoReflect.Descriptor instead.
+func (*GetFunctionsRequest) Descriptor() ([]byte, []int) {
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{34}
+}
+
+func (x *GetFunctionsRequest) GetNamespace() string {
+	if x != nil {
+		return x.Namespace
+	}
+	return ""
+}
+
+type GetFunctionsResponse struct {
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	Functions []*Function            `protobuf:"bytes,1,rep,name=functions,proto3" json:"functions,omitempty"`
+	// False if the installation has workflows turned off.
+	Enabled       bool `protobuf:"varint,2,opt,name=enabled,proto3" json:"enabled,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetFunctionsResponse) Reset() {
+	*x = GetFunctionsResponse{}
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[35]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetFunctionsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetFunctionsResponse) ProtoMessage() {}
+
+func (x *GetFunctionsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[35]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetFunctionsResponse.ProtoReflect.Descriptor instead.
+func (*GetFunctionsResponse) Descriptor() ([]byte, []int) {
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{35}
+}
+
+func (x *GetFunctionsResponse) GetFunctions() []*Function {
+	if x != nil {
+		return x.Functions
+	}
+	return nil
+}
+
+func (x *GetFunctionsResponse) GetEnabled() bool {
+	if x != nil {
+		return x.Enabled
+	}
+	return false
+}
+
+type GetPodSourcesRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Pod           string                 `protobuf:"bytes,1,opt,name=pod,proto3" json:"pod,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetPodSourcesRequest) Reset() {
+	*x = GetPodSourcesRequest{}
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[36]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetPodSourcesRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetPodSourcesRequest) ProtoMessage() {}
+
+func (x *GetPodSourcesRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[36]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetPodSourcesRequest.ProtoReflect.Descriptor instead.
+func (*GetPodSourcesRequest) Descriptor() ([]byte, []int) {
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{36}
+}
+
+func (x *GetPodSourcesRequest) GetPod() string {
+	if x != nil {
+		return x.Pod
+	}
+	return ""
+}
+
+type GetPodSourcesResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Sorted by name. Empty for a pod that is unknown.
+	Sources       []*PodSource `protobuf:"bytes,1,rep,name=sources,proto3" json:"sources,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetPodSourcesResponse) Reset() {
+	*x = GetPodSourcesResponse{}
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[37]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetPodSourcesResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetPodSourcesResponse) ProtoMessage() {}
+
+func (x *GetPodSourcesResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[37]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetPodSourcesResponse.ProtoReflect.Descriptor instead.
+func (*GetPodSourcesResponse) Descriptor() ([]byte, []int) {
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{37}
+}
+
+func (x *GetPodSourcesResponse) GetSources() []*PodSource {
+	if x != nil {
+		return x.Sources
+	}
+	return nil
+}
+
+// PodSource is a source that a pod reads.
+type PodSource struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// Empty unless it is ready: another pod may have its last address by now.
+	Url           string `protobuf:"bytes,2,opt,name=url,proto3" json:"url,omitempty"`
+	Ready         bool   `protobuf:"varint,3,opt,name=ready,proto3" json:"ready,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PodSource) Reset() {
+	*x = PodSource{}
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[38]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PodSource) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PodSource) ProtoMessage() {}
+
+func (x *PodSource) ProtoReflect() protoreflect.Message {
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[38]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PodSource.ProtoReflect.Descriptor instead.
+func (*PodSource) Descriptor() ([]byte, []int) {
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{38}
+}
+
+func (x *PodSource) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *PodSource) GetUrl() string {
+	if x != nil {
+		return x.Url
+	}
+	return ""
+}
+
+func (x *PodSource) GetReady() bool {
+	if x != nil {
+		return x.Ready
+	}
+	return false
+}
+
+type SetConnectivityRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Step  string                 `protobuf:"bytes,1,opt,name=step,proto3" json:"step,omitempty"`
+	Pod   string                 `protobuf:"bytes,2,opt,name=pod,proto3" json:"pod,omitempty"`
+	// Full, Partial or None.
+	Connectivity string `protobuf:"bytes,3,opt,name=connectivity,proto3" json:"connectivity,omitempty"`
+	// Which connections are down.
+	Message       string `protobuf:"bytes,4,opt,name=message,proto3" json:"message,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SetConnectivityRequest) Reset() {
+	*x = SetConnectivityRequest{}
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[39]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SetConnectivityRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SetConnectivityRequest) ProtoMessage() {}
+
+func (x *SetConnectivityRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[39]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SetConnectivityRequest.ProtoReflect.Descriptor instead.
+func (*SetConnectivityRequest) Descriptor() ([]byte, []int) {
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{39}
+}
+
+func (x *SetConnectivityRequest) GetStep() string {
+	if x != nil {
+		return x.Step
+	}
+	return ""
+}
+
+func (x *SetConnectivityRequest) GetPod() string {
+	if x != nil {
+		return x.Pod
+	}
+	return ""
+}
+
+func (x *SetConnectivityRequest) GetConnectivity() string {
+	if x != nil {
+		return x.Connectivity
+	}
+	return ""
+}
+
+func (x *SetConnectivityRequest) GetMessage() string {
+	if x != nil {
+		return x.Message
+	}
+	return ""
+}
+
+type SetConnectivityResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SetConnectivityResponse) Reset() {
+	*x = SetConnectivityResponse{}
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[40]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SetConnectivityResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SetConnectivityResponse) ProtoMessage() {}
+
+func (x *SetConnectivityResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[40]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SetConnectivityResponse.ProtoReflect.Descriptor instead.
+func (*SetConnectivityResponse) Descriptor() ([]byte, []int) {
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{40}
+}
+
+type SyncRegionRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Step          string                 `protobuf:"bytes,1,opt,name=step,proto3" json:"step,omitempty"`
+	Pod           string                 `protobuf:"bytes,2,opt,name=pod,proto3" json:"pod,omitempty"`
+	Report        *MemberReport          `protobuf:"bytes,3,opt,name=report,proto3" json:"report,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SyncRegionRequest) Reset() {
+	*x = SyncRegionRequest{}
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[41]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SyncRegionRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SyncRegionRequest) ProtoMessage() {}
+
+func (x *SyncRegionRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[41]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SyncRegionRequest.ProtoReflect.Descriptor instead.
+func (*SyncRegionRequest) Descriptor() ([]byte, []int) {
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{41}
+}
+
+func (x *SyncRegionRequest) GetStep() string {
+	if x != nil {
+		return x.Step
+	}
+	return ""
+}
+
+func (x *SyncRegionRequest) GetPod() string {
+	if x != nil {
+		return x.Pod
+	}
+	return ""
+}
+
+func (x *SyncRegionRequest) GetReport() *MemberReport {
+	if x != nil {
+		return x.Report
+	}
+	return nil
+}
+
+type SyncRegionResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Directive     *Directive             `protobuf:"bytes,1,opt,name=directive,proto3" json:"directive,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SyncRegionResponse) Reset() {
+	*x = SyncRegionResponse{}
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[42]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SyncRegionResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SyncRegionResponse) ProtoMessage() {}
+
+func (x *SyncRegionResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[42]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SyncRegionResponse.ProtoReflect.Descriptor instead.
+func (*SyncRegionResponse) Descriptor() ([]byte, []int) {
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{42}
+}
+
+func (x *SyncRegionResponse) GetDirective() *Directive {
+	if x != nil {
+		return x.Directive
+	}
+	return nil
+}
+
 var File_bitflow_v1_gateway_proto protoreflect.FileDescriptor
 
 const file_bitflow_v1_gateway_proto_rawDesc = "" +
 	"\n" +
 	"\x18bitflow/v1/gateway.proto\x12\n" +
-	"bitflow.v1\x1a\x16bitflow/v1/admin.proto\x1a\x1bbitflow/v1/assignment.proto\x1a\x17bitflow/v1/budget.proto\x1a\x1cbitflow/v1/explanation.proto\x1a\x16bitflow/v1/graph.proto\x1a\x1cbitflow/v1/pod_manager.proto\x1a\x1cgoogle/protobuf/struct.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x0e\n" +
+	"bitflow.v1\x1a\x16bitflow/v1/admin.proto\x1a\x1bbitflow/v1/assignment.proto\x1a\x17bitflow/v1/budget.proto\x1a\x1cbitflow/v1/coordinator.proto\x1a\x1cbitflow/v1/explanation.proto\x1a\x16bitflow/v1/graph.proto\x1a\x1cbitflow/v1/pod_manager.proto\x1a!bitflow/v1/workflow_manager.proto\x1a\x1cgoogle/protobuf/struct.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x0e\n" +
 	"\fGetIPRequest\"\x1f\n" +
 	"\rGetIPResponse\x12\x0e\n" +
 	"\x02ip\x18\x01 \x01(\tR\x02ip\")\n" +
@@ -1619,12 +2419,14 @@ const file_bitflow_v1_gateway_proto_rawDesc = "" +
 	"\x14TriggerUpdateRequest\"\x17\n" +
 	"\x15TriggerUpdateResponse\"0\n" +
 	"\x10GetStatusRequest\x12\x1c\n" +
-	"\tnamespace\x18\x01 \x01(\tR\tnamespace\"\xc6\x01\n" +
+	"\tnamespace\x18\x01 \x01(\tR\tnamespace\"\x9f\x02\n" +
 	"\x11GetStatusResponse\x12*\n" +
 	"\x04info\x18\x01 \x01(\v2\x16.bitflow.v1.StatusInfoR\x04info\x122\n" +
 	"\asources\x18\x02 \x03(\v2\x18.bitflow.v1.SourceStatusR\asources\x12,\n" +
 	"\x05steps\x18\x03 \x03(\v2\x16.bitflow.v1.StepStatusR\x05steps\x12#\n" +
-	"\x04pods\x18\x04 \x03(\v2\x0f.bitflow.v1.PodR\x04pods\"\xcd\x01\n" +
+	"\x04pods\x18\x04 \x03(\v2\x0f.bitflow.v1.PodR\x04pods\x122\n" +
+	"\aregions\x18\x05 \x03(\v2\x18.bitflow.v1.RegionStatusR\aregions\x12#\n" +
+	"\rregions_error\x18\x06 \x01(\tR\fregionsError\"\xcd\x01\n" +
 	"\n" +
 	"StatusInfo\x129\n" +
 	"\n" +
@@ -1645,7 +2447,7 @@ const file_bitflow_v1_gateway_proto_rawDesc = "" +
 	" \x03(\tR\rdisplayLabels\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x89\x02\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xad\x02\n" +
 	"\n" +
 	"StepStatus\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n" +
@@ -1655,7 +2457,24 @@ const file_bitflow_v1_gateway_proto_rawDesc = "" +
 	"\asources\x18\x05 \x03(\tR\asources\x12\x12\n" +
 	"\x04pods\x18\x06 \x03(\tR\x04pods\x120\n" +
 	"\bprogress\x18\a \x01(\v2\x14.bitflow.v1.ProgressR\bprogress\x12*\n" +
-	"\x06health\x18\b \x01(\x0e2\x12.bitflow.v1.HealthR\x06health\"\x12\n" +
+	"\x06health\x18\b \x01(\x0e2\x12.bitflow.v1.HealthR\x06health\x12\"\n" +
+	"\fconnectivity\x18\t \x01(\tR\fconnectivity\"\xde\x02\n" +
+	"\fRegionStatus\x12\x1c\n" +
+	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n" +
+	"\x04name\x18\x02 \x01(\tR\x04name\x12\x1d\n" +
+	"\n" +
+	"start_step\x18\x03 \x01(\tR\tstartStep\x12\x14\n" +
+	"\x05state\x18\x04 \x01(\tR\x05state\x120\n" +
+	"\x05since\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\x05since\x12\x18\n" +
+	"\amessage\x18\x06 \x01(\tR\amessage\x12\x1e\n" +
+	"\n" +
+	"checkpoint\x18\a \x01(\x03R\n" +
+	"checkpoint\x12%\n" +
+	"\x0ereset_attempts\x18\b \x01(\x05R\rresetAttempts\x12\x12\n" +
+	"\x04pods\x18\t \x03(\tR\x04pods\x12\x14\n" +
+	"\x05steps\x18\n" +
+	" \x03(\tR\x05steps\x12*\n" +
+	"\x06health\x18\v \x01(\x0e2\x12.bitflow.v1.HealthR\x06health\"\x12\n" +
 	"\x10GetHealthRequest\"+\n" +
 	"\x11GetHealthResponse\x12\x16\n" +
 	"\x06status\x18\x01 \x01(\tR\x06status\"\x16\n" +
@@ -1711,7 +2530,41 @@ const file_bitflow_v1_gateway_proto_rawDesc = "" +
 	"\x16GetInstallationRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\"W\n" +
 	"\x17GetInstallationResponse\x12<\n" +
-	"\finstallation\x18\x01 \x01(\v2\x18.bitflow.v1.InstallationR\finstallation2\xb4\b\n" +
+	"\finstallation\x18\x01 \x01(\v2\x18.bitflow.v1.InstallationR\finstallation\"1\n" +
+	"\x11GetRegionsRequest\x12\x1c\n" +
+	"\tnamespace\x18\x01 \x01(\tR\tnamespace\"H\n" +
+	"\x12GetRegionsResponse\x122\n" +
+	"\aregions\x18\x01 \x03(\v2\x18.bitflow.v1.RegionStatusR\aregions\"3\n" +
+	"\x13GetWorkflowsRequest\x12\x1c\n" +
+	"\tnamespace\x18\x01 \x01(\tR\tnamespace\"d\n" +
+	"\x14GetWorkflowsResponse\x122\n" +
+	"\tworkflows\x18\x01 \x03(\v2\x14.bitflow.v1.WorkflowR\tworkflows\x12\x18\n" +
+	"\aenabled\x18\x02 \x01(\bR\aenabled\"3\n" +
+	"\x13GetFunctionsRequest\x12\x1c\n" +
+	"\tnamespace\x18\x01 \x01(\tR\tnamespace\"d\n" +
+	"\x14GetFunctionsResponse\x122\n" +
+	"\tfunctions\x18\x01 \x03(\v2\x14.bitflow.v1.FunctionR\tfunctions\x12\x18\n" +
+	"\aenabled\x18\x02 \x01(\bR\aenabled\"(\n" +
+	"\x14GetPodSourcesRequest\x12\x10\n" +
+	"\x03pod\x18\x01 \x01(\tR\x03pod\"H\n" +
+	"\x15GetPodSourcesResponse\x12/\n" +
+	"\asources\x18\x01 \x03(\v2\x15.bitflow.v1.PodSourceR\asources\"G\n" +
+	"\tPodSource\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x10\n" +
+	"\x03url\x18\x02 \x01(\tR\x03url\x12\x14\n" +
+	"\x05ready\x18\x03 \x01(\bR\x05ready\"|\n" +
+	"\x16SetConnectivityRequest\x12\x12\n" +
+	"\x04step\x18\x01 \x01(\tR\x04step\x12\x10\n" +
+	"\x03pod\x18\x02 \x01(\tR\x03pod\x12\"\n" +
+	"\fconnectivity\x18\x03 \x01(\tR\fconnectivity\x12\x18\n" +
+	"\amessage\x18\x04 \x01(\tR\amessage\"\x19\n" +
+	"\x17SetConnectivityResponse\"k\n" +
+	"\x11SyncRegionRequest\x12\x12\n" +
+	"\x04step\x18\x01 \x01(\tR\x04step\x12\x10\n" +
+	"\x03pod\x18\x02 \x01(\tR\x03pod\x120\n" +
+	"\x06report\x18\x03 \x01(\v2\x18.bitflow.v1.MemberReportR\x06report\"I\n" +
+	"\x12SyncRegionResponse\x123\n" +
+	"\tdirective\x18\x01 \x01(\v2\x15.bitflow.v1.DirectiveR\tdirective2\xa6\f\n" +
 	"\x0eGatewayService\x12<\n" +
 	"\x05GetIP\x12\x18.bitflow.v1.GetIPRequest\x1a\x19.bitflow.v1.GetIPResponse\x12W\n" +
 	"\x0eGetDataSources\x12!.bitflow.v1.GetDataSourcesRequest\x1a\".bitflow.v1.GetDataSourcesResponse\x12T\n" +
@@ -1726,7 +2579,15 @@ const file_bitflow_v1_gateway_proto_rawDesc = "" +
 	"\aExplain\x12\x1a.bitflow.v1.ExplainRequest\x1a\x1b.bitflow.v1.ExplainResponse\x12M\n" +
 	"\n" +
 	"TailSource\x12\x1d.bitflow.v1.TailSourceRequest\x1a\x1e.bitflow.v1.TailSourceResponse0\x01\x12Z\n" +
-	"\x0fGetInstallation\x12\".bitflow.v1.GetInstallationRequest\x1a#.bitflow.v1.GetInstallationResponseB0Z.bitflow.com/bitflow/proto/bitflow/v1;bitflowv1b\x06proto3"
+	"\x0fGetInstallation\x12\".bitflow.v1.GetInstallationRequest\x1a#.bitflow.v1.GetInstallationResponse\x12K\n" +
+	"\n" +
+	"GetRegions\x12\x1d.bitflow.v1.GetRegionsRequest\x1a\x1e.bitflow.v1.GetRegionsResponse\x12Q\n" +
+	"\fGetWorkflows\x12\x1f.bitflow.v1.GetWorkflowsRequest\x1a .bitflow.v1.GetWorkflowsResponse\x12Q\n" +
+	"\fGetFunctions\x12\x1f.bitflow.v1.GetFunctionsRequest\x1a .bitflow.v1.GetFunctionsResponse\x12T\n" +
+	"\rGetPodSources\x12 .bitflow.v1.GetPodSourcesRequest\x1a!.bitflow.v1.GetPodSourcesResponse\x12Z\n" +
+	"\x0fSetConnectivity\x12\".bitflow.v1.SetConnectivityRequest\x1a#.bitflow.v1.SetConnectivityResponse\x12K\n" +
+	"\n" +
+	"SyncRegion\x12\x1d.bitflow.v1.SyncRegionRequest\x1a\x1e.bitflow.v1.SyncRegionResponseB0Z.bitflow.com/bitflow/proto/bitflow/v1;bitflowv1b\x06proto3"
 
 var (
 	file_bitflow_v1_gateway_proto_rawDescOnce sync.Once
@@ -1740,7 +2601,7 @@ func file_bitflow_v1_gateway_proto_rawDescGZIP() []byte {
 	return file_bitflow_v1_gateway_proto_rawDescData
 }
 
-var file_bitflow_v1_gateway_proto_msgTypes = make([]protoimpl.MessageInfo, 31)
+var file_bitflow_v1_gateway_proto_msgTypes = make([]protoimpl.MessageInfo, 45)
 var file_bitflow_v1_gateway_proto_goTypes = []any{
 	(*GetIPRequest)(nil),                // 0: bitflow.v1.GetIPRequest
 	(*GetIPResponse)(nil),               // 1: bitflow.v1.GetIPResponse
@@ -1753,96 +2614,135 @@ var file_bitflow_v1_gateway_proto_goTypes = []any{
 	(*StatusInfo)(nil),                  // 8: bitflow.v1.StatusInfo
 	(*SourceStatus)(nil),                // 9: bitflow.v1.SourceStatus
 	(*StepStatus)(nil),                  // 10: bitflow.v1.StepStatus
-	(*GetHealthRequest)(nil),            // 11: bitflow.v1.GetHealthRequest
-	(*GetHealthResponse)(nil),           // 12: bitflow.v1.GetHealthResponse
-	(*GetStatisticsRequest)(nil),        // 13: bitflow.v1.GetStatisticsRequest
-	(*GetStatisticsResponse)(nil),       // 14: bitflow.v1.GetStatisticsResponse
-	(*ListMatchingSourcesRequest)(nil),  // 15: bitflow.v1.ListMatchingSourcesRequest
-	(*ListMatchingSourcesResponse)(nil), // 16: bitflow.v1.ListMatchingSourcesResponse
-	(*GetMatchingSourcesRequest)(nil),   // 17: bitflow.v1.GetMatchingSourcesRequest
-	(*GetMatchingSourcesResponse)(nil),  // 18: bitflow.v1.GetMatchingSourcesResponse
-	(*ListNodesRequest)(nil),            // 19: bitflow.v1.ListNodesRequest
-	(*ListNodesResponse)(nil),           // 20: bitflow.v1.ListNodesResponse
-	(*GetGraphRequest)(nil),             // 21: bitflow.v1.GetGraphRequest
-	(*GetGraphResponse)(nil),            // 22: bitflow.v1.GetGraphResponse
-	(*ExplainRequest)(nil),              // 23: bitflow.v1.ExplainRequest
-	(*ExplainResponse)(nil),             // 24: bitflow.v1.ExplainResponse
-	(*TailSourceRequest)(nil),           // 25: bitflow.v1.TailSourceRequest
-	(*TailSourceResponse)(nil),          // 26: bitflow.v1.TailSourceResponse
-	(*GetInstallationRequest)(nil),      // 27: bitflow.v1.GetInstallationRequest
-	(*GetInstallationResponse)(nil),     // 28: bitflow.v1.GetInstallationResponse
-	nil,                                 // 29: bitflow.v1.SourceStatus.LabelsEntry
-	nil,                                 // 30: bitflow.v1.TailSourceResponse.TagsEntry
-	(*Pod)(nil),                         // 31: bitflow.v1.Pod
-	(*timestamppb.Timestamp)(nil),       // 32: google.protobuf.Timestamp
-	(*Activity)(nil),                    // 33: bitflow.v1.Activity
-	(*Producer)(nil),                    // 34: bitflow.v1.Producer
-	(*Progress)(nil),                    // 35: bitflow.v1.Progress
-	(Health)(0),                         // 36: bitflow.v1.Health
-	(*structpb.Struct)(nil),             // 37: google.protobuf.Struct
-	(*NodeBudget)(nil),                  // 38: bitflow.v1.NodeBudget
-	(*Vertex)(nil),                      // 39: bitflow.v1.Vertex
-	(*Edge)(nil),                        // 40: bitflow.v1.Edge
-	(*Check)(nil),                       // 41: bitflow.v1.Check
-	(*NearMiss)(nil),                    // 42: bitflow.v1.NearMiss
-	(*NodeVerdict)(nil),                 // 43: bitflow.v1.NodeVerdict
-	(*Installation)(nil),                // 44: bitflow.v1.Installation
+	(*RegionStatus)(nil),                // 11: bitflow.v1.RegionStatus
+	(*GetHealthRequest)(nil),            // 12: bitflow.v1.GetHealthRequest
+	(*GetHealthResponse)(nil),           // 13: bitflow.v1.GetHealthResponse
+	(*GetStatisticsRequest)(nil),        // 14: bitflow.v1.GetStatisticsRequest
+	(*GetStatisticsResponse)(nil),       // 15: bitflow.v1.GetStatisticsResponse
+	(*ListMatchingSourcesRequest)(nil),  // 16: bitflow.v1.ListMatchingSourcesRequest
+	(*ListMatchingSourcesResponse)(nil), // 17: bitflow.v1.ListMatchingSourcesResponse
+	(*GetMatchingSourcesRequest)(nil),   // 18: bitflow.v1.GetMatchingSourcesRequest
+	(*GetMatchingSourcesResponse)(nil),  // 19: bitflow.v1.GetMatchingSourcesResponse
+	(*ListNodesRequest)(nil),            // 20: bitflow.v1.ListNodesRequest
+	(*ListNodesResponse)(nil),           // 21: bitflow.v1.ListNodesResponse
+	(*GetGraphRequest)(nil),             // 22: bitflow.v1.GetGraphRequest
+	(*GetGraphResponse)(nil),            // 23: bitflow.v1.GetGraphResponse
+	(*ExplainRequest)(nil),              // 24: bitflow.v1.ExplainRequest
+	(*ExplainResponse)(nil),             // 25: bitflow.v1.ExplainResponse
+	(*TailSourceRequest)(nil),           // 26: bitflow.v1.TailSourceRequest
+	(*TailSourceResponse)(nil),          // 27: bitflow.v1.TailSourceResponse
+	(*GetInstallationRequest)(nil),      // 28: bitflow.v1.GetInstallationRequest
+	(*GetInstallationResponse)(nil),     // 29: bitflow.v1.GetInstallationResponse
+	(*GetRegionsRequest)(nil),           // 30: bitflow.v1.GetRegionsRequest
+	(*GetRegionsResponse)(nil),          // 31: bitflow.v1.GetRegionsResponse
+	(*GetWorkflowsRequest)(nil),         // 32: bitflow.v1.GetWorkflowsRequest
+	(*GetWorkflowsResponse)(nil),        // 33: bitflow.v1.GetWorkflowsResponse
+	(*GetFunctionsRequest)(nil),         // 34: bitflow.v1.GetFunctionsRequest
+	(*GetFunctionsResponse)(nil),        // 35: bitflow.v1.GetFunctionsResponse
+	(*GetPodSourcesRequest)(nil),        // 36: bitflow.v1.GetPodSourcesRequest
+	(*GetPodSourcesResponse)(nil),       // 37: bitflow.v1.GetPodSourcesResponse
+	(*PodSource)(nil),                   // 38: bitflow.v1.PodSource
+	(*SetConnectivityRequest)(nil),      // 39: bitflow.v1.SetConnectivityRequest
+	(*SetConnectivityResponse)(nil),     // 40: bitflow.v1.SetConnectivityResponse
+	(*SyncRegionRequest)(nil),           // 41: bitflow.v1.SyncRegionRequest
+	(*SyncRegionResponse)(nil),          // 42: bitflow.v1.SyncRegionResponse
+	nil,                                 // 43: bitflow.v1.SourceStatus.LabelsEntry
+	nil,                                 // 44: bitflow.v1.TailSourceResponse.TagsEntry
+	(*Pod)(nil),                         // 45: bitflow.v1.Pod
+	(*timestamppb.Timestamp)(nil),       // 46: google.protobuf.Timestamp
+	(*Activity)(nil),                    // 47: bitflow.v1.Activity
+	(*Producer)(nil),                    // 48: bitflow.v1.Producer
+	(*Progress)(nil),                    // 49: bitflow.v1.Progress
+	(Health)(0),                         // 50: bitflow.v1.Health
+	(*structpb.Struct)(nil),             // 51: google.protobuf.Struct
+	(*NodeBudget)(nil),                  // 52: bitflow.v1.NodeBudget
+	(*Vertex)(nil),                      // 53: bitflow.v1.Vertex
+	(*Edge)(nil),                        // 54: bitflow.v1.Edge
+	(*Check)(nil),                       // 55: bitflow.v1.Check
+	(*NearMiss)(nil),                    // 56: bitflow.v1.NearMiss
+	(*NodeVerdict)(nil),                 // 57: bitflow.v1.NodeVerdict
+	(*Installation)(nil),                // 58: bitflow.v1.Installation
+	(*Workflow)(nil),                    // 59: bitflow.v1.Workflow
+	(*Function)(nil),                    // 60: bitflow.v1.Function
+	(*MemberReport)(nil),                // 61: bitflow.v1.MemberReport
+	(*Directive)(nil),                   // 62: bitflow.v1.Directive
 }
 var file_bitflow_v1_gateway_proto_depIdxs = []int32{
 	8,  // 0: bitflow.v1.GetStatusResponse.info:type_name -> bitflow.v1.StatusInfo
 	9,  // 1: bitflow.v1.GetStatusResponse.sources:type_name -> bitflow.v1.SourceStatus
 	10, // 2: bitflow.v1.GetStatusResponse.steps:type_name -> bitflow.v1.StepStatus
-	31, // 3: bitflow.v1.GetStatusResponse.pods:type_name -> bitflow.v1.Pod
-	32, // 4: bitflow.v1.StatusInfo.last_check:type_name -> google.protobuf.Timestamp
-	32, // 5: bitflow.v1.StatusInfo.last_kubernetes_request:type_name -> google.protobuf.Timestamp
-	33, // 6: bitflow.v1.StatusInfo.services:type_name -> bitflow.v1.Activity
-	29, // 7: bitflow.v1.SourceStatus.labels:type_name -> bitflow.v1.SourceStatus.LabelsEntry
-	34, // 8: bitflow.v1.SourceStatus.producer:type_name -> bitflow.v1.Producer
-	35, // 9: bitflow.v1.StepStatus.progress:type_name -> bitflow.v1.Progress
-	36, // 10: bitflow.v1.StepStatus.health:type_name -> bitflow.v1.Health
-	33, // 11: bitflow.v1.GetStatisticsResponse.services:type_name -> bitflow.v1.Activity
-	37, // 12: bitflow.v1.ListMatchingSourcesResponse.steps:type_name -> google.protobuf.Struct
-	38, // 13: bitflow.v1.ListNodesResponse.nodes:type_name -> bitflow.v1.NodeBudget
-	39, // 14: bitflow.v1.GetGraphResponse.vertices:type_name -> bitflow.v1.Vertex
-	40, // 15: bitflow.v1.GetGraphResponse.edges:type_name -> bitflow.v1.Edge
-	9,  // 16: bitflow.v1.GetGraphResponse.sources:type_name -> bitflow.v1.SourceStatus
-	41, // 17: bitflow.v1.ExplainResponse.checks:type_name -> bitflow.v1.Check
-	42, // 18: bitflow.v1.ExplainResponse.near_misses:type_name -> bitflow.v1.NearMiss
-	43, // 19: bitflow.v1.ExplainResponse.nodes:type_name -> bitflow.v1.NodeVerdict
-	32, // 20: bitflow.v1.TailSourceResponse.time:type_name -> google.protobuf.Timestamp
-	30, // 21: bitflow.v1.TailSourceResponse.tags:type_name -> bitflow.v1.TailSourceResponse.TagsEntry
-	44, // 22: bitflow.v1.GetInstallationResponse.installation:type_name -> bitflow.v1.Installation
-	0,  // 23: bitflow.v1.GatewayService.GetIP:input_type -> bitflow.v1.GetIPRequest
-	2,  // 24: bitflow.v1.GatewayService.GetDataSources:input_type -> bitflow.v1.GetDataSourcesRequest
-	4,  // 25: bitflow.v1.GatewayService.TriggerUpdate:input_type -> bitflow.v1.TriggerUpdateRequest
-	6,  // 26: bitflow.v1.GatewayService.GetStatus:input_type -> bitflow.v1.GetStatusRequest
-	11, // 27: bitflow.v1.GatewayService.GetHealth:input_type -> bitflow.v1.GetHealthRequest
-	13, // 28: bitflow.v1.GatewayService.GetStatistics:input_type -> bitflow.v1.GetStatisticsRequest
-	15, // 29: bitflow.v1.GatewayService.ListMatchingSources:input_type -> bitflow.v1.ListMatchingSourcesRequest
-	17, // 30: bitflow.v1.GatewayService.GetMatchingSources:input_type -> bitflow.v1.GetMatchingSourcesRequest
-	19, // 31: bitflow.v1.GatewayService.ListNodes:input_type -> bitflow.v1.ListNodesRequest
-	21, // 32: bitflow.v1.GatewayService.GetGraph:input_type -> bitflow.v1.GetGraphRequest
-	23, // 33: bitflow.v1.GatewayService.Explain:input_type -> bitflow.v1.ExplainRequest
-	25, // 34: bitflow.v1.GatewayService.TailSource:input_type -> bitflow.v1.TailSourceRequest
-	27, // 35: bitflow.v1.GatewayService.GetInstallation:input_type -> bitflow.v1.GetInstallationRequest
-	1,  // 36: bitflow.v1.GatewayService.GetIP:output_type -> bitflow.v1.GetIPResponse
-	3,  // 37: bitflow.v1.GatewayService.GetDataSources:output_type -> bitflow.v1.GetDataSourcesResponse
-	5,  // 38: bitflow.v1.GatewayService.TriggerUpdate:output_type -> bitflow.v1.TriggerUpdateResponse
-	7,  // 39: bitflow.v1.GatewayService.GetStatus:output_type -> bitflow.v1.GetStatusResponse
-	12, // 40: bitflow.v1.GatewayService.GetHealth:output_type -> bitflow.v1.GetHealthResponse
-	14, // 41: bitflow.v1.GatewayService.GetStatistics:output_type -> bitflow.v1.GetStatisticsResponse
-	16, // 42: bitflow.v1.GatewayService.ListMatchingSources:output_type -> bitflow.v1.ListMatchingSourcesResponse
-	18, // 43: bitflow.v1.GatewayService.GetMatchingSources:output_type -> bitflow.v1.GetMatchingSourcesResponse
-	20, // 44: bitflow.v1.GatewayService.ListNodes:output_type -> bitflow.v1.ListNodesResponse
-	22, // 45: bitflow.v1.GatewayService.GetGraph:output_type -> bitflow.v1.GetGraphResponse
-	24, // 46: bitflow.v1.GatewayService.Explain:output_type -> bitflow.v1.ExplainResponse
-	26, // 47: bitflow.v1.GatewayService.TailSource:output_type -> bitflow.v1.TailSourceResponse
-	28, // 48: bitflow.v1.GatewayService.GetInstallation:output_type -> bitflow.v1.GetInstallationResponse
-	36, // [36:49] is the sub-list for method output_type
-	23, // [23:36] is the sub-list for method input_type
-	23, // [23:23] is the sub-list for extension type_name
-	23, // [23:23] is the sub-list for extension extendee
-	0,  // [0:23] is the sub-list for field type_name
+	45, // 3: bitflow.v1.GetStatusResponse.pods:type_name -> bitflow.v1.Pod
+	11, // 4: bitflow.v1.GetStatusResponse.regions:type_name -> bitflow.v1.RegionStatus
+	46, // 5: bitflow.v1.StatusInfo.last_check:type_name -> google.protobuf.Timestamp
+	46, // 6: bitflow.v1.StatusInfo.last_kubernetes_request:type_name -> google.protobuf.Timestamp
+	47, // 7: bitflow.v1.StatusInfo.services:type_name -> bitflow.v1.Activity
+	43, // 8: bitflow.v1.SourceStatus.labels:type_name -> bitflow.v1.SourceStatus.LabelsEntry
+	48, // 9: bitflow.v1.SourceStatus.producer:type_name -> bitflow.v1.Producer
+	49, // 10: bitflow.v1.StepStatus.progress:type_name -> bitflow.v1.Progress
+	50, // 11: bitflow.v1.StepStatus.health:type_name -> bitflow.v1.Health
+	46, // 12: bitflow.v1.RegionStatus.since:type_name -> google.protobuf.Timestamp
+	50, // 13: bitflow.v1.RegionStatus.health:type_name -> bitflow.v1.Health
+	47, // 14: bitflow.v1.GetStatisticsResponse.services:type_name -> bitflow.v1.Activity
+	51, // 15: bitflow.v1.ListMatchingSourcesResponse.steps:type_name -> google.protobuf.Struct
+	52, // 16: bitflow.v1.ListNodesResponse.nodes:type_name -> bitflow.v1.NodeBudget
+	53, // 17: bitflow.v1.GetGraphResponse.vertices:type_name -> bitflow.v1.Vertex
+	54, // 18: bitflow.v1.GetGraphResponse.edges:type_name -> bitflow.v1.Edge
+	9,  // 19: bitflow.v1.GetGraphResponse.sources:type_name -> bitflow.v1.SourceStatus
+	55, // 20: bitflow.v1.ExplainResponse.checks:type_name -> bitflow.v1.Check
+	56, // 21: bitflow.v1.ExplainResponse.near_misses:type_name -> bitflow.v1.NearMiss
+	57, // 22: bitflow.v1.ExplainResponse.nodes:type_name -> bitflow.v1.NodeVerdict
+	46, // 23: bitflow.v1.TailSourceResponse.time:type_name -> google.protobuf.Timestamp
+	44, // 24: bitflow.v1.TailSourceResponse.tags:type_name -> bitflow.v1.TailSourceResponse.TagsEntry
+	58, // 25: bitflow.v1.GetInstallationResponse.installation:type_name -> bitflow.v1.Installation
+	11, // 26: bitflow.v1.GetRegionsResponse.regions:type_name -> bitflow.v1.RegionStatus
+	59, // 27: bitflow.v1.GetWorkflowsResponse.workflows:type_name -> bitflow.v1.Workflow
+	60, // 28: bitflow.v1.GetFunctionsResponse.functions:type_name -> bitflow.v1.Function
+	38, // 29: bitflow.v1.GetPodSourcesResponse.sources:type_name -> bitflow.v1.PodSource
+	61, // 30: bitflow.v1.SyncRegionRequest.report:type_name -> bitflow.v1.MemberReport
+	62, // 31: bitflow.v1.SyncRegionResponse.directive:type_name -> bitflow.v1.Directive
+	0,  // 32: bitflow.v1.GatewayService.GetIP:input_type -> bitflow.v1.GetIPRequest
+	2,  // 33: bitflow.v1.GatewayService.GetDataSources:input_type -> bitflow.v1.GetDataSourcesRequest
+	4,  // 34: bitflow.v1.GatewayService.TriggerUpdate:input_type -> bitflow.v1.TriggerUpdateRequest
+	6,  // 35: bitflow.v1.GatewayService.GetStatus:input_type -> bitflow.v1.GetStatusRequest
+	12, // 36: bitflow.v1.GatewayService.GetHealth:input_type -> bitflow.v1.GetHealthRequest
+	14, // 37: bitflow.v1.GatewayService.GetStatistics:input_type -> bitflow.v1.GetStatisticsRequest
+	16, // 38: bitflow.v1.GatewayService.ListMatchingSources:input_type -> bitflow.v1.ListMatchingSourcesRequest
+	18, // 39: bitflow.v1.GatewayService.GetMatchingSources:input_type -> bitflow.v1.GetMatchingSourcesRequest
+	20, // 40: bitflow.v1.GatewayService.ListNodes:input_type -> bitflow.v1.ListNodesRequest
+	22, // 41: bitflow.v1.GatewayService.GetGraph:input_type -> bitflow.v1.GetGraphRequest
+	24, // 42: bitflow.v1.GatewayService.Explain:input_type -> bitflow.v1.ExplainRequest
+	26, // 43: bitflow.v1.GatewayService.TailSource:input_type -> bitflow.v1.TailSourceRequest
+	28, // 44: bitflow.v1.GatewayService.GetInstallation:input_type -> bitflow.v1.GetInstallationRequest
+	30, // 45: bitflow.v1.GatewayService.GetRegions:input_type -> bitflow.v1.GetRegionsRequest
+	32, // 46: bitflow.v1.GatewayService.GetWorkflows:input_type -> bitflow.v1.GetWorkflowsRequest
+	34, // 47: bitflow.v1.GatewayService.GetFunctions:input_type -> bitflow.v1.GetFunctionsRequest
+	36, // 48: bitflow.v1.GatewayService.GetPodSources:input_type -> bitflow.v1.GetPodSourcesRequest
+	39, // 49: bitflow.v1.GatewayService.SetConnectivity:input_type -> bitflow.v1.SetConnectivityRequest
+	41, // 50: bitflow.v1.GatewayService.SyncRegion:input_type -> bitflow.v1.SyncRegionRequest
+	1,  // 51: bitflow.v1.GatewayService.GetIP:output_type -> bitflow.v1.GetIPResponse
+	3,  // 52: bitflow.v1.GatewayService.GetDataSources:output_type -> bitflow.v1.GetDataSourcesResponse
+	5,  // 53: bitflow.v1.GatewayService.TriggerUpdate:output_type -> bitflow.v1.TriggerUpdateResponse
+	7,  // 54: bitflow.v1.GatewayService.GetStatus:output_type -> bitflow.v1.GetStatusResponse
+	13, // 55: bitflow.v1.GatewayService.GetHealth:output_type -> bitflow.v1.GetHealthResponse
+	15, // 56: bitflow.v1.GatewayService.GetStatistics:output_type -> bitflow.v1.GetStatisticsResponse
+	17, // 57: bitflow.v1.GatewayService.ListMatchingSources:output_type -> bitflow.v1.ListMatchingSourcesResponse
+	19, // 58: bitflow.v1.GatewayService.GetMatchingSources:output_type -> bitflow.v1.GetMatchingSourcesResponse
+	21, // 59: bitflow.v1.GatewayService.ListNodes:output_type -> bitflow.v1.ListNodesResponse
+	23, // 60: bitflow.v1.GatewayService.GetGraph:output_type -> bitflow.v1.GetGraphResponse
+	25, // 61: bitflow.v1.GatewayService.Explain:output_type -> bitflow.v1.ExplainResponse
+	27, // 62: bitflow.v1.GatewayService.TailSource:output_type -> bitflow.v1.TailSourceResponse
+	29, // 63: bitflow.v1.GatewayService.GetInstallation:output_type -> bitflow.v1.GetInstallationResponse
+	31, // 64: bitflow.v1.GatewayService.GetRegions:output_type -> bitflow.v1.GetRegionsResponse
+	33, // 65: bitflow.v1.GatewayService.GetWorkflows:output_type -> bitflow.v1.GetWorkflowsResponse
+	35, // 66: bitflow.v1.GatewayService.GetFunctions:output_type -> bitflow.v1.GetFunctionsResponse
+	37, // 67: bitflow.v1.GatewayService.GetPodSources:output_type -> bitflow.v1.GetPodSourcesResponse
+	40, // 68: bitflow.v1.GatewayService.SetConnectivity:output_type -> bitflow.v1.SetConnectivityResponse
+	42, // 69: bitflow.v1.GatewayService.SyncRegion:output_type -> bitflow.v1.SyncRegionResponse
+	51, // [51:70] is the sub-list for method output_type
+	32, // [32:51] is the sub-list for method input_type
+	32, // [32:32] is the sub-list for extension type_name
+	32, // [32:32] is the sub-list for extension extendee
+	0,  // [0:32] is the sub-list for field type_name
 }
 
 func init() { file_bitflow_v1_gateway_proto_init() }
@@ -1853,16 +2753,18 @@ func file_bitflow_v1_gateway_proto_init() {
 	file_bitflow_v1_admin_proto_init()
 	file_bitflow_v1_assignment_proto_init()
 	file_bitflow_v1_budget_proto_init()
+	file_bitflow_v1_coordinator_proto_init()
 	file_bitflow_v1_explanation_proto_init()
 	file_bitflow_v1_graph_proto_init()
 	file_bitflow_v1_pod_manager_proto_init()
+	file_bitflow_v1_workflow_manager_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_bitflow_v1_gateway_proto_rawDesc), len(file_bitflow_v1_gateway_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   31,
+			NumMessages:   45,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

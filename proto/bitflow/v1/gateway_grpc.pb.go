@@ -32,6 +32,12 @@ const (
 	GatewayService_Explain_FullMethodName             = "/bitflow.v1.GatewayService/Explain"
 	GatewayService_TailSource_FullMethodName          = "/bitflow.v1.GatewayService/TailSource"
 	GatewayService_GetInstallation_FullMethodName     = "/bitflow.v1.GatewayService/GetInstallation"
+	GatewayService_GetRegions_FullMethodName          = "/bitflow.v1.GatewayService/GetRegions"
+	GatewayService_GetWorkflows_FullMethodName        = "/bitflow.v1.GatewayService/GetWorkflows"
+	GatewayService_GetFunctions_FullMethodName        = "/bitflow.v1.GatewayService/GetFunctions"
+	GatewayService_GetPodSources_FullMethodName       = "/bitflow.v1.GatewayService/GetPodSources"
+	GatewayService_SetConnectivity_FullMethodName     = "/bitflow.v1.GatewayService/SetConnectivity"
+	GatewayService_SyncRegion_FullMethodName          = "/bitflow.v1.GatewayService/SyncRegion"
 )
 
 // GatewayServiceClient is the client API for GatewayService service.
@@ -67,6 +73,18 @@ type GatewayServiceClient interface {
 	TailSource(ctx context.Context, in *TailSourceRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[TailSourceResponse], error)
 	// GetInstallation gives the flags and settings that shape pods.
 	GetInstallation(ctx context.Context, in *GetInstallationRequest, opts ...grpc.CallOption) (*GetInstallationResponse, error)
+	// GetRegions lists the regions.
+	GetRegions(ctx context.Context, in *GetRegionsRequest, opts ...grpc.CallOption) (*GetRegionsResponse, error)
+	// GetWorkflows lists the workflows.
+	GetWorkflows(ctx context.Context, in *GetWorkflowsRequest, opts ...grpc.CallOption) (*GetWorkflowsResponse, error)
+	// GetFunctions lists the functions.
+	GetFunctions(ctx context.Context, in *GetFunctionsRequest, opts ...grpc.CallOption) (*GetFunctionsResponse, error)
+	// GetPodSources lists a pod's sources for its agent: by name, and with those that are not ready.
+	GetPodSources(ctx context.Context, in *GetPodSourcesRequest, opts ...grpc.CallOption) (*GetPodSourcesResponse, error)
+	// SetConnectivity takes an agent's report on its connections. It needs that pod's token.
+	SetConnectivity(ctx context.Context, in *SetConnectivityRequest, opts ...grpc.CallOption) (*SetConnectivityResponse, error)
+	// SyncRegion takes an agent's report on its part in a region, and tells it what to do next. It needs that pod's token.
+	SyncRegion(ctx context.Context, in *SyncRegionRequest, opts ...grpc.CallOption) (*SyncRegionResponse, error)
 }
 
 type gatewayServiceClient struct {
@@ -216,6 +234,66 @@ func (c *gatewayServiceClient) GetInstallation(ctx context.Context, in *GetInsta
 	return out, nil
 }
 
+func (c *gatewayServiceClient) GetRegions(ctx context.Context, in *GetRegionsRequest, opts ...grpc.CallOption) (*GetRegionsResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(GetRegionsResponse)
+	err := c.cc.Invoke(ctx, GatewayService_GetRegions_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *gatewayServiceClient) GetWorkflows(ctx context.Context, in *GetWorkflowsRequest, opts ...grpc.CallOption) (*GetWorkflowsResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(GetWorkflowsResponse)
+	err := c.cc.Invoke(ctx, GatewayService_GetWorkflows_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *gatewayServiceClient) GetFunctions(ctx context.Context, in *GetFunctionsRequest, opts ...grpc.CallOption) (*GetFunctionsResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(GetFunctionsResponse)
+	err := c.cc.Invoke(ctx, GatewayService_GetFunctions_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *gatewayServiceClient) GetPodSources(ctx context.Context, in *GetPodSourcesRequest, opts ...grpc.CallOption) (*GetPodSourcesResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(GetPodSourcesResponse)
+	err := c.cc.Invoke(ctx, GatewayService_GetPodSources_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *gatewayServiceClient) SetConnectivity(ctx context.Context, in *SetConnectivityRequest, opts ...grpc.CallOption) (*SetConnectivityResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(SetConnectivityResponse)
+	err := c.cc.Invoke(ctx, GatewayService_SetConnectivity_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *gatewayServiceClient) SyncRegion(ctx context.Context, in *SyncRegionRequest, opts ...grpc.CallOption) (*SyncRegionResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(SyncRegionResponse)
+	err := c.cc.Invoke(ctx, GatewayService_SyncRegion_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // GatewayServiceServer is the server API for GatewayService service.
 // All implementations must embed UnimplementedGatewayServiceServer
 // for forward compatibility.
@@ -249,6 +327,18 @@ type GatewayServiceServer interface {
 	TailSource(*TailSourceRequest, grpc.ServerStreamingServer[TailSourceResponse]) error
 	// GetInstallation gives the flags and settings that shape pods.
 	GetInstallation(context.Context, *GetInstallationRequest) (*GetInstallationResponse, error)
+	// GetRegions lists the regions.
+	GetRegions(context.Context, *GetRegionsRequest) (*GetRegionsResponse, error)
+	// GetWorkflows lists the workflows.
+	GetWorkflows(context.Context, *GetWorkflowsRequest) (*GetWorkflowsResponse, error)
+	// GetFunctions lists the functions.
+	GetFunctions(context.Context, *GetFunctionsRequest) (*GetFunctionsResponse, error)
+	// GetPodSources lists a pod's sources for its agent: by name, and with those that are not ready.
+	GetPodSources(context.Context, *GetPodSourcesRequest) (*GetPodSourcesResponse, error)
+	// SetConnectivity takes an agent's report on its connections. It needs that pod's token.
+	SetConnectivity(context.Context, *SetConnectivityRequest) (*SetConnectivityResponse, error)
+	// SyncRegion takes an agent's report on its part in a region, and tells it what to do next. It needs that pod's token.
+	SyncRegion(context.Context, *SyncRegionRequest) (*SyncRegionResponse, error)
 	mustEmbedUnimplementedGatewayServiceServer()
 }
 
@@ -297,6 +387,24 @@ func (UnimplementedGatewayServiceServer) TailSource(*TailSourceRequest, grpc.Ser
 }
 func (UnimplementedGatewayServiceServer) GetInstallation(context.Context, *GetInstallationRequest) (*GetInstallationResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method GetInstallation not implemented")
+}
+func (UnimplementedGatewayServiceServer) GetRegions(context.Context, *GetRegionsRequest) (*GetRegionsResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method GetRegions not implemented")
+}
+func (UnimplementedGatewayServiceServer) GetWorkflows(context.Context, *GetWorkflowsRequest) (*GetWorkflowsResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method GetWorkflows not implemented")
+}
+func (UnimplementedGatewayServiceServer) GetFunctions(context.Context, *GetFunctionsRequest) (*GetFunctionsResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method GetFunctions not implemented")
+}
+func (UnimplementedGatewayServiceServer) GetPodSources(context.Context, *GetPodSourcesRequest) (*GetPodSourcesResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method GetPodSources not implemented")
+}
+func (UnimplementedGatewayServiceServer) SetConnectivity(context.Context, *SetConnectivityRequest) (*SetConnectivityResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method SetConnectivity not implemented")
+}
+func (UnimplementedGatewayServiceServer) SyncRegion(context.Context, *SyncRegionRequest) (*SyncRegionResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method SyncRegion not implemented")
 }
 func (UnimplementedGatewayServiceServer) mustEmbedUnimplementedGatewayServiceServer() {}
 func (UnimplementedGatewayServiceServer) testEmbeddedByValue()                        {}
@@ -546,6 +654,114 @@ func _GatewayService_GetInstallation_Handler(srv interface{}, ctx context.Contex
 	return interceptor(ctx, in, info, handler)
 }
 
+func _GatewayService_GetRegions_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(GetRegionsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(GatewayServiceServer).GetRegions(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: GatewayService_GetRegions_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(GatewayServiceServer).GetRegions(ctx, req.(*GetRegionsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _GatewayService_GetWorkflows_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(GetWorkflowsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(GatewayServiceServer).GetWorkflows(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: GatewayService_GetWorkflows_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(GatewayServiceServer).GetWorkflows(ctx, req.(*GetWorkflowsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _GatewayService_GetFunctions_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(GetFunctionsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(GatewayServiceServer).GetFunctions(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: GatewayService_GetFunctions_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(GatewayServiceServer).GetFunctions(ctx, req.(*GetFunctionsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _GatewayService_GetPodSources_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(GetPodSourcesRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(GatewayServiceServer).GetPodSources(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: GatewayService_GetPodSources_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(GatewayServiceServer).GetPodSources(ctx, req.(*GetPodSourcesRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _GatewayService_SetConnectivity_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(SetConnectivityRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(GatewayServiceServer).SetConnectivity(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: GatewayService_SetConnectivity_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(GatewayServiceServer).SetConnectivity(ctx, req.(*SetConnectivityRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _GatewayService_SyncRegion_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(SyncRegionRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(GatewayServiceServer).SyncRegion(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: GatewayService_SyncRegion_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(GatewayServiceServer).SyncRegion(ctx, req.(*SyncRegionRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // GatewayService_ServiceDesc is the grpc.ServiceDesc for GatewayService service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -600,6 +816,30 @@ var GatewayService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "GetInstallation",
 			Handler:    _GatewayService_GetInstallation_Handler,
+		},
+		{
+			MethodName: "GetRegions",
+			Handler:    _GatewayService_GetRegions_Handler,
+		},
+		{
+			MethodName: "GetWorkflows",
+			Handler:    _GatewayService_GetWorkflows_Handler,
+		},
+		{
+			MethodName: "GetFunctions",
+			Handler:    _GatewayService_GetFunctions_Handler,
+		},
+		{
+			MethodName: "GetPodSources",
+			Handler:    _GatewayService_GetPodSources_Handler,
+		},
+		{
+			MethodName: "SetConnectivity",
+			Handler:    _GatewayService_SetConnectivity_Handler,
+		},
+		{
+			MethodName: "SyncRegion",
+			Handler:    _GatewayService_SyncRegion_Handler,
 		},
 	},
 	Streams: []grpc.StreamDesc{

@@ -155,8 +155,13 @@ type Vertex struct {
 	// Set if it is expanded. Edges then lead to the members instead.
 	Members []*Vertex `protobuf:"bytes,8,rep,name=members,proto3" json:"members,omitempty"`
 	// For a pod: its step, and a source that it reads. For a set of one source: that source.
-	Step          string `protobuf:"bytes,9,opt,name=step,proto3" json:"step,omitempty"`
-	Source        string `protobuf:"bytes,10,opt,name=source,proto3" json:"source,omitempty"`
+	Step   string `protobuf:"bytes,9,opt,name=step,proto3" json:"step,omitempty"`
+	Source string `protobuf:"bytes,10,opt,name=source,proto3" json:"source,omitempty"`
+	// What the agents report: "Partial" for a pod, and "2 Full, 1 Partial" for a step.
+	Connectivity string `protobuf:"bytes,11,opt,name=connectivity,proto3" json:"connectivity,omitempty"`
+	// For a step in a region: that region, and its state.
+	Region        string `protobuf:"bytes,12,opt,name=region,proto3" json:"region,omitempty"`
+	RegionState   string `protobuf:"bytes,13,opt,name=region_state,json=regionState,proto3" json:"region_state,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -261,6 +266,27 @@ func (x *Vertex) GetSource() string {
 	return ""
 }
 
+func (x *Vertex) GetConnectivity() string {
+	if x != nil {
+		return x.Connectivity
+	}
+	return ""
+}
+
+func (x *Vertex) GetRegion() string {
+	if x != nil {
+		return x.Region
+	}
+	return ""
+}
+
+func (x *Vertex) GetRegionState() string {
+	if x != nil {
+		return x.RegionState
+	}
+	return ""
+}
+
 // Edge is the streams that flow from one vertex to another.
 type Edge struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -327,7 +353,7 @@ var File_bitflow_v1_graph_proto protoreflect.FileDescriptor
 const file_bitflow_v1_graph_proto_rawDesc = "" +
 	"\n" +
 	"\x16bitflow/v1/graph.proto\x12\n" +
-	"bitflow.v1\"\xae\x02\n" +
+	"bitflow.v1\"\x8d\x03\n" +
 	"\x06Vertex\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12*\n" +
 	"\x04kind\x18\x02 \x01(\x0e2\x16.bitflow.v1.VertexKindR\x04kind\x12\x1c\n" +
@@ -339,7 +365,10 @@ const file_bitflow_v1_graph_proto_rawDesc = "" +
 	"\amembers\x18\b \x03(\v2\x12.bitflow.v1.VertexR\amembers\x12\x12\n" +
 	"\x04step\x18\t \x01(\tR\x04step\x12\x16\n" +
 	"\x06source\x18\n" +
-	" \x01(\tR\x06source\"D\n" +
+	" \x01(\tR\x06source\x12\"\n" +
+	"\fconnectivity\x18\v \x01(\tR\fconnectivity\x12\x16\n" +
+	"\x06region\x18\f \x01(\tR\x06region\x12!\n" +
+	"\fregion_state\x18\r \x01(\tR\vregionState\"D\n" +
 	"\x04Edge\x12\x12\n" +
 	"\x04from\x18\x01 \x01(\tR\x04from\x12\x0e\n" +
 	"\x02to\x18\x02 \x01(\tR\x02to\x12\x18\n" +

@@ -19,6 +19,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	serverless "bitflow.com/bitflow/libs/api/serverless/v1alpha1"
 	apiv1 "bitflow.com/bitflow/libs/api/v1"
 	"bitflow.com/bitflow/libs/worklist"
 	pb "bitflow.com/bitflow/proto/bitflow/v1"
@@ -45,6 +46,23 @@ func toRead(namespace string) []right {
 	return []right{{"list", apiv1.GroupVersion.Group, "bitflow-sources", namespace}, {"list", apiv1.GroupVersion.Group, "bitflow-steps", namespace}}
 }
 
+func toListRegions(namespace string) []right {
+	return []right{{"list", apiv1.GroupVersion.Group, "bitflow-regions", namespace}}
+}
+
+func toListWorkflows(namespace string) []right {
+	return []right{{"list", serverless.GroupVersion.Group, "workflows", namespace}}
+}
+
+func toListFunctions(namespace string) []right {
+	return []right{{"list", serverless.GroupVersion.Group, "functions", namespace}}
+}
+
+// toInvoke names a subresource that exists only in roles, so that running a workflow can be granted apart from changing it.
+func toInvoke(namespace string) []right {
+	return []right{{"create", serverless.GroupVersion.Group, "workflows/invoke", namespace}}
+}
+
 var toListNodes = []right{{verb: "list", resource: "nodes"}}
 
 // rightsFor returns what a call needs. One that is not listed needs the right to read everything.
@@ -52,8 +70,13 @@ func rightsFor(method, served string) (rights []right, open bool) {
 	switch method {
 	case pb.GatewayService_GetIP_FullMethodName, pb.GatewayService_GetDataSources_FullMethodName, pb.GatewayService_GetHealth_FullMethodName:
 		return nil, true // existing collectors and images send no credentials
+	case pb.GatewayService_GetPodSources_FullMethodName:
+		return nil, true // it tells no more than GetDataSources
+	case pb.GatewayService_SetConnectivity_FullMethodName, pb.GatewayService_SyncRegion_FullMethodName:
+		return nil, true // these start with podTokens.require
 	case pb.GatewayService_GetStatus_FullMethodName, pb.GatewayService_ListMatchingSources_FullMethodName, pb.GatewayService_GetMatchingSources_FullMethodName,
-		pb.GatewayService_GetGraph_FullMethodName:
+		pb.GatewayService_GetGraph_FullMethodName, pb.GatewayService_GetRegions_FullMethodName,
+		pb.GatewayService_GetWorkflows_FullMethodName, pb.GatewayService_GetFunctions_FullMethodName:
 		return nil, false // these show what access.readable returns
 	case pb.GatewayService_Explain_FullMethodName, pb.GatewayService_TailSource_FullMethodName, pb.GatewayService_GetInstallation_FullMethodName:
 		return nil, false // these start with gateway.enter
@@ -87,7 +110,7 @@ type caller struct {
 func newAccess(reviews client.Writer, served string) *access {
 	return &access{
 		reviews: reviews, served: served,
-		callers: cache.NewLRUExpireCache(rememberedCallers), newTokens: rate.NewLimiter(newTokensPerSecond, newTokensPerSecond*burstSeconds),
+		callers: cache.NewLRUExpireCache(rememberedCallers), newTokens: perSecond(newTokensPerSecond),
 	}
 }
 
@@ -110,9 +133,9 @@ func (a *access) allow(ctx context.Context, rights []right) error {
 	return a.require(ctx, who, rights)
 }
 
-// readable returns those of the present namespaces that the caller may read. It fails if that is
-// none, or not the one that they asked for.
-func (a *access) readable(ctx context.Context, asked string, present sets.Set[string]) (sets.Set[string], error) {
+// readable returns those of the present namespaces where the caller has the rights. It fails if that
+// is none, or not the one that they asked for.
+func (a *access) readable(ctx context.Context, asked string, present sets.Set[string], rightsIn func(string) []right) (sets.Set[string], error) {
 	if a == nil {
 		return present, nil
 	}
@@ -121,7 +144,7 @@ func (a *access) readable(ctx context.Context, asked string, present sets.Set[st
 		return nil, err
 	}
 	scope := cmp.Or(asked, a.served)
-	refusal := a.require(ctx, who, toRead(scope))
+	refusal := a.require(ctx, who, rightsIn(scope))
 	if scope != "" || status.Code(refusal) != codes.PermissionDenied {
 		return present, refusal
 	}
@@ -129,7 +152,7 @@ func (a *access) readable(ctx context.Context, asked string, present sets.Set[st
 	var mu sync.Mutex
 	allowed := sets.New[string]()
 	err = worklist.Parallel(present.UnsortedList(), func(namespace string) error {
-		err := a.require(ctx, who, toRead(namespace))
+		err := a.require(ctx, who, rightsIn(namespace))
 		if status.Code(err) == codes.PermissionDenied {
 			return nil
 		}
@@ -148,10 +171,16 @@ func credentialsOf(ctx context.Context) string {
 	return strings.Join(metadata.ValueFromIncomingContext(ctx, "authorization"), ",")
 }
 
-// identify takes the value of an Authorization header.
-func (a *access) identify(ctx context.Context, credentials string) (*caller, error) {
+// bearerToken takes the value of an Authorization header.
+func bearerToken(credentials string) (token string, ok bool) {
 	scheme, token, _ := strings.Cut(credentials, " ")
-	if token = strings.TrimSpace(token); !strings.EqualFold(scheme, "Bearer") || token == "" {
+	token = strings.TrimSpace(token)
+	return token, strings.EqualFold(scheme, "Bearer") && token != ""
+}
+
+func (a *access) identify(ctx context.Context, credentials string) (*caller, error) {
+	token, ok := bearerToken(credentials)
+	if !ok {
 		return nil, errNoToken
 	}
 	digest := sha256.Sum256([]byte(token))
@@ -200,8 +229,9 @@ func (c *caller) review(r right) *authorization.SubjectAccessReview {
 	for key, values := range c.Extra {
 		extra[key] = authorization.ExtraValue(values)
 	}
+	resource, subresource, _ := strings.Cut(r.resource, "/")
 	return &authorization.SubjectAccessReview{Spec: authorization.SubjectAccessReviewSpec{
 		User: c.Username, UID: c.UID, Groups: c.Groups, Extra: extra,
-		ResourceAttributes: &authorization.ResourceAttributes{Verb: r.verb, Group: r.group, Resource: r.resource, Namespace: r.namespace},
+		ResourceAttributes: &authorization.ResourceAttributes{Verb: r.verb, Group: r.group, Resource: resource, Subresource: subresource, Namespace: r.namespace},
 	}}
 }

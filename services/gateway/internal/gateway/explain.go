@@ -17,7 +17,7 @@ import (
 func (g *gateway) Explain(ctx context.Context, request *pb.ExplainRequest) (*pb.ExplainResponse, error) {
 	ctx, cancel := context.WithTimeout(ctx, statusTimeout)
 	defer cancel()
-	namespace, err := g.enter(ctx, request.GetNamespace())
+	namespace, err := g.enter(ctx, request.GetNamespace(), toRead)
 	if err != nil {
 		return nil, err
 	}
@@ -37,10 +37,11 @@ func (g *gateway) Explain(ctx context.Context, request *pb.ExplainRequest) (*pb.
 	} else if err != nil {
 		return nil, err
 	}
-	return explanation(request.GetSource(), match, pod), nil
+	regions, _ := g.listRegions(ctx, namespace) // the rest is worth telling without them
+	return explanation(request.GetSource(), match, pod, regionOf(keyOf(step), regions)), nil
 }
 
-func explanation(source string, match *pb.ExplainMatchResponse, pod *pb.ExplainPodResponse) *pb.ExplainResponse {
+func explanation(source string, match *pb.ExplainMatchResponse, pod *pb.ExplainPodResponse, region *pb.RegionStatus) *pb.ExplainResponse {
 	e := &pb.ExplainResponse{Checks: match.GetChecks(), Pod: match.GetPod(), NearMisses: match.GetNearMisses(), Nodes: pod.GetNodes()}
 	slices.SortStableFunc(e.GetNodes(), func(a, b *pb.NodeVerdict) int { return cmp.Compare(interest(b), interest(a)) })
 
@@ -68,10 +69,28 @@ func explanation(source string, match *pb.ExplainMatchResponse, pod *pb.ExplainP
 			e.Summary += "; the step reports: " + progress.GetMessage()
 		}
 	}
-	if pod.GetWarning() != "" {
-		e.Summary += "; " + pod.GetWarning()
+	if source == "" {
+		e.Summary += clause("connectivity is ", connectivityOf(progress), "")
+	} else {
+		e.Summary += clause("its connectivity is ", pod.GetConnectivity(), pod.GetConnectivityMessage())
 	}
+	if failed < 0 || source == "" {
+		e.Summary += clause("region "+region.GetName()+" is ", region.GetState(), region.GetMessage())
+	}
+	e.Summary += clause("", pod.GetWarning(), "")
 	return e
+}
+
+// clause is what a summary says about a state, which is nothing if there is none.
+func clause(subject, state, cause string) string {
+	switch {
+	case state == "":
+		return ""
+	case cause == "":
+		return "; " + subject + state
+	default:
+		return "; " + subject + state + " (" + cause + ")"
+	}
 }
 
 func interest(node *pb.NodeVerdict) int {

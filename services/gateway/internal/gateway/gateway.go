@@ -65,7 +65,13 @@ type gateway struct {
 	service *service.Service
 	matcher pb.MatcherServiceClient
 	pods    pb.PodManagerServiceClient
-	access  *access
+	regions pb.CoordinatorServiceClient
+	// workflows is nil if they are turned off.
+	workflows pb.WorkflowManagerServiceClient
+
+	access       *access
+	podTokens    *podTokens
+	coordinators *coordinators
 
 	streamRanges     []netip.Prefix
 	tails, overviews *semaphore.Weighted
@@ -81,6 +87,13 @@ func (o *Options) Setup(s *service.Service) error {
 	if err != nil {
 		return err
 	}
+	if o.loopbackOnly && s.Coordinator == s.Name+"-coordinator:9090" {
+		s.Coordinator = "" // a local cluster without one has no such name to look up
+	}
+	coordinator, err := s.Dial(s.Coordinator)
+	if err != nil {
+		return err
+	}
 	// REST goes through our own gRPC server, and so through the same interceptors.
 	self, err := s.Dial(s.GRPCListen, service.LargeReply)
 	if err != nil {
@@ -88,7 +101,15 @@ func (o *Options) Setup(s *service.Service) error {
 	}
 	g := &gateway{
 		service: s, matcher: pb.NewMatcherServiceClient(matcher), pods: pb.NewPodManagerServiceClient(pods),
+		regions: pb.NewCoordinatorServiceClient(coordinator), coordinators: newCoordinators(s), podTokens: newPodTokens(s.Delegate),
 		streamRanges: o.streamRanges, tails: semaphore.NewWeighted(maxTails), overviews: semaphore.NewWeighted(maxOverviews),
+	}
+	if s.WorkflowManager != "" {
+		manager, err := s.Dial(s.WorkflowManager)
+		if err != nil {
+			return err
+		}
+		g.workflows = pb.NewWorkflowManagerServiceClient(manager)
 	}
 	pb.RegisterGatewayServiceServer(s.GRPC, g)
 	if s.TLSSecret != "" {
@@ -97,7 +118,7 @@ func (o *Options) Setup(s *service.Service) error {
 	}
 	s.Admit(newLimits().admit)
 
-	rest, err := o.restHandler(self, g.access)
+	rest, err := o.restHandler(self, g.access, newForwarder(g))
 	if err != nil {
 		return err
 	}
@@ -123,9 +144,12 @@ func (g *gateway) withGRPC(rest http.Handler) http.Handler {
 }
 
 // withoutCredentials keeps a client that sends its token in the clear from working by accident.
+// Only a pod's token may come that way, as it is good for nothing but that pod's reports.
 func withoutCredentials(rest http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
-		request.Header.Del("Authorization")
+		if !strings.HasPrefix(request.URL.Path, reportsPath) {
+			request.Header.Del("Authorization")
+		}
 		rest.ServeHTTP(w, request)
 	})
 }
@@ -135,11 +159,9 @@ func (g *gateway) GetHealth(context.Context, *pb.GetHealthRequest) (*pb.GetHealt
 }
 
 func (g *gateway) GetDataSources(ctx context.Context, request *pb.GetDataSourcesRequest) (*pb.GetDataSourcesResponse, error) {
-	ctx, cancel := context.WithTimeout(ctx, listTimeout)
-	defer cancel()
-	inputs, err := service.Collect(g.matcher.ListInputs(ctx, &pb.ListInputsRequest{Pod: request.GetPod()}, grpc.WaitForReady(true)))
+	inputs, err := g.GetPodSources(ctx, &pb.GetPodSourcesRequest{Pod: request.GetPod()})
 	if err != nil {
-		return nil, unavailable("matcher", err)
+		return nil, err
 	}
 	var urls []string
 	for _, source := range inputs.GetSources() {
@@ -170,7 +192,7 @@ func (g *gateway) GetInstallation(ctx context.Context, request *pb.GetInstallati
 	}
 	ctx, cancel := context.WithTimeout(ctx, statusTimeout)
 	defer cancel()
-	if _, err := g.enter(ctx, request.GetNamespace()); err != nil {
+	if _, err := g.enter(ctx, request.GetNamespace(), toRead); err != nil {
 		return nil, err
 	}
 	described, err := g.pods.DescribeInstallation(ctx, &pb.DescribeInstallationRequest{})
@@ -180,24 +202,26 @@ func (g *gateway) GetInstallation(ctx context.Context, request *pb.GetInstallati
 	return &pb.GetInstallationResponse{Installation: described.GetInstallation()}, nil
 }
 
-// enter returns the one namespace that a call is about, if it is served and the caller may read it.
-func (g *gateway) enter(ctx context.Context, asked string) (string, error) {
+// enter returns the one namespace that a call is about, if it is served and the caller has the rights there.
+func (g *gateway) enter(ctx context.Context, asked string, rightsIn func(string) []right) (string, error) {
 	switch served := g.service.WatchNamespace; {
 	case asked == "" && served == "":
 		return "", status.Error(codes.InvalidArgument, "this installation serves all namespaces: name one")
 	case asked != "" && served != "" && asked != served:
 		return "", status.Errorf(codes.FailedPrecondition, "this installation serves namespace %q, not %.80q", served, asked)
 	default:
-		return cmp.Or(asked, served), g.access.allow(ctx, toRead(cmp.Or(asked, served)))
+		return cmp.Or(asked, served), g.access.allow(ctx, rightsIn(cmp.Or(asked, served)))
 	}
 }
 
 // relay passes on an error that is about the request.
 func relay(behind string, err error) error {
-	if code := status.Code(err); code == codes.NotFound || code == codes.FailedPrecondition {
+	switch status.Code(err) {
+	case codes.InvalidArgument, codes.NotFound, codes.FailedPrecondition, codes.PermissionDenied:
 		return err
+	default:
+		return unavailable(behind, err)
 	}
-	return unavailable(behind, err)
 }
 
 // unavailable makes any failure behind the gateway a 503, which tells a client to keep what it has.

@@ -18,6 +18,7 @@ func (g *gateway) GetGraph(ctx context.Context, request *pb.GetGraphRequest) (*p
 	if err != nil {
 		return nil, err
 	}
+	all.Regions, _ = g.listRegions(ctx, request.GetNamespace()) // the pipelines are worth showing without them
 	return drawGraph(all, request), nil
 }
 
@@ -52,7 +53,7 @@ func drawGraph(all *overview, request *pb.GetGraphRequest) *pb.GetGraphResponse 
 	words := strings.Fields(strings.ToLower(strings.ReplaceAll(request.GetSearch(), ",", " ")))
 	steps := map[key]*group{}
 	for _, step := range all.GetSteps() {
-		steps[keyOf(step)] = &group{stepVertex(step), map[string]*pb.Vertex{}}
+		steps[keyOf(step)] = &group{stepVertex(step, regionOf(keyOf(step), all.GetRegions())), map[string]*pb.Vertex{}}
 		if hasAll(step.GetName(), words) {
 			for _, pod := range append([]string{""}, step.GetPods()...) {
 				d.atPod(steps[keyOf(step)], pod)

@@ -24,20 +24,30 @@ const (
 type limits struct{ pods, others *rate.Limiter }
 
 func newLimits() limits {
-	return limits{
-		pods:   rate.NewLimiter(podCallsPerSecond, podCallsPerSecond*burstSeconds),
-		others: rate.NewLimiter(otherCallsPerSecond, otherCallsPerSecond*burstSeconds),
-	}
+	return limits{pods: perSecond(podCallsPerSecond), others: perSecond(otherCallsPerSecond)}
+}
+
+func perSecond(calls int) *rate.Limiter {
+	return rate.NewLimiter(rate.Limit(calls), calls*burstSeconds)
 }
 
 func (l limits) admit(_ context.Context, method string) error {
 	limiter := l.others
-	switch {
-	case !isPublic(method), method == pb.GatewayService_GetHealth_FullMethodName:
+	switch method {
+	case pb.GatewayService_GetHealth_FullMethodName:
 		return nil
-	case method == pb.GatewayService_GetDataSources_FullMethodName, method == pb.GatewayService_GetIP_FullMethodName:
+	case pb.GatewayService_GetDataSources_FullMethodName, pb.GatewayService_GetIP_FullMethodName, pb.GatewayService_GetPodSources_FullMethodName:
 		limiter = l.pods
+	case pb.GatewayService_SetConnectivity_FullMethodName, pb.GatewayService_SyncRegion_FullMethodName:
+		return nil // podTokens.require counts these, once it knows that a pod is calling
 	}
+	if !isPublic(method) {
+		return nil
+	}
+	return take(limiter)
+}
+
+func take(limiter *rate.Limiter) error {
 	if !limiter.Allow() {
 		return status.Errorf(codes.ResourceExhausted, "this gateway serves at most %v such requests a second", limiter.Limit())
 	}

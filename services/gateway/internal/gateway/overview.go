@@ -59,7 +59,7 @@ func (g *gateway) overview(ctx context.Context, namespace string, withPods bool)
 	if namespace != "" {
 		present = sets.New(namespace)
 	}
-	shown, err := g.access.readable(ctx, namespace, present)
+	shown, err := g.access.readable(ctx, namespace, present, toRead)
 	if err != nil {
 		return nil, err
 	}
@@ -103,6 +103,7 @@ func join(matches *pb.ListMatchesResponse, pods []*pb.Pod, namespaces sets.Set[s
 		steps[keyOf(step)] = &pb.StepStatus{
 			Namespace: step.GetNamespace(), Name: step.GetName(), Type: read.Type,
 			ValidationError: step.GetValidationError(), Progress: step.GetProgress(), Health: stepHealth(step),
+			Connectivity: connectivityOf(step.GetProgress()),
 		}
 		all.Steps = append(all.Steps, steps[keyOf(step)])
 	}

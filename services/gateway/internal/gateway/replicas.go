@@ -11,19 +11,23 @@ import (
 	pb "bitflow.com/bitflow/proto/bitflow/v1"
 )
 
+// behind is a service behind the gateway. One that is turned off has no addresses.
+type behind struct{ name, addresses string }
+
 // everyReplica calls every replica of every service behind the gateway, as only the leader among
 // them acts. It fails if none of a service's replicas answers.
 func (g *gateway) everyReplica(ctx context.Context, call func(context.Context, pb.AdminServiceClient) error) error {
 	ctx, cancel := context.WithTimeout(ctx, listTimeout)
 	defer cancel()
-	services := []struct{ name, addresses string }{
+	services := slices.DeleteFunc([]behind{
 		{"matcher", g.service.Matcher}, {"scheduler", g.service.Scheduler},
 		{"pod manager", g.service.PodManager}, {"pipeline manager", g.service.PipelineManager},
-	}
+		{"coordinator", g.service.Coordinator}, {"workflow manager", g.service.WorkflowManager},
+	}, func(each behind) bool { return each.addresses == "" })
 	var calls sync.WaitGroup
 	outcomes := make([][]error, len(services))
-	for i, behind := range services {
-		replicas, err := service.Resolve(ctx, behind.addresses)
+	for i, each := range services {
+		replicas, err := service.Resolve(ctx, each.addresses)
 		if outcomes[i] = make([]error, len(replicas)); err != nil {
 			outcomes[i] = []error{err}
 		}
@@ -32,9 +36,9 @@ func (g *gateway) everyReplica(ctx context.Context, call func(context.Context, p
 		}
 	}
 	calls.Wait()
-	for i, behind := range services {
+	for i, each := range services {
 		if !slices.Contains(outcomes[i], nil) {
-			return unavailable(behind.name, outcomes[i][0])
+			return unavailable(each.name, outcomes[i][0])
 		}
 	}
 	return nil

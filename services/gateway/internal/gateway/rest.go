@@ -18,6 +18,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"bitflow.com/bitflow/libs/loopback"
+	"bitflow.com/bitflow/libs/workflow/trigger"
 	pb "bitflow.com/bitflow/proto/bitflow/v1"
 	"bitflow.com/bitflow/services/gateway/internal/dashboard"
 )
@@ -25,7 +26,7 @@ import (
 // callerKey carries a REST caller's address to the gRPC server, whose peer is the gateway itself.
 const callerKey = "bitflow-caller"
 
-func (o *Options) restHandler(self *grpc.ClientConn, access *access) (http.Handler, error) {
+func (o *Options) restHandler(self *grpc.ClientConn, access *access, invoke http.Handler) (http.Handler, error) {
 	routes := runtime.NewServeMux(
 		runtime.WithIncomingHeaderMatcher(func(string) (string, bool) { return "", false }),
 		runtime.WithOutgoingHeaderMatcher(func(string) (string, bool) { return "", false }),
@@ -54,10 +55,16 @@ func (o *Options) restHandler(self *grpc.ClientConn, access *access) (http.Handl
 	mux.Handle("GET /{$}", http.RedirectHandler(dashboard.Path, http.StatusFound))
 	mux.Handle("GET "+dashboard.Path, identified(dashboard.Handler()))
 	mux.Handle("GET /v1/openapi.json", identified(http.HandlerFunc(serveOpenAPI)))
+
+	// The trigger has a larger limit, and refuses in a shape of its own.
+	all := http.NewServeMux()
+	all.Handle("/", limited(mux))
+	all.Handle(trigger.Path+"{$}", invoke)
+	all.Handle(strings.TrimSuffix(trigger.Path, "/"), invoke)
 	if o.loopbackOnly {
-		return loopback.Guard(limited(mux)), nil
+		return loopback.Guard(all), nil
 	}
-	return limited(mux), nil
+	return all, nil
 }
 
 func serveOpenAPI(w http.ResponseWriter, _ *http.Request) {

@@ -17,6 +17,9 @@ func (g *gateway) GetStatus(ctx context.Context, request *pb.GetStatusRequest) (
 	if err != nil {
 		return nil, err
 	}
+	if all.Regions, err = g.listRegions(ctx, request.GetNamespace()); err != nil {
+		all.RegionsError = status.Convert(err).Message()
+	}
 	info := &pb.StatusInfo{Services: g.activities(ctx)}
 	for _, activity := range info.GetServices() {
 		info.LastCheck = later(info.GetLastCheck(), activity.GetLastCheck())

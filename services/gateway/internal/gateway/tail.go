@@ -52,7 +52,7 @@ func (g *gateway) TailSource(request *pb.TailSourceRequest, out pb.GatewayServic
 func (g *gateway) urlToTail(ctx context.Context, request *pb.TailSourceRequest) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, listTimeout)
 	defer cancel()
-	namespace, err := g.enter(ctx, request.GetNamespace())
+	namespace, err := g.enter(ctx, request.GetNamespace(), toRead)
 	if err != nil {
 		return "", err
 	}

@@ -6,6 +6,7 @@ import (
 	"hash/fnv"
 	"strings"
 
+	apiv1 "bitflow.com/bitflow/libs/api/v1"
 	pb "bitflow.com/bitflow/proto/bitflow/v1"
 )
 
@@ -17,24 +18,45 @@ func stepHealth(step *pb.Step) pb.Health {
 		return pb.Health_HEALTH_WAITING
 	case progress.GetDesiredPods() == 0:
 		return pb.Health_HEALTH_IDLE
-	case progress.GetReady():
-		return pb.Health_HEALTH_OK
-	default:
+	case !progress.GetReady(), progress.GetConnectivity().GetNone() > 0:
 		return pb.Health_HEALTH_FAILING
+	case progress.GetConnectivity().GetPartial() > 0:
+		return pb.Health_HEALTH_WAITING
+	default:
+		return pb.Health_HEALTH_OK
 	}
 }
 
-func stepVertex(step *pb.StepStatus) *pb.Vertex {
+// connectivityOf puts a step's counts into words, such as "2 Full, 1 Partial".
+func connectivityOf(progress *pb.Progress) string {
+	var words []string
+	add := func(count int32, state apiv1.Connectivity) {
+		if count > 0 {
+			words = append(words, fmt.Sprint(count, " ", state))
+		}
+	}
+	add(progress.GetConnectivity().GetFull(), apiv1.ConnectivityFull)
+	add(progress.GetConnectivity().GetPartial(), apiv1.ConnectivityPartial)
+	add(progress.GetConnectivity().GetNone(), apiv1.ConnectivityNone)
+	return strings.Join(words, ", ")
+}
+
+// stepVertex takes the step's region, or nil.
+func stepVertex(step *pb.StepStatus, region *pb.RegionStatus) *pb.Vertex {
 	progress := step.GetProgress()
 	vertex := &pb.Vertex{
 		Id: "step/" + step.GetNamespace() + "/" + step.GetName(), Kind: pb.VertexKind_VERTEX_KIND_STEP,
 		Namespace: step.GetNamespace(), Name: step.GetName(), Health: step.GetHealth(),
-		Detail: fmt.Sprintf("%s, %d/%d ready", step.GetType(), progress.GetReadyPods(), progress.GetDesiredPods()),
+		Detail:       fmt.Sprintf("%s, %d/%d ready", step.GetType(), progress.GetReadyPods(), progress.GetDesiredPods()),
+		Connectivity: step.GetConnectivity(), Region: region.GetName(), RegionState: region.GetState(),
 	}
-	if step.GetValidationError() != "" {
+	switch {
+	case step.GetValidationError() != "":
 		vertex.Detail, vertex.Message = "invalid", step.GetValidationError()
-	} else if step.GetHealth() != pb.Health_HEALTH_OK {
+	case step.GetHealth() == pb.Health_HEALTH_IDLE, !progress.GetReady(), progress.GetProgressing():
 		vertex.Message = progress.GetMessage()
+	case region.GetHealth() > step.GetHealth():
+		vertex.Health, vertex.Message = region.GetHealth(), region.GetMessage()
 	}
 	return vertex
 }
@@ -43,14 +65,16 @@ func podVertex(pod *pb.Pod) *pb.Vertex {
 	vertex := &pb.Vertex{
 		Id: "pod/" + pod.GetNamespace() + "/" + pod.GetName(), Kind: pb.VertexKind_VERTEX_KIND_POD,
 		Namespace: pod.GetNamespace(), Name: pod.GetName(), Step: pod.GetStep(),
-		Detail: strings.TrimSpace(pod.GetGroup() + " on " + pod.GetNode()), Health: pb.Health_HEALTH_OK, Message: pod.GetTrouble(),
+		Detail: strings.TrimSpace(pod.GetGroup() + " on " + pod.GetNode()), Health: pb.Health_HEALTH_OK,
+		Message: cmp.Or(pod.GetTrouble(), pod.GetConnectivityMessage()), Connectivity: pod.GetConnectivity(),
 	}
 	if sources := pod.GetSources(); len(sources) > 0 {
 		vertex.Source = sources[0]
 	}
-	if pod.GetTrouble() != "" {
+	switch connectivity := apiv1.Connectivity(pod.GetConnectivity()); {
+	case pod.GetTrouble() != "", pod.GetReady() && connectivity == apiv1.ConnectivityNone:
 		vertex.Health = pb.Health_HEALTH_FAILING
-	} else if !pod.GetReady() {
+	case !pod.GetReady(), connectivity == apiv1.ConnectivityPartial:
 		vertex.Health = pb.Health_HEALTH_WAITING
 	}
 	return vertex

@@ -1,0 +1,97 @@
+package gateway
+
+import (
+	"context"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	apiv1 "bitflow.com/bitflow/libs/api/v1"
+	"bitflow.com/bitflow/libs/service"
+	pb "bitflow.com/bitflow/proto/bitflow/v1"
+)
+
+// visible returns those of the items that were asked for, and that the caller has the rights to, sorted.
+func visible[T named](ctx context.Context, a *access, asked string, items []T, rightsIn func(string) []right) ([]T, error) {
+	present := sets.New(asked)
+	if asked == "" {
+		present = namespacesOf(items)
+	}
+	shown, err := a.readable(ctx, asked, present, rightsIn)
+	if err != nil {
+		return nil, err
+	}
+	return within(items, shown), nil
+}
+
+func (g *gateway) GetRegions(ctx context.Context, request *pb.GetRegionsRequest) (*pb.GetRegionsResponse, error) {
+	regions, err := g.listRegions(ctx, request.GetNamespace())
+	return &pb.GetRegionsResponse{Regions: regions}, err
+}
+
+func (g *gateway) listRegions(ctx context.Context, namespace string) ([]*pb.RegionStatus, error) {
+	ctx, cancel := context.WithTimeout(ctx, listTimeout)
+	defer cancel()
+	list, err := service.Collect(g.regions.ListRegions(ctx, &pb.ListRegionsRequest{}))
+	if err != nil {
+		return nil, unavailable("coordinator", err)
+	}
+	regions := make([]*pb.RegionStatus, len(list.GetRegions()))
+	for i, r := range list.GetRegions() {
+		regions[i] = &pb.RegionStatus{
+			Namespace: r.GetNamespace(), Name: r.GetName(), StartStep: r.GetStartStep(), Steps: r.GetSteps(), Pods: r.GetPods(),
+			State: r.GetState(), Since: r.GetSince(), Message: r.GetMessage(), Health: regionHealth(r),
+			Checkpoint: r.GetCheckpoint(), ResetAttempts: r.GetResetAttempts(),
+		}
+	}
+	return visible(ctx, g.access, namespace, regions, toListRegions)
+}
+
+func regionHealth(region *pb.Region) pb.Health {
+	switch apiv1.RegionState(region.GetState()) {
+	case apiv1.RegionProcessing, apiv1.RegionDraining:
+		return pb.Health_HEALTH_OK
+	case apiv1.RegionFailed:
+		return pb.Health_HEALTH_FAILING
+	default:
+		return pb.Health_HEALTH_WAITING
+	}
+}
+
+// regionOf returns the region that a step belongs to, or nil.
+func regionOf(step key, regions []*pb.RegionStatus) *pb.RegionStatus {
+	for _, region := range regions {
+		if region.GetNamespace() == step.namespace && (region.GetStartStep() == step.name || slices.Contains(region.GetSteps(), step.name)) {
+			return region
+		}
+	}
+	return nil
+}
+
+func (g *gateway) GetWorkflows(ctx context.Context, request *pb.GetWorkflowsRequest) (*pb.GetWorkflowsResponse, error) {
+	if g.workflows == nil {
+		return &pb.GetWorkflowsResponse{}, nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, statusTimeout)
+	defer cancel()
+	list, err := service.Collect(g.workflows.ListWorkflows(ctx, &pb.ListWorkflowsRequest{}))
+	if err != nil {
+		return nil, unavailable("workflow manager", err)
+	}
+	workflows, err := visible(ctx, g.access, request.GetNamespace(), list.GetWorkflows(), toListWorkflows)
+	return &pb.GetWorkflowsResponse{Enabled: true, Workflows: workflows}, err
+}
+
+func (g *gateway) GetFunctions(ctx context.Context, request *pb.GetFunctionsRequest) (*pb.GetFunctionsResponse, error) {
+	if g.workflows == nil {
+		return &pb.GetFunctionsResponse{}, nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, statusTimeout)
+	defer cancel()
+	list, err := service.Collect(g.workflows.ListFunctions(ctx, &pb.ListFunctionsRequest{}))
+	if err != nil {
+		return nil, unavailable("workflow manager", err)
+	}
+	functions, err := visible(ctx, g.access, request.GetNamespace(), list.GetFunctions(), toListFunctions)
+	return &pb.GetFunctionsResponse{Enabled: true, Functions: functions}, err
+}
