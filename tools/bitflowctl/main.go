@@ -1,4 +1,4 @@
-// Command bitflowctl shows, explains and previews pipelines, and runs Bitflow on this machine.
+// Command bitflowctl shows, explains and previews pipelines, manages functions, and runs Bitflow on this machine.
 package main
 
 import (
@@ -17,6 +17,7 @@ import (
 	"bitflow.com/bitflow/tools/bitflowctl/internal/migrate"
 	"bitflow.com/bitflow/tools/bitflowctl/internal/plan"
 	"bitflow.com/bitflow/tools/bitflowctl/internal/show"
+	"bitflow.com/bitflow/tools/bitflowctl/internal/workflows"
 )
 
 func main() {
@@ -30,6 +31,7 @@ func main() {
 		PersistentPreRun: func(*cobra.Command, []string) { understood = true },
 	}
 	root.AddCommand(inspect.Commands()...)
+	root.AddCommand(workflows.Commands()...)
 	root.AddCommand(local.Command(), migrate.Command(), plan.Command(), versionCommand())
 	command, err := root.ExecuteC()
 	if err == nil {

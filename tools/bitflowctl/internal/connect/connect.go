@@ -70,21 +70,36 @@ type Session struct {
 	// Web leads to the gateway's REST API and pages, which are at WebURL.
 	Web    http.RoundTripper
 	WebURL *url.URL
+	// Invoker is Web with a token that may run workflows, which the viewer's may not.
+	Invoker http.RoundTripper
 
 	connection *grpc.ClientConn
+}
+
+func (f *Flags) kubeconfig() clientcmd.ClientConfig {
+	return clientcmd.NewNonInteractiveDeferredLoadingClientConfig(f.rules, &f.overrides)
+}
+
+// Config leads to Kubernetes, for a command that needs no gateway.
+func (f *Flags) Config() (*rest.Config, error) {
+	config, err := f.kubeconfig().ClientConfig()
+	if clientcmd.IsEmptyConfig(err) {
+		return nil, exit.Unreachable.Errorf("there is no kubeconfig: give --kubeconfig, or set KUBECONFIG")
+	} else if err != nil {
+		return nil, exit.Usage.Errorf("%w", err)
+	}
+	config.QPS = -1
+	return config, nil
 }
 
 // Open finds the gateway, and connects to it.
 func (f *Flags) Open(ctx context.Context) (_ *Session, err error) {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	kubeconfig, s := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(f.rules, &f.overrides), &Session{}
-	if s.Config, err = kubeconfig.ClientConfig(); clientcmd.IsEmptyConfig(err) {
-		return nil, exit.Unreachable.Errorf("there is no kubeconfig: give --kubeconfig, or set KUBECONFIG")
-	} else if err != nil {
-		return nil, exit.Usage.Errorf("%w", err)
+	kubeconfig, s := f.kubeconfig(), &Session{}
+	if s.Config, err = f.Config(); err != nil {
+		return nil, err
 	}
-	s.Config.QPS = -1
 	if s.KubectlNamespace, _, err = kubeconfig.Namespace(); err != nil {
 		return nil, err
 	}
@@ -133,6 +148,7 @@ func (f *Flags) localGateway(kubeconfig clientcmd.ClientConfig) *localcluster.Ga
 
 func (s *Session) dialDirectly(gateway *localcluster.Gateway) error {
 	s.Web, s.WebURL = &http.Transport{}, &url.URL{Scheme: "http", Host: gateway.HTTP}
+	s.Invoker = s.Web
 	return s.dial(gateway.GRPC, grpc.WithTransportCredentials(insecure.NewCredentials()))
 }
 
@@ -141,7 +157,7 @@ func (s *Session) dialThroughKubernetes(ctx context.Context, f *Flags) error {
 	if err != nil {
 		return err
 	}
-	bearer := &tokens{session: s, gateway: gateway, given: f.overrides.AuthInfo.Token}
+	bearer := &tokens{session: s, gateway: gateway, account: "viewer", given: f.overrides.AuthInfo.Token}
 	if _, err := bearer.get(ctx); err != nil {
 		return err
 	}
@@ -156,10 +172,12 @@ func (s *Session) dialThroughKubernetes(ctx context.Context, f *Flags) error {
 	// The API server vouches for the pod at the end of the tunnel. Its authority is in a Secret that users cannot read.
 	unverified := &tls.Config{InsecureSkipVerify: true}
 	s.WebURL = &url.URL{Scheme: "https", Host: "localhost"}
-	s.Web = withTokens{bearer, &http.Transport{
+	transport := &http.Transport{
 		TLSClientConfig: unverified.Clone(), ForceAttemptHTTP2: true,
 		DialContext: func(ctx context.Context, _, address string) (net.Conn, error) { return dial(ctx, address) },
-	}}
+	}
+	s.Web = withTokens{bearer, transport}
+	s.Invoker = withTokens{&tokens{session: s, gateway: gateway, account: "invoker", given: bearer.given}, transport}
 	return s.dial("localhost", grpc.WithContextDialer(dial), grpc.WithTransportCredentials(credentials.NewTLS(unverified)), grpc.WithPerRPCCredentials(bearer))
 }
 

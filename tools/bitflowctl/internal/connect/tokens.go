@@ -25,6 +25,8 @@ const tokenLife, tokenUse = 10 * time.Minute, time.Minute
 type tokens struct {
 	session *Session
 	gateway *corev1.Service
+	// account ends the name of the installation's ServiceAccount whose token is asked for.
+	account string
 	// given is that of --token.
 	given string
 
@@ -48,12 +50,12 @@ func (t *tokens) get(ctx context.Context) (_ string, err error) {
 	return t.token, nil
 }
 
-// obtain prefers the viewer's token to the user's own. Whoever may create a Service can make one look
+// obtain prefers the account's token to the user's own. Whoever may create a Service can make one look
 // like a gateway, and must not be handed an administrator's token for it.
 func (t *tokens) obtain(ctx context.Context) (string, error) {
-	viewer := strings.TrimSuffix(t.gateway.Name, gatewaySuffix) + "-viewer"
+	account := strings.TrimSuffix(t.gateway.Name, gatewaySuffix) + "-" + t.account
 	request := &authentication.TokenRequest{Spec: authentication.TokenRequestSpec{ExpirationSeconds: new(int64(tokenLife.Seconds()))}}
-	issued, err := t.session.Kubernetes.CoreV1().ServiceAccounts(t.gateway.Namespace).CreateToken(ctx, viewer, request, metav1.CreateOptions{})
+	issued, err := t.session.Kubernetes.CoreV1().ServiceAccounts(t.gateway.Namespace).CreateToken(ctx, account, request, metav1.CreateOptions{})
 	if err == nil {
 		return issued.Status.Token, nil
 	} else if !apierrors.IsForbidden(err) {
@@ -65,7 +67,7 @@ func (t *tokens) obtain(ctx context.Context) (string, error) {
 			return own, err
 		}
 	}
-	return "", exit.Denied.Errorf("the gateway needs a token, and you have none: ask for the Role %s-token in namespace %s", viewer, t.gateway.Namespace)
+	return "", exit.Denied.Errorf("the gateway needs a token, and you have none: ask for the Role %s-token in namespace %s", account, t.gateway.Namespace)
 }
 
 // ownToken returns what client-go would send, wherever the kubeconfig has it from.

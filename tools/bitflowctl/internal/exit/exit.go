@@ -31,6 +31,8 @@ type coded struct {
 	code Code
 }
 
+func (c coded) Unwrap() error { return c.error }
+
 // Errorf returns an error that ends the program with this code.
 func (c Code) Errorf(format string, args ...any) error { return coded{fmt.Errorf(format, args...), c} }
 

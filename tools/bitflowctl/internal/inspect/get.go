@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/labels"
 
+	apiv1 "bitflow.com/bitflow/libs/api/v1"
 	pb "bitflow.com/bitflow/proto/bitflow/v1"
 	"bitflow.com/bitflow/tools/bitflowctl/internal/exit"
 	"bitflow.com/bitflow/tools/bitflowctl/internal/show"
@@ -19,7 +20,7 @@ import (
 
 func getCommand() *cobra.Command {
 	get := &cobra.Command{
-		Use: "get", Short: "List sources, steps or pods, with what they belong to",
+		Use: "get", Short: "List sources, steps, pods or regions, with what they belong to",
 		Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
 	var selector string
@@ -37,7 +38,8 @@ func getCommand() *cobra.Command {
 	}
 	get.AddCommand(sources,
 		lister("step", []string{"bst"}, func(all *pb.GetStatusResponse) *[]*pb.StepStatus { return &all.Steps }, (*call).stepRows, nil),
-		lister("pod", []string{"po"}, func(all *pb.GetStatusResponse) *[]*pb.Pod { return &all.Pods }, (*call).podRows, nil))
+		lister("pod", []string{"po"}, func(all *pb.GetStatusResponse) *[]*pb.Pod { return &all.Pods }, (*call).podRows, nil),
+		lister("region", []string{"bre"}, func(all *pb.GetStatusResponse) *[]*pb.RegionStatus { return &all.Regions }, (*call).regionRows, nil))
 	return get
 }
 
@@ -47,7 +49,7 @@ func lister[T named](kind string, aliases []string, list func(*pb.GetStatusRespo
 	format := show.AddFormat(command, "table")
 	addAllNamespaces(command)
 	return connected(command, func(ctx context.Context, c *call) error {
-		all, err := c.GetStatus(ctx, &pb.GetStatusRequest{Namespace: c.Namespace})
+		all, err := c.fetch(ctx, kind)
 		if err != nil {
 			return err
 		}
@@ -65,16 +67,27 @@ func lister[T named](kind string, aliases []string, list func(*pb.GetStatusRespo
 	}, func(all *pb.GetStatusResponse) []string { return namesOf(*list(cmp.Or(all, &pb.GetStatusResponse{}))) })
 }
 
+// fetch returns a status with the list of that kind. Regions have a call of their own, which fails if they are unknown.
+func (c *call) fetch(ctx context.Context, kind string) (*pb.GetStatusResponse, error) {
+	if kind != "region" {
+		return c.GetStatus(ctx, &pb.GetStatusRequest{Namespace: c.Namespace})
+	}
+	list, err := c.GetRegions(ctx, &pb.GetRegionsRequest{Namespace: c.Namespace})
+	return &pb.GetStatusResponse{Regions: list.GetRegions()}, err
+}
+
 func (c *call) stepRows(steps []*pb.StepStatus) [][]any {
 	rows := [][]any{{"STEP", "TYPE", "SOURCES", "READY", "UP-TO-DATE", "WAITING", "STATUS"}}
+	var connectivity []show.Toned
 	for _, step := range steps {
 		p := step.GetProgress()
+		connectivity = append(connectivity, toneOf(step.GetHealth()).Of(step.GetConnectivity()))
 		rows = append(rows, []any{
 			c.nameOf(step), cmp.Or(step.GetType(), "-"), len(step.GetSources()), fmt.Sprintf("%d/%d", p.GetReadyPods(), p.GetDesiredPods()),
 			p.GetUpdatedPods(), p.GetWaitingPods(), toneOf(step.GetHealth()).Of(cmp.Or(p.GetReason(), "Pending")),
 		})
 	}
-	return rows
+	return withColumn(rows, "CONNECTIVITY", connectivity)
 }
 
 func (c *call) sourceRows(sources []*pb.SourceStatus) [][]any {
@@ -94,9 +107,15 @@ func (c *call) sourceRows(sources []*pb.SourceStatus) [][]any {
 	return rows
 }
 
+var connectivityTones = map[apiv1.Connectivity]show.Tone{
+	apiv1.ConnectivityFull: show.Good, apiv1.ConnectivityPartial: show.Waiting, apiv1.ConnectivityNone: show.Bad,
+}
+
 func (c *call) podRows(pods []*pb.Pod) [][]any {
 	rows := [][]any{{"POD", "STEP", "STATUS", "NODE", "READS", ""}}
+	var connectivity []show.Toned
 	for _, pod := range pods {
+		connectivity = append(connectivity, connectivityTones[apiv1.Connectivity(pod.GetConnectivity())].Of(pod.GetConnectivity()))
 		state := show.Good.Of("Ready")
 		if pod.GetTrouble() != "" {
 			state = show.Bad.Of("Failing")
@@ -110,7 +129,7 @@ func (c *call) podRows(pods []*pb.Pod) [][]any {
 		if pod.GetGroup() != "" {
 			reads += " (" + pod.GetGroup() + ")"
 		}
-		rows = append(rows, []any{c.nameOf(pod), pod.GetStep(), state, pod.GetNode(), reads, pod.GetTrouble()})
+		rows = append(rows, []any{c.nameOf(pod), pod.GetStep(), state, pod.GetNode(), reads, cmp.Or(pod.GetTrouble(), pod.GetConnectivityMessage())})
 	}
-	return rows
+	return withColumn(rows, "CONNECTIVITY", connectivity)
 }

@@ -43,6 +43,17 @@ func ends(vertex *pb.Vertex) []*pb.Vertex {
 	return []*pb.Vertex{vertex}
 }
 
+func detailOf(vertex *pb.Vertex) string {
+	detail := vertex.GetDetail()
+	if vertex.GetConnectivity() != "" {
+		detail += "; " + vertex.GetConnectivity()
+	}
+	if vertex.GetRegion() != "" {
+		detail += "; region " + vertex.GetRegion() + ": " + vertex.GetRegionState()
+	}
+	return detail
+}
+
 func (c *call) drawTree(page *show.Page, graph *pb.GetGraphResponse) {
 	if len(graph.GetVertices()) == 0 {
 		page.Line("There are no sources or steps to show.")
@@ -69,7 +80,7 @@ func (c *call) drawTree(page *show.Page, graph *pb.GetGraphResponse) {
 			return
 		}
 		drawn[vertex.GetId()] = true
-		page.Line(branch, name, show.Faint.Of("  ("+vertex.GetDetail()+")"), "  ", vertex.GetMessage())
+		page.Line(branch, name, show.Faint.Of("  ("+detailOf(vertex)+")"), "  ", vertex.GetMessage())
 		for i, id := range next[vertex.GetId()] {
 			if i < len(next[vertex.GetId()])-1 {
 				draw(byID[id], indent+"├── ", indent+"│   ")
@@ -118,7 +129,7 @@ func (c *call) drawIn(page *show.Page, graph *pb.GetGraphResponse, n notation) {
 		}
 		for _, end := range ends(vertex) {
 			ids[end.GetId()] = fmt.Sprint("v", len(ids))
-			page.Line(fmt.Sprintf(n.vertex, ids[end.GetId()], n.quote(c.nameOf(end)), n.quote(end.GetDetail())))
+			page.Line(fmt.Sprintf(n.vertex, ids[end.GetId()], n.quote(c.nameOf(end)), n.quote(detailOf(end))))
 		}
 		if len(vertex.GetMembers()) > 0 {
 			page.Line(n.endGroup)

@@ -1,4 +1,4 @@
-// Package inspect is the commands that look at a running installation.
+// Package inspect is the commands that look at a running installation's pipelines, and the one that resets a region.
 package inspect
 
 import (
@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -21,7 +22,9 @@ import (
 
 // Commands returns them all.
 func Commands() []*cobra.Command {
-	return []*cobra.Command{statusCommand(), getCommand(), nodesCommand(), graphCommand(), explainCommand(), tailCommand(), logsCommand(), dashboardCommand()}
+	return []*cobra.Command{
+		statusCommand(), getCommand(), nodesCommand(), graphCommand(), explainCommand(), tailCommand(), logsCommand(), dashboardCommand(), regionCommand(),
+	}
 }
 
 // call is one run of a command.
@@ -96,6 +99,7 @@ func namesOf[T named](items []T) (found []string) {
 
 func stepNames(all *pb.GetStatusResponse) []string   { return namesOf(all.GetSteps()) }
 func sourceNames(all *pb.GetStatusResponse) []string { return namesOf(all.GetSources()) }
+func regionNames(all *pb.GetStatusResponse) []string { return namesOf(all.GetRegions()) }
 
 // nameOf has the namespace in it if several are shown.
 func (c *call) nameOf(item named) string {
@@ -109,6 +113,17 @@ func toneOf(health pb.Health) show.Tone {
 	return map[pb.Health]show.Tone{
 		pb.Health_HEALTH_OK: show.Good, pb.Health_HEALTH_IDLE: show.Faint, pb.Health_HEALTH_WAITING: show.Waiting, pb.Health_HEALTH_FAILING: show.Bad,
 	}[health]
+}
+
+// withColumn adds a column before the last one, unless no row has anything in it.
+func withColumn(rows [][]any, title string, cells []show.Toned) [][]any {
+	if !slices.ContainsFunc(cells, func(cell show.Toned) bool { return cell.Text != "" }) {
+		return rows
+	}
+	for i, cell := range append([]show.Toned{{Text: title}}, cells...) {
+		rows[i] = slices.Insert(rows[i], len(rows[i])-1, any(cell.Tone.Of(cmp.Or(cell.Text, "-"))))
+	}
+	return rows
 }
 
 // few names the first of several, and counts the rest.

@@ -5,9 +5,13 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
 
+	apiv1 "bitflow.com/bitflow/libs/api/v1"
 	pb "bitflow.com/bitflow/proto/bitflow/v1"
 	"bitflow.com/bitflow/tools/bitflowctl/internal/exit"
 	"bitflow.com/bitflow/tools/bitflowctl/internal/show"
@@ -19,7 +23,7 @@ func statusCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "status",
 		Short: "Show what is running, and what needs attention",
-		Long:  "Show the services, the steps, and what needs attention. The exit code is 1 if anything does.",
+		Long:  "Show the steps, the regions, and what needs attention. The exit code is 1 if anything does.",
 		Args:  cobra.NoArgs,
 	}
 	format := show.AddFormat(command, "table")
@@ -29,7 +33,7 @@ func statusCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		problems := c.problems(all)
+		problems := append(c.problems(all), c.workflowProblems(ctx)...)
 		if err := format.Print(c.out, all, func(page *show.Page) { c.showStatus(page, all, problems) }); err != nil || len(problems) == 0 {
 			return err
 		}
@@ -47,13 +51,37 @@ func (c *call) problems(all *pb.GetStatusResponse) (found []string) {
 		found = append(found, "the scheduler does not answer")
 	}
 	for _, step := range all.GetSteps() {
-		if step.GetHealth() == pb.Health_HEALTH_FAILING {
+		// A step that is Ready fails only by its pods' connectivity, which is told below.
+		if step.GetHealth() == pb.Health_HEALTH_FAILING && (step.GetValidationError() != "" || !step.GetProgress().GetReady()) {
 			found = append(found, "step "+c.nameOf(step)+": "+cmp.Or(step.GetValidationError(), step.GetProgress().GetMessage()))
+		}
+	}
+	for _, region := range all.GetRegions() {
+		if region.GetHealth() == pb.Health_HEALTH_FAILING {
+			found = append(found, "region "+c.nameOf(region)+": "+region.GetMessage())
 		}
 	}
 	for _, source := range all.GetSources() {
 		if source.GetValidationError() != "" {
 			found = append(found, "source "+c.nameOf(source)+": "+source.GetValidationError())
+		}
+	}
+	for _, pod := range all.GetPods() {
+		if state := pod.GetConnectivity(); state != "" && state != string(apiv1.ConnectivityFull) {
+			found = append(found, strings.TrimSuffix("pod "+c.nameOf(pod)+": connectivity is "+state+": "+pod.GetConnectivityMessage(), ": "))
+		}
+	}
+	return found
+}
+
+func (c *call) workflowProblems(ctx context.Context) (found []string) {
+	list, err := c.GetWorkflows(ctx, &pb.GetWorkflowsRequest{Namespace: c.Namespace})
+	if err != nil && status.Code(err) != codes.PermissionDenied {
+		return []string{status.Convert(err).Message()}
+	}
+	for _, workflow := range list.GetWorkflows() {
+		if !workflow.GetReady() {
+			found = append(found, "workflow "+c.nameOf(workflow)+": "+workflow.GetMessage())
 		}
 	}
 	return found
@@ -83,6 +111,10 @@ func (c *call) showStatus(page *show.Page, all *pb.GetStatusResponse, problems [
 		page.Line("There are no steps yet.")
 	} else {
 		page.Table(c.stepRows(all.GetSteps()))
+	}
+	if len(all.GetRegions()) > 0 {
+		page.Line()
+		page.Table(c.regionRows(all.GetRegions()))
 	}
 	if len(problems) > 0 {
 		page.Line()
