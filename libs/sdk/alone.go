@@ -80,18 +80,20 @@ func (s *session) hurry() {
 	time.AfterFunc(stopGrace, func() { s.end(nil) })
 }
 
-// saveLast saves even if flushing fails: what was learned is worth more than what was held.
 func (s *session) saveLast() error {
 	p := s.process
-	flushed := s.call(s.flush)
+	p.carried = nil
+	if err := s.call(s.flush); err != nil {
+		return err
+	}
 	if err := s.carry(); err != nil || p.carried == nil || p.store == nil {
-		return errors.Join(flushed, err)
+		return err
 	}
 	if err := p.save(checkpoint.Key{}, p.carried); err != nil {
-		return errors.Join(flushed, err)
+		return err
 	}
 	p.Log.Info("Saved a checkpoint", zap.Int("bytes", len(p.carried)))
-	return flushed
+	return nil
 }
 
 func (s *session) saveRegularly(ctx context.Context) {

@@ -99,6 +99,16 @@ func (r *Runtime) SetConnected(name string, connected bool) {
 	}
 }
 
+// ForgetConnection takes back a connection that the step no longer needs.
+func (r *Runtime) ForgetConnection(name string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if c := r.connections[name]; c != nil {
+		c.link.Include(false)
+		delete(r.connections, name)
+	}
+}
+
 func (r *Runtime) dropConnections() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
