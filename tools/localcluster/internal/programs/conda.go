@@ -48,13 +48,25 @@ func (f finder) installWithConda(ctx context.Context, client, scratch, bin strin
 		return fmt.Errorf("exit code %d: %s", code, host.LastLines(log.Name()))
 	}
 
-	// The programs link at most the C library, so they need nothing else of the environment.
+	if f.needsLibraries {
+		return f.keepEnvironment(env, bin)
+	}
 	for _, name := range f.names {
 		if err := copyProgram(filepath.Join(env, "bin", name), filepath.Join(bin, name)); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// keepEnvironment relies on the programs finding their libraries relative to their own files.
+func (f finder) keepEnvironment(env, bin string) error {
+	for _, name := range f.names {
+		if err := os.Symlink(filepath.Join("env", "bin", name), filepath.Join(bin, name)); err != nil {
+			return err
+		}
+	}
+	return os.Rename(env, filepath.Join(bin, "env"))
 }
 
 // await returns the client's exit code, and gives signs of life until then.

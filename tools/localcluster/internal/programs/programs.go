@@ -38,6 +38,8 @@ type bundle struct {
 	condaPackages []string
 	// debianPackages are used instead, for a bundle of one program: the first that this release has.
 	debianPackages []string
+	// needsLibraries keeps the whole conda environment, for programs that link more than the C library.
+	needsLibraries bool
 }
 
 var (
@@ -97,11 +99,20 @@ func findSingle(ctx context.Context, wanted bundle, progress func(message string
 	if path, err := exec.LookPath(name); err == nil {
 		return path, nil
 	}
+	path, err := findCached(ctx, wanted, progress)
+	if err != nil {
+		return "", fmt.Errorf("%s is not on PATH: %w", name, err)
+	}
+	return path, nil
+}
+
+// findCached does the same without a look at PATH.
+func findCached(ctx context.Context, wanted bundle, progress func(message string)) (string, error) {
 	dir, err := finder{bundle: wanted, userCache: os.UserCacheDir, progress: progress}.cached(ctx)
 	if err != nil {
-		return "", fmt.Errorf("install %s (or put %s on PATH): %w", wanted.title, name, err)
+		return "", fmt.Errorf("install %s: %w", wanted.title, err)
 	}
-	return filepath.Join(dir, name), nil
+	return filepath.Join(dir, wanted.names[0]), nil
 }
 
 func releaseFinder(wanted bundle, progress func(message string)) finder {

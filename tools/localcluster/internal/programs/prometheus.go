@@ -1,11 +1,6 @@
 package programs
 
-import (
-	"context"
-	"fmt"
-	"os"
-	"path/filepath"
-)
+import "context"
 
 // Debian builds Prometheus without discovery in Kubernetes, and conda-forge without promtool.
 var (
@@ -15,10 +10,15 @@ var (
 
 // FindPrometheus finds prometheus and promtool. It passes over a prometheus on PATH, which may be Debian's.
 func FindPrometheus(ctx context.Context, progress func(message string)) (Paths, error) {
-	dir, err := finder{bundle: prometheus, userCache: os.UserCacheDir, progress: progress}.cached(ctx)
+	server, err := FindPrometheusServer(ctx, progress)
 	if err != nil {
-		return nil, fmt.Errorf("install Prometheus: %w", err)
+		return nil, err
 	}
 	tool, err := findSingle(ctx, promtool, progress)
-	return Paths{"prometheus": filepath.Join(dir, "prometheus"), "promtool": tool}, err
+	return Paths{"prometheus": server, "promtool": tool}, err
+}
+
+// FindPrometheusServer finds prometheus alone.
+func FindPrometheusServer(ctx context.Context, progress func(message string)) (string, error) {
+	return findCached(ctx, prometheus, progress)
 }

@@ -1,0 +1,28 @@
+// Package servers finds the third-party servers that the bundled steps are tested against.
+package servers
+
+import (
+	"context"
+	"os"
+	"testing"
+
+	"bitflow.com/bitflow/tools/localcluster/internal/programs"
+)
+
+// MySQL returns the path of mysqld.
+func MySQL(t testing.TB) string { return find(t, programs.FindMySQL) }
+
+// Prometheus returns the path of prometheus.
+func Prometheus(t testing.TB) string { return find(t, programs.FindPrometheusServer) }
+
+// find installs a program into the user's cache if need be. Where it cannot, it skips the test, but fails it in CI.
+func find(t testing.TB, lookUp func(context.Context, func(string)) (string, error)) string {
+	t.Helper()
+	path, err := lookUp(t.Context(), func(message string) { t.Log(message) })
+	if err != nil && os.Getenv("CI") != "" {
+		t.Fatal(err)
+	} else if err != nil {
+		t.Skip(err)
+	}
+	return path
+}
