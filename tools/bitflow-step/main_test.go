@@ -157,7 +157,7 @@ func TestFailuresNameTheirCause(t *testing.T) {
 		`no such file`:                       {args: []string{"sink", "--in", good + ".missing"}},
 		`is both an input and the output`:    {args: []string{"sink", "--in", good, "--out", link}},
 		`--out: unknown scheme`:              {args: []string{"sink", "--in", good, "--out", "udp://:1"}},
-		`--date-order: "dmy" is neither`:     {args: []string{"sink", "--in", good, "--date-order", "dmy"}},
+		`"--date-order" flag: it is neither`: {args: []string{"sink", "--in", good, "--date-order", "dmy"}},
 		`--speed: "fast" is not`:             {args: []string{"replay", "--in", good, "--speed", "fast"}},
 		`expected key=value`:                 {args: []string{"replay", "--in", good, "--tag", "a"}},
 		`is not a file`:                      {args: []string{"replay", "--in", "listen://:0"}},

@@ -3,6 +3,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/signal"
@@ -10,7 +11,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"bitflow.com/bitflow/libs/sdk"
 	"bitflow.com/bitflow/libs/version"
+	"bitflow.com/bitflow/tools/bitflow-step/internal/program"
 	"bitflow.com/bitflow/tools/bitflow-step/internal/step"
 )
 
@@ -22,6 +25,9 @@ func Main() int {
 
 	if command, err := rootCommand().ExecuteContextC(ctx); err != nil {
 		fmt.Fprintf(os.Stderr, "%s: %v\n", command.CommandPath(), err)
+		if exit, ok := errors.AsType[*program.ExitError](err); ok {
+			return exit.Code
+		}
 		return 1
 	}
 	return 0
@@ -49,36 +55,51 @@ An endpoint of --in or --out is one of these. A prefix of csv+ or bin+ sets an o
 	root.AddCommand(
 		collectCommand(),
 		replayCommand(),
-		processorCommand(step.NewDetect(), &cobra.Command{
+		scrapeCommand(),
+		processorCommand(&cobra.Command{
 			Use:     "detect",
 			Short:   "Add the metrics anomaly_score (0 to 1) and anomaly (0 or 1) to each sample",
 			Example: "  bitflow-step detect --in cpu.csv",
-		}),
-		processorCommand(step.Merge{}, &cobra.Command{
+		}, always(step.Detect)),
+		aggregateCommand(),
+		processorCommand(&cobra.Command{
 			Use:     "merge",
 			Short:   "Join many inputs, tagging each sample with its source",
 			Example: "  bitflow-step merge --in tcp://node-1:9000 --in tcp://node-2:9000 --out listen://:9000",
-		}),
-		processorCommand(step.Sink{}, &cobra.Command{
-			Use:     "sink",
-			Short:   "Write samples to a file or to standard output",
-			Example: "  bitflow-step sink --in tcp://node-1:9000 --out samples.csv",
-		}),
+		}, always(step.Merge)),
+		sinkCommand(),
+		workflowCommand(),
+		execCommand(),
 	)
 	return root
 }
 
-func processorCommand(processor step.Processor, command *cobra.Command) *cobra.Command {
-	var flags streamFlags
-	flags.addInput(command.Flags())
-	flags.addOutput(command.Flags())
-	command.Args = cobra.NoArgs
+// preparation checks a command's own flags, and returns its step. It may adjust the config.
+type preparation func(*sdk.Config) (sdk.New, error)
+
+func always(newStep sdk.New) preparation {
+	return func(*sdk.Config) (sdk.New, error) { return newStep, nil }
+}
+
+// stepCommand makes command take the flags of every step, and run one.
+func stepCommand(command *cobra.Command, config *sdk.Config, prepare preparation) *cobra.Command {
+	config.AddFlags(command.Flags())
+	if command.Args == nil {
+		command.Args = cobra.NoArgs
+	}
 	command.RunE = func(command *cobra.Command, _ []string) error {
-		config, err := flags.config()
+		newStep, err := prepare(config)
 		if err != nil {
 			return err
 		}
-		return step.Run(command.Context(), config, processor)
+		return sdk.Run(command.Context(), *config, newStep)
 	}
 	return command
+}
+
+// processorCommand is for a step that reads streams.
+func processorCommand(command *cobra.Command, prepare preparation) *cobra.Command {
+	config := new(sdk.Config)
+	config.AddInputFlags(command.Flags())
+	return stepCommand(command, config, prepare)
 }

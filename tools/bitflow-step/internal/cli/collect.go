@@ -2,7 +2,6 @@ package cli
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"net"
@@ -10,10 +9,10 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"go.uber.org/zap"
 
 	"bitflow.com/bitflow/libs/endpoint"
-	"bitflow.com/bitflow/libs/stream"
-	"bitflow.com/bitflow/tools/bitflow-step/internal/host"
+	"bitflow.com/bitflow/libs/sdk"
 	"bitflow.com/bitflow/tools/bitflow-step/internal/register"
 	"bitflow.com/bitflow/tools/bitflow-step/internal/step"
 )
@@ -22,7 +21,6 @@ import (
 const minInterval = 10 * time.Millisecond
 
 type collectFlags struct {
-	streamFlags
 	interval                 time.Duration
 	register, ownedByNode    bool
 	node, namespace, address string
@@ -35,11 +33,8 @@ func collectCommand() *cobra.Command {
 		Use:     "collect",
 		Short:   "Measure this host's CPU, memory, disk and network",
 		Example: "  bitflow-step collect --out listen://:9000 --register",
-		Args:    cobra.NoArgs,
-		RunE:    func(command *cobra.Command, _ []string) error { return f.run(command.Context()) },
 	}
 	flags := command.Flags()
-	f.addOutput(flags)
 	flags.DurationVar(&f.interval, "interval", time.Second, "time between samples")
 	flags.StringVar(&f.node, "node", os.Getenv("NODE_NAME"), "`name` of this host; else $NODE_NAME, else the host name")
 	flags.BoolVar(&f.register, "register", false, "keep a BitflowSource named collector-NODE for the output")
@@ -49,46 +44,42 @@ func collectCommand() *cobra.Command {
 	flags.StringVar(&f.address, "address", os.Getenv("POD_IP"),
 		"`host` in the source's URL; else $POD_IP, else the address that the output listens on")
 	flags.Var(f.labels, "label", "further label of the source; may be repeated")
-	return command
+	return stepCommand(command, new(sdk.Config), f.prepare)
 }
 
-func (f *collectFlags) run(ctx context.Context) error {
-	config, err := f.outputConfig()
-	if err != nil {
-		return err
-	}
+func (f *collectFlags) prepare(config *sdk.Config) (_ sdk.New, err error) {
 	config.Live = true
-	if f.interval < minInterval {
-		return fmt.Errorf("--interval: %v is less than %v", f.interval, minInterval)
+	switch {
+	case f.interval < minInterval:
+		return nil, fmt.Errorf("--interval: %v is less than %v", f.interval, minInterval)
+	case !f.register && len(f.labels) > 0:
+		return nil, errors.New("--label has no effect without --register")
+	case !f.register && f.ownedByNode:
+		return nil, errors.New("--owned-by-node has no effect without --register")
 	}
 	if f.node == "" {
 		if f.node, err = os.Hostname(); err != nil {
-			return fmt.Errorf("give --node, as the host name is unknown: %w", err)
+			return nil, fmt.Errorf("give --node, as the host name is unknown: %w", err)
 		}
 	}
-	var keeper *register.Keeper
-	switch {
-	case f.register:
-		if keeper, err = f.keeper(config); err != nil {
-			return fmt.Errorf("--register: %w", err)
+	return func(rt *sdk.Runtime) (sdk.Step, error) {
+		var keeper *register.Keeper
+		if f.register {
+			if keeper, err = f.keeper(config.Output, rt.Log()); err != nil {
+				return nil, fmt.Errorf("--register: %w", err)
+			}
 		}
-	case len(f.labels) > 0:
-		return errors.New("--label has no effect without --register")
-	case f.ownedByNode:
-		return errors.New("--owned-by-node has no effect without --register")
-	}
-
-	return step.Produce(ctx, config, func(ctx context.Context, emit endpoint.Emit) error {
-		if keeper != nil { // only now, so that no source is made for a port that could not be opened
-			go keeper.Run(ctx)
-		}
-		return host.Collect(ctx, f.interval, stream.Tags{}.With("host", f.node), config.Log, emit)
-	})
+		return step.Collect(rt, f.interval, f.node, keeper)
+	}, nil
 }
 
-func (f *collectFlags) keeper(config step.Config) (*register.Keeper, error) {
-	address := cmp.Or(f.address, config.Output.Host(config.Options))
-	url, err := config.Output.ClientURL(address)
+func (f *collectFlags) keeper(out string, log *zap.Logger) (*register.Keeper, error) {
+	output, err := endpoint.ParseOutput(out)
+	if err != nil {
+		return nil, fmt.Errorf("--out: %w", err)
+	}
+	address := cmp.Or(f.address, output.Host(endpoint.Options{BindAddress: os.Getenv(bindAddressVariable)}))
+	url, err := output.ClientURL(address)
 	if err != nil {
 		return nil, fmt.Errorf("--out: %w", err)
 	}
@@ -102,5 +93,5 @@ func (f *collectFlags) keeper(config step.Config) (*register.Keeper, error) {
 	if f.ownedByNode {
 		source.Node = f.node
 	}
-	return register.NewKeeper(source, f.namespace, config.Log)
+	return register.NewKeeper(source, f.namespace, log)
 }

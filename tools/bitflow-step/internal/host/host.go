@@ -13,40 +13,37 @@ import (
 	"github.com/shirou/gopsutil/v4/net"
 	"go.uber.org/zap"
 
-	"bitflow.com/bitflow/libs/endpoint"
 	"bitflow.com/bitflow/libs/stream"
 )
 
-// Collect emits a sample of the host's metrics after every interval, until ctx ends.
-// What cannot be measured is NaN, so that one missing reading does not silence the rest.
-func Collect(ctx context.Context, interval time.Duration, tags stream.Tags, log *zap.Logger, emit endpoint.Emit) error {
-	header, err := stream.NewHeader(metricNames()...)
-	if err != nil {
-		return err
-	}
-	ticks := time.NewTicker(interval)
-	defer ticks.Stop()
+// Meter makes samples of the host's metrics.
+type Meter struct {
+	header   *stream.Header
+	tags     stream.Tags
+	log      *zap.Logger
+	before   reading
+	reported string
+}
 
-	var before reading
-	var reported string
-	for {
-		now, err := read(ctx)
-		if err != nil && err.Error() != reported {
-			reported = err.Error()
-			log.Warn("Some metrics cannot be measured", zap.Error(err))
-		}
-		if !before.time.IsZero() {
-			if err := emit(&stream.Sample{Time: now.time, Tags: tags, Header: header, Values: values(before, now)}); err != nil {
-				return err
-			}
-		}
-		before = now
-		select {
-		case <-ticks.C:
-		case <-ctx.Done():
-			return nil
-		}
+// NewMeter returns a Meter whose samples have the given tags.
+func NewMeter(tags stream.Tags, log *zap.Logger) (*Meter, error) {
+	header, err := stream.NewHeader(metricNames()...)
+	return &Meter{header: header, tags: tags, log: log}, err
+}
+
+// Measure returns a sample of the time since its last call, or nil the first time.
+// What cannot be measured is NaN, so that one missing reading does not silence the rest.
+func (m *Meter) Measure(ctx context.Context) *stream.Sample {
+	now, err := read(ctx)
+	if err != nil && err.Error() != m.reported {
+		m.reported = err.Error()
+		m.log.Warn("Some metrics cannot be measured", zap.Error(err))
 	}
+	before := m.before
+	if m.before = now; before.time.IsZero() {
+		return nil
+	}
+	return &stream.Sample{Time: now.time, Tags: m.tags, Header: m.header, Values: values(before, now)}
 }
 
 func read(ctx context.Context) (reading, error) {

@@ -5,52 +5,81 @@ import (
 	"math"
 	"slices"
 
-	"k8s.io/utils/lru"
+	"github.com/hashicorp/golang-lru/v2/simplelru"
 
 	"bitflow.com/bitflow/libs/anomaly"
-	"bitflow.com/bitflow/libs/endpoint"
+	"bitflow.com/bitflow/libs/sdk"
 	"bitflow.com/bitflow/libs/stream"
+	"bitflow.com/bitflow/tools/bitflow-step/internal/state"
 )
 
 // verdictMetrics are what Detect adds to a sample.
 var verdictMetrics = []string{"anomaly_score", "anomaly"}
 
-// maxStreams bounds the memory of Detect. The stream that has been silent longest makes room.
-const maxStreams = 1024
+const (
+	// maxStreams bounds the memory of Detect. The stream that has been silent longest makes room.
+	maxStreams  = 1024
+	detectState = "detect/1"
+)
 
-// Detect adds an anomaly score and an anomaly flag to each sample.
-type Detect struct {
-	streams *lru.Cache // of *scoredStream by streamKey
+type detect struct {
+	rt      *sdk.Runtime
+	streams *simplelru.LRU[streamKey, *scoredStream]
 }
 
 // streamKey leaves out the address in a source list: a source that moves is still the same, and keeps its model.
 type streamKey struct {
-	input  int
-	source string // the tag
+	Input  int
+	Source string // the tag
 }
 
-// NewDetect returns a Detect that has learned nothing yet.
-func NewDetect() *Detect {
-	return &Detect{streams: lru.New(maxStreams)}
+// Detect adds an anomaly score and an anomaly flag to each sample.
+func Detect(rt *sdk.Runtime) (sdk.Step, error) {
+	streams, err := simplelru.NewLRU[streamKey, *scoredStream](maxStreams, nil)
+	return &detect{rt, streams}, err
 }
 
-// Process implements [Processor].
-func (d *Detect) Process(from endpoint.Origin, s *stream.Sample, emit endpoint.Emit) error {
+func (d *detect) Process(from sdk.Source, s *stream.Sample) error {
 	source, _ := s.Tags.Get(sourceTag)
 	key := streamKey{from.Input, source}
 	scored, ok := d.streams.Get(key)
 	if !ok {
-		scored = new(scoredStream)
+		scored = &scoredStream{detector: new(anomaly.Detector)}
 		d.streams.Add(key, scored)
 	}
-	if err := scored.(*scoredStream).score(s); err != nil {
+	if err := scored.score(s); err != nil {
 		return err
 	}
-	return emit(s)
+	return d.rt.Emit(s)
+}
+
+type savedStream struct {
+	Key      streamKey
+	Detector *anomaly.Detector
+}
+
+func (d *detect) Save() ([]byte, error) {
+	var saved []savedStream
+	for _, key := range d.streams.Keys() {
+		scored, _ := d.streams.Peek(key)
+		saved = append(saved, savedStream{key, scored.detector})
+	}
+	return state.Encode(detectState, saved)
+}
+
+func (d *detect) Restore(encoded []byte) error {
+	var saved []savedStream
+	if err := state.Decode(detectState, encoded, &saved); err != nil {
+		return err
+	}
+	for _, s := range saved {
+		d.streams.Add(s.Key, &scoredStream{detector: s.Detector})
+	}
+	return nil
 }
 
 type scoredStream struct {
-	detector anomaly.Detector
+	detector *anomaly.Detector
 	in, out  *stream.Header
 	metrics  []string // of in, without the verdict of an earlier detector
 	columns  []int    // of metrics in in

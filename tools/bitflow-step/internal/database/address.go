@@ -1,0 +1,54 @@
+package database
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/go-sql-driver/mysql"
+)
+
+// Address names a table, and how to log in to it.
+type Address struct {
+	config *mysql.Config
+	table  string
+}
+
+// ParseAddress reads mysql://USER:PASSWORD@HOST:PORT/DATABASE?table=NAME&tls=MODE, where password stands in for
+// one that is left out. Its errors quote nothing, since any part of a malformed URL may be part of a password.
+func ParseAddress(text, password string) (Address, error) {
+	u, err := url.Parse(text)
+	if err != nil || strings.Contains(text, "#") || strings.Contains(u.EscapedPath()+u.RawQuery, "@") {
+		return Address{}, errors.New("the MySQL URL is malformed; percent-encode characters such as / ? # @ % in a password")
+	}
+	c := mysql.NewConfig()
+	c.Net, c.Addr = "tcp", net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), "3306"))
+	c.User, c.DBName = u.User.Username(), strings.TrimPrefix(u.Path, "/")
+	if u.Hostname() == "" || c.User == "" || c.DBName == "" {
+		return Address{}, errors.New("the MySQL URL needs a user, a host and a database: mysql://USER@HOST/DATABASE")
+	}
+	inURL, _ := u.User.Password()
+	c.Passwd = cmp.Or(inURL, password)
+	c.Timeout, c.Logger = 5*time.Second, new(mysql.NopLogger)
+
+	query, err := url.ParseQuery(u.RawQuery)
+	table := cmp.Or(query.Get("table"), "samples")
+	c.TLSConfig = cmp.Or(query.Get("tls"), "preferred")
+	query.Del("table")
+	query.Del("tls")
+	if err != nil || len(query) > 0 {
+		return Address{}, errors.New("the MySQL URL takes only the parameters table and tls")
+	}
+	if !slices.Contains([]string{"true", "false", "skip-verify", "preferred"}, c.TLSConfig) {
+		return Address{}, errors.New("the MySQL URL's tls is none of true, false, skip-verify and preferred")
+	}
+	return Address{c, table}, nil
+}
+
+// String leaves out the user and the password.
+func (a Address) String() string { return fmt.Sprintf("mysql://%s/%s", a.config.Addr, a.config.DBName) }

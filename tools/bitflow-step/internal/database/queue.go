@@ -1,0 +1,99 @@
+package database
+
+import (
+	"crypto/sha256"
+	"database/sql"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"math"
+	"time"
+
+	"bitflow.com/bitflow/libs/stream"
+)
+
+const (
+	batchRows  = 1000
+	batchBytes = 1 << 20
+	// maxQueueBytes is how much waits for the database before the inputs are held back.
+	maxQueueBytes = 32 << 20
+	rowOverhead   = 100
+)
+
+// Row is one value of a sample.
+type Row struct {
+	Time         time.Time
+	ID           [16]byte
+	Tags, Metric string
+	Value        sql.NullFloat64
+}
+
+func (r Row) size() int { return rowOverhead + len(r.Tags) + len(r.Metric) }
+
+// Position is how far a source has got: its latest time, and how many samples in a row have had that time.
+type Position struct {
+	Time    int64
+	Repeats int
+}
+
+// Queue holds the rows that are still to be written. The zero value is ready for use.
+type Queue struct {
+	rows  []Row
+	bytes int
+}
+
+// Add queues the values of a sample, and returns the source's new position.
+//
+// A row's id depends on nothing but the sample and its place in its source. A sample that is sent again,
+// as after a rollback, thus gets the ids that it had, and equal samples that follow each other do not.
+func (q *Queue) Add(source string, at Position, s *stream.Sample) Position {
+	if at.Time != s.Time.UnixNano() {
+		at = Position{Time: s.Time.UnixNano()}
+	}
+	at.Repeats++
+	encoded, _ := json.Marshal(maps.Collect(s.Tags.All())) // A map of strings cannot fail.
+	tags := string(encoded)
+	sample := sha256.Sum256(fmt.Appendf(nil, "%q %d %d %s", source, at.Time, at.Repeats, s.Tags))
+	for column, metric := range s.Header.Metrics() {
+		value := s.Values[column]
+		id := sha256.Sum256(fmt.Appendf(sample[:], "%d %v %s", column, value, metric))
+		q.Append(Row{
+			Time: s.Time.Truncate(time.Microsecond), ID: [16]byte(id[:]), Tags: tags, Metric: metric,
+			Value: sql.NullFloat64{Float64: value, Valid: !math.IsNaN(value) && !math.IsInf(value, 0)}, // MySQL has neither.
+		})
+	}
+	return at
+}
+
+// Append queues a row.
+func (q *Queue) Append(row Row) { q.rows, q.bytes = append(q.rows, row), q.bytes+row.size() }
+
+// Rows returns all that are queued.
+func (q *Queue) Rows() []Row { return q.rows }
+
+// Len returns the number of rows.
+func (q *Queue) Len() int { return len(q.rows) }
+
+// HasBatch reports whether there is enough for a whole batch.
+func (q *Queue) HasBatch() bool { return len(q.rows) >= batchRows || q.bytes >= batchBytes }
+
+// Full reports whether nothing more should be added.
+func (q *Queue) Full() bool { return q.bytes >= maxQueueBytes }
+
+// Batch returns the oldest rows, as many as one statement should carry.
+func (q *Queue) Batch() []Row {
+	count := 0
+	for size := 0; count < min(len(q.rows), batchRows) && size < batchBytes; count++ {
+		size += q.rows[count].size()
+	}
+	return q.rows[:count]
+}
+
+// Remove forgets the batch that has been written.
+func (q *Queue) Remove(batch []Row) {
+	for _, row := range batch {
+		q.bytes -= row.size()
+	}
+	clear(batch)
+	q.rows = q.rows[len(batch):]
+}

@@ -1,0 +1,101 @@
+// Package database keeps samples in a MySQL table, with one row for each value.
+package database
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/go-sql-driver/mysql"
+)
+
+// The key begins with the time, so that rows are appended and a range of time is read in one piece.
+const columns = `(
+	time   DATETIME(6) NOT NULL,
+	id     BINARY(16)  NOT NULL,
+	tags   JSON        NOT NULL,
+	metric MEDIUMTEXT  NOT NULL,
+	value  DOUBLE,
+	PRIMARY KEY (time, id)
+) CHARACTER SET utf8mb4 COLLATE utf8mb4_bin`
+
+// Table is a connection to one table, which is made again whenever it breaks.
+type Table struct {
+	db   *sql.DB
+	name string // quoted
+}
+
+// Open does not connect yet.
+func Open(a Address) (*Table, error) {
+	connector, err := mysql.NewConnector(a.config)
+	if err != nil {
+		return nil, err
+	}
+	return &Table{sql.OpenDB(connector), "`" + strings.ReplaceAll(a.table, "`", "``") + "`"}, nil
+}
+
+// Insert writes all rows or none, and passes over those that are there already. It may thus be repeated
+// when it is unknown whether it worked. Without rows, it checks that it could write some.
+func (t *Table) Insert(ctx context.Context, rows []Row) error {
+	err := t.insert(ctx, rows)
+	// Only now, because even CREATE TABLE IF NOT EXISTS needs a privilege that the user may lack.
+	if number(err) == noSuchTable {
+		if _, err := t.db.ExecContext(ctx, "CREATE TABLE IF NOT EXISTS "+t.name+" "+columns); err != nil {
+			return err
+		}
+		return t.insert(ctx, rows)
+	}
+	return err
+}
+
+func (t *Table) insert(ctx context.Context, rows []Row) error {
+	// INSERT IGNORE would also pass over rows that are wrong in other ways.
+	statement, err := t.db.PrepareContext(ctx, "INSERT INTO "+t.name+" (time, id, tags, metric, value) VALUES (?,?,?,?,?)"+
+		strings.Repeat(",(?,?,?,?,?)", max(0, len(rows)-1))+" ON DUPLICATE KEY UPDATE id = id")
+	if err != nil {
+		return err
+	}
+	defer statement.Close()
+	if len(rows) == 0 {
+		return nil
+	}
+	values := make([]any, 0, 5*len(rows))
+	for _, r := range rows {
+		values = append(values, r.Time, r.ID[:], r.Tags, r.Metric, r.Value)
+	}
+	_, err = statement.ExecContext(ctx, values...)
+	return err
+}
+
+// Close disconnects.
+func (t *Table) Close() error { return t.db.Close() }
+
+// MySQL's error numbers.
+const (
+	databaseDenied  = 1044
+	loginDenied     = 1045
+	noSuchDatabase  = 1049
+	noSuchColumn    = 1054
+	nameTooLong     = 1059
+	badDatabaseName = 1102
+	badTableName    = 1103
+	tableDenied     = 1142
+	columnDenied    = 1143
+	noSuchTable     = 1146
+)
+
+// Misconfigured reports whether the server has refused the address itself, which waiting will not mend.
+func Misconfigured(err error) bool {
+	return slices.Contains([]uint16{
+		databaseDenied, loginDenied, noSuchDatabase, noSuchColumn, nameTooLong, badDatabaseName, badTableName, tableDenied, columnDenied,
+	}, number(err))
+}
+
+func number(err error) uint16 {
+	if refusal, ok := errors.AsType[*mysql.MySQLError](err); ok {
+		return refusal.Number
+	}
+	return 0
+}

@@ -1,0 +1,97 @@
+// Package expose shows the latest values of a stream to Prometheus.
+package expose
+
+import (
+	"maps"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"bitflow.com/bitflow/libs/stream"
+	"bitflow.com/bitflow/tools/bitflow-step/internal/series"
+)
+
+// MaxSeries bounds the memory of a Board, and of the Prometheus that reads it.
+const MaxSeries = 100_000
+
+// Board holds the latest value of each metric and set of tags. It is safe for concurrent use.
+type Board struct {
+	mu     sync.Mutex
+	gauges map[gaugeKey]*gauge
+}
+
+type gaugeKey struct {
+	metric string
+	tags   stream.Tags
+}
+
+type gauge struct {
+	id      string
+	desc    *prometheus.Desc
+	value   float64
+	updated time.Time
+}
+
+// NewBoard returns an empty Board.
+func NewBoard() *Board { return &Board{gauges: map[gaugeKey]*gauge{}} }
+
+// Set shows the values of a sample that has arrived now. It returns how many found no room.
+func (b *Board) Set(s *stream.Sample, now time.Time) (refused int) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for i, metric := range s.Header.Metrics() {
+		key := gaugeKey{metric, s.Tags}
+		g := b.gauges[key]
+		if g == nil {
+			if len(b.gauges) >= MaxSeries {
+				refused++
+				continue
+			}
+			name, labels := identify(metric, s.Tags)
+			g = &gauge{id: series.Name(name, labels), desc: prometheus.NewDesc(name, "The latest value in a Bitflow stream.", nil, labels)}
+			b.gauges[key] = g
+		}
+		g.value, g.updated = s.Values[i], now
+	}
+	return refused
+}
+
+// Expire takes away the series that have had no value since the given time.
+func (b *Board) Expire(since time.Time) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	maps.DeleteFunc(b.gauges, func(_ gaugeKey, g *gauge) bool { return g.updated.Before(since) })
+}
+
+// Handler serves the series. They have no timestamps, since Prometheus would refuse those of a recording.
+func (b *Board) Handler() http.Handler {
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(b)
+	return promhttp.HandlerFor(registry, promhttp.HandlerOpts{})
+}
+
+// Describe implements [prometheus.Collector]. The series are not known beforehand.
+func (*Board) Describe(chan<- *prometheus.Desc) {}
+
+// Collect implements [prometheus.Collector].
+func (b *Board) Collect(metrics chan<- prometheus.Metric) {
+	for _, g := range b.latest() {
+		metrics <- prometheus.MustNewConstMetric(g.desc, prometheus.GaugeValue, g.value)
+	}
+}
+
+// latest has each series once. The tags a.b=1 and a-b=1 give the same one, and a double would fail the whole scrape.
+func (b *Board) latest() map[string]gauge {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	latest := make(map[string]gauge, len(b.gauges))
+	for _, g := range b.gauges {
+		if other, ok := latest[g.id]; !ok || g.updated.After(other.updated) {
+			latest[g.id] = *g
+		}
+	}
+	return latest
+}

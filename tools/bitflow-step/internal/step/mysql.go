@@ -1,0 +1,118 @@
+package step
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"bitflow.com/bitflow/libs/sdk"
+	"bitflow.com/bitflow/libs/stream"
+	"bitflow.com/bitflow/tools/bitflow-step/internal/database"
+	"bitflow.com/bitflow/tools/bitflow-step/internal/state"
+)
+
+const (
+	insertTimeout = 30 * time.Second
+	mysqlState    = "sink-mysql/1"
+)
+
+type mysqlSink struct {
+	link
+	table     *database.Table
+	queue     database.Queue
+	positions map[string]database.Position // by source
+	hasWorked bool
+}
+
+// MySQLSink inserts samples in batches. Through an outage it queues them, and then holds the inputs back.
+func MySQLSink(address database.Address) sdk.New {
+	return func(rt *sdk.Runtime) (sdk.Step, error) {
+		table, err := database.Open(address)
+		if err != nil {
+			return nil, err
+		}
+		return &mysqlSink{link: link{rt: rt, name: address.String()}, table: table, positions: map[string]database.Position{}}, nil
+	}
+}
+
+func (m *mysqlSink) Process(from sdk.Source, s *stream.Sample) error {
+	m.positions[from.Name] = m.queue.Add(from.Name, m.positions[from.Name], s)
+	if err := m.writeWhile(m.queue.Full); err != nil {
+		return err
+	}
+	for m.queue.HasBatch() && !m.down {
+		if err := m.writeBatch(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Tick writes what is short of a batch, and finds out whether the database is there.
+func (m *mysqlSink) Tick(time.Time) (time.Duration, error) {
+	err := m.writeBatch()
+	if !m.down && m.queue.Len() > 0 {
+		return 0, err
+	}
+	return retryPause, err
+}
+
+func (m *mysqlSink) Flush() error {
+	return m.writeWhile(func() bool { return m.queue.Len() > 0 })
+}
+
+func (m *mysqlSink) writeWhile(needed func() bool) error {
+	for needed() {
+		if err := m.writeBatch(); err != nil {
+			return err
+		}
+		if m.down && !m.pause() {
+			return fmt.Errorf("%d rows are not written to %s: %w", m.queue.Len(), m.name, m.rt.Context().Err())
+		}
+	}
+	return nil
+}
+
+// writeBatch makes one attempt. Only a refusal at the start is an error: later on, giving up would lose the queue.
+func (m *mysqlSink) writeBatch() error {
+	ctx, cancel := context.WithTimeout(m.rt.Context(), insertTimeout)
+	defer cancel()
+	batch := m.queue.Batch()
+	err := m.rt.Wait(func() error { return m.table.Insert(ctx, batch) })
+	if !m.hasWorked && database.Misconfigured(err) {
+		return fmt.Errorf("%s: %w", m.name, err)
+	}
+	if m.report(err); err == nil {
+		m.hasWorked = true
+		m.queue.Remove(batch)
+	}
+	return nil
+}
+
+func (m *mysqlSink) SourceChanged(source sdk.Source, change sdk.Change) error {
+	if change == sdk.SourceRemoved {
+		delete(m.positions, source.Name)
+	}
+	return nil
+}
+
+// savedSink has rows only if the step was stopped during an outage.
+type savedSink struct {
+	Positions map[string]database.Position
+	Rows      []database.Row
+}
+
+func (m *mysqlSink) Save() ([]byte, error) {
+	return state.Encode(mysqlState, savedSink{m.positions, m.queue.Rows()})
+}
+
+func (m *mysqlSink) Restore(encoded []byte) error {
+	saved := savedSink{Positions: m.positions}
+	err := state.Decode(mysqlState, encoded, &saved)
+	for _, row := range saved.Rows {
+		m.queue.Append(row)
+	}
+	return err
+}
+
+func (m *mysqlSink) Close() error { return m.table.Close() }

@@ -1,0 +1,125 @@
+package step
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"go.uber.org/zap"
+
+	"bitflow.com/bitflow/libs/sdk"
+	"bitflow.com/bitflow/libs/stream"
+	"bitflow.com/bitflow/tools/bitflow-step/internal/call"
+	"bitflow.com/bitflow/tools/bitflow-step/internal/window"
+)
+
+// Workflow calls a workflow, and emits its results.
+type Workflow struct {
+	Client *call.Client
+	// Size is that of the windows. Zero gives a call for each sample.
+	Size window.Size
+	// When names a metric that must be set in the sample, or in any of the window. Empty means always.
+	When string
+	// MustExist makes an unknown workflow an error. In a cluster it is waited for, as it may be applied any moment.
+	MustExist bool
+}
+
+// New implements [sdk.New].
+func (w Workflow) New(rt *sdk.Runtime) (sdk.Step, error) {
+	failed, err := newTally(rt, "bitflow_workflow_step_failed_calls_total", "Calls of the workflow that failed")
+	if err != nil {
+		return nil, err
+	}
+	c := &caller{Workflow: w, link: link{rt: rt, name: w.Client.String()}, failed: failed}
+	if w.Size == (window.Size{}) {
+		return c, nil
+	}
+	windows, err := newWindowed(rt, window.NewSet("workflow/1", w.Size, func(closed *window.Window[call.Batch]) error {
+		if w.When != "" && !closed.Content.Flagged[w.When] {
+			return nil
+		}
+		return c.call(call.Parameters{Time: closed.Start.UTC(), Tags: closed.Tags, Samples: closed.Content.Samples})
+	}))
+	return windowCaller{windows, c}, err
+}
+
+type caller struct {
+	Workflow
+	link
+	failed *tally
+	warned bool
+}
+
+func (c *caller) Process(_ sdk.Source, s *stream.Sample) error {
+	if column := c.flagOf(s); c.When != "" && (column < 0 || !call.IsSet(s.Values[column])) {
+		return nil
+	}
+	return c.call(call.ForSample(s))
+}
+
+// flagOf returns the column of the metric that When names, or -1. A misspelt name would otherwise only mean silence.
+func (c *caller) flagOf(s *stream.Sample) int {
+	column := s.Header.Index(c.When)
+	if c.When != "" && column < 0 && !c.warned {
+		c.warned = true
+		c.rt.Log().Warn("Passing over samples that lack the metric of --when", zap.String("metric", c.When))
+	}
+	return column
+}
+
+// call holds the inputs back until the workflow can be reached. One that fails is not run again: it may have had effects.
+func (c *caller) call(parameters call.Parameters) error {
+	for {
+		var result json.RawMessage
+		err := c.rt.Wait(func() (err error) {
+			result, err = c.Client.Call(c.rt.Context(), parameters)
+			return err
+		})
+		unknown := errors.Is(err, call.ErrUnknown)
+		if !unknown && !errors.Is(err, call.ErrUnavailable) {
+			c.report(nil)
+			return c.emit(parameters, result, err)
+		}
+		if unknown && c.MustExist {
+			return err
+		}
+		if c.report(err); !c.pause() {
+			return fmt.Errorf("gave up a call: %w: %w", err, c.rt.Context().Err())
+		}
+	}
+}
+
+func (c *caller) emit(parameters call.Parameters, result json.RawMessage, err error) error {
+	var sample *stream.Sample
+	if err == nil {
+		sample, err = call.ToSample(parameters.Time, parameters.Tags, result)
+	}
+	if err != nil {
+		c.failed.add(1, zap.Time("time", parameters.Time), zap.Error(err))
+		return nil
+	}
+	return c.rt.Emit(sample)
+}
+
+func (c *caller) Finish() error {
+	if c.failed.total > 0 {
+		return fmt.Errorf("%d of the calls failed", c.failed.total)
+	}
+	return nil
+}
+
+func (c *caller) Close() error { return c.failed.Close() }
+
+type windowCaller struct {
+	windowed[call.Batch, *call.Batch]
+	caller *caller
+}
+
+func (w windowCaller) Process(from sdk.Source, s *stream.Sample) error {
+	w.caller.flagOf(s)
+	return w.windowed.Process(from, s)
+}
+
+func (w windowCaller) Finish() error { return errors.Join(w.windowed.Finish(), w.caller.Finish()) }
+
+func (w windowCaller) Close() error { return errors.Join(w.windowed.Close(), w.caller.Close()) }
