@@ -59,7 +59,7 @@ func (t *term) superviseRemoval(ctx context.Context, st *step, j judged) error {
 
 	wait := firstPoll
 	switch {
-	case claim == nil || remover.Status.Phase == corev1.PodSucceeded:
+	case claim == nil || remover.Status.Phase == corev1.PodSucceeded && remover.DeletionTimestamp == nil:
 		// The remover goes with its owner. Until that is gone, it is the proof that the work is done.
 		return t.deleteRecord(ctx, st, j.record)
 	case exists && (j.fate != expired || remover.Status.Phase == corev1.PodFailed):
