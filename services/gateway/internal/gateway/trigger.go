@@ -113,23 +113,32 @@ func (f *forwarder) send(ctx context.Context, workflow *pb.Ref, body []byte) (*h
 	if err != nil {
 		return nil, err
 	}
-	for _, i := range rand.Perm(len(addresses)) {
-		// The pod checks the namespace, as another tenant's may have its address by now.
-		target := url.URL{Scheme: "http", Host: addresses[i], Path: trigger.Path, RawQuery: url.Values{"namespace": {workflow.GetNamespace()}}.Encode()}
-		var request *http.Request
-		if request, err = http.NewRequestWithContext(ctx, http.MethodPost, target.String(), bytes.NewReader(body)); err != nil {
-			break
-		}
-		request.Header.Set("Content-Type", "application/json")
+	rand.Shuffle(len(addresses), func(i, j int) { addresses[i], addresses[j] = addresses[j], addresses[i] })
+	for i, address := range addresses {
 		var reply *http.Response
-		if reply, err = f.transport.RoundTrip(request); err == nil {
+		reply, err = f.post(ctx, address, workflow.GetNamespace(), body)
+		switch failed, _ := errors.AsType[*net.OpError](err); {
+		case failed != nil && failed.Op == "dial":
+		case err != nil:
+			return nil, lost(ctx, workflow, err)
+		case reply.StatusCode == http.StatusTooManyRequests && i < len(addresses)-1:
+			_ = reply.Body.Close() // a busy pod has run nothing
+		default:
 			return reply, nil
 		}
-		if failed, ok := errors.AsType[*net.OpError](err); !ok || failed.Op != "dial" {
-			return nil, lost(ctx, workflow, err)
-		}
 	}
-	return nil, status.Errorf(codes.Unavailable, "no pod of workflow %q can be reached: %v", workflow.GetName(), err)
+	return nil, status.Errorf(codes.Unavailable, "no pod of workflow %q takes the request: %v", workflow.GetName(), err)
+}
+
+func (f *forwarder) post(ctx context.Context, address, namespace string, body []byte) (*http.Response, error) {
+	// The pod checks the namespace, as another tenant's may have that address by now.
+	target := url.URL{Scheme: "http", Host: address, Path: trigger.Path, RawQuery: url.Values{"namespace": {namespace}}.Encode()}
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, target.String(), bytes.NewReader(body))
+	if err != nil {
+		return nil, err
+	}
+	request.Header.Set("Content-Type", "application/json")
+	return f.transport.RoundTrip(request)
 }
 
 func lost(ctx context.Context, workflow *pb.Ref, cause error) error {

@@ -21,8 +21,8 @@ import (
 // Commands returns `function` and `workflow`.
 func Commands() []*cobra.Command {
 	return []*cobra.Command{
-		group("function", "Store, show and try out functions", createCommand(), updateCommand(), getCommand(), listCommand(), deleteCommand()),
-		group("workflow", "List workflows, and run them", listWorkflowsCommand()),
+		group("function", "Store, show and try out functions", createCommand(), updateCommand(), getCommand(), listCommand(), deleteCommand(), testCommand()),
+		group("workflow", "List workflows, and run them", listWorkflowsCommand(), invokeCommand()),
 	}
 }
 
