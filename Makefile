@@ -1,6 +1,6 @@
 # `make help` lists the targets.
 
-SERVICES := matcher pod-manager pipeline-manager scheduler gateway discovery workflow-manager
+SERVICES := matcher pod-manager pipeline-manager scheduler coordinator gateway discovery workflow-manager
 PROGRAMS := $(SERVICES:%=bitflow-%) bitflowctl bitflow-step bitflow-etcd
 
 # RACE=1 turns on the race detector, in the tests and in the programs that they start.

@@ -4,12 +4,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"go.uber.org/zap"
 
 	"bitflow.com/bitflow/libs/checkpoint"
 	pb "bitflow.com/bitflow/proto/bitflow/v1"
 )
+
+const stoppingPoll = 200 * time.Millisecond
 
 // rollBack makes a step that has the state of one of a region's checkpoints.
 func (p *process) rollBack(key checkpoint.Key, joining bool) (s *session, err error) {
@@ -120,6 +123,11 @@ func (m *member) awaitLastCheckpoint() {
 	ctx, cancel := context.WithTimeout(m.ctx, stopGrace)
 	defer cancel()
 	wanted := m.want()
+	go func() { // A pod that is being deleted gets no hints.
+		for await(ctx, time.After(stoppingPoll)) == nil {
+			m.process.hints.fire()
+		}
+	}()
 	if _, err := m.process.region.directive.await(ctx, func(d *pb.Directive) bool { return d.GetEpoch().GetComplete() >= wanted }); err != nil {
 		m.log.Warn("Stopping without a last checkpoint", zap.Error(err))
 	}

@@ -30,7 +30,7 @@ const (
 
 // peers are the services that others call.
 func (cfg *Config) peers() []string {
-	always := []string{"bitflow-matcher", "bitflow-scheduler", podManager, "bitflow-pipeline-manager"}
+	always := []string{"bitflow-matcher", "bitflow-scheduler", podManager, "bitflow-pipeline-manager", "bitflow-coordinator"}
 	if cfg.Workflows {
 		return append(always, workflowManager)
 	}

@@ -367,7 +367,7 @@ type Epoch struct {
 	Restore int64 `protobuf:"varint,2,opt,name=restore,proto3" json:"restore,omitempty"`
 	// If the member lacks that checkpoint, it saves its present state under that id.
 	Joining bool `protobuf:"varint,3,opt,name=joining,proto3" json:"joining,omitempty"`
-	// The members that it reads, and the names of those that read it.
+	// The members that it reads, and the streams that others read from it, as POD/SOURCE.
 	Upstreams []*Upstream `protobuf:"bytes,4,rep,name=upstreams,proto3" json:"upstreams,omitempty"`
 	Consumers []string    `protobuf:"bytes,5,rep,name=consumers,proto3" json:"consumers,omitempty"`
 	// Set once all members are loaded: samples may enter the region.

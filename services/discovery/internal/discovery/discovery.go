@@ -5,16 +5,13 @@ import (
 	"context"
 	"sync"
 
-	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	apiv1 "bitflow.com/bitflow/libs/api/v1"
-	"bitflow.com/bitflow/libs/names"
 	"bitflow.com/bitflow/libs/service"
 	"bitflow.com/bitflow/libs/worklist"
 )
@@ -22,20 +19,19 @@ import (
 type discovery struct {
 	service  *service.Service
 	settings *service.Settings
+	rivals   *service.Rivals
 	work     worklist.Relay
 
 	mu sync.Mutex
 	// These are by the name of the source. targets has only those with an offer.
 	targets map[types.NamespacedName]*target
 	sources map[types.NamespacedName]*apiv1.BitflowSource
-	// rivals is the namespaces that another installation serves.
-	rivals map[string]bool
 }
 
 // Setup makes a service the discovery.
 func Setup(s *service.Service) (err error) {
 	d := &discovery{
-		service: s, targets: map[types.NamespacedName]*target{}, sources: map[types.NamespacedName]*apiv1.BitflowSource{}, rivals: map[string]bool{},
+		service: s, targets: map[types.NamespacedName]*target{}, sources: map[types.NamespacedName]*apiv1.BitflowSource{},
 	}
 	if d.settings, err = s.WatchSettings(d.recheck); err != nil {
 		return err
@@ -51,7 +47,8 @@ func Setup(s *service.Service) (err error) {
 	}
 	s.Lead(d.lead)
 	s.OnRecheck(d.recheck)
-	return service.Watch(s, &coordinationv1.Lease{}, service.Named(s.WatchNamespace, names.TenancyLease), d.onLease)
+	d.rivals, err = s.WatchRivals(d.recheck)
+	return err
 }
 
 func (d *discovery) onTarget(t *target, deleted bool) {
@@ -77,18 +74,6 @@ func (d *discovery) onSource(source *apiv1.BitflowSource, deleted bool) {
 		delete(d.sources, key)
 	}
 	d.work.Add(key)
-}
-
-func (d *discovery) onLease(lease *coordinationv1.Lease, deleted bool) {
-	d.mu.Lock()
-	was := d.rivals[lease.Namespace]
-	if d.rivals[lease.Namespace] = true; deleted || ptr.Deref(lease.Spec.HolderIdentity, "") == d.service.Identity() {
-		delete(d.rivals, lease.Namespace)
-	}
-	d.mu.Unlock()
-	if was {
-		d.recheck()
-	}
 }
 
 func (d *discovery) recheck() {

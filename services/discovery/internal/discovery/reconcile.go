@@ -29,7 +29,7 @@ type term struct {
 
 func (t *term) reconcile(ctx context.Context, key types.NamespacedName, _ []string) error {
 	t.mu.Lock()
-	offering, stored, taken := t.targets[key], t.sources[key], t.rivals[key.Namespace]
+	offering, stored, taken := t.targets[key], t.sources[key], t.rivals.Have(key.Namespace)
 	t.mu.Unlock()
 	switch {
 	case taken:

@@ -1,0 +1,115 @@
+// Package coordinator keeps each region's status, and tells the agents what follows from it.
+package coordinator
+
+import (
+	"maps"
+	"slices"
+	"sync"
+
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+
+	apiv1 "bitflow.com/bitflow/libs/api/v1"
+	"bitflow.com/bitflow/libs/assignments"
+	"bitflow.com/bitflow/libs/podstate"
+	"bitflow.com/bitflow/libs/readback"
+	"bitflow.com/bitflow/libs/service"
+	"bitflow.com/bitflow/libs/worklist"
+	pb "bitflow.com/bitflow/proto/bitflow/v1"
+)
+
+// coordinator is what every replica keeps up to date, so that it can answer agents and is ready to lead.
+type coordinator struct {
+	pb.UnimplementedCoordinatorServiceServer
+	service *service.Service
+	mirror  *assignments.Mirror
+	pods    *readback.Store[*podstate.Pod]
+	rivals  *service.Rivals
+	reports *reports
+	work    worklist.Relay
+
+	mu sync.Mutex
+	// These are by namespace, and then by name. Regions are never changed in place.
+	regions map[string]map[string]*apiv1.BitflowRegion
+	steps   map[string]sets.Set[string]
+}
+
+// Setup makes a service the coordinator.
+func Setup(s *service.Service) (err error) {
+	c := &coordinator{service: s, reports: newReports(), regions: map[string]map[string]*apiv1.BitflowRegion{}, steps: map[string]sets.Set[string]{}}
+	if c.mirror, err = assignments.Follow(s, c.onStep); err != nil {
+		return err
+	}
+	if c.pods, err = s.WatchPods(fields.Everything(), c.onPods); err != nil {
+		return err
+	}
+	if c.rivals, err = s.WatchRivals(c.recheck); err != nil {
+		return err
+	}
+	pb.RegisterCoordinatorServiceServer(s.GRPC, c)
+	s.Go(c.reports.expire)
+	s.Lead(c.lead)
+	s.OnRecheck(c.recheck)
+	return service.Watch(s, &apiv1.BitflowRegion{}, cache.Options{}, c.onRegion)
+}
+
+func (c *coordinator) onRegion(r *apiv1.BitflowRegion, deleted bool) {
+	c.mu.Lock()
+	switch held := c.regions[r.Namespace][r.Name]; {
+	case deleted:
+		if delete(c.regions[r.Namespace], r.Name); len(c.regions[r.Namespace]) == 0 {
+			delete(c.regions, r.Namespace)
+		}
+	case c.regions[r.Namespace] == nil:
+		c.regions[r.Namespace] = map[string]*apiv1.BitflowRegion{r.Name: r}
+	case held == nil || isLater(r, held):
+		c.regions[r.Namespace][r.Name] = r
+	}
+	c.mu.Unlock()
+	c.work.Add(types.NamespacedName{Namespace: r.Namespace, Name: r.Name})
+	c.recheckIn(r.Namespace) // Its neighbours may gain or lose members by it.
+}
+
+func (c *coordinator) onStep(step types.NamespacedName, _ ...string) {
+	exists := c.mirror.Read(step).Step != nil
+	c.mu.Lock()
+	if c.steps[step.Namespace] == nil {
+		c.steps[step.Namespace] = sets.New[string]()
+	}
+	if names := c.steps[step.Namespace].Insert(step.Name); !exists && names.Delete(step.Name).Len() == 0 {
+		delete(c.steps, step.Namespace)
+	}
+	c.mu.Unlock()
+	c.recheckIn(step.Namespace)
+}
+
+func (c *coordinator) onPods(step types.NamespacedName, _ ...string) { c.recheckIn(step.Namespace) }
+
+func (c *coordinator) recheckIn(namespace string) {
+	for _, r := range c.regionsIn(namespace) {
+		c.work.Add(types.NamespacedName{Namespace: namespace, Name: r.Name})
+	}
+}
+
+func (c *coordinator) recheck() {
+	for _, r := range c.allRegions() {
+		c.work.Add(types.NamespacedName{Namespace: r.Namespace, Name: r.Name})
+	}
+}
+
+func (c *coordinator) regionsIn(namespace string) []*apiv1.BitflowRegion {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return slices.Collect(maps.Values(c.regions[namespace]))
+}
+
+func (c *coordinator) allRegions() (all []*apiv1.BitflowRegion) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, regions := range c.regions {
+		all = slices.AppendSeq(all, maps.Values(regions))
+	}
+	return all
+}

@@ -1,0 +1,9 @@
+// Command bitflow-coordinator has the pods of each region checkpoint together, and roll back together.
+package main
+
+import (
+	"bitflow.com/bitflow/libs/service"
+	"bitflow.com/bitflow/services/coordinator/internal/coordinator"
+)
+
+func main() { service.Main("coordinator", nil, coordinator.Setup) }
