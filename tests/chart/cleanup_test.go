@@ -23,7 +23,7 @@ func (c cluster) testCleanup(t *testing.T) {
 	c.leaveWork(t, "ours", "all/bitflow")
 	c.leaveWork(t, "theirs", "own/bitflow")
 	left := func(namespace string) []string {
-		return slices.Sorted(strings.FieldsSeq(c.kubectl(t, "", "get", "pods,bitflow-sources,bitflow-steps,leases", "--namespace", namespace,
+		return slices.Sorted(strings.FieldsSeq(c.kubectl(t, "", "get", "pods,services,bitflow-sources,bitflow-steps,workflowruntimes,leases", "--namespace", namespace,
 			"--output=jsonpath={.items[*].metadata.name}")))
 	}
 	everything := left("ours")
@@ -51,19 +51,22 @@ func (c cluster) testCleanup(t *testing.T) {
 	}
 	check(t, waiting.Wait())
 
-	for namespace, want := range map[string][]string{"ours": {"copied-output", "copied-pod", "declared", "step"}, "theirs": everything} {
+	for namespace, want := range map[string][]string{"ours": {"copied-output", "copied-pod", "copied-service", "declared", "runtime", "step"}, "theirs": everything} {
 		if diff := cmp.Diff(want, left(namespace)); diff != "" {
 			t.Errorf("left in %s (-want +got):\n%s", namespace, diff)
 		}
 	}
 }
 
-// leaveWork makes a namespace that the holder has served, and in which a user has copied a pod and an output.
+// leaveWork makes a namespace that the holder has served, and in which a user has copied a pod, an output and a Service.
 func (c cluster) leaveWork(t *testing.T, namespace, holder string) {
 	c.kubectl(t, "", "create", "namespace", namespace)
 	uid := c.kubectl(t, `{apiVersion: bitflow.com/v1, kind: BitflowStep, metadata: {name: step}, spec: {type: singleton, template: {spec: {containers: [{name: main, image: any}]}}}}`,
 		"create", "--namespace", namespace, "--filename=-", "--output=jsonpath={.metadata.uid}")
+	runtime := c.kubectl(t, `{apiVersion: serverless.tass.io/v1alpha1, kind: WorkflowRuntime, metadata: {name: runtime}}`,
+		"create", "--namespace", namespace, "--filename=-", "--output=jsonpath={.metadata.uid}")
 	const (
+		svc   = `{apiVersion: v1, kind: Service, metadata: {name: %s, labels: {bitflow.com/workflow: runtime}, ownerReferences: [%s]}, spec: {clusterIP: None}}`
 		marks = `labels: {bitflow.com/installation: bitflow, bitflow-analysis-step: step, bitflow-pod: pod}, annotations: {bitflow.com/step: step, bitflow.com/pod: pod}`
 		pod   = `{apiVersion: v1, kind: Pod, metadata: {name: %s, %s}, spec: {containers: [{name: main, image: any}]}}`
 		src   = `{apiVersion: bitflow.com/v1, kind: BitflowSource, metadata: {name: %s, %s}, spec: {url: "tcp://127.0.0.1:9"}}`
@@ -73,6 +76,8 @@ func (c cluster) leaveWork(t *testing.T, namespace, holder string) {
 		"",
 		fmt.Sprintf(pod, "pod", owned), fmt.Sprintf(pod, "copied-pod", marks),
 		fmt.Sprintf(src, "output", owned), fmt.Sprintf(src, "copied-output", marks), fmt.Sprintf(src, "declared", "labels: {a: b}"),
+		fmt.Sprintf(svc, "service", fmt.Sprintf(`{apiVersion: serverless.tass.io/v1alpha1, kind: WorkflowRuntime, name: runtime, uid: %q, controller: true}`, runtime)),
+		fmt.Sprintf(svc, "copied-service", ""),
 		fmt.Sprintf(`{apiVersion: coordination.k8s.io/v1, kind: Lease, metadata: {name: bitflow-installation}, spec: {holderIdentity: %s}}`, holder),
 	}, "\n---\n")
 	// Pods are refused until the namespace has its default account.

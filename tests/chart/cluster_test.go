@@ -5,11 +5,14 @@ package chart
 import (
 	"context"
 	"fmt"
+	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
 	authorizationv1 "k8s.io/api/authorization/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -37,7 +40,7 @@ func TestOnARealAPIServer(t *testing.T) {
 	for namespace, values := range map[string]string{
 		"own":  "monitoring: {dashboards: {enabled: true}}",
 		"away": "{crds: {install: false}, watchNamespace: served, tls: {existingSecret: mine}, ownership: pod}",
-		"all":  "{crds: {install: false}, allNamespaces: true, collector: {enabled: true}, discovery: {enabled: true}}",
+		"all":  "{crds: {install: false}, allNamespaces: true, collector: {enabled: true}, discovery: {enabled: true}, workflows: {enabled: true}}",
 	} {
 		c.kubectl(t, "", "create", "namespace", namespace)
 		// The local cluster has brought the CRDs.
@@ -47,6 +50,7 @@ func TestOnARealAPIServer(t *testing.T) {
 	t.Run("the release record leaves room", c.testRecordSize)
 	t.Run("the services and hooks are restricted", c.testPodSecurity)
 	t.Run("each account has only its own rights", c.testRights)
+	t.Run("an overlay's images reach the pods that services start", c.testOverlay)
 	t.Run("the cleanup removes only its installation's work", c.testCleanup)
 }
 
@@ -59,11 +63,28 @@ func (c cluster) testRecordSize(t *testing.T) {
 	}
 }
 
+func (c cluster) testOverlay(t *testing.T) {
+	dir := t.TempDir()
+	check(t, os.CopyFS(filepath.Join(dir, "base"), os.DirFS("../../deploy/kustomize/operator-with-workflows")))
+	check(t, os.WriteFile(filepath.Join(dir, "kustomization.yaml"), []byte(`
+resources: [base]
+images:
+  - {name: bitflow.local/bitflow-pod-manager, newName: mine.example/pods, newTag: v2}
+  - {name: bitflow.local/bitflow-workflow-runtime, newName: mine.example/runtime, newTag: v2}`), 0o600))
+	rendered := parse(t, c.kubectl(t, "", "kustomize", dir))
+	for service, want := range map[string]string{"pod-manager": "mine.example/pods:v2", "workflow-manager": "mine.example/runtime:v2"} {
+		pod := get[appsv1.Deployment](t, rendered, "Deployment/bitflow-system/bitflow-"+service).Spec.Template
+		if got := pod.Annotations["bitflow.com/pod-image"]; got != want {
+			t.Errorf("the %s would start %q, want %q", service, got, want)
+		}
+	}
+}
+
 func (c cluster) testPodSecurity(t *testing.T) {
 	c.kubectl(t, `{apiVersion: v1, kind: Namespace, metadata: {name: strict, labels: {pod-security.kubernetes.io/warn: restricted}}}`, "create", "--filename=-")
 	c.kubectl(t, "", "create", "serviceaccount", "bitflow-viewer", "--namespace=strict") // for the test's pod
 	for collector, wantWarnings := range map[bool]int{false: 0, true: 1} {
-		manifests := runHelm(t, fmt.Sprintf("{crds: {install: false}, collector: {enabled: %t}}", collector), "template", "bitflow", "--namespace=strict")
+		manifests := runHelm(t, fmt.Sprintf("{crds: {install: false}, workflows: {enabled: true}, collector: {enabled: %t}}", collector), "template", "bitflow", "--namespace=strict")
 		output := c.kubectl(t, manifests, "apply", "--dry-run=server", "--filename=-")
 		if got := strings.Count(output, "would violate PodSecurity"); got != wantWarnings {
 			t.Errorf("with collector.enabled=%t, got %d warnings, want %d:\n%s", collector, got, wantWarnings, output)
@@ -83,7 +104,7 @@ func (c cluster) testRights(t *testing.T) {
 		{"away:pod-manager", "create pods away", false},
 		{"away:pod-manager", "get pods away", true},
 		{"all:pod-manager", "create pods served", true},
-		{"all:pod-manager", "get configmaps own bitflow-config", false},
+		{"all:pod-manager", "get secrets own bitflow-tls", false},
 		{"all:pod-manager", "delete bitflow-sources.bitflow.com served", false},
 		{"all:pipeline-manager", "delete bitflow-sources.bitflow.com served", true},
 		{"all:pipeline-manager", "delete pods served", false},
@@ -102,6 +123,15 @@ func (c cluster) testRights(t *testing.T) {
 		{"all:discovery", "list services served", true},
 		{"all:discovery", "delete pods served", false},
 		{"own:discovery", "list pods own", false},
+		{"away:coordinator", "update bitflow-regions.bitflow.com/status served", true},
+		{"away:coordinator", "delete pods served", false},
+		{"all:workflow-manager", "create deployments.apps served", true},
+		{"all:workflow-manager", "update workflows.serverless.tass.io served", false},
+		{"all:workflow-manager", "list secrets served", false},
+		{"own:workflow-manager", "create deployments.apps own", false},
+		{"all:invoker", "create workflows.serverless.tass.io/invoke served", true},
+		{"all:invoker", "create workflows.serverless.tass.io served", false},
+		{"all:viewer", "create workflows.serverless.tass.io/invoke served", false},
 		{"all:collector", "create bitflow-sources.bitflow.com all", true},
 		{"all:collector", "create bitflow-sources.bitflow.com served", false},
 		{"away:viewer", "list bitflow-steps.bitflow.com served", true},
@@ -111,8 +141,8 @@ func (c cluster) testRights(t *testing.T) {
 		namespace, component, _ := strings.Cut(tc.account, ":")
 		words := append(strings.Fields(tc.request), "")
 		request := &authorizationv1.ResourceAttributes{Verb: words[0], Namespace: words[2], Name: words[3]}
-		request.Resource, request.Group, _ = strings.Cut(words[1], ".")
-		request.Resource, request.Subresource, _ = strings.Cut(request.Resource, "/")
+		request.Resource, request.Subresource, _ = strings.Cut(words[1], "/")
+		request.Resource, request.Group, _ = strings.Cut(request.Resource, ".")
 		review, err := c.client.AuthorizationV1().SubjectAccessReviews().Create(t.Context(), &authorizationv1.SubjectAccessReview{
 			Spec: authorizationv1.SubjectAccessReviewSpec{User: "system:serviceaccount:" + namespace + ":bitflow-" + component, ResourceAttributes: request},
 		}, metav1.CreateOptions{})

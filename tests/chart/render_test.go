@@ -20,6 +20,7 @@ import (
 
 const everything = `
 collector: {enabled: true}
+workflows: {enabled: true}
 monitoring: {serviceMonitor: {enabled: true}, rules: {enabled: true}, dashboards: {enabled: true}}
 `
 
@@ -78,7 +79,7 @@ func TestTwoReleasesShareNoObject(t *testing.T) {
 
 func TestTheLongestReleaseNameGivesValidServices(t *testing.T) {
 	count := 0
-	for _, o := range render(t, strings.Repeat("r", 53), "ops", "") {
+	for _, o := range render(t, strings.Repeat("r", 53), "ops", everything) {
 		if o.GetKind() == "Service" {
 			count++
 			if problems := validation.IsDNS1035Label(o.GetName()); len(problems) > 0 {
@@ -86,8 +87,8 @@ func TestTheLongestReleaseNameGivesValidServices(t *testing.T) {
 			}
 		}
 	}
-	if count != len(services) {
-		t.Errorf("got %d Services, want %d", count, len(services))
+	if count != len(services)+1 {
+		t.Errorf("got %d Services, want %d", count, len(services)+1)
 	}
 }
 
@@ -122,6 +123,27 @@ services:
 		if diff := cmp.Diff(want, got); diff != "" {
 			t.Errorf("%s (-want +got):\n%s", service, diff)
 		}
+	}
+}
+
+func TestWorkflowsAreBehindTheirSwitch(t *testing.T) {
+	for key, o := range render(t, "bitflow", "ops", "") {
+		if name := o.GetName(); strings.HasPrefix(name, "bitflow-workflow") || strings.HasPrefix(name, "bitflow-invoker") {
+			t.Errorf("%s is rendered by default", key)
+		}
+	}
+	rendered := render(t, "bitflow", "ops", `{image: {pullSecrets: [a, b]}, workflows: {enabled: true, image: mine.example/runtime, nodeSelector: {pool: code}}}`)
+	for service, want := range map[string]string{
+		"gateway":          "-workflow-manager=bitflow-workflow-manager:9090",
+		"workflow-manager": `-runtime-pod={"imagePullPolicy":"IfNotPresent","imagePullSecrets":[{"name":"a"},{"name":"b"}],"nodeSelector":{"pool":"code"}}`,
+	} {
+		if args := argsOf(t, rendered, service); !slices.Contains(args, want) {
+			t.Errorf("the %s has the arguments %q, want %s", service, args, want)
+		}
+	}
+	pod := get[appsv1.Deployment](t, rendered, "Deployment/ops/bitflow-workflow-manager").Spec.Template
+	if got := pod.Annotations["bitflow.com/pod-image"]; got != "mine.example/runtime" {
+		t.Errorf("workflows would run %q", got)
 	}
 }
 
@@ -212,6 +234,7 @@ func TestBadValuesAreRefusedByName(t *testing.T) {
 		`services: {gateway: {replicas: -1}}`:               "replicas",
 		`image: {tag: 1.10}`:                                "tag",
 		`image: {registry: ""}`:                             "registry",
+		`workflows: {runtime: {}}`:                          "runtime",
 		`collector: {port: 80}`:                             "port",
 		`collector: {sourceLabels: {rack: "a\n- --other"}}`: "rack",
 		`settings: {resource: {limit: 0.5}}`:                "resource",

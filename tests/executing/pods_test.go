@@ -16,13 +16,14 @@ import (
 )
 
 func TestWithRealProcesses(t *testing.T) {
-	cluster := rig.New(t, localcluster.Config{Discovery: true})
+	cluster := rig.New(t, localcluster.Config{Discovery: true, Workflows: true})
 	t.Run("text arrives byte for byte", func(t *testing.T) { textArrives(t, cluster.Space(t)) })
 	t.Run("a rollout of a crashing image halts", func(t *testing.T) { rolloutHalts(t, cluster.Space(t)) })
 	t.Run("the example runs", func(t *testing.T) { exampleRuns(t, cluster.Space(t)) })
 	t.Run("the selection example and the gRPC client run", func(t *testing.T) { selectionExample(t, cluster.Space(t)) })
 	t.Run("the discovery example runs, and can be tailed", func(t *testing.T) { discoveryExample(t, cluster.Space(t)) })
 	t.Run("the dashboard command passes on reads only", func(t *testing.T) { dashboardCommand(t, cluster) })
+	t.Run("workflows", func(t *testing.T) { workflows(t, cluster) })
 }
 
 func logOf(s *rig.Space, pod, container string) string {

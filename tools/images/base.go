@@ -23,7 +23,8 @@ func (o options) image(ctx context.Context, program pack.Program) (v1.Image, err
 	}
 	image, err := readBase(ctx, o.runtimeBase, program.Arch)
 	if err == nil {
-		image, err = program.ImageOn(image, o.version)
+		// Some readers of an archive take all layers of an image to be as the first is.
+		image, err = program.Compressed().ImageOn(image, o.version)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("-runtime-base %q: %w", o.runtimeBase, err)

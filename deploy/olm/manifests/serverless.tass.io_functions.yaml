@@ -81,7 +81,9 @@ spec:
                 - JavaScript
                 type: string
               resource:
-                description: Resource is what one process of the function may use.
+                description: |-
+                  Resource holds the CPU that pods request for the function (100m by default), and the memory
+                  that one of its processes may hold together with its children (128Mi by default).
                 properties:
                   cpu:
                     allOf:
@@ -90,8 +92,7 @@ spec:
                     anyOf:
                     - type: integer
                     - type: string
-                    description: CPU is what the workflow's pods request for the function.
-                      The default is 100m.
+                    description: CPU is a quantity, such as 1 or 250m.
                     x-kubernetes-int-or-string: true
                   memory:
                     allOf:
@@ -100,8 +101,7 @@ spec:
                     anyOf:
                     - type: integer
                     - type: string
-                    description: Memory is what a process and its children may hold
-                      before they are ended. The default is 128Mi.
+                    description: Memory is a quantity, such as 128Mi.
                     x-kubernetes-int-or-string: true
                 type: object
             required:

@@ -115,6 +115,7 @@ type Workflow struct {
 	// How many pods it should have.
 	Replicas      int32          `protobuf:"varint,7,opt,name=replicas,proto3" json:"replicas,omitempty"`
 	Pods          []*WorkflowPod `protobuf:"bytes,8,rep,name=pods,proto3" json:"pods,omitempty"`
+	Health        Health         `protobuf:"varint,9,opt,name=health,proto3,enum=bitflow.v1.Health" json:"health,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -203,6 +204,13 @@ func (x *Workflow) GetPods() []*WorkflowPod {
 		return x.Pods
 	}
 	return nil
+}
+
+func (x *Workflow) GetHealth() Health {
+	if x != nil {
+		return x.Health
+	}
+	return Health_HEALTH_UNSPECIFIED
 }
 
 // WorkflowFlow is one call of a function in a workflow.
@@ -300,7 +308,9 @@ type WorkflowPod struct {
 	Node  string                 `protobuf:"bytes,2,opt,name=node,proto3" json:"node,omitempty"`
 	Ready bool                   `protobuf:"varint,3,opt,name=ready,proto3" json:"ready,omitempty"`
 	// How many processes each function has. It may be some seconds behind.
-	Processes     map[string]int32 `protobuf:"bytes,4,rep,name=processes,proto3" json:"processes,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	Processes map[string]int32 `protobuf:"bytes,4,rep,name=processes,proto3" json:"processes,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	// Why a function does not compile or load, for each that does not.
+	Errors        map[string]string `protobuf:"bytes,5,rep,name=errors,proto3" json:"errors,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -359,6 +369,13 @@ func (x *WorkflowPod) GetReady() bool {
 func (x *WorkflowPod) GetProcesses() map[string]int32 {
 	if x != nil {
 		return x.Processes
+	}
+	return nil
+}
+
+func (x *WorkflowPod) GetErrors() map[string]string {
+	if x != nil {
+		return x.Errors
 	}
 	return nil
 }
@@ -652,10 +669,10 @@ var File_bitflow_v1_workflow_manager_proto protoreflect.FileDescriptor
 const file_bitflow_v1_workflow_manager_proto_rawDesc = "" +
 	"\n" +
 	"!bitflow/v1/workflow_manager.proto\x12\n" +
-	"bitflow.v1\x1a\x1bbitflow/v1/assignment.proto\"\x16\n" +
+	"bitflow.v1\x1a\x1bbitflow/v1/assignment.proto\x1a\x16bitflow/v1/graph.proto\"\x16\n" +
 	"\x14ListWorkflowsRequest\"K\n" +
 	"\x15ListWorkflowsResponse\x122\n" +
-	"\tworkflows\x18\x01 \x03(\v2\x14.bitflow.v1.WorkflowR\tworkflows\"\xfd\x01\n" +
+	"\tworkflows\x18\x01 \x03(\v2\x14.bitflow.v1.WorkflowR\tworkflows\"\xa9\x02\n" +
 	"\bWorkflow\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x14\n" +
@@ -664,22 +681,27 @@ const file_bitflow_v1_workflow_manager_proto_rawDesc = "" +
 	"\amessage\x18\x05 \x01(\tR\amessage\x12.\n" +
 	"\x05flows\x18\x06 \x03(\v2\x18.bitflow.v1.WorkflowFlowR\x05flows\x12\x1a\n" +
 	"\breplicas\x18\a \x01(\x05R\breplicas\x12+\n" +
-	"\x04pods\x18\b \x03(\v2\x17.bitflow.v1.WorkflowPodR\x04pods\"\xa6\x01\n" +
+	"\x04pods\x18\b \x03(\v2\x17.bitflow.v1.WorkflowPodR\x04pods\x12*\n" +
+	"\x06health\x18\t \x01(\x0e2\x12.bitflow.v1.HealthR\x06health\"\xa6\x01\n" +
 	"\fWorkflowFlow\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1a\n" +
 	"\bfunction\x18\x02 \x01(\tR\bfunction\x12\x1c\n" +
 	"\tstatement\x18\x03 \x01(\tR\tstatement\x12\x12\n" +
 	"\x04role\x18\x04 \x01(\tR\x04role\x12\x18\n" +
 	"\aoutputs\x18\x05 \x03(\tR\aoutputs\x12\x1a\n" +
-	"\bbranches\x18\x06 \x03(\tR\bbranches\"\xcf\x01\n" +
+	"\bbranches\x18\x06 \x03(\tR\bbranches\"\xc7\x02\n" +
 	"\vWorkflowPod\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04node\x18\x02 \x01(\tR\x04node\x12\x14\n" +
 	"\x05ready\x18\x03 \x01(\bR\x05ready\x12D\n" +
-	"\tprocesses\x18\x04 \x03(\v2&.bitflow.v1.WorkflowPod.ProcessesEntryR\tprocesses\x1a<\n" +
+	"\tprocesses\x18\x04 \x03(\v2&.bitflow.v1.WorkflowPod.ProcessesEntryR\tprocesses\x12;\n" +
+	"\x06errors\x18\x05 \x03(\v2#.bitflow.v1.WorkflowPod.ErrorsEntryR\x06errors\x1a<\n" +
 	"\x0eProcessesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x05R\x05value:\x028\x01\"\x16\n" +
+	"\x05value\x18\x02 \x01(\x05R\x05value:\x028\x01\x1a9\n" +
+	"\vErrorsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x16\n" +
 	"\x14ListFunctionsRequest\"K\n" +
 	"\x15ListFunctionsResponse\x122\n" +
 	"\tfunctions\x18\x01 \x03(\v2\x14.bitflow.v1.FunctionR\tfunctions\"\xd9\x01\n" +
@@ -714,7 +736,7 @@ func file_bitflow_v1_workflow_manager_proto_rawDescGZIP() []byte {
 	return file_bitflow_v1_workflow_manager_proto_rawDescData
 }
 
-var file_bitflow_v1_workflow_manager_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
+var file_bitflow_v1_workflow_manager_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
 var file_bitflow_v1_workflow_manager_proto_goTypes = []any{
 	(*ListWorkflowsRequest)(nil),   // 0: bitflow.v1.ListWorkflowsRequest
 	(*ListWorkflowsResponse)(nil),  // 1: bitflow.v1.ListWorkflowsResponse
@@ -727,26 +749,30 @@ var file_bitflow_v1_workflow_manager_proto_goTypes = []any{
 	(*LocateWorkflowRequest)(nil),  // 8: bitflow.v1.LocateWorkflowRequest
 	(*LocateWorkflowResponse)(nil), // 9: bitflow.v1.LocateWorkflowResponse
 	nil,                            // 10: bitflow.v1.WorkflowPod.ProcessesEntry
-	(*Ref)(nil),                    // 11: bitflow.v1.Ref
+	nil,                            // 11: bitflow.v1.WorkflowPod.ErrorsEntry
+	(Health)(0),                    // 12: bitflow.v1.Health
+	(*Ref)(nil),                    // 13: bitflow.v1.Ref
 }
 var file_bitflow_v1_workflow_manager_proto_depIdxs = []int32{
 	2,  // 0: bitflow.v1.ListWorkflowsResponse.workflows:type_name -> bitflow.v1.Workflow
 	3,  // 1: bitflow.v1.Workflow.flows:type_name -> bitflow.v1.WorkflowFlow
 	4,  // 2: bitflow.v1.Workflow.pods:type_name -> bitflow.v1.WorkflowPod
-	10, // 3: bitflow.v1.WorkflowPod.processes:type_name -> bitflow.v1.WorkflowPod.ProcessesEntry
-	7,  // 4: bitflow.v1.ListFunctionsResponse.functions:type_name -> bitflow.v1.Function
-	11, // 5: bitflow.v1.LocateWorkflowRequest.workflow:type_name -> bitflow.v1.Ref
-	0,  // 6: bitflow.v1.WorkflowManagerService.ListWorkflows:input_type -> bitflow.v1.ListWorkflowsRequest
-	5,  // 7: bitflow.v1.WorkflowManagerService.ListFunctions:input_type -> bitflow.v1.ListFunctionsRequest
-	8,  // 8: bitflow.v1.WorkflowManagerService.LocateWorkflow:input_type -> bitflow.v1.LocateWorkflowRequest
-	1,  // 9: bitflow.v1.WorkflowManagerService.ListWorkflows:output_type -> bitflow.v1.ListWorkflowsResponse
-	6,  // 10: bitflow.v1.WorkflowManagerService.ListFunctions:output_type -> bitflow.v1.ListFunctionsResponse
-	9,  // 11: bitflow.v1.WorkflowManagerService.LocateWorkflow:output_type -> bitflow.v1.LocateWorkflowResponse
-	9,  // [9:12] is the sub-list for method output_type
-	6,  // [6:9] is the sub-list for method input_type
-	6,  // [6:6] is the sub-list for extension type_name
-	6,  // [6:6] is the sub-list for extension extendee
-	0,  // [0:6] is the sub-list for field type_name
+	12, // 3: bitflow.v1.Workflow.health:type_name -> bitflow.v1.Health
+	10, // 4: bitflow.v1.WorkflowPod.processes:type_name -> bitflow.v1.WorkflowPod.ProcessesEntry
+	11, // 5: bitflow.v1.WorkflowPod.errors:type_name -> bitflow.v1.WorkflowPod.ErrorsEntry
+	7,  // 6: bitflow.v1.ListFunctionsResponse.functions:type_name -> bitflow.v1.Function
+	13, // 7: bitflow.v1.LocateWorkflowRequest.workflow:type_name -> bitflow.v1.Ref
+	0,  // 8: bitflow.v1.WorkflowManagerService.ListWorkflows:input_type -> bitflow.v1.ListWorkflowsRequest
+	5,  // 9: bitflow.v1.WorkflowManagerService.ListFunctions:input_type -> bitflow.v1.ListFunctionsRequest
+	8,  // 10: bitflow.v1.WorkflowManagerService.LocateWorkflow:input_type -> bitflow.v1.LocateWorkflowRequest
+	1,  // 11: bitflow.v1.WorkflowManagerService.ListWorkflows:output_type -> bitflow.v1.ListWorkflowsResponse
+	6,  // 12: bitflow.v1.WorkflowManagerService.ListFunctions:output_type -> bitflow.v1.ListFunctionsResponse
+	9,  // 13: bitflow.v1.WorkflowManagerService.LocateWorkflow:output_type -> bitflow.v1.LocateWorkflowResponse
+	11, // [11:14] is the sub-list for method output_type
+	8,  // [8:11] is the sub-list for method input_type
+	8,  // [8:8] is the sub-list for extension type_name
+	8,  // [8:8] is the sub-list for extension extendee
+	0,  // [0:8] is the sub-list for field type_name
 }
 
 func init() { file_bitflow_v1_workflow_manager_proto_init() }
@@ -755,13 +781,14 @@ func file_bitflow_v1_workflow_manager_proto_init() {
 		return
 	}
 	file_bitflow_v1_assignment_proto_init()
+	file_bitflow_v1_graph_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_bitflow_v1_workflow_manager_proto_rawDesc), len(file_bitflow_v1_workflow_manager_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   11,
+			NumMessages:   12,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

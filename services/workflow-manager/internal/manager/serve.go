@@ -113,19 +113,41 @@ func (w *world) describeWorkflow(declared *serverless.Workflow) *pb.Workflow {
 			Outputs: flow.Outputs, Branches: branches(flow.Conditions),
 		})
 	}
-	processes := map[string]map[string]int32{}
+	reports := map[string]report{}
 	if runtime := w.runtimes.get(keyOf(declared)); runtime != nil {
 		for _, pod := range runtime.Status.Pods {
-			processes[pod.Name] = map[string]int32{}
-			for _, function := range pod.Functions {
-				processes[pod.Name][function.Name] = function.Processes
-			}
+			reports[pod.Name] = pod.Functions
 		}
 	}
 	for _, pod := range w.podsOfWorkflow(keyOf(declared)) {
-		described.Pods = append(described.Pods, &pb.WorkflowPod{Name: pod.Name, Node: pod.Node, Ready: pod.Ready, Processes: processes[pod.Name]})
+		described.Pods = append(described.Pods, describePod(pod, reports[pod.Name]))
+	}
+	described.Health = health(described)
+	return described
+}
+
+func describePod(pod *plan.Pod, functions report) *pb.WorkflowPod {
+	described := &pb.WorkflowPod{Name: pod.Name, Node: pod.Node, Ready: pod.Ready, Processes: map[string]int32{}, Errors: map[string]string{}}
+	for _, function := range functions {
+		if described.Processes[function.Name] = function.Processes; function.Error != "" {
+			described.Errors[function.Name] = function.Error
+		}
 	}
 	return described
+}
+
+func health(workflow *pb.Workflow) pb.Health {
+	switch {
+	case workflow.Ready && slices.ContainsFunc(workflow.Pods, func(pod *pb.WorkflowPod) bool { return len(pod.Errors) > 0 }):
+		return pb.Health_HEALTH_FAILING
+	case workflow.Ready:
+		return pb.Health_HEALTH_OK
+	case workflow.Reason == plan.ReasonScaledToZero:
+		return pb.Health_HEALTH_IDLE
+	case plan.Fault{Reason: workflow.Reason}.NeedsAttention():
+		return pb.Health_HEALTH_FAILING
+	}
+	return pb.Health_HEALTH_WAITING
 }
 
 // branches returns the flows that conditions can pick, with those that are written inside them.

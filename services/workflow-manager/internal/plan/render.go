@@ -3,7 +3,6 @@ package plan
 import (
 	"crypto/sha256"
 	"encoding/hex"
-	"encoding/json"
 	"maps"
 	"path"
 	"slices"
@@ -150,7 +149,7 @@ func (o *PodOptions) container(runtime *serverless.WorkflowRuntime, bundle *work
 		Env:             []corev1.EnvVar{{Name: "HOME", Value: scratchDir}, {Name: "TMPDIR", Value: scratchDir}},
 		Ports:           []corev1.ContainerPort{{Name: "http", ContainerPort: trigger.Port}},
 		VolumeMounts:    []corev1.VolumeMount{{Name: "workflow", MountPath: bundleDir, ReadOnly: true}, {Name: "scratch", MountPath: scratchDir}},
-		Resources:       resources(runtime, bundle),
+		Resources:       resources(runtime.Spec.Resources, bundle),
 		ReadinessProbe:  probe("/readyz", 2, 3),
 		LivenessProbe:   probe("/livez", 10, 6),
 		SecurityContext: &corev1.SecurityContext{
@@ -186,21 +185,22 @@ func files(bundle *workflow.Bundle) *corev1.ProjectedVolumeSource {
 }
 
 // resources requests what one process of each function needs, unless the runtime says otherwise.
-func resources(runtime *serverless.WorkflowRuntime, bundle *workflow.Bundle) (all corev1.ResourceRequirements) {
+func resources(given serverless.PodResources, bundle *workflow.Bundle) corev1.ResourceRequirements {
 	cpu, memory := resource.Quantity{}, runtimeMemory.DeepCopy()
 	for _, name := range slices.Sorted(maps.Keys(bundle.Functions)) {
 		cpu.Add(bundle.Functions[name].Resource.CPUOrDefault())
 		memory.Add(bundle.Functions[name].Resource.MemoryOrDefault())
 	}
-	all.Requests = corev1.ResourceList{}
-	_ = json.Unmarshal(encode(runtime.Spec.Resources), &all) // the two have the same shape
-	for name, needed := range (corev1.ResourceList{corev1.ResourceCPU: cpu, corev1.ResourceMemory: memory}) {
-		if limit, limited := all.Limits[name]; limited && limit.Cmp(needed) < 0 {
-			needed = limit
+	all := corev1.ResourceRequirements{Requests: corev1.ResourceList{}, Limits: corev1.ResourceList{}}
+	set := func(name corev1.ResourceName, request, limit *resource.Quantity, needed resource.Quantity) {
+		if limit != nil {
+			if all.Limits[name] = *limit; needed.Cmp(*limit) > 0 {
+				needed = *limit
+			}
 		}
-		if _, given := all.Requests[name]; !given {
-			all.Requests[name] = needed
-		}
+		all.Requests[name] = ptr.Deref(request, needed)
 	}
+	set(corev1.ResourceCPU, given.Requests.CPU, given.Limits.CPU, cpu)
+	set(corev1.ResourceMemory, given.Requests.Memory, given.Limits.Memory, memory)
 	return all
 }
