@@ -1,7 +1,7 @@
 # `make help` lists the targets.
 
 SERVICES := matcher pod-manager pipeline-manager scheduler coordinator gateway discovery workflow-manager
-PROGRAMS := $(SERVICES:%=bitflow-%) bitflowctl bitflow-step bitflow-etcd
+PROGRAMS := $(SERVICES:%=bitflow-%) bitflowctl bitflow-step bitflow-workflow-runtime bitflow-etcd
 
 # RACE=1 turns on the race detector, in the tests and in the programs that they start.
 BIN       := $(if $(RACE),bin/race,bin)

@@ -1288,6 +1288,15 @@ rules:
   - list
   - watch
 - apiGroups:
+  - coordination.k8s.io
+  resourceNames:
+  - bitflow-installation
+  resources:
+  - leases
+  verbs:
+  - list
+  - watch
+- apiGroups:
   - ""
   resources:
   - events

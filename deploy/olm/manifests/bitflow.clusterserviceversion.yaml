@@ -933,6 +933,15 @@ spec:
           - list
           - watch
         - apiGroups:
+          - coordination.k8s.io
+          resourceNames:
+          - bitflow-installation
+          resources:
+          - leases
+          verbs:
+          - list
+          - watch
+        - apiGroups:
           - ""
           resources:
           - events
