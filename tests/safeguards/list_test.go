@@ -6,8 +6,9 @@ const (
 	pods      = "pod-manager"
 	outputs   = "pipeline-manager"
 
-	steps = "services/pod-manager/internal/steps/"
-	room  = "services/pod-manager/internal/room/"
+	steps   = "services/pod-manager/internal/steps/"
+	room    = "services/pod-manager/internal/room/"
+	storage = "services/pod-manager/internal/storage/"
 )
 
 var safeguards = []safeguard{
@@ -68,6 +69,21 @@ var safeguards = []safeguard{
 		"forcing a deletion only on a lost node", pods, steps + "plan.go",
 		" && s.offer.NodeLost {", " {",
 		"operator", "TestAPodThatIsSlowToStop",
+	},
+	{
+		"confirming before checkpoints are removed", pods, storage + "reconcile.go",
+		"time.Now()).fate == expired {", "time.Now()).fate == expired || true {",
+		"operator", "TestAMatcherThatIsBehindCostsNoCheckpoint",
+	},
+	{
+		"keeping checkpoints while a step upstream is invalid", pods, storage + "judge.go",
+		"append([]*spec.Step{s.step}, s.upstream...)", "[]*spec.Step{s.step}",
+		"operator", "TestNoCheckpointExpires",
+	},
+	{
+		"holding a pod back while its folder is removed", pods, storage + "provide.go",
+		" || found.removing:", ":",
+		"operator", "TestFoldersAreRemoved",
 	},
 
 	// No service's restart restarts a pod.
