@@ -31,6 +31,7 @@ const (
 
 	waitingStep = `{apiVersion: bitflow.com/v1, kind: BitflowStep, metadata: {name: waits}, spec: {type: singleton,
   nodeLabels: {zone: [nowhere]}, template: {spec: {containers: [{name: main, image: never-pulled}]}}}}`
+	learningRegion = `{apiVersion: bitflow.com/v1, kind: BitflowRegion, metadata: {name: learns}, spec: {startStep: learns, period: 1s}}`
 )
 
 var seriesSelector = regexp.MustCompile(`\w+\{[^}]*\}`)
@@ -49,6 +50,7 @@ func TestEachAlertPassesItsCases(t *testing.T) {
 }
 
 func TestPrometheusScrapesEveryReplicaAndAnswersEveryQuery(t *testing.T) {
+	sharedClaim(t)
 	useNode(t)
 	startPrometheus(t)
 	eventually(t, func() error {
@@ -62,9 +64,12 @@ func TestPrometheusScrapesEveryReplicaAndAnswersEveryQuery(t *testing.T) {
 
 	// Only now, as a rate needs a sample from before.
 	kubectl(t, "apply", "--filename", "testdata/pipeline.yaml")
-	apply(t, waitingStep)
+	apply(t, waitingStep, learningRegion, learningStep)
 	onlyPodOf(t, "sink")
+	agent := fmt.Sprintf(`namespace=%q, installation=%q, component="agent", step_namespace=%[1]q, pod=%[3]q`, namespace, release, onlyPodOf(t, "learns").Name)
 	for _, query := range []string{
+		`up{job="pod-monitor", ` + agent + `} == 1`,
+		`up{job="bitflow-agents", ` + agent + `} == 1`,
 		`bitflow_step_ready{step_namespace="` + namespace + `", step="sink", reason="PodsReady"} == 1`,
 		`bitflow_step_ready{step="waits", reason="NoEligibleNode"} == 0`,
 		`bitflow_step_pods{step="waits", state="desired"} - ignoring (state) bitflow_step_pods{step="waits", state="ready"} == 1`,
@@ -93,8 +98,10 @@ func TestPrometheusScrapesEveryReplicaAndAnswersEveryQuery(t *testing.T) {
 		return errors.Join(failures...)
 	})
 
-	kubectl(t, "delete", "bitflow-step", "waits")
-	eventually(t, func() error { return hasData(`absent({step="waits"})`) })
+	kubectl(t, "delete", "bitflow-step/waits", "bitflow-region/learns")
+	eventually(t, func() error {
+		return errors.Join(hasData(`absent({step="waits"})`), hasData(`absent({region="learns"})`))
+	})
 }
 
 // rendered reads one of the chart's monitoring objects. The cluster lacks their CRDs.
@@ -127,7 +134,7 @@ func dashboardQueries(t *testing.T) (queries []string) {
 	if len(configMap.Data) == 0 {
 		t.Fatal("the chart has no dashboards")
 	}
-	fill := strings.NewReplacer("$namespace", namespace, "$installation", release, "$__rate_interval", "5m")
+	fill := strings.NewReplacer("$namespace", namespace, "$installation", release, "$step", "learns", "$__rate_interval", "5m")
 	labelValues := regexp.MustCompile(`^label_values\((.*), (\w+)\)$`)
 	for file, content := range configMap.Data {
 		var dashboard struct {
@@ -160,57 +167,64 @@ func dashboardQueries(t *testing.T) (queries []string) {
 
 type fields = map[string]any
 
-// serviceMonitorJob stands in for the Prometheus Operator: it makes a scrape job of the ServiceMonitor.
-func serviceMonitorJob(t *testing.T) fields {
-	var monitor struct {
-		Metadata struct{ Namespace string }
-		Spec     struct {
-			Selector  struct{ MatchLabels map[string]string }
-			Endpoints [1]struct {
-				Port        string
-				Relabelings []struct {
-					Action, TargetLabel, Replacement string
-					SourceLabels                     []string
-				}
-			}
+// monitorJob stands in for the Prometheus Operator: it makes a scrape job of the ServiceMonitor or the PodMonitor.
+func monitorJob(t *testing.T, name string) fields {
+	type endpoint struct {
+		Port        string
+		Relabelings []struct {
+			Action, TargetLabel, Replacement string
+			SourceLabels                     []string
 		}
 	}
-	rendered(t, "service-monitor.yaml", "serviceMonitor", &monitor)
-	endpoint := monitor.Spec.Endpoints[0]
+	var monitor struct {
+		Kind     string
+		Metadata struct{ Namespace string }
+		Spec     struct {
+			NamespaceSelector              struct{ MatchNames [1]string }
+			Selector                       struct{ MatchLabels map[string]string }
+			Endpoints, PodMetricsEndpoints [1]endpoint
+		}
+	}
+	rendered(t, name+".yaml", "serviceMonitor", &monitor)
+	role, selected, portName, scraped := "endpoints", "service_label_", "endpoint_port_name", monitor.Spec.Endpoints[0]
+	if monitor.Kind == "PodMonitor" {
+		role, selected, portName, scraped = "pod", "pod_label_", "pod_container_port_name", monitor.Spec.PodMetricsEndpoints[0]
+	}
 
 	discovered := func(label string) []string {
 		return []string{"__meta_kubernetes_" + regexp.MustCompile(`\W`).ReplaceAllString(label, "_")}
 	}
 	relabel := []fields{
-		{"source_labels": discovered("namespace"), "regex": monitor.Metadata.Namespace, "action": "keep"},
-		{"source_labels": discovered("endpoint_port_name"), "regex": endpoint.Port, "action": "keep"},
+		{"source_labels": discovered("namespace"), "regex": cmp.Or(monitor.Spec.NamespaceSelector.MatchNames[0], monitor.Metadata.Namespace), "action": "keep"},
+		{"source_labels": discovered(portName), "regex": scraped.Port, "action": "keep"},
 		{"source_labels": discovered("namespace"), "target_label": "namespace"},
 		{"source_labels": discovered("pod_name"), "target_label": "pod"},
 	}
 	for key, value := range monitor.Spec.Selector.MatchLabels {
-		relabel = append(relabel, fields{"source_labels": discovered("service_label_" + key), "regex": value, "action": "keep"})
+		relabel = append(relabel, fields{"source_labels": discovered(selected + key), "regex": value, "action": "keep"})
 	}
-	for _, r := range endpoint.Relabelings {
+	for _, r := range scraped.Relabelings {
 		relabel = append(relabel, fields{
 			"action": r.Action, "source_labels": r.SourceLabels, "target_label": r.TargetLabel, "replacement": cmp.Or(r.Replacement, "$1"),
 		})
 	}
-	return fields{"job_name": "service-monitor", "kubernetes_sd_configs": []any{fields{"role": "endpoints"}}, "relabel_configs": relabel}
+	return fields{"job_name": name, "kubernetes_sd_configs": []any{fields{"role": role}}, "relabel_configs": relabel}
 }
 
-// plainJob is the one for users without the Prometheus Operator. It keeps only `up`, so that nothing counts twice.
-func plainJob(t *testing.T) fields {
+// plainJobs are those for users without the Prometheus Operator. They keep only `up`, so that nothing counts twice.
+func plainJobs(t *testing.T) []fields {
 	content, err := os.ReadFile("../../deploy/monitoring/scrape.yaml")
 	check(t, err)
-	var config map[string][1]fields
+	var config map[string][]fields
 	check(t, yaml.Unmarshal(content, &config))
-	job := config["scrape_configs"][0]
-	job["metric_relabel_configs"] = []fields{{"source_labels": []string{"__name__"}, "action": "drop"}}
-	return job
+	for _, job := range config["scrape_configs"] {
+		job["metric_relabel_configs"] = []fields{{"source_labels": []string{"__name__"}, "action": "drop"}}
+	}
+	return config["scrape_configs"]
 }
 
 func startPrometheus(t *testing.T) {
-	jobs := []fields{serviceMonitorJob(t), plainJob(t)}
+	jobs := append(plainJobs(t), monitorJob(t, "service-monitor"), monitorJob(t, "pod-monitor"))
 	for _, job := range jobs {
 		job["kubernetes_sd_configs"].([]any)[0].(fields)["kubeconfig_file"] = bed.Kubeconfig()
 	}

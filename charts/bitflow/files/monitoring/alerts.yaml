@@ -5,11 +5,12 @@ groups:
     rules:
       - alert: BitflowServiceDown
         expr: |
-          max by (namespace, installation, component) (up{installation!=""}) == 0
+          max by (namespace, installation, component) (up{installation!="", component!="agent"}) == 0
             or absent(up{installation!="", component="matcher"})
             or absent(up{installation!="", component="scheduler"})
             or absent(up{installation!="", component="pod-manager"})
             or absent(up{installation!="", component="pipeline-manager"})
+            or absent(up{installation!="", component="coordinator"})
             or absent(up{installation!="", component="gateway"})
         for: 5m
         labels: {severity: critical}
@@ -20,7 +21,7 @@ groups:
       - alert: BitflowNoLeader
         expr: |
           max by (namespace, installation, component) (
-            bitflow_leader{installation!="", component=~"matcher|pod-manager|pipeline-manager|discovery"}
+            bitflow_leader{installation!="", component=~"matcher|pod-manager|pipeline-manager|coordinator|workflow-manager|discovery"}
           ) == 0
         for: 5m
         labels: {severity: critical}
@@ -31,7 +32,7 @@ groups:
       - alert: BitflowAssignmentStreamDown
         expr: |
           max by (namespace, installation, component) (
-            bitflow_assignment_stream_connected{installation!="", component=~"pod-manager|pipeline-manager"}
+            bitflow_assignment_stream_connected{installation!="", component=~"pod-manager|pipeline-manager|coordinator"}
               and on (namespace, instance) bitflow_leader{installation!=""} == 1
           ) == 0
         for: 5m
@@ -101,3 +102,48 @@ groups:
         annotations:
           summary: Analysis on {{ $labels.node }} takes {{ $value | humanizePercentage }} of its {{ $labels.resource }} budget.
           description: The pods cannot shrink further, and the node gets no new ones. Raise the budget, or delete a pod to move it.
+
+      - alert: BitflowStepDisconnected
+        expr: |
+          max by (namespace, installation, step_namespace, step) (
+            max_over_time(bitflow_pod_connectivity{installation!="", state!="Full"}[3m])
+          ) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Pods of the step {{ $labels.step_namespace }}/{{ $labels.step }} run, but lack some of their connections.
+          description: Each pod's condition bitflow.com/Connected names them. Nothing is restarted for this.
+
+      # A failure that a success follows costs nothing.
+      - alert: BitflowCheckpointsFailing
+        expr: |
+          count by (namespace, installation, step_namespace, step) (
+            increase(bitflow_step_checkpoints_total{installation!="", result="failed"}[15m]) > 0
+              unless ignoring (result) increase(bitflow_step_checkpoints_total{installation!="", result="saved"}[15m]) > 0
+          )
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: The step {{ $labels.step_namespace }}/{{ $labels.step }} cannot save checkpoints in {{ $value }} of its pods.
+          description: A restart would lose all that they have learned since the last one. Their logs have the cause, such as a full volume.
+
+      - alert: BitflowRegionFailed
+        expr: |
+          max by (namespace, installation, region_namespace, region) (
+            max_over_time(bitflow_region_state{installation!="", state="Failed"}[3m])
+          ) == 1
+        labels: {severity: critical}
+        annotations:
+          summary: The region {{ $labels.region_namespace }}/{{ $labels.region }} has used up its resets, and processes nothing.
+          description: Its Ready condition has the cause. Once that is cured, give its annotation bitflow.com/reset a new value.
+
+      - alert: BitflowRegionUnhealthy
+        expr: |
+          max by (namespace, installation, region_namespace, region) (
+            max_over_time(bitflow_region_state{installation!="", state=~"Unhealthy|Resetting"}[3m])
+          ) == 1
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: The region {{ $labels.region_namespace }}/{{ $labels.region }} lacks a member, or keeps rolling back.
+          description: Its Ready condition says why, in kubectl -n {{ $labels.region_namespace }} describe bitflow-region {{ $labels.region }}

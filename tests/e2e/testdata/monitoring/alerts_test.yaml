@@ -14,6 +14,8 @@ tests:
       - {series: 'up{namespace="a", installation="bitflow", component="pod-manager", instance="6"}', values: 1x12}
       - {series: 'up{namespace="a", installation="bitflow", component="pipeline-manager", instance="7"}', values: 1x12}
       - {series: 'up{namespace="a", installation="bitflow", component="gateway", instance="8"}', values: 1 stale _x9 1}
+      - {series: 'up{namespace="a", installation="bitflow", component="coordinator", instance="9"}', values: 1x12}
+      - {series: 'up{namespace="a", installation="bitflow", component="agent", instance="10"}', values: 0x12}
       - {series: 'up{job="another", component="gateway"}', values: 1x12}
     alert_rule_test:
       - {alertname: BitflowServiceDown, eval_time: 5m, exp_alerts: []}
@@ -175,3 +177,64 @@ tests:
               summary: Analysis on node-1 takes 150% of its cpu budget.
               description: The pods cannot shrink further, and the node gets no new ones. Raise the budget, or delete a pod to move it.
       - {alertname: BitflowBudgetExceeded, eval_time: 20m, exp_alerts: []}
+
+  - name: a step stays disconnected through a change of leader, and a short cut is no trouble
+    interval: 1m
+    input_series:
+      - {series: 'bitflow_pod_connectivity{namespace="a", installation="bitflow", step_namespace="n", step="cut", state="Partial", instance="1"}', values: 1x8 stale}
+      - {series: 'bitflow_pod_connectivity{namespace="a", installation="bitflow", step_namespace="n", step="cut", state="Partial", instance="2"}', values: _x10 1x8 0x8}
+      - {series: 'bitflow_pod_connectivity{namespace="a", installation="bitflow", step_namespace="n", step="brief", state="None", instance="1"}', values: 1x5 0x20}
+      - {series: 'bitflow_pod_connectivity{namespace="a", installation="bitflow", step_namespace="n", step="brief", state="Full", instance="1"}', values: 0x5 1x20}
+    alert_rule_test:
+      - {alertname: BitflowStepDisconnected, eval_time: 14m, exp_alerts: []}
+      - alertname: BitflowStepDisconnected
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: a, installation: bitflow, step_namespace: "n", step: cut}
+            exp_annotations:
+              summary: Pods of the step n/cut run, but lack some of their connections.
+              description: Each pod's condition bitflow.com/Connected names them. Nothing is restarted for this.
+      - {alertname: BitflowStepDisconnected, eval_time: 23m, exp_alerts: []}
+
+  - name: checkpoints fail in a pod that saves none, whatever its neighbour does
+    interval: 1m
+    input_series:
+      - {series: 'bitflow_step_checkpoints_total{namespace="a", installation="bitflow", step_namespace="n", step="s", pod="full", result="failed"}', values: 0+1x10}
+      - {series: 'bitflow_step_checkpoints_total{namespace="a", installation="bitflow", step_namespace="n", step="s", pod="full", result="saved"}', values: 7x8 8 9}
+      - {series: 'bitflow_step_checkpoints_total{namespace="a", installation="bitflow", step_namespace="n", step="s", pod="once", result="failed"}', values: 0 1x9}
+      - {series: 'bitflow_step_checkpoints_total{namespace="a", installation="bitflow", step_namespace="n", step="s", pod="once", result="saved"}', values: 0 0+1x9}
+    alert_rule_test:
+      - {alertname: BitflowCheckpointsFailing, eval_time: 5m, exp_alerts: []}
+      - alertname: BitflowCheckpointsFailing
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: a, installation: bitflow, step_namespace: "n", step: s}
+            exp_annotations:
+              summary: The step n/s cannot save checkpoints in 1 of its pods.
+              description: A restart would lose all that they have learned since the last one. Their logs have the cause, such as a full volume.
+      - {alertname: BitflowCheckpointsFailing, eval_time: 9m, exp_alerts: []}
+
+  - name: a region alerts at once when it fails, and after a while when it swings between Unhealthy and Resetting
+    interval: 1m
+    input_series:
+      - {series: 'bitflow_region_state{namespace="a", installation="bitflow", region_namespace="n", region="r", state="Unhealthy"}', values: 1x7 0x12}
+      - {series: 'bitflow_region_state{namespace="a", installation="bitflow", region_namespace="n", region="r", state="Resetting"}', values: 0x7 1x8 0x3}
+      - {series: 'bitflow_region_state{namespace="a", installation="bitflow", region_namespace="n", region="r", state="Failed"}', values: 0x16 1x3}
+      - {series: 'bitflow_region_state{namespace="b", installation="bitflow", region_namespace="n", region="r", state="Processing"}', values: 1x20}
+    alert_rule_test:
+      - {alertname: BitflowRegionUnhealthy, eval_time: 14m, exp_alerts: []}
+      - alertname: BitflowRegionUnhealthy
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: a, installation: bitflow, region_namespace: "n", region: r}
+            exp_annotations:
+              summary: The region n/r lacks a member, or keeps rolling back.
+              description: Its Ready condition says why, in kubectl -n n describe bitflow-region r
+      - {alertname: BitflowRegionFailed, eval_time: 16m, exp_alerts: []}
+      - alertname: BitflowRegionFailed
+        eval_time: 17m
+        exp_alerts:
+          - exp_labels: {severity: critical, namespace: a, installation: bitflow, region_namespace: "n", region: r}
+            exp_annotations:
+              summary: The region n/r has used up its resets, and processes nothing.
+              description: Its Ready condition has the cause. Once that is cured, give its annotation bitflow.com/reset a new value.
