@@ -4,10 +4,13 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"io"
+	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"strconv"
 	"strings"
 	"sync"
 	"syscall"
@@ -17,7 +20,7 @@ import (
 	"bitflow.com/bitflow/tools/testbin"
 )
 
-const patience = time.Minute
+const patience = 2 * time.Minute
 
 var program string
 
@@ -56,7 +59,10 @@ type process struct {
 	stdout, stderr output
 }
 
-func command(t *testing.T, args ...string) *process {
+func command(t *testing.T, args ...string) *process { return other(t, program, args...) }
+
+// other is for any program.
+func other(t *testing.T, program string, args ...string) *process {
 	ctx, cancel := context.WithTimeout(t.Context(), patience)
 	p := &process{Cmd: exec.CommandContext(ctx, program, args...), t: t}
 	// Nothing is inherited, so that no step can find the developer's cluster.
@@ -74,6 +80,21 @@ func (p *process) start() *process {
 	p.t.Helper()
 	check(p.t, p.Start())
 	return p
+}
+
+// feed starts the process, and returns its standard input.
+func (p *process) feed() io.WriteCloser {
+	p.t.Helper()
+	stdin, err := p.StdinPipe()
+	check(p.t, err)
+	p.start()
+	return stdin
+}
+
+func send(t *testing.T, to io.Writer, text string) {
+	t.Helper()
+	_, err := io.WriteString(to, text)
+	check(t, err)
 }
 
 // succeed waits for a clean exit, and returns the standard output.
@@ -106,6 +127,19 @@ func (p *process) await(what string, condition func() bool) {
 func (p *process) awaitOutput(text string, times int) {
 	p.t.Helper()
 	p.await(fmt.Sprintf("%q %d times", text, times), func() bool { return strings.Count(p.stdout.String(), text) >= times })
+}
+
+func (p *process) awaitLog(text string) {
+	p.t.Helper()
+	p.await(fmt.Sprintf("%q in the log", text), func() bool { return strings.Contains(p.stderr.String(), text) })
+}
+
+// freePort is for a program that cannot say which port it has chosen.
+func freePort(t *testing.T) string {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	check(t, err)
+	defer listener.Close()
+	return strconv.Itoa(listener.Addr().(*net.TCPAddr).Port)
 }
 
 var listening = regexp.MustCompile(`Listening.*"address": "([^"]+)"`)

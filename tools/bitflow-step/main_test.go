@@ -2,7 +2,6 @@ package main_test
 
 import (
 	"encoding/json"
-	"io"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -79,6 +78,18 @@ func TestStepsOverStandardInput(t *testing.T) {
 			"time,tags,a\n2024-01-01,z=1,1\ntime,tags,b\n2024-01-01,source=first,2\n",
 			"time,tags,a\n2024-01-01 00:00:00,source=std://- z=1,1\ntime,tags,b\n2024-01-01 00:00:00,source=first,2\n",
 		},
+		"aggregate skips NaN, follows the header, and ends with a partial window": {
+			[]string{"aggregate", "--window", "1h"},
+			"time,a\n2024-01-01 00:10:00,1\ntime,b{k=v},a\n2024-01-01 00:20:00,NaN,4\n2024-01-01 00:30:00,NaN,NaN\ntime,a\n2024-01-01 01:00:00,-2\n",
+			"time,tags,a_mean,a_min,a_max,a_sum,a_count,b_mean{k=v},b_min{k=v},b_max{k=v},b_sum{k=v},b_count{k=v}\n" +
+				"2024-01-01 00:00:00,,2.5,1,4,5,2,NaN,NaN,NaN,0,0\n" +
+				"time,tags,a_mean,a_min,a_max,a_sum,a_count\n2024-01-01 01:00:00,,-2,-2,-2,-2,1\n",
+		},
+		"aggregate keeps streams apart": {
+			[]string{"aggregate", "--count", "2", "--functions", "sum"},
+			"time,tags,a\n2024-01-01,h=1,1\n2024-01-02,h=2,10\n2024-01-03,h=1,2\n",
+			"time,tags,a_sum\n2024-01-01 00:00:00,h=1,3\n2024-01-02 00:00:00,h=2,10\n",
+		},
 		"detect replaces an earlier verdict, and follows the header": {
 			[]string{"detect"},
 			"time,anomaly,a,anomaly_score\n2024-01-01,1,5,0.9\ntime,b,a\n2024-01-02,NaN,5\n",
@@ -105,14 +116,18 @@ func TestDetectKeepsMergedStreamsApart(t *testing.T) {
 	}
 }
 
+func TestAggregateCountsLateSamples(t *testing.T) {
+	step := command(t, "aggregate", "--window", "1h", "--functions", "sum", "--in", fileWith(t, "time,a\n2024-01-02,1\n2024-01-01,2\n2024-01-01,4\n"))
+	if got := step.start().succeed(); !strings.HasSuffix(got, "\n2024-01-02 00:00:00,,1\n") || !strings.Contains(step.stderr.String(), `"total": 2`) {
+		t.Errorf("got %q and the log %q", got, &step.stderr)
+	}
+}
+
 func TestASignalStopsAStepThatWaits(t *testing.T) {
 	t.Run("for standard input", func(t *testing.T) {
 		sink := command(t, "sink", "--in", "-")
-		stdin, err := sink.StdinPipe()
-		check(t, err)
-		_, err = io.WriteString(stdin, twoSamples)
-		check(t, err)
-		sink.start().awaitOutput(twoSamples, 1)
+		send(t, sink.feed(), twoSamples)
+		sink.awaitOutput(twoSamples, 1)
 		check(t, sink.Process.Signal(os.Interrupt))
 		sink.succeed()
 	})
@@ -151,22 +166,33 @@ func TestFailuresNameTheirCause(t *testing.T) {
 		args   []string
 		stdout string
 	}{
-		`line 4: column "a": "oops" is not`:  {args: []string{"sink", "--in", broken}, stdout: twoSamples},
-		`samples.csv: line 4`:                {args: []string{"replay", "--in", broken, "--out", "listen://:0"}},
-		`no input: give --in`:                {args: []string{"detect"}},
-		`no such file`:                       {args: []string{"sink", "--in", good + ".missing"}},
-		`is both an input and the output`:    {args: []string{"sink", "--in", good, "--out", link}},
-		`--out: unknown scheme`:              {args: []string{"sink", "--in", good, "--out", "udp://:1"}},
-		`"--date-order" flag: it is neither`: {args: []string{"sink", "--in", good, "--date-order", "dmy"}},
-		`--speed: "fast" is not`:             {args: []string{"replay", "--in", good, "--speed", "fast"}},
-		`expected key=value`:                 {args: []string{"replay", "--in", good, "--tag", "a"}},
-		`is not a file`:                      {args: []string{"replay", "--in", "listen://:0"}},
-		`cannot be read again`:               {args: []string{"replay", "--in", "-", "--out", "listen://:0"}},
-		`--interval: 0s is less than`:        {args: []string{"collect", "--interval", "0"}},
-		`is not a server with a fixed port`:  {args: register()},
-		`give --address`:                     {args: register("--out", "listen://:9000", "--address", "::")},
-		`source labels`:                      {args: register("--out", "listen://:9000", "--node", "n", "--label", "a b=c")},
-		`no cluster to register with: set K`: {args: register("--out", "listen://:9000", "--node", "n")},
+		`line 4: column "a": "oops" is not`:   {args: []string{"sink", "--in", broken}, stdout: twoSamples},
+		`samples.csv: line 4`:                 {args: []string{"replay", "--in", broken, "--out", "listen://:0"}},
+		`no input: give --in`:                 {args: []string{"detect"}},
+		`no such file`:                        {args: []string{"sink", "--in", good + ".missing"}},
+		`is both an input and the output`:     {args: []string{"sink", "--in", good, "--out", link}},
+		`--out: unknown scheme`:               {args: []string{"sink", "--in", good, "--out", "udp://:1"}},
+		`"--date-order" flag: it is neither`:  {args: []string{"sink", "--in", good, "--date-order", "dmy"}},
+		`--speed: "fast" is not`:              {args: []string{"replay", "--in", good, "--speed", "fast"}},
+		`expected key=value`:                  {args: []string{"replay", "--in", good, "--tag", "a"}},
+		`is not a file`:                       {args: []string{"replay", "--in", "listen://:0"}},
+		`cannot be read again`:                {args: []string{"replay", "--in", "-", "--out", "listen://:0"}},
+		`--interval: 0s is less than`:         {args: []string{"collect", "--interval", "0"}},
+		`give the size of a window`:           {args: []string{"aggregate", "--in", good}},
+		`not both`:                            {args: []string{"aggregate", "--window", "1s", "--count", "1"}},
+		`--count: 0 is not positive`:          {args: []string{"workflow", "w", "--count", "0"}},
+		`--functions: "median" is none of`:    {args: []string{"aggregate", "--count", "1", "--functions", "median"}},
+		`is no Prometheus endpoint`:           {args: []string{"scrape", "--in", good}},
+		`missing closing )`:                   {args: []string{"scrape", "--match", "("}},
+		`expected prometheus://:PORT`:         {args: []string{"sink", "--out", "prometheus://"}},
+		`--stale-after has no effect`:         {args: []string{"sink", "--stale-after", "1s"}},
+		`needs a user, a host and a database`: {args: []string{"sink", "--out", "mysql://"}},
+		`cannot be the name of a workflow`:    {args: []string{"workflow", "a/b"}},
+		`--url: expected http://`:             {args: []string{"workflow", "w", "--url", "w"}},
+		`is not a server with a fixed port`:   {args: register()},
+		`give --address`:                      {args: register("--out", "listen://:9000", "--address", "::")},
+		`source labels`:                       {args: register("--out", "listen://:9000", "--node", "n", "--label", "a b=c")},
+		`no cluster to register with: set K`:  {args: register("--out", "listen://:9000", "--node", "n")},
 	} {
 		step := command(t, tc.args...)
 		if err := step.Run(); err == nil || !strings.Contains(step.stderr.String(), want) || step.stdout.String() != tc.stdout {

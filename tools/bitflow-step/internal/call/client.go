@@ -12,6 +12,7 @@ import (
 	"net/url"
 	"time"
 
+	"bitflow.com/bitflow/libs/names"
 	"bitflow.com/bitflow/libs/workflow/trigger"
 )
 
@@ -33,7 +34,7 @@ type Client struct {
 // NewClient takes the URL of a runtime or a gateway. Without one, it calls the workflow's Service.
 func NewClient(address, workflow, flow string) (*Client, error) {
 	if address == "" {
-		address = fmt.Sprintf("http://%s:%d", workflow, trigger.Port)
+		address = fmt.Sprintf("http://%s:%d", names.Workflow(workflow), trigger.Port)
 	}
 	u, err := url.Parse(address)
 	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" {

@@ -52,20 +52,15 @@ func (t *Target) Scrape(ctx context.Context) (*stream.Sample, error) {
 	return t.sample(families, now)
 }
 
-func get(ctx context.Context, address, accept string) (*http.Response, error) {
+func fetch(ctx context.Context, address string) (map[string]*dto.MetricFamily, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, http.NoBody)
 	if err != nil {
 		return nil, withoutURL(err)
 	}
-	request.Header.Set("Accept", accept)
+	request.Header.Set("Accept", "text/plain;version=1.0.0;escaping=allow-utf-8,text/plain;version=0.0.4;q=0.9,*/*;q=0.1")
 	response, err := http.DefaultClient.Do(request)
-	return response, withoutURL(err)
-}
-
-func fetch(ctx context.Context, address string) (map[string]*dto.MetricFamily, error) {
-	response, err := get(ctx, address, "text/plain;version=1.0.0;escaping=allow-utf-8,text/plain;version=0.0.4;q=0.9,*/*;q=0.1")
 	if err != nil {
-		return nil, err
+		return nil, withoutURL(err)
 	}
 	defer response.Body.Close()
 	if response.StatusCode != http.StatusOK {

@@ -2,6 +2,7 @@ package step
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -22,6 +23,7 @@ type mysqlSink struct {
 	queue     database.Queue
 	positions map[string]database.Position // by source
 	hasWorked bool
+	unwritten error
 }
 
 // MySQLSink inserts samples in batches. Through an outage it queues them, and then holds the inputs back.
@@ -57,8 +59,13 @@ func (m *mysqlSink) Tick(time.Time) (time.Duration, error) {
 	return retryPause, err
 }
 
+// Flush leaves it to Close to report a stop during an outage: the checkpoint that follows is what saves the rows.
 func (m *mysqlSink) Flush() error {
-	return m.writeWhile(func() bool { return m.queue.Len() > 0 })
+	err := m.writeWhile(func() bool { return m.queue.Len() > 0 })
+	if m.rt.Context().Err() != nil && !m.rt.InRegion() {
+		m.unwritten, err = err, nil
+	}
+	return err
 }
 
 func (m *mysqlSink) writeWhile(needed func() bool) error {
@@ -67,7 +74,8 @@ func (m *mysqlSink) writeWhile(needed func() bool) error {
 			return err
 		}
 		if m.down && !m.pause() {
-			return fmt.Errorf("%d rows are not written to %s: %w", m.queue.Len(), m.name, m.rt.Context().Err())
+			return fmt.Errorf("%d rows are not written to %s, and are kept only if the step has checkpoints: %w",
+				m.queue.Len(), m.name, m.rt.Context().Err())
 		}
 	}
 	return nil
@@ -115,4 +123,4 @@ func (m *mysqlSink) Restore(encoded []byte) error {
 	return err
 }
 
-func (m *mysqlSink) Close() error { return m.table.Close() }
+func (m *mysqlSink) Close() error { return errors.Join(m.unwritten, m.table.Close()) }

@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"bitflow.com/bitflow/libs/endpoint"
 	"bitflow.com/bitflow/libs/sdk"
 	"bitflow.com/bitflow/libs/stream"
 	"bitflow.com/bitflow/tools/bitflow-step/internal/scrape"
@@ -52,7 +53,7 @@ func (s Scrape) New(rt *sdk.Runtime) (sdk.Step, error) {
 	step := &scraper{Options: s.Options, rt: rt, beat: beat{interval: s.Interval}, targets: map[string]*target{}}
 	for _, in := range s.Inputs {
 		if in.IsList {
-			step.lists = append(step.lists, &targetList{Input: in, link: link{rt: rt, name: in.Name}})
+			step.lists = append(step.lists, &targetList{Input: in, link: link{rt: rt, name: in.String()}})
 		} else {
 			step.fixed = append(step.fixed, in.URL)
 		}
@@ -77,9 +78,7 @@ func (s *scraper) Tick(now time.Time) (time.Duration, error) {
 func (s *scraper) updateTargets() (current []*target) {
 	urls := slices.Clone(s.fixed)
 	for _, list := range s.lists {
-		ctx, cancel := context.WithTimeout(s.rt.Context(), scrapeTimeout)
-		entries, err := list.Entries(ctx)
-		cancel()
+		entries, err := endpoint.FetchList(s.rt.Context(), list.Endpoint)
 		if list.link.report(err); err == nil { // Unknown is not empty: the sources are most likely still there.
 			list.entries = entries
 		}
@@ -97,7 +96,7 @@ func (s *scraper) updateTargets() (current []*target) {
 		current = append(current, s.targets[url])
 	}
 	for _, t := range gone {
-		s.rt.SetConnected(t.link.name, true)
+		s.rt.ForgetConnection(t.link.name)
 	}
 	return current
 }
@@ -111,8 +110,8 @@ func (s *scraper) newTarget(url string) *target {
 		return &target{link: link{rt: s.rt, name: err.Error()}, invalid: err}
 	}
 	return &target{
-		Target: scrape.Target{Options: s.Options, URL: in.URL, Tags: stream.Tags{}.With(sourceTag, in.Name)},
-		link:   link{rt: s.rt, name: in.Name},
+		Target: scrape.Target{Options: s.Options, URL: in.URL, Tags: stream.Tags{}.With(sourceTag, in.String())},
+		link:   link{rt: s.rt, name: in.String()},
 	}
 }
 
