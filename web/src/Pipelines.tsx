@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import { useMemo } from "preact/hooks";
-import type { Graph, Health, Vertex } from "./api";
+import { type Graph, healthWords, type Vertex } from "./api";
 import { type Box, layOut, pathThrough } from "./layout";
 import type { Select, Selection } from "./selection";
 
@@ -59,8 +59,6 @@ export function Pipelines(props: Props): JSX.Element {
   );
 }
 
-const healthWords: Record<Health, string> = { HEALTH_OK: "ok", HEALTH_IDLE: "idle", HEALTH_WAITING: "waiting", HEALTH_FAILING: "failing" };
-
 /** Returns what the side panel shows of a vertex, if it is about one object. */
 function subjectOf({ kind, namespace, name, step, source }: Vertex): Selection | null {
   if (kind === "VERTEX_KIND_STEP") return { namespace, step: name, source: "" };
@@ -74,6 +72,9 @@ function Card({ vertex, box, prefix, selection, select, toggle }: Props & { vert
   const expandable = vertex.kind === "VERTEX_KIND_STEP" || vertex.kind === "VERTEX_KIND_SOURCES";
   const selected = subject?.namespace === selection.namespace && subject.step === selection.step && subject.source === selection.source;
   const health = healthWords[vertex.health];
+  const { connectivity, region, regionState, message } = vertex;
+  const state = [connectivity, regionState, message].filter(Boolean).join(" · ");
+  const inFull = [vertex.name, vertex.detail, connectivity && `Connectivity: ${connectivity}`, region && `Region ${region}: ${regionState}`, message];
   return (
     <div
       class={`${expanded ? "frame" : "card"} ${health} ${vertex.kind.includes("SOURCE") ? "source" : ""}`}
@@ -83,13 +84,13 @@ function Card({ vertex, box, prefix, selection, select, toggle }: Props & { vert
         class="subject"
         aria-label={`${vertex.name}, ${health}`}
         aria-current={selected}
-        title={[vertex.name, vertex.detail, vertex.message].join("\n").trim()}
+        title={inFull.filter(Boolean).join("\n")}
         disabled={!subject && !expandable}
         onClick={() => (subject ? select(subject) : toggle(vertex.id))}
       >
         <strong>{prefix + vertex.name}</strong>
         {!expanded && <small>{vertex.detail}</small>}
-        {!expanded && vertex.message && <small class="message">{vertex.message}</small>}
+        {!expanded && state && <small class="message">{state}</small>}
       </button>
       {expandable && (
         <button class="toggle" aria-label={`Members of ${vertex.name}`} aria-expanded={expanded} onClick={() => toggle(vertex.id)}>

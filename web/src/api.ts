@@ -2,6 +2,9 @@
 
 export type Health = "HEALTH_OK" | "HEALTH_IDLE" | "HEALTH_WAITING" | "HEALTH_FAILING";
 
+/** Each is also a class of the style sheet. */
+export const healthWords: Record<Health, string> = { HEALTH_OK: "ok", HEALTH_IDLE: "idle", HEALTH_WAITING: "waiting", HEALTH_FAILING: "failing" };
+
 export interface Vertex {
   id: string;
   kind: `VERTEX_KIND_${"SOURCES" | "STEP" | "SOURCE" | "POD" | "OTHERS"}`;
@@ -13,6 +16,9 @@ export interface Vertex {
   members: Vertex[];
   step: string;
   source: string;
+  connectivity: string;
+  region: string;
+  regionState: string;
 }
 
 export interface Edge {
@@ -36,6 +42,45 @@ export interface Graph {
   edges: Edge[];
   sources: Source[];
   sourcesFound: number;
+}
+
+export interface Region {
+  namespace: string;
+  name: string;
+  health: Health;
+  state: string;
+  message: string;
+  checkpoint: string;
+  pods: string[];
+  steps: string[];
+}
+
+export interface Flow {
+  name: string;
+  function: string;
+  outputs: string[];
+  branches: string[];
+}
+
+export interface Workflow {
+  namespace: string;
+  name: string;
+  health: Health;
+  reason: string;
+  message: string;
+  flows: Flow[];
+  replicas: number;
+  pods: { ready: boolean }[];
+}
+
+export interface StoredFunction {
+  namespace: string;
+  name: string;
+  environment: string;
+  memory: string;
+  digest: string;
+  hasCode: boolean;
+  workflows: string[];
 }
 
 /** JSON carries 64-bit numbers as text. */

@@ -4,10 +4,12 @@ import { type Graph, route } from "./api";
 import { Nodes } from "./Nodes";
 import { Panel } from "./Panel";
 import { Pipelines } from "./Pipelines";
+import { Regions } from "./Regions";
 import { usePolled } from "./repeat";
 import { useSelection } from "./selection";
 import { Sources } from "./Sources";
 import { useTheme } from "./theme";
+import { Workflows } from "./Workflows";
 
 const typingMillis = 200;
 
@@ -52,7 +54,13 @@ function App(): JSX.Element {
             {graph?.vertices.length ? <Pipelines graph={graph} selection={selection} select={select} toggle={toggle} collapse={() => setExpand([])} /> : <Nothing loaded={!!graph} search={search} />}
           </section>
           {graph && <Sources graph={graph} select={select} search={setTyped} />}
-          {graph && <Nodes />}
+          {graph && (
+            <div class="column">
+              <Regions select={select} />
+              <Workflows />
+              <Nodes />
+            </div>
+          )}
         </main>
         {(selection.step || selection.source) && <Panel graph={graph} selection={selection} select={select} theme={theme} />}
       </div>

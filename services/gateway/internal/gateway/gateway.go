@@ -87,9 +87,6 @@ func (o *Options) Setup(s *service.Service) error {
 	if err != nil {
 		return err
 	}
-	if o.loopbackOnly && s.Coordinator == s.Name+"-coordinator:9090" {
-		s.Coordinator = "" // a local cluster without one has no such name to look up
-	}
 	coordinator, err := s.Dial(s.Coordinator)
 	if err != nil {
 		return err

@@ -81,10 +81,10 @@ func (c *call) stepRows(steps []*pb.StepStatus) [][]any {
 	var connectivity []show.Toned
 	for _, step := range steps {
 		p := step.GetProgress()
-		connectivity = append(connectivity, toneOf(step.GetHealth()).Of(step.GetConnectivity()))
+		connectivity = append(connectivity, show.ToneOf(step.GetHealth()).Of(step.GetConnectivity()))
 		rows = append(rows, []any{
 			c.nameOf(step), cmp.Or(step.GetType(), "-"), len(step.GetSources()), fmt.Sprintf("%d/%d", p.GetReadyPods(), p.GetDesiredPods()),
-			p.GetUpdatedPods(), p.GetWaitingPods(), toneOf(step.GetHealth()).Of(cmp.Or(p.GetReason(), "Pending")),
+			p.GetUpdatedPods(), p.GetWaitingPods(), show.ToneOf(step.GetHealth()).Of(cmp.Or(p.GetReason(), "Pending")),
 		})
 	}
 	return withColumn(rows, "CONNECTIVITY", connectivity)

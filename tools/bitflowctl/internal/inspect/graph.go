@@ -74,7 +74,7 @@ func (c *call) drawTree(page *show.Page, graph *pb.GetGraphResponse) {
 
 	var draw func(vertex *pb.Vertex, branch, indent string)
 	draw = func(vertex *pb.Vertex, branch, indent string) {
-		name := toneOf(vertex.GetHealth()).Of(c.nameOf(vertex))
+		name := show.ToneOf(vertex.GetHealth()).Of(c.nameOf(vertex))
 		if drawn[vertex.GetId()] {
 			page.Line(branch, name, show.Faint.Of("  (see above)"))
 			return

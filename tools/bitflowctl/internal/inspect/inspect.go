@@ -109,12 +109,6 @@ func (c *call) nameOf(item named) string {
 	return item.GetName()
 }
 
-func toneOf(health pb.Health) show.Tone {
-	return map[pb.Health]show.Tone{
-		pb.Health_HEALTH_OK: show.Good, pb.Health_HEALTH_IDLE: show.Faint, pb.Health_HEALTH_WAITING: show.Waiting, pb.Health_HEALTH_FAILING: show.Bad,
-	}[health]
-}
-
 // withColumn adds a column before the last one, unless no row has anything in it.
 func withColumn(rows [][]any, title string, cells []show.Toned) [][]any {
 	if !slices.ContainsFunc(cells, func(cell show.Toned) bool { return cell.Text != "" }) {

@@ -15,13 +15,14 @@ import (
 	apiv1 "bitflow.com/bitflow/libs/api/v1"
 	pb "bitflow.com/bitflow/proto/bitflow/v1"
 	"bitflow.com/bitflow/tools/bitflowctl/internal/exit"
+	"bitflow.com/bitflow/tools/bitflowctl/internal/show"
 )
 
 func (c *call) regionRows(regions []*pb.RegionStatus) [][]any {
 	rows := [][]any{{"REGION", "STATE", "CHECKPOINT", "PODS", "STEPS", ""}}
 	for _, region := range regions {
 		rows = append(rows, []any{
-			c.nameOf(region), toneOf(region.GetHealth()).Of(cmp.Or(region.GetState(), "Pending")),
+			c.nameOf(region), show.ToneOf(region.GetHealth()).Of(cmp.Or(region.GetState(), "Pending")),
 			region.GetCheckpoint(), len(region.GetPods()), few(region.GetSteps()), region.GetMessage(),
 		})
 	}

@@ -42,7 +42,7 @@ func statusCommand() *cobra.Command {
 }
 
 func (c *call) problems(all *pb.GetStatusResponse) (found []string) {
-	for _, service := range []string{"matcher", "pod-manager", "pipeline-manager"} {
+	for _, service := range []string{"matcher", "pod-manager", "pipeline-manager", "coordinator"} {
 		if !slices.ContainsFunc(all.GetInfo().GetServices(), func(a *pb.Activity) bool { return a.GetService() == service && a.GetLeader() }) {
 			found = append(found, "the "+service+" has no leader")
 		}
@@ -80,7 +80,7 @@ func (c *call) workflowProblems(ctx context.Context) (found []string) {
 		return []string{status.Convert(err).Message()}
 	}
 	for _, workflow := range list.GetWorkflows() {
-		if !workflow.GetReady() {
+		if workflow.GetHealth() == pb.Health_HEALTH_FAILING {
 			found = append(found, "workflow "+c.nameOf(workflow)+": "+workflow.GetMessage())
 		}
 	}

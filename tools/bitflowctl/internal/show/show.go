@@ -17,6 +17,8 @@ import (
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/proto"
 	"sigs.k8s.io/yaml"
+
+	pb "bitflow.com/bitflow/proto/bitflow/v1"
 )
 
 // The formats for programs.
@@ -107,6 +109,13 @@ const (
 	Faint   Tone = "2"
 	Strong  Tone = "1"
 )
+
+// ToneOf returns the colour for a health.
+func ToneOf(health pb.Health) Tone {
+	return map[pb.Health]Tone{
+		pb.Health_HEALTH_OK: Good, pb.Health_HEALTH_IDLE: Faint, pb.Health_HEALTH_WAITING: Waiting, pb.Health_HEALTH_FAILING: Bad,
+	}[health]
+}
 
 // Toned is text with a colour.
 type Toned struct {

@@ -1,7 +1,6 @@
 package workflows
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -39,9 +38,9 @@ func listWorkflowsCommand() *cobra.Command {
 }
 
 func workflowRow(workflow *pb.Workflow) []any {
-	state, message := show.Good.Of("Ready"), ""
-	if !workflow.GetReady() {
-		state, message = show.Waiting.Of(cmp.Or(workflow.GetReason(), "Pending")), workflow.GetMessage()
+	message := workflow.GetMessage()
+	if workflow.GetHealth() == pb.Health_HEALTH_OK {
+		message = ""
 	}
 	ready := 0
 	for _, pod := range workflow.GetPods() {
@@ -55,7 +54,7 @@ func workflowRow(workflow *pb.Workflow) []any {
 	}
 	slices.Sort(functions)
 	return []any{
-		workflow.GetName(), state, fmt.Sprintf("%d/%d", ready, workflow.GetReplicas()),
+		workflow.GetName(), show.ToneOf(workflow.GetHealth()).Of(workflow.GetReason()), fmt.Sprintf("%d/%d", ready, workflow.GetReplicas()),
 		len(workflow.GetFlows()), strings.Join(slices.Compact(functions), ","), message,
 	}
 }
