@@ -39,7 +39,7 @@ func writeBundle(t *testing.T, manifest string, files map[string]string) string 
 	if err := yaml.UnmarshalStrict([]byte(manifest), &declared); err != nil {
 		t.Fatal(err)
 	}
-	bundle := workflow.Bundle{Name: declared.Name, Spec: declared.Spec, Functions: map[string]serverless.FunctionSpec{}}
+	bundle := workflow.Bundle{Namespace: declared.Namespace, Name: declared.Name, Spec: declared.Spec, Functions: map[string]serverless.FunctionSpec{}}
 	dir := t.TempDir()
 	if err := os.Mkdir(filepath.Join(dir, workflow.CodeDir), 0o700); err != nil {
 		t.Fatal(err)

@@ -36,11 +36,12 @@ type Config struct {
 }
 
 type pod struct {
-	log     *zap.Logger
-	runner  *runner.Runner
-	metrics *metrics
-	ready   atomic.Bool
-	slots   chan struct{}
+	namespace string
+	log       *zap.Logger
+	runner    *runner.Runner
+	metrics   *metrics
+	ready     atomic.Bool
+	slots     chan struct{}
 }
 
 // Serve serves the workflow in the folder until the context ends, and then finishes its requests.
@@ -50,7 +51,7 @@ func Serve(ctx context.Context, listener net.Listener, config Config) error {
 	if err != nil {
 		return err
 	}
-	p := &pod{log: config.Log, slots: make(chan struct{}, maxRequests), metrics: newMetrics(bundle)}
+	p := &pod{namespace: bundle.Namespace, log: config.Log, slots: make(chan struct{}, maxRequests), metrics: newMetrics(bundle)}
 	p.runner, err = runner.New(bundle, code, runner.Options{
 		Output: config.Output, MaxProcesses: config.MaxProcesses, Called: p.metrics.called, Failed: p.processFailed,
 	})
@@ -134,6 +135,10 @@ func (p *pod) trigger(w http.ResponseWriter, r *http.Request) {
 func (p *pod) answer(r *http.Request) (trigger.Reply, int) {
 	if r.Method != http.MethodPost {
 		return trigger.Refusal("a workflow is run by POST"), http.StatusMethodNotAllowed
+	}
+	// The sender's address for a pod may be stale, and by now that of another tenant's pod.
+	if meant := r.URL.Query().Get("namespace"); meant != "" && meant != p.namespace {
+		return trigger.Refusal(fmt.Sprintf("this pod serves no workflow of the namespace %.80q", meant)), http.StatusNotFound
 	}
 	select {
 	case p.slots <- struct{}{}:

@@ -113,7 +113,7 @@ func (s *served) expectAt(path string, parts ...string) {
 func TestLoopsAndBadRequests(t *testing.T) {
 	t.Parallel()
 	s := serveReady(t, `
-metadata: {name: w}
+metadata: {name: w, namespace: ours}
 spec:
   spec:
   - name: count
@@ -142,6 +142,11 @@ spec:
 	s.expect(request("", `{"a":"`+strings.Repeat("x", fill)+`"}`), 200, `{}`)
 	s.expect(`{"workflowName":"w","parameters":null}`, 200, `{}`)
 
+	for namespace, want := range map[string]int{"ours": 200, "theirs": 404} {
+		if status, body := s.send(http.MethodPost, trigger.Path+"?namespace="+namespace, request("", `{}`)); status != want {
+			t.Errorf("a request for the namespace %s got %d %s", namespace, status, body)
+		}
+	}
 	if status, _ := s.send(http.MethodGet, trigger.Path, ""); status != http.StatusMethodNotAllowed {
 		t.Errorf("GET is answered with %d", status)
 	}
