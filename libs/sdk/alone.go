@@ -24,6 +24,9 @@ func (p *process) runAlone(stopping context.Context) (err error) {
 	if err := p.connect(stopping, s.step); err != nil {
 		return err
 	}
+	if p.gateway != "" {
+		p.Log.Info("Working outside any region")
+	}
 	s.emitTo(s.write)
 	defer context.AfterFunc(stopping, s.hurry)()
 

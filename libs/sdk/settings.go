@@ -15,7 +15,7 @@ import (
 	"bitflow.com/bitflow/libs/endpoint"
 )
 
-// These are libs/api's, which would bring all of Kubernetes into every step. A test holds the two together.
+// These are libs/api's, which would bring all of Kubernetes into every step. tests/executing has the two meet.
 const (
 	envStep               = "BITFLOW_ANALYSIS_STEP"
 	envSource             = "BITFLOW_DATA_SOURCE"

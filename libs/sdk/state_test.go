@@ -1,0 +1,124 @@
+package sdk
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"bitflow.com/bitflow/libs/stream"
+)
+
+// adder sums its samples, and fails half way through a negative one.
+type adder struct {
+	sum      int
+	finished bool
+	seen     chan int
+}
+
+func (a *adder) Process(_ Source, s *stream.Sample) error {
+	if a.sum += int(s.Values[0]); s.Values[0] < 0 {
+		return errors.New("negative")
+	}
+	if a.seen != nil {
+		a.seen <- a.sum
+	}
+	return nil
+}
+
+func (a *adder) Finish() error         { a.finished = true; return nil }
+func (a *adder) Save() ([]byte, error) { return []byte(strconv.Itoa(a.sum)), nil }
+
+func (a *adder) Restore(state []byte) (err error) {
+	a.sum, err = strconv.Atoi(string(state))
+	return err
+}
+
+func (p *pod) add(dir string, values ...int) (sum int, err error) {
+	var step *adder
+	err = p.run(Config{Inputs: []string{fileOf(p.t, values...)}, CheckpointDir: dir}, func(*Runtime) (Step, error) {
+		step = &adder{}
+		return step, nil
+	}).wait()
+	if err == nil && !step.finished {
+		err = errors.New("the step was not told of the end")
+	}
+	return step.sum, err
+}
+
+func (p *pod) expectSum(want int, dir string, values ...int) {
+	p.t.Helper()
+	if got, err := p.add(dir, values...); err != nil || got != want {
+		p.t.Fatalf("got %d, %v; want %d", got, err, want)
+	}
+}
+
+func TestACorruptCheckpointFallsBackToThePreviousOneAndSaysSo(t *testing.T) {
+	t.Parallel()
+	p, dir := newPod(t), t.TempDir()
+	p.expectSum(1, dir, 1)
+	p.expectSum(11, dir, 10)
+	check(t, os.Truncate(filepath.Join(dir, "0000000002.checkpoint"), 23))
+	p.expectSum(101, dir, 100)
+
+	warnings := p.logs.FilterMessageSnippet("falling back to the previous one").All()
+	if len(warnings) != 1 || !strings.Contains(warnings[0].ContextMap()["error"].(string), "1 of 2 bytes") {
+		t.Errorf("the log is %v", p.logs.All())
+	}
+}
+
+func TestTheStateOfAStepThatFailsIsNotSaved(t *testing.T) {
+	t.Parallel()
+	p, dir := newPod(t), t.TempDir()
+	p.expectSum(1, dir, 1)
+	if _, err := p.add(dir, 10, -100); err == nil {
+		t.Fatal("the step did not fail")
+	}
+	p.expectSum(1001, dir, 1000)
+}
+
+func TestStateIsSavedRegularlyAndAtAStop(t *testing.T) {
+	t.Parallel()
+	for name, interval := range map[string]time.Duration{"regularly": 10 * time.Millisecond, "at a stop": time.Hour} {
+		t.Run(name, func(t *testing.T) {
+			p, a, dir, step := newPod(t), listen(t, "127.0.0.1:0"), t.TempDir(), &adder{seen: make(chan int, 1)}
+			p.run(Config{Inputs: []string{a.url()}, CheckpointDir: dir, CheckpointInterval: interval}, func(*Runtime) (Step, error) { return step, nil })
+			_, toA := a.accept()
+			check(t, toA.Write(numbered(424242)))
+			<-step.seen
+			if interval == time.Hour {
+				p.stop()
+				if check(t, p.wait()); step.finished {
+					t.Error("a stop was taken for the end")
+				}
+			}
+			eventually(t, "the checkpoint", func() bool {
+				files, _ := filepath.Glob(filepath.Join(dir, "*.checkpoint"))
+				content, _ := os.ReadFile(append([]string{""}, files...)[len(files)])
+				return strings.Contains(string(content), "424242")
+			})
+		})
+	}
+}
+
+func TestBadConfigurationsAreNamed(t *testing.T) {
+	t.Parallel()
+	for cause, test := range map[string]struct {
+		config Config
+		step   Step
+	}{
+		"no input":                         {Config{}, &adder{}},
+		"neither a Process nor a Tick":     {Config{}, adder{}},
+		"--out: ":                          {Config{Output: "ftp://x"}, &adder{}},
+		"--checkpoint-interval: -1s is":    {Config{CheckpointInterval: -time.Second}, &adder{}},
+		"open the checkpoints: mkdir /dev": {Config{CheckpointDir: os.DevNull + "/state"}, &adder{}},
+	} {
+		err := newPod(t).run(test.config, func(*Runtime) (Step, error) { return test.step, nil }).wait()
+		if err == nil || !strings.Contains(err.Error(), cause) {
+			t.Errorf("got %v, want %q", err, cause)
+		}
+	}
+}
