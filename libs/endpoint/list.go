@@ -89,6 +89,15 @@ func (e entry) key() string {
 	return e.URL
 }
 
+// FetchList returns the URLs on a source list, for a step that reads them in a way of its own.
+func FetchList(ctx context.Context, list Endpoint) (urls []string, err error) {
+	entries, err := fetchList(ctx, list)
+	for _, e := range entries {
+		urls = append(urls, e.URL)
+	}
+	return urls, err
+}
+
 func fetchList(ctx context.Context, list Endpoint) ([]entry, error) {
 	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
