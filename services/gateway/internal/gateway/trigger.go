@@ -17,6 +17,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/status"
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"bitflow.com/bitflow/libs/workflow/trigger"
 	pb "bitflow.com/bitflow/proto/bitflow/v1"
@@ -88,10 +89,14 @@ func (f *forwarder) admit(ctx context.Context, request *http.Request) (namespace
 	if f.workflows == nil {
 		return "", nil, status.Error(codes.NotFound, "this installation has workflows turned off: set workflows.enabled in its chart")
 	}
+	asked := request.URL.Query().Get("namespace")
+	if len(asked) > validation.DNS1123LabelMaxLength {
+		return "", nil, status.Errorf(codes.InvalidArgument, "%.80q is too long for a namespace", asked)
+	}
 	ctx, cancel := context.WithTimeout(ctx, statusTimeout)
 	defer cancel()
 	ctx = metadata.NewIncomingContext(ctx, metadata.Pairs("authorization", request.Header.Get("Authorization")))
-	if namespace, err = f.enter(ctx, request.URL.Query().Get("namespace"), toInvoke); status.Code(err) == codes.FailedPrecondition {
+	if namespace, err = f.enter(ctx, asked, toInvoke); status.Code(err) == codes.FailedPrecondition {
 		return "", nil, status.Error(codes.NotFound, status.Convert(err).Message())
 	} else if err != nil {
 		return "", nil, err
