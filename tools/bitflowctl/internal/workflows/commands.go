@@ -92,8 +92,8 @@ func (c *call) open(ctx context.Context) (*space, error) {
 	if err != nil {
 		return nil, err
 	}
-	scheme, kinds := runtime.NewScheme(), runtime.NewSchemeBuilder(corev1.AddToScheme, serverless.AddToScheme)
-	if err := kinds.AddToScheme(scheme); err != nil {
+	scheme, builder := runtime.NewScheme(), runtime.NewSchemeBuilder(corev1.AddToScheme, serverless.AddToScheme)
+	if err := builder.AddToScheme(scheme); err != nil {
 		return nil, err
 	}
 	s.Client, err = client.New(config, client.Options{Scheme: scheme})

@@ -22,6 +22,8 @@ import (
 	"bitflow.com/bitflow/tools/bitflowctl/internal/manifest"
 )
 
+var kinds = []string{serverless.FunctionKind, serverless.WorkflowKind, serverless.WorkflowRuntimeKind}
+
 // runHere runs a request with what a runtime pod runs it with.
 func (c *call) runHere(ctx context.Context, bundle workflow.Bundle, code map[string][]byte, request trigger.Request) (outcome, error) {
 	running, err := runner.Start(ctx, bundle, code, runner.Options{Output: c.ErrOrStderr()})
@@ -74,6 +76,9 @@ func (c *call) readManifests(paths []string) ([]manifest.Object, error) {
 		problems = append(problems, fmt.Errorf("%s: %s", problem.Place, problem.Message))
 	}
 	for _, object := range reader.Objects {
+		if kind := object.GetKind(); object.GetAPIVersion() == serverless.GroupVersion.String() && !slices.Contains(kinds, kind) {
+			problems = append(problems, fmt.Errorf("%s: kind: %q is none of %s", object.Place("kind"), kind, strings.Join(kinds, ", ")))
+		}
 		if object.GetNamespace() == "" {
 			object.SetNamespace(cmp.Or(c.cluster.Namespace(), metav1.NamespaceDefault))
 		}

@@ -75,6 +75,7 @@ func TestCommandsThatNeedNoCluster(t *testing.T) {
 		{command: local + "chains", code: exit.NotFound, says: "default/chain"},
 		{command: local + "astray", code: exit.Problem, says: `(all.yaml:10): spec.spec[0].outputs[0]`},
 		{command: local + "chain -f broken.yaml", code: exit.Problem, says: "broken.yaml:1"},
+		{command: local + "chain -f -", stdin: "apiVersion: serverless.tass.io/v1alpha1\nkind: function", code: exit.Problem, says: `input:2: kind: "function" is none of`},
 		{command: local + "chain --code-dir .", code: exit.NotFound, says: "no add.py, add.js or add.go"},
 		{command: local + "chain --code-dir twice", code: exit.Problem, says: "several files"},
 		{command: local + "chain --data [1]", code: exit.Usage, says: "must be a JSON object"},
