@@ -32,7 +32,7 @@ var cluster *rig.Rig
 
 func TestMain(m *testing.M) {
 	rig.Main(m, localcluster.Config{
-		Simulate: true, ServiceArgs: []string{"-tls-secret", secretName, "-tls-issue", "-service-accounts", "operator"},
+		Simulate: true, Workflows: true, ServiceArgs: []string{"-tls-secret", secretName, "-tls-issue", "-service-accounts", "operator"},
 	}, nil, &cluster)
 }
 
@@ -48,14 +48,18 @@ func trusting(secret *corev1.Secret) *tls.Config {
 	return &tls.Config{RootCAs: roots, ServerName: "bitflow-gateway.default.svc", MinVersion: tls.VersionTLS12}
 }
 
-// account returns the token of a new ServiceAccount, which may do that to sources, steps and nodes:
-// in the space, or everywhere.
-func account(t *testing.T, s *rig.Space, name, verbs string, everywhere bool) string {
-	kubectl := func(format string, args ...any) string {
+func kubectlIn(t *testing.T, s *rig.Space) func(format string, args ...any) string {
+	return func(format string, args ...any) string {
 		out, err := s.RunKubectl("", strings.Fields("-n "+s.Name+" "+fmt.Sprintf(format, args...))...)
 		rig.Must(t, err)
 		return strings.TrimSpace(out)
 	}
+}
+
+// account returns the token of a new ServiceAccount, which may do that to sources, steps and nodes:
+// in the space, or everywhere.
+func account(t *testing.T, s *rig.Space, name, verbs string, everywhere bool) string {
+	kubectl := kubectlIn(t, s)
 	binding := "rolebinding"
 	if everywhere {
 		binding = "clusterrolebinding"
@@ -66,9 +70,11 @@ func account(t *testing.T, s *rig.Space, name, verbs string, everywhere bool) st
 	return kubectl("create token %s", name)
 }
 
+// call takes a route as "METHOD PATH", or "METHOD PATH BODY".
 func call(trust *tls.Config, url, route, token string) (code int, body string) {
 	method, path, _ := strings.Cut(route, " ")
-	request, err := http.NewRequest(method, url+path, nil)
+	path, sent, _ := strings.Cut(path, " ")
+	request, err := http.NewRequest(method, url+path, strings.NewReader(sent))
 	if err != nil {
 		return 0, err.Error()
 	}
