@@ -36,7 +36,7 @@ func clearNodeAfter(t *testing.T) {
 			saveState(ctx, t)
 		}
 		for _, args := range [][]string{
-			{"bitflow-steps,bitflow-sources", "--field-selector=metadata.name!=" + collectorSource}, {"pods", "--selector", apiv1.LabelStep},
+			{"bitflow-regions,bitflow-steps,bitflow-sources", "--field-selector=metadata.name!=" + collectorSource}, {"pods", "--selector", apiv1.LabelStep},
 		} {
 			_, err := tryKubectl(ctx, "", append([]string{"delete"}, args...)...)
 			check(t, err)
@@ -46,7 +46,7 @@ func clearNodeAfter(t *testing.T) {
 
 // saveState records what clearing the node is about to destroy.
 func saveState(ctx context.Context, t *testing.T) {
-	objects, objectsErr := tryKubectl(ctx, "", "get", "bitflow-steps,bitflow-sources,pods,nodes,events,leases", "--all-namespaces", "--output", "yaml")
+	objects, objectsErr := tryKubectl(ctx, "", "get", "bitflow,pods,nodes,events,leases", "--all-namespaces", "--output", "yaml")
 	dir := filepath.Join(bed.Logs(), t.Name())
 	if err := errors.Join(
 		objectsErr,

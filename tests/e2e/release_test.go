@@ -22,7 +22,7 @@ const (
 	collectorSource = "collector-" + testbed.NodeName
 )
 
-var services = []string{"matcher", "scheduler", "pod-manager", "pipeline-manager", "gateway", "discovery"}
+var services = []string{"matcher", "scheduler", "pod-manager", "pipeline-manager", "coordinator", "gateway", "discovery", "workflow-manager"}
 
 func install(ctx context.Context) error {
 	_, err := tryHelm(ctx, "install", release, chart, "--create-namespace", "--values=testdata/values.yaml", "--wait")

@@ -102,6 +102,7 @@ func missingPackages() []string {
 	var missing []string
 	for _, need := range []struct{ program, debianPackage string }{
 		{"containerd", "containerd"}, {"runc", "runc"}, {"iptables", "iptables"}, {"conntrack", "conntrack"}, {"ip", "iproute2"},
+		{"python3", "python3"},
 	} {
 		if _, err := exec.LookPath(need.program); err != nil {
 			missing = append(missing, need.debianPackage)
