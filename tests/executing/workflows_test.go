@@ -37,6 +37,9 @@ func workflows(t *testing.T, cluster *rig.Rig) {
 	rig.Must(t, serverless.AddToScheme(cluster.Client.Scheme()))
 	// The tests share it: their pods would go to each other's nodes anyway.
 	cluster.Space(t).Node("a", 64)
+	// They mostly wait, and t.Parallel would run only as many as there are cores.
+	var tests sync.WaitGroup
+	defer tests.Wait()
 	for name, test := range map[string]func(tenant){
 		"the example runs a function of each language":            exampleWorkflow,
 		"the samples of Tass apply unchanged":                     tassSamples,
@@ -48,10 +51,7 @@ func workflows(t *testing.T, cluster *rig.Rig) {
 		"code survives a collector that looked a moment too soon": racingCollector,
 		"the manager does not remember what is not its own":       foreignBulk,
 	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			test(tenant{cluster.Space(t), t})
-		})
+		tests.Go(func() { t.Run(name, func(t *testing.T) { test(tenant{cluster.Space(t), t}) }) })
 	}
 }
 
