@@ -33,6 +33,8 @@ func TestCluster(t *testing.T) {
 		"a crashing container backs off":                  f.testCrashLoop,
 		"what cannot start says why":                      f.testCannotStart,
 		"readiness follows the probes":                    f.testProbes,
+		"startup and liveness probes restart a container": f.testLiveness,
+		"a projected volume has files and a bound token":  f.testProjection,
 		"kubectl reads and follows logs":                  f.testLogs,
 		"deletion sends SIGTERM, then SIGKILL to all":     f.testDeletion,
 		"a pod that someone marks Failed stays so":        f.testEviction,
