@@ -62,7 +62,9 @@ func (f *fanout) write(ctx context.Context, s *stream.Sample) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if !f.live && !f.wanted() {
-		if err := f.await(ctx, func() bool { return f.live || f.wanted() || f.failure != nil }); err != nil {
+		f.stats.Waiting = true
+		err := f.await(ctx, func() bool { return f.live || f.wanted() || f.failure != nil })
+		if f.stats.Waiting = false; err != nil {
 			f.drop(1, "the step stopped while no client was ready")
 			return err
 		}

@@ -110,6 +110,8 @@ type Stats struct {
 	Connects uint64
 	// Queued is the samples that wait for the slowest of the Clients.
 	Queued, Clients int
+	// Waiting is set while a Write waits.
+	Waiting bool
 }
 
 // Stats returns the counts so far.

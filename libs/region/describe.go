@@ -32,6 +32,12 @@ func (m *machine) setConditions(membership Membership) {
 	switch {
 	case m.State == apiv1.RegionProcessing || m.State == apiv1.RegionDraining: // alike, so that a checkpoint changes no condition
 		message := fmt.Sprintf("%d pods checkpoint together", len(m.Members))
+		if len(m.Members) == 1 {
+			message = "it has one pod"
+		}
+		if pod := m.stalled(); pod != "" {
+			message += fmt.Sprintf("; held up until the output of pod %s has a reader", pod)
+		}
 		if membership.Outside != "" {
 			message += "; not covered: " + membership.Outside
 		}
@@ -71,6 +77,9 @@ func Describe(r *apiv1.BitflowRegion) *pb.Region {
 	}
 	if ready := meta.FindStatusCondition(status.Conditions, apiv1.ConditionReady); ready != nil {
 		described.Message = ready.Message
+	}
+	if valid := meta.FindStatusCondition(status.Conditions, apiv1.ConditionValid); valid != nil {
+		described.ValidationError = valid.Message
 	}
 	for _, member := range status.Members {
 		described.Pods, described.Steps = append(described.Pods, member.Pod), append(described.Steps, member.Step)

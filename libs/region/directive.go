@@ -7,11 +7,6 @@ import (
 	pb "bitflow.com/bitflow/proto/bitflow/v1"
 )
 
-// Has reports whether the pod is a member of the region's present epoch.
-func Has(r *apiv1.BitflowRegion, pod string) bool {
-	return slices.ContainsFunc(r.Status.Members, func(member apiv1.RegionMember) bool { return member.Pod == pod })
-}
-
 // Direct returns what a region asks of one process of a pod that belongs to it. It follows from the
 // stored status alone, so no member ever acts on a decision that a crash could undo.
 func Direct(r *apiv1.BitflowRegion, pod string, instance int64) *pb.Directive {

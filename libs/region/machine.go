@@ -19,6 +19,8 @@ const (
 	defaultPeriod   = 30 * time.Second
 	defaultTimeout  = 180 * time.Second
 	defaultAttempts = 5
+
+	causeRewired = "its members have changed"
 )
 
 // Pod is what is known of a member's pod. The zero value is one that does not run.
@@ -188,6 +190,11 @@ func (m *machine) loss() (cause string) {
 
 func (m *machine) advance() {
 	rewired := !sameWiring(m.Members, m.desired) && len(m.desired) > 0 && m.absentee(0) == ""
+	stalled := m.stalled() != ""
+	if rewired && stalled { // No checkpoint can be had, and the newcomer may be the very reader that is missing.
+		m.reset(causeRewired)
+		return
+	}
 	switch spec := &m.region.Spec; m.State {
 	case apiv1.RegionStarted:
 		if m.await("to connect", func(r *pb.MemberReport) bool { return r.GetLoaded() && r.GetConnected() }) {
@@ -203,7 +210,7 @@ func (m *machine) advance() {
 			m.limit(spec.ResetTimeout)
 		}
 	case apiv1.RegionProcessing:
-		if rewired || m.requested() || spec.Trigger != apiv1.TriggerStep && m.elapsed(duration(spec.Period, defaultPeriod)) {
+		if !stalled && (rewired || m.requested() || spec.Trigger != apiv1.TriggerStep && m.elapsed(duration(spec.Period, defaultPeriod))) {
 			m.LastCheckpoint++
 			m.enter(apiv1.RegionDraining)
 		}
@@ -215,7 +222,7 @@ func (m *machine) advance() {
 		m.CompleteCheckpoints = []int64{m.LastCheckpoint, completeOf(&m.RegionStatus)}
 		// Members change only here, where a rollback costs next to nothing.
 		if rewired {
-			m.reset("its members have changed")
+			m.reset(causeRewired)
 		} else {
 			m.enter(apiv1.RegionProcessing)
 		}
@@ -235,6 +242,16 @@ func (m *machine) await(what string, done func(*pb.MemberReport) bool) bool {
 
 func (m *machine) requested() bool {
 	return slices.ContainsFunc(m.Members, func(member apiv1.RegionMember) bool { return m.reportOf(member).GetWanted() > m.LastCheckpoint })
+}
+
+// stalled names a member that waits for a reader outside the region, if any does.
+func (m *machine) stalled() string {
+	for _, member := range m.Members {
+		if m.reportOf(member).GetStalled() {
+			return member.Pod
+		}
+	}
+	return ""
 }
 
 func (m *machine) elapsed(d time.Duration) bool {

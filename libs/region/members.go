@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	apiv1 "bitflow.com/bitflow/libs/api/v1"
 	pb "bitflow.com/bitflow/proto/bitflow/v1"
 )
@@ -15,12 +17,24 @@ import (
 // maxMembers keeps a region's status well within the size of an object.
 const maxMembers = 1000
 
+// Namespace is the regions and pipelines of a namespace.
+type Namespace struct {
+	Regions []*apiv1.BitflowRegion
+	// Steps are by name.
+	Steps map[string]Step
+	// Assignment returns a pod's, or nil.
+	Assignment func(step, pod string) *pb.Assignment
+	// Inputs returns the sources of a pod that has no single one.
+	Inputs func(pod string) ([]*pb.Source, error)
+}
+
 // Step is what a region needs to know of a step.
 type Step struct {
 	Agent bool
 	// Held is set while the step is invalid or being deleted. Its assignments are then unknown.
-	Held        bool
-	Assignments map[string]*pb.Assignment
+	Held bool
+	// Assignments lists them all.
+	Assignments func() map[string]*pb.Assignment
 }
 
 // Membership is who should be in a region.
@@ -33,11 +47,27 @@ type Membership struct {
 	Outside string
 }
 
-// Owner returns the region to which a pod with an agent and this lineage belongs, or nil. Where regions
-// overlap it is the oldest, so that a new one cannot take members from one that works.
-func Owner(regions []*apiv1.BitflowRegion, lineage []string, hasAgent func(step string) bool) (owner *apiv1.BitflowRegion) {
-	for _, r := range regions {
-		if !slices.Contains(lineage, r.Spec.StartStep) || !hasAgent(r.Spec.StartStep) {
+// trace returns a pod's sources and its lineage. The matcher records none for an all-to-one pod
+// without outputs, as nothing inherits it, so that of its producers is added.
+func (n *Namespace) trace(a *pb.Assignment) (sources []*pb.Source, lineage []string, err error) {
+	if lineage = a.GetOrigin().GetLineage(); a.GetSource() != nil {
+		return []*pb.Source{a.GetSource()}, lineage, nil
+	}
+	if sources, err = n.Inputs(a.GetPod()); err != nil {
+		return nil, nil, fmt.Errorf("list the inputs of pod %s: %w", a.GetPod(), err)
+	}
+	steps := sets.New(lineage...)
+	for _, source := range sources {
+		steps.Insert(n.Assignment(source.GetProducer().GetStep(), source.GetProducer().GetPod()).GetOrigin().GetLineage()...)
+	}
+	return sources, steps.UnsortedList(), nil
+}
+
+// owner returns the region of a pod with an agent and this lineage. Where regions overlap it is the
+// oldest, so that a new one cannot take members from one that works.
+func (n *Namespace) owner(lineage []string) (owner *apiv1.BitflowRegion) {
+	for _, r := range n.Regions {
+		if !slices.Contains(lineage, r.Spec.StartStep) || !n.Steps[r.Spec.StartStep].Agent {
 			continue
 		}
 		if owner == nil || cmp.Or(r.CreationTimestamp.Compare(owner.CreationTimestamp.Time), cmp.Compare(r.Name, owner.Name)) < 0 {
@@ -47,13 +77,28 @@ func Owner(regions []*apiv1.BitflowRegion, lineage []string, hasAgent func(step 
 	return owner
 }
 
-// MembersOf works out the members of one of a namespace's regions. inputsOf gives the sources of a pod that has no
-// single one. While anything is unknown the members stay as they are.
-func MembersOf(r *apiv1.BitflowRegion, regions []*apiv1.BitflowRegion, steps map[string]Step, inputsOf func(pod string) ([]*pb.Source, error)) (Membership, error) {
+// RegionOf returns the region that a pod is in or will be, or nil. It needs no status, so a new pod
+// can be told to wait even while no coordinator leads.
+func (n *Namespace) RegionOf(step, pod string) (*apiv1.BitflowRegion, error) {
+	for _, r := range n.Regions {
+		if slices.ContainsFunc(r.Status.Members, func(member apiv1.RegionMember) bool { return member.Pod == pod }) {
+			return r, nil
+		}
+	}
+	a := n.Assignment(step, pod)
+	if a == nil || len(n.Regions) == 0 || !n.Steps[step].Agent {
+		return nil, nil
+	}
+	_, lineage, err := n.trace(a)
+	return n.owner(lineage), err
+}
+
+// MembersOf works out who should be in a region. While anything is unknown, the members stay as they are.
+func (n *Namespace) MembersOf(r *apiv1.BitflowRegion) (Membership, error) {
 	unchanged := Membership{Members: r.Status.Members}
-	start, exists := steps[r.Spec.StartStep]
+	start, exists := n.Steps[r.Spec.StartStep]
 	switch {
-	case start.Held || slices.ContainsFunc(r.Status.Members, func(m apiv1.RegionMember) bool { return steps[m.Step].Held }):
+	case start.Held || slices.ContainsFunc(r.Status.Members, func(m apiv1.RegionMember) bool { return n.Steps[m.Step].Held }):
 		return unchanged, nil
 	case !exists:
 		return Membership{Invalid: fmt.Sprintf("spec.startStep: there is no step %q", r.Spec.StartStep)}, nil
@@ -61,28 +106,23 @@ func MembersOf(r *apiv1.BitflowRegion, regions []*apiv1.BitflowRegion, steps map
 		return Membership{Invalid: fmt.Sprintf("spec.startStep: step %q needs spec.agent", r.Spec.StartStep)}, nil
 	}
 
-	assignments, outside := downstream(r, regions, steps)
-	if why, taken := outside[r.Spec.StartStep]; taken && len(assignments) == 0 {
+	inside, outside, err := n.downstream(r)
+	if err != nil {
+		return unchanged, err
+	}
+	if why, taken := outside[r.Spec.StartStep]; taken && len(inside) == 0 {
 		return Membership{Invalid: fmt.Sprintf("spec.startStep: step %q %s", r.Spec.StartStep, why)}, nil
 	}
-	if len(assignments) > maxMembers {
-		unchanged.Invalid = fmt.Sprintf("spec.startStep: %d pods follow from it, and a region can have %d", len(assignments), maxMembers)
+	if len(inside) > maxMembers {
+		unchanged.Invalid = fmt.Sprintf("spec.startStep: %d pods follow from it, and a region can have %d", len(inside), maxMembers)
 		return unchanged, nil
 	}
 
 	membership := Membership{Outside: describe(outside)}
-	for _, pod := range slices.Sorted(maps.Keys(assignments)) {
-		a := assignments[pod]
-		sources := []*pb.Source{a.GetSource()}
-		if a.GetSource() == nil && a.GetStep() != r.Spec.StartStep {
-			var err error
-			if sources, err = inputsOf(pod); err != nil {
-				return unchanged, fmt.Errorf("list the inputs of pod %s: %w", pod, err)
-			}
-		}
-		member := apiv1.RegionMember{Pod: pod, Step: a.GetStep()}
-		for _, source := range sources {
-			if producer := source.GetProducer().GetPod(); assignments[producer] != nil {
+	for _, pod := range slices.Sorted(maps.Keys(inside)) {
+		member := apiv1.RegionMember{Pod: pod, Step: inside[pod].step}
+		for _, source := range inside[pod].sources {
+			if producer := source.GetProducer().GetPod(); inside[producer].step != "" {
 				member.Inputs = append(member.Inputs, apiv1.RegionInput{Source: source.GetName(), Pod: producer})
 			}
 		}
@@ -92,27 +132,35 @@ func MembersOf(r *apiv1.BitflowRegion, regions []*apiv1.BitflowRegion, steps map
 	return membership, nil
 }
 
-// downstream returns the region's assignments by pod, and for each step that has others, why.
-func downstream(r *apiv1.BitflowRegion, regions []*apiv1.BitflowRegion, steps map[string]Step) (map[string]*pb.Assignment, map[string]string) {
-	assignments, outside := map[string]*pb.Assignment{}, map[string]string{}
-	hasAgent := func(step string) bool { return steps[step].Agent }
-	for name, step := range steps {
-		for pod, a := range step.Assignments {
-			lineage := a.GetOrigin().GetLineage()
-			if !slices.Contains(lineage, r.Spec.StartStep) {
+type candidate struct {
+	step    string
+	sources []*pb.Source
+}
+
+// downstream returns the region's pods, and for each step that has other pods downstream, why.
+func (n *Namespace) downstream(r *apiv1.BitflowRegion) (inside map[string]candidate, outside map[string]string, err error) {
+	inside, outside = map[string]candidate{}, map[string]string{}
+	for name, step := range n.Steps {
+		for pod, a := range step.Assignments() {
+			if !step.Agent {
+				if slices.Contains(a.GetOrigin().GetLineage(), r.Spec.StartStep) {
+					outside[name] = "has no agent"
+				}
 				continue
 			}
-			switch owner := Owner(regions, lineage, hasAgent); {
-			case !step.Agent:
-				outside[name] = "has no agent"
-			case owner != nil && owner.Name != r.Name:
+			sources, lineage, err := n.trace(a)
+			switch owner := n.owner(lineage); {
+			case err != nil:
+				return nil, nil, err
+			case !slices.Contains(lineage, r.Spec.StartStep):
+			case owner.Name != r.Name:
 				outside[name] = fmt.Sprintf("is in region %q", owner.Name)
 			default:
-				assignments[pod] = a
+				inside[pod] = candidate{name, sources}
 			}
 		}
 	}
-	return assignments, outside
+	return inside, outside, nil
 }
 
 func describe(outside map[string]string) string {

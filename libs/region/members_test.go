@@ -14,10 +14,12 @@ import (
 
 func TestMembers(t *testing.T) {
 	output := func(pod string) *pb.Source {
-		return &pb.Source{Name: "output." + pod, Producer: &pb.Producer{Pod: pod}}
+		return &pb.Source{Name: "output." + pod, Producer: &pb.Producer{Step: pod, Pod: pod}}
 	}
+	assignments := map[string]*pb.Assignment{}
 	step := func(name string, agent bool, source *pb.Source, lineage ...string) Step {
-		return Step{Agent: agent, Assignments: map[string]*pb.Assignment{name: {Step: name, Pod: name, Source: source, Origin: &pb.Origin{Lineage: lineage}}}}
+		assignments[name] = &pb.Assignment{Step: name, Pod: name, Source: source, Origin: &pb.Origin{Lineage: lineage}}
+		return Step{Agent: agent, Assignments: func() map[string]*pb.Assignment { return map[string]*pb.Assignment{name: assignments[name]} }}
 	}
 	starting := func(name, start string, created int64) *apiv1.BitflowRegion {
 		return &apiv1.BitflowRegion{ObjectMeta: metav1.ObjectMeta{Name: name, CreationTimestamp: metav1.NewTime(time.Unix(created, 0))}, Spec: apiv1.RegionSpec{StartStep: start}}
@@ -54,7 +56,8 @@ func TestMembers(t *testing.T) {
 			steps := map[string]Step{
 				"a": step("a", true, &pb.Source{Name: "declared"}, "a"), "b": step("b", true, output("a"), "a", "b"),
 				"c": step("c", true, output("b"), "a", "b", "c"), "plain": step("plain", false, output("b"), "a", "b", "plain"),
-				"join": step("join", true, nil, "a", "b", "c", "join"), test.held: {Held: true},
+				"join":    step("join", true, nil, "join"),
+				test.held: {Held: true, Assignments: func() map[string]*pb.Assignment { return nil }},
 			}
 			r := starting("r", test.start, 2)
 			r.Status.Members = present
@@ -62,9 +65,18 @@ func TestMembers(t *testing.T) {
 			if test.other != nil {
 				regions = append(regions, test.other)
 			}
-			got, err := MembersOf(r, regions, steps, func(string) ([]*pb.Source, error) {
-				return []*pb.Source{output("c"), output("a"), output("b")}, test.matcher
-			})
+			n := &Namespace{
+				Regions: regions, Steps: steps, Assignment: func(_, pod string) *pb.Assignment { return assignments[pod] },
+				Inputs: func(string) ([]*pb.Source, error) {
+					return []*pb.Source{output("c"), output("a"), output("b")}, test.matcher
+				},
+			}
+			got, err := n.MembersOf(r)
+			for _, member := range got.Members {
+				if in, _ := n.RegionOf(member.Step, member.Pod); in != r {
+					t.Errorf("pod %s is told that it is in %v", member.Pod, in)
+				}
+			}
 			if diff := cmp.Diff(test.want, got); diff != "" || !errors.Is(err, test.matcher) {
 				t.Errorf("error %v; (-want +got):\n%s", err, diff)
 			}

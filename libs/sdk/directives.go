@@ -29,11 +29,11 @@ type report struct {
 
 // progress is the part of a report that is about one epoch.
 type progress struct {
-	epoch             int64
-	loaded, connected bool
-	saved, wanted     int64
-	problem           string
-	unreadable        bool
+	epoch               int64
+	loaded, connected   bool
+	saved, wanted       int64
+	problem             string
+	unreadable, stalled bool
 }
 
 func (r *region) sync(ctx context.Context, g *gateway, hints *event) {
@@ -48,7 +48,7 @@ func (r *region) sync(ctx context.Context, g *gateway, hints *event) {
 			body, _ := protojson.Marshal(&pb.MemberReport{ // Only a text that is not UTF-8 could fail.
 				Instance: instance, Sequence: sequence, RegionUid: now.regionUID, DirectiveSequence: now.followed,
 				Epoch: now.epoch, Loaded: now.loaded, Connected: now.connected, Saved: now.saved, Wanted: now.wanted,
-				Problem: now.problem, Unreadable: now.unreadable,
+				Problem: now.problem, Unreadable: now.unreadable, Stalled: now.stalled,
 			})
 			return body
 		})

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"go.uber.org/zap"
 
@@ -17,6 +18,8 @@ import (
 	"bitflow.com/bitflow/libs/stream"
 	pb "bitflow.com/bitflow/proto/bitflow/v1"
 )
+
+const stallPoll = 500 * time.Millisecond
 
 var errEpochOver = interruption{errors.New("it has left the epoch")}
 
@@ -89,6 +92,7 @@ func (m *member) run(stopping context.Context) error {
 	m.start(m.followDirectives)
 	m.start(m.feedFromOutside)
 	m.start(m.connectMembers)
+	m.start(m.reportStalls)
 	m.start(func() error { return m.passOnRequests(stopping) })
 	<-m.ctx.Done()
 	m.tasks.Wait()
@@ -119,6 +123,16 @@ func (m *member) pass(sample *stream.Sample) error {
 		return m.write(sample)
 	}
 	m.process.out.Load().Offer(sample)
+	return nil
+}
+
+// reportStalls spares the region checkpoints that could only time out.
+func (m *member) reportStalls() error {
+	out := m.process.out.Load()
+	for out != nil && await(m.ctx, time.After(stallPoll)) == nil {
+		stats := out.Stats()
+		m.note(func(now *progress) { now.stalled = stats.Waiting && stats.Clients == 0 })
+	}
 	return nil
 }
 

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	apiv1 "bitflow.com/bitflow/libs/api/v1"
+	"bitflow.com/bitflow/libs/region"
 	"bitflow.com/bitflow/libs/stream"
 	"bitflow.com/bitflow/tests/rig"
 )
@@ -32,6 +33,16 @@ func TestOtherReadersSeeOnlySamples(t *testing.T) {
 		rig.Must(t, reader.Read(sample))
 		rig.Must(t, rig.Equal("the next number", next, sample.Values[0]))
 	}
+}
+
+func TestAStepThatIsAppliedLateMissesNothing(t *testing.T) {
+	t.Parallel()
+	p := newPipeline(t)
+	p.startWithout("sum", "{startStep: count, period: 1}")
+	rig.Eventually(t, func() error { return contains(region.Describe(p.region()).GetMessage(), "has a reader") })
+	p.stage("sum")
+	p.awaitCheckpoint()
+	p.finish()
 }
 
 func TestAPlannedStopCheckpointsFirst(t *testing.T) {

@@ -30,7 +30,10 @@ var traps = map[apiv1.RegionState]trap{
 	},
 	// A frozen process answers no roll call.
 	apiv1.RegionUnhealthy: func(p *pipeline, victim string) func() {
-		frozen := p.pid(map[bool]string{true: "odd", false: "sum"}[victim == "sum"])
+		frozen := p.pid("sum")
+		if victim == "sum" {
+			frozen = p.pid("odd")
+		}
 		rig.Must(p.t, syscall.Kill(frozen, syscall.SIGSTOP))
 		p.t.Cleanup(func() {
 			if p.t.Failed() {

@@ -5,6 +5,7 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -58,21 +59,30 @@ agent: true
 checkpoint: {claimTemplate: {spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Mi}}}}}
 `
 
-func (p *pipeline) start(regionSpec string) {
+func (p *pipeline) start(regionSpec string) { p.startWithout("", regionSpec) }
+
+func (p *pipeline) startWithout(late, regionSpec string) {
 	r := &apiv1.BitflowRegion{ObjectMeta: p.Meta("all")}
 	rig.Must(p.t, yaml.UnmarshalStrict([]byte(regionSpec), &r.Spec))
 	p.Create(r)
+	for _, name := range slices.Backward(stages) { // so that the start finds all the others
+		if name != late {
+			p.stage(name)
+		}
+	}
+}
 
+func (p *pipeline) stage(name string) {
 	self, err := os.Executable()
 	rig.Must(p.t, err)
-	template := func(out string) string {
-		return withState + fmt.Sprintf("template: {spec: {containers: [{name: main, image: i, command: [%q, --out, %q], env: [{name: %s, value: %q}]}]}}\n",
-			self, out, envControl, p.control)
-	}
-	p.Step("count", "", "numbers", template("listen://:9000")+"type: singleton")
-	p.Step("odd", "numbers", "halves", template("listen://:9000")+"followSource: true")
-	p.Step("even", "numbers", "halves", template("listen://:9000")) // with its source's own URL
-	p.Step("sum", "halves", "", template("")+"type: all-to-one")
+	s := map[string]struct{ from, to, out, spec string }{
+		"count": {"", "numbers", "listen://:9000", "type: singleton"},
+		"odd":   {"numbers", "halves", "listen://:9000", "followSource: true"},
+		"even":  {"numbers", "halves", "listen://:9000", "followSource: false"},
+		"sum":   {"halves", "", "", "type: all-to-one"},
+	}[name]
+	p.Step(name, s.from, s.to, s.spec+withState+fmt.Sprintf(
+		"template: {spec: {containers: [{name: main, image: i, command: [%q, --out, %q], env: [{name: %s, value: %q}]}]}}", self, s.out, envControl, p.control))
 }
 
 func (p *pipeline) hold(step, name string) {

@@ -167,7 +167,9 @@ type MemberReport struct {
 	// Why it cannot go on, if it cannot.
 	Problem string `protobuf:"bytes,10,opt,name=problem,proto3" json:"problem,omitempty"`
 	// The problem is that the checkpoint to load is missing or corrupt.
-	Unreadable    bool `protobuf:"varint,11,opt,name=unreadable,proto3" json:"unreadable,omitempty"`
+	Unreadable bool `protobuf:"varint,11,opt,name=unreadable,proto3" json:"unreadable,omitempty"`
+	// It waits for its output to have a reader, and until then no marker can pass it.
+	Stalled       bool `protobuf:"varint,12,opt,name=stalled,proto3" json:"stalled,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -275,6 +277,13 @@ func (x *MemberReport) GetProblem() string {
 func (x *MemberReport) GetUnreadable() bool {
 	if x != nil {
 		return x.Unreadable
+	}
+	return false
+}
+
+func (x *MemberReport) GetStalled() bool {
+	if x != nil {
+		return x.Stalled
 	}
 	return false
 }
@@ -630,10 +639,12 @@ type Region struct {
 	Checkpoint    int64 `protobuf:"varint,7,opt,name=checkpoint,proto3" json:"checkpoint,omitempty"`
 	ResetAttempts int32 `protobuf:"varint,8,opt,name=reset_attempts,json=resetAttempts,proto3" json:"reset_attempts,omitempty"`
 	// The names of its members, and of their steps.
-	Pods          []string `protobuf:"bytes,9,rep,name=pods,proto3" json:"pods,omitempty"`
-	Steps         []string `protobuf:"bytes,10,rep,name=steps,proto3" json:"steps,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Pods  []string `protobuf:"bytes,9,rep,name=pods,proto3" json:"pods,omitempty"`
+	Steps []string `protobuf:"bytes,10,rep,name=steps,proto3" json:"steps,omitempty"`
+	// What the user has to change, if anything.
+	ValidationError string `protobuf:"bytes,11,opt,name=validation_error,json=validationError,proto3" json:"validation_error,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *Region) Reset() {
@@ -736,6 +747,13 @@ func (x *Region) GetSteps() []string {
 	return nil
 }
 
+func (x *Region) GetValidationError() string {
+	if x != nil {
+		return x.ValidationError
+	}
+	return ""
+}
+
 var File_bitflow_v1_coordinator_proto protoreflect.FileDescriptor
 
 const file_bitflow_v1_coordinator_proto_rawDesc = "" +
@@ -749,7 +767,7 @@ const file_bitflow_v1_coordinator_proto_rawDesc = "" +
 	"\apod_uid\x18\x04 \x01(\tR\x06podUid\x120\n" +
 	"\x06report\x18\x05 \x01(\v2\x18.bitflow.v1.MemberReportR\x06report\"C\n" +
 	"\fSyncResponse\x123\n" +
-	"\tdirective\x18\x01 \x01(\v2\x15.bitflow.v1.DirectiveR\tdirective\"\xc8\x02\n" +
+	"\tdirective\x18\x01 \x01(\v2\x15.bitflow.v1.DirectiveR\tdirective\"\xe2\x02\n" +
 	"\fMemberReport\x12\x1a\n" +
 	"\binstance\x18\x01 \x01(\x03R\binstance\x12\x1a\n" +
 	"\bsequence\x18\x02 \x01(\x03R\bsequence\x12\x1d\n" +
@@ -765,7 +783,8 @@ const file_bitflow_v1_coordinator_proto_rawDesc = "" +
 	" \x01(\tR\aproblem\x12\x1e\n" +
 	"\n" +
 	"unreadable\x18\v \x01(\bR\n" +
-	"unreadable\"\x9d\x01\n" +
+	"unreadable\x12\x18\n" +
+	"\astalled\x18\f \x01(\bR\astalled\"\x9d\x01\n" +
 	"\tDirective\x12\x16\n" +
 	"\x06region\x18\x01 \x01(\tR\x06region\x12\x1d\n" +
 	"\n" +
@@ -792,7 +811,7 @@ const file_bitflow_v1_coordinator_proto_rawDesc = "" +
 	"\aaddress\x18\x02 \x01(\tR\aaddress\"\x14\n" +
 	"\x12ListRegionsRequest\"C\n" +
 	"\x13ListRegionsResponse\x12,\n" +
-	"\aregions\x18\x01 \x03(\v2\x12.bitflow.v1.RegionR\aregions\"\xac\x02\n" +
+	"\aregions\x18\x01 \x03(\v2\x12.bitflow.v1.RegionR\aregions\"\xd7\x02\n" +
 	"\x06Region\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x1d\n" +
@@ -807,7 +826,8 @@ const file_bitflow_v1_coordinator_proto_rawDesc = "" +
 	"\x0ereset_attempts\x18\b \x01(\x05R\rresetAttempts\x12\x12\n" +
 	"\x04pods\x18\t \x03(\tR\x04pods\x12\x14\n" +
 	"\x05steps\x18\n" +
-	" \x03(\tR\x05steps2\xa1\x01\n" +
+	" \x03(\tR\x05steps\x12)\n" +
+	"\x10validation_error\x18\v \x01(\tR\x0fvalidationError2\xa1\x01\n" +
 	"\x12CoordinatorService\x129\n" +
 	"\x04Sync\x12\x17.bitflow.v1.SyncRequest\x1a\x18.bitflow.v1.SyncResponse\x12P\n" +
 	"\vListRegions\x12\x1e.bitflow.v1.ListRegionsRequest\x1a\x1f.bitflow.v1.ListRegionsResponse0\x01B0Z.bitflow.com/bitflow/proto/bitflow/v1;bitflowv1b\x06proto3"

@@ -45,17 +45,14 @@ func (c *coordinator) lead(ctx context.Context) error {
 }
 
 func (t *term) reconcile(ctx context.Context, key types.NamespacedName, _ []string) error {
-	regions := t.regionsIn(key.Namespace)
-	at := slices.IndexFunc(regions, func(r *apiv1.BitflowRegion) bool { return r.Name == key.Name })
-	if at < 0 {
+	namespace := t.observe(ctx, key.Namespace)
+	at := slices.IndexFunc(namespace.Regions, func(r *apiv1.BitflowRegion) bool { return r.Name == key.Name })
+	if at < 0 || t.rivals.Have(key.Namespace) {
 		t.forget(key)
 		return nil
 	}
-	r := regions[at]
-	if t.rivals.Have(key.Namespace) {
-		return nil
-	}
-	membership, unknown := region.MembersOf(r, regions, t.stepsIn(key.Namespace), func(pod string) ([]*pb.Source, error) { return t.inputsOf(ctx, pod) })
+	r := namespace.Regions[at]
+	membership, unknown := namespace.MembersOf(r)
 	status, due := region.Next(r, membership, func(name string) region.Pod { return t.podOf(key.Namespace, name) }, time.Now())
 
 	r, err := t.store(ctx, r, status)
@@ -65,24 +62,33 @@ func (t *term) reconcile(ctx context.Context, key types.NamespacedName, _ []stri
 	return errors.Join(unknown, err)
 }
 
-func (c *coordinator) stepsIn(namespace string) map[string]region.Step {
+func (c *coordinator) observe(ctx context.Context, namespace string) *region.Namespace {
+	key := func(step string) types.NamespacedName { return types.NamespacedName{Namespace: namespace, Name: step} }
+	n := &region.Namespace{
+		Regions: c.regionsIn(namespace), Steps: map[string]region.Step{},
+		Assignment: func(step, pod string) *pb.Assignment { return c.mirror.Read(key(step), pod).Assignments[pod] },
+		Inputs: func(pod string) ([]*pb.Source, error) {
+			ctx, cancel := context.WithTimeout(ctx, matcherAnswer)
+			defer cancel()
+			inputs, err := service.Collect(c.mirror.Matcher.ListInputs(ctx, &pb.ListInputsRequest{Pod: pod}))
+			return inputs.GetSources(), err
+		},
+	}
+	if len(n.Regions) == 0 {
+		return n
+	}
 	c.mu.Lock()
 	names := c.steps[namespace].UnsortedList()
 	c.mu.Unlock()
-	steps := map[string]region.Step{}
 	for _, name := range names {
-		if view := c.mirror.ReadAll(types.NamespacedName{Namespace: namespace, Name: name}); view.Step != nil {
-			steps[name] = region.Step{Agent: view.Step.Spec.Agent, Held: view.Step.Held(), Assignments: view.Assignments}
+		if step := c.mirror.Read(key(name)).Step; step != nil {
+			n.Steps[name] = region.Step{
+				Agent: step.Spec.Agent, Held: step.Held(),
+				Assignments: func() map[string]*pb.Assignment { return c.mirror.ReadAll(key(name)).Assignments },
+			}
 		}
 	}
-	return steps
-}
-
-func (c *coordinator) inputsOf(ctx context.Context, pod string) ([]*pb.Source, error) {
-	ctx, cancel := context.WithTimeout(ctx, matcherAnswer)
-	defer cancel()
-	inputs, err := service.Collect(c.mirror.Matcher.ListInputs(ctx, &pb.ListInputsRequest{Pod: pod}))
-	return inputs.GetSources(), err
+	return n
 }
 
 func (c *coordinator) podOf(namespace, name string) region.Pod {
