@@ -12,6 +12,8 @@ import (
 	"bitflow.com/bitflow/tools/bitflow-step/internal/window"
 )
 
+const aggregateState = "aggregate/1"
+
 // windowed is a step that acts on each finished window. The set supplies Finish, Save and Restore.
 type windowed[T any, C window.Content[T]] struct {
 	*window.Set[T, C]
@@ -41,7 +43,7 @@ func (w windowed[T, C]) Close() error { return w.late.Close() }
 // Aggregate emits some functions of each metric, once for each window.
 func Aggregate(size window.Size, functions []aggregate.Function) sdk.New {
 	return func(rt *sdk.Runtime) (sdk.Step, error) {
-		return newWindowed(rt, window.NewSet("aggregate/1", size, func(w *window.Window[aggregate.Summary]) error {
+		return newWindowed(rt, window.NewSet(aggregateState, size, func(w *window.Window[aggregate.Summary]) error {
 			header, values, err := w.Content.Figures(functions)
 			if err != nil {
 				return err

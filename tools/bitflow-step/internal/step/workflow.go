@@ -13,6 +13,8 @@ import (
 	"bitflow.com/bitflow/tools/bitflow-step/internal/window"
 )
 
+const workflowState = "workflow/1"
+
 // Workflow calls a workflow, and emits its results.
 type Workflow struct {
 	Client *call.Client
@@ -34,7 +36,7 @@ func (w Workflow) New(rt *sdk.Runtime) (sdk.Step, error) {
 	if w.Size == (window.Size{}) {
 		return c, nil
 	}
-	windows, err := newWindowed(rt, window.NewSet("workflow/1", w.Size, func(closed *window.Window[call.Batch]) error {
+	windows, err := newWindowed(rt, window.NewSet(workflowState, w.Size, func(closed *window.Window[call.Batch]) error {
 		if w.When != "" && !closed.Content.Flagged[w.When] {
 			return nil
 		}
