@@ -16,6 +16,7 @@ import (
 const (
 	kindReady   = 'R' // empty
 	kindCall    = 'C' // a JSON object
+	kindEcho    = 'E' // a call that is answered with its parameters, and not by the function
 	kindValue   = 'V' // JSON
 	kindFailure = 'F' // text
 
@@ -29,9 +30,9 @@ func (e protocolError) Error() string { return string(e) }
 
 const errGarbled protocolError = "wrote to descriptor 4, which is the runtime's"
 
-func callFrame(params []byte) []byte {
-	frame := append(make([]byte, 0, headerBytes+len(params)), kindCall)
-	return append(binary.BigEndian.AppendUint32(frame, uint32(len(params))), params...)
+func newFrame(kind byte, body []byte) []byte {
+	frame := append(make([]byte, 0, headerBytes+len(body)), kind)
+	return append(binary.BigEndian.AppendUint32(frame, uint32(len(body))), body...)
 }
 
 // readFrame reads a frame of the wanted kind, or else a failure.

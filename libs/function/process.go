@@ -62,7 +62,13 @@ func startProcess(ctx context.Context, cmd *exec.Cmd, memory int64, families *fa
 	go p.wait(cmd)
 	p.family.watch(func() { p.kill(p.overrun()) })
 
-	if _, err := p.exchange(ctx, nil, kindReady); err != nil {
+	_, err = p.exchange(ctx, nil, kindReady)
+	if err == nil {
+		// Interpreters compile and page in their code on first use. No caller should wait for that,
+		// and the function itself cannot be tried out: it may have effects.
+		_, err = p.exchange(ctx, newFrame(kindEcho, []byte(`{"a":[1,0.5,"b"],"c":{}}`)), kindValue)
+	}
+	if err != nil {
 		p.stop()
 		return nil, fmt.Errorf("does not load: %w", err)
 	}
@@ -126,7 +132,7 @@ func (p *process) call(ctx context.Context, params []byte) ([]byte, error) {
 	if p.ended() != nil {
 		return nil, errNotDelivered
 	}
-	return p.exchange(ctx, callFrame(params), kindValue)
+	return p.exchange(ctx, newFrame(kindCall, params), kindValue)
 }
 
 // exchange sends a frame, if there is one, and reads the answer. A process that does not answer

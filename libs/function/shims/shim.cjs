@@ -13,6 +13,10 @@ const vm = require("node:vm");
 const CALLS = 3;
 const REPLIES = 4;
 const HEADER_BYTES = 5;
+const ECHO = "E".charCodeAt(0);
+
+/** @type {Handler} */
+const echo = (params) => params;
 
 // JSON.parse rounds integers beyond 2^53, and JSON.stringify refuses a BigInt. So those pass
 // through both as strings with a mark that no data has.
@@ -140,7 +144,7 @@ function serve(handler) {
       const frame = chunks.length === 1 ? chunk : Buffer.concat(chunks);
       chunks = [];
       received = 0;
-      call(handler, frame.toString("utf8", HEADER_BYTES));
+      call(frame[0] === ECHO ? echo : handler, frame.toString("utf8", HEADER_BYTES));
     }
   });
 }

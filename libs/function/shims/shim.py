@@ -87,9 +87,9 @@ def main() -> None:
 
     with open(CALLS, "rb") as calls:
         while header := calls.read(HEADER.size):
-            _, size = HEADER.unpack(header)
+            kind, size = HEADER.unpack(header)
             try:
-                send(*call(handler, calls.read(size)))
+                send(*call(handler if kind == b"C" else dict, calls.read(size)))
             except SystemExit as leaving:
                 # Python itself would first wait for the function's threads, and the call with it.
                 if not isinstance(leaving.code, (int, type(None))):

@@ -39,9 +39,15 @@ func Serve[Result any](handler func(map[string]any) (Result, error)) {
 		if _, err := io.ReadFull(calls, params); err != nil {
 			return
 		}
-		kind, body = call(handler, params)
+		if header[0] == 'E' {
+			kind, body = call(echo, params)
+		} else {
+			kind, body = call(handler, params)
+		}
 	}
 }
+
+func echo(params map[string]any) (any, error) { return params, nil }
 
 func call[Result any](handler func(map[string]any) (Result, error), data []byte) (kind byte, body []byte) {
 	defer func() {
