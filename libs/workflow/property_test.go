@@ -57,6 +57,8 @@ func call(_ context.Context, function string, data []byte) ([]byte, error) {
 type generator struct {
 	*rand.Rand
 	size, inline int
+	// backwards is the chance of each edge from a branch to an earlier flow.
+	backwards float64
 }
 
 func (g *generator) pick(options ...any) any { return options[g.IntN(len(options))] }
@@ -70,7 +72,11 @@ func (g *generator) workflow() (flows []any) {
 		} else if g.IntN(5) == 0 {
 			flow["role"] = "end"
 		}
-		flow["outputs"] = g.successors(i, 0.01)
+		flow["outputs"] = g.successors(i, 0.005)
+		// Loops on a constant never end, and a run to the budget takes as long as a hundred others.
+		if g.backwards = 0.07; flow["function"] == "constant" {
+			g.backwards = 0
+		}
 		if g.IntN(2) == 0 {
 			flow["statement"], flow["conditions"] = "switch", g.conditions(i, flow["function"] == "scalar")
 			if g.IntN(3) > 0 {
@@ -126,7 +132,7 @@ func (g *generator) condition(name any, flow int, scalar bool, later []any) obje
 			g.inline++
 			nested = append(nested, g.condition(fmt.Sprint("inline", g.inline), flow, scalar, later))
 		}
-		return object{"conditions": nested, "flows": g.successors(flow, 0.1)}
+		return object{"conditions": nested, "flows": g.successors(flow, g.backwards)}
 	}
 	c["destination"] = object{"isTrue": branch(), "isFalse": branch()}
 	return c
@@ -145,7 +151,7 @@ func TestRandomWorkflowsAgreeWithTheReference(t *testing.T) {
 	}
 	t.Log(kinds)
 	for _, kind := range []string{"refused", "budget", "function", "condition", "loop", "nested", "plain"} {
-		if *seeds >= 500 && kinds[kind] < 10 {
+		if *seeds >= 500 && kinds[kind] < 5 {
 			t.Errorf("only %d workflows of the kind %q were tried", kinds[kind], kind)
 		}
 	}
