@@ -183,9 +183,12 @@ func compare(ctx context.Context, flows []any, manifest []byte, params object) (
 	if !ok {
 		return compareFailure(&r, err)
 	}
+	if err != nil {
+		return "", fmt.Errorf("%w; want %v", err, want)
+	}
 	var got object
-	if err != nil || json.Unmarshal(result, &got) != nil || !reflect.DeepEqual(got, want) {
-		return "", fmt.Errorf("got %s (%w), want %v", result, err, want)
+	if json.Unmarshal(result, &got) != nil || !reflect.DeepEqual(got, want) {
+		return "", fmt.Errorf("got %s, want %v", result, want)
 	}
 	switch {
 	case strings.Contains(string(result), `"f0":`):
