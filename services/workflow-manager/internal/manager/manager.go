@@ -8,6 +8,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -79,7 +81,8 @@ func (t *term) serves(ctx context.Context, namespace string) (bool, error) {
 		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: names.TenancyLease},
 		Spec:       coordinationv1.LeaseSpec{HolderIdentity: new(t.service.Identity())},
 	}
-	if err := client.IgnoreAlreadyExists(t.service.Client.Create(ctx, lease)); err != nil {
+	err := client.IgnoreAlreadyExists(t.service.Client.Create(ctx, lease))
+	if err != nil && !apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) {
 		return false, fmt.Errorf("claim namespace %q: %w", namespace, err)
 	}
 	return false, nil
