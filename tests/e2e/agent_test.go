@@ -18,7 +18,7 @@ import (
 const agentManifests = `
 apiVersion: v1
 kind: PersistentVolume
-metadata: {name: state}
+metadata: {name: learners-own}
 spec:
   storageClassName: by-hand
   capacity: {storage: 1Mi}
@@ -34,6 +34,7 @@ spec:
   agent: true
   checkpoint:
     interval: 1s
+    retention: 0
     claimTemplate: {spec: {storageClassName: by-hand, resources: {requests: {storage: 1Mi}}}}
   template:
     spec:

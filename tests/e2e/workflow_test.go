@@ -42,7 +42,7 @@ func TestAWorkflowRunsUnprivilegedAndNewCodeFailsNoRequest(t *testing.T) {
 	})
 	// She has the chart's roles, and no others.
 	grace := kubeconfigOf(t, certificateOf(t, "grace"))
-	for i, role := range []string{"--role=%s-connect", "--role=%s-invoker-token", "--clusterrole=%s-workflow-editor." + namespace} {
+	for i, role := range []string{"--role=%s-connect", "--role=%s-viewer-token", "--role=%s-invoker-token", "--clusterrole=%s-workflow-editor." + namespace} {
 		kubectl(t, "create", "rolebinding", fmt.Sprint("grace-", i), fmt.Sprintf(role, release), "--user=grace")
 	}
 	store := func(verb string, version int) {
