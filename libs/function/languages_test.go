@@ -126,6 +126,7 @@ func TestMistakesAreExplained(t *testing.T) {
 		"Python that exits at once":    {serverless.Python, "raise SystemExit(7)", "does not load: exited with status 7"},
 		"Python that returns NaN":      {serverless.Python, "def handler(p): return float('nan')", "returned something that is not JSON"},
 		"Python that garbles":          {serverless.Python, "import os\ndef handler(p): os.write(4, b'hello')", "wrote to descriptor 4"},
+		"Python that returns itself":   {serverless.Python, "def handler(p):\n    p['p'] = p\n    return p", "returned something that is not JSON"},
 		"JavaScript without an export": {serverless.JavaScript, "function handler() {}", "the code has to export handler(params)"},
 		"JavaScript that throws text":  {serverless.JavaScript, "exports.handler = () => { throw 'no' }", "threw 'no'"},
 		"JavaScript out of heap":       {serverless.JavaScript, "exports.handler = () => { for (const all = []; ; ) all.push({ n: Math.random() }) }", "overran its memory of 96 MiB"},

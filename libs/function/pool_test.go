@@ -173,3 +173,21 @@ func TestNoCallGetsAnothersAnswer(t *testing.T) {
 	}
 	callers.Wait()
 }
+
+func TestACrashIsNoticedThoughAStrayChildHoldsThePipe(t *testing.T) {
+	t.Parallel()
+	// The stray leaves the session and loses its parent, and lives until its folder is removed.
+	s := start(t, serverless.Python, `
+import os, time
+def handler(p):
+    home = os.getcwd()
+    if os.fork() == 0:
+        os.setsid()
+        if os.fork() == 0:
+            while os.path.exists(home): time.sleep(0.05)
+        os._exit(0)
+    os.wait()
+    os._exit(3)`, Options{})
+	_, err := s.call(`{}`)
+	wantError(t, err, "exited with status 3")
+}

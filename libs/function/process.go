@@ -27,11 +27,12 @@ var errNotDelivered = errors.New("the process had ended")
 // process runs one function, one call at a time. The caller's own goroutine writes the call and
 // reads the answer, so that a hop costs little more than its pipes.
 type process struct {
-	memory         int64
-	family         *family
-	calls, replies *os.File
-	reader         *bufio.Reader
-	output         *output
+	memory  int64
+	family  *family
+	calls   *os.File
+	replies *replies
+	reader  *bufio.Reader
+	output  *output
 
 	// exited is closed when the process and its children are gone, and ending says why.
 	exited chan struct{}
@@ -42,27 +43,13 @@ type process struct {
 // startProcess returns a process that has loaded its function.
 func startProcess(ctx context.Context, cmd *exec.Cmd, memory int64, families *families, out *output) (*process, error) {
 	p := &process{memory: memory, output: out, exited: make(chan struct{})}
-	theirCalls, calls, err1 := os.Pipe()
-	replies, theirReplies, err2 := os.Pipe()
-	p.calls, p.replies, p.reader = calls, replies, bufio.NewReader(replies)
-
-	cmd.ExtraFiles = []*os.File{theirCalls, theirReplies}
-	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = out, out, exitGrace
-	err := errors.Join(err1, err2)
-	if err == nil {
-		p.family, err = families.start(cmd, memory)
-	}
-	theirCalls.Close()
-	theirReplies.Close()
-	if err != nil {
-		calls.Close()
-		replies.Close()
+	if err := p.launch(cmd, families); err != nil {
 		return nil, fmt.Errorf("cannot start: %w", err)
 	}
 	go p.wait(cmd)
 	p.family.watch(func() { p.kill(p.overrun()) })
 
-	_, err = p.exchange(ctx, nil, kindReady)
+	_, err := p.exchange(ctx, nil, kindReady)
 	if err == nil {
 		// Interpreters compile and page in their code on first use. No caller should wait for that,
 		// and the function itself cannot be tried out: it may have effects.
@@ -73,6 +60,29 @@ func startProcess(ctx context.Context, cmd *exec.Cmd, memory int64, families *fa
 		return nil, fmt.Errorf("does not load: %w", err)
 	}
 	return p, nil
+}
+
+func (p *process) launch(cmd *exec.Cmd, families *families) error {
+	theirCalls, calls, err := os.Pipe()
+	if err != nil {
+		return err
+	}
+	defer theirCalls.Close()
+	replies, theirReplies, err := newReplies()
+	if err != nil {
+		calls.Close()
+		return err
+	}
+	defer theirReplies.Close()
+	p.calls, p.replies, p.reader = calls, replies, bufio.NewReader(replies)
+
+	cmd.ExtraFiles = []*os.File{theirCalls, theirReplies}
+	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = p.output, p.output, exitGrace
+	if p.family, err = families.start(cmd, p.memory); err != nil {
+		calls.Close()
+		replies.close()
+	}
+	return err
 }
 
 func (p *process) wait(cmd *exec.Cmd) {
@@ -90,8 +100,8 @@ func (p *process) wait(cmd *exec.Cmd) {
 	default:
 		p.setEnding(fmt.Errorf("crashed: %s", cmd.ProcessState))
 	}
-	deadline := time.Now().Add(exitGrace)
-	_, _ = p.calls.SetDeadline(deadline), p.replies.SetDeadline(deadline)
+	_ = p.calls.SetDeadline(time.Now())
+	p.replies.abandon()
 	close(p.exited)
 }
 
@@ -125,7 +135,7 @@ func (p *process) stop() {
 	p.kill(ErrClosed)
 	<-p.exited
 	p.calls.Close()
-	p.replies.Close()
+	p.replies.close()
 }
 
 func (p *process) call(ctx context.Context, params []byte) ([]byte, error) {

@@ -19,8 +19,21 @@ CALLS, REPLIES = 3, 4
 HEADER = struct.Struct(">cI")
 
 decode = json.JSONDecoder().raw_decode
-encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":")).encode
 loop: AbstractEventLoop | None = None
+
+
+def make_encoder() -> Callable[[object], str]:
+    """JSONEncoder builds its C encoder anew for each value, which is a quarter of a small call's work."""
+    plain = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":"))
+    try:
+        make = vars(json.encoder)["c_make_encoder"]
+        chunks = make(None, plain.default, json.encoder.encode_basestring, None, ":", ",", False, False, False)
+    except (KeyError, TypeError):  # It is not a documented part of Python.
+        return plain.encode
+    return lambda value: "".join(chunks(value, 0))
+
+
+encode = make_encoder()
 
 
 def load() -> Handler:

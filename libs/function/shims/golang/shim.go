@@ -17,6 +17,9 @@ import (
 
 const headerBytes = 5
 
+// out holds the latest result.
+var out bytes.Buffer
+
 // Serve answers calls until the runtime closes their pipe.
 func Serve[Result any](handler func(map[string]any) (Result, error)) {
 	// The function's own children must not hold the pipes.
@@ -56,19 +59,15 @@ func call[Result any](handler func(map[string]any) (Result, error), data []byte)
 			kind, body = failure("panic: %v", cause)
 		}
 	}()
-	var params map[string]any
-	decoder := json.NewDecoder(bytes.NewReader(data))
-	decoder.UseNumber()
-	if err := decoder.Decode(&params); err != nil {
+	params, err := decode(data)
+	if err != nil {
 		return failure("cannot read its parameters: %v", err)
 	}
-	convertNumbers(params)
-
-	result, err := handler(params)
+	result, err := handler(params.(map[string]any))
 	if err != nil {
 		return failure("%v", err)
 	}
-	var out bytes.Buffer
+	out.Reset()
 	encoder := json.NewEncoder(&out)
 	encoder.SetEscapeHTML(false)
 	if err := encoder.Encode(result); err != nil {
@@ -79,6 +78,31 @@ func call[Result any](handler func(map[string]any) (Result, error), data []byte)
 
 func failure(format string, args ...any) (byte, []byte) {
 	return 'F', fmt.Appendf(nil, "%.2000s", fmt.Sprintf(format, args...))
+}
+
+// decode returns an any, which spares it the reflection that a map would take.
+func decode(data []byte) (params any, err error) {
+	if !hasLongInteger(data) {
+		err = json.Unmarshal(data, &params)
+		return params, err
+	}
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.UseNumber()
+	err = decoder.Decode(&params)
+	return convertNumbers(params), err
+}
+
+// hasLongInteger is false if no integer has as many digits as 2^53.
+func hasLongInteger(data []byte) bool {
+	digits := 0
+	for i, c := range data {
+		if c < '0' || c > '9' {
+			digits = 0
+		} else if digits++; digits == 16 && data[i-16] != '.' {
+			return true
+		}
+	}
+	return false
 }
 
 // convertNumbers makes each number the float64 that Go programmers expect, unless that would
