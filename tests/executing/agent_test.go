@@ -16,10 +16,7 @@ import (
 
 	apiv1 "bitflow.com/bitflow/libs/api/v1"
 	"bitflow.com/bitflow/tests/rig"
-	"bitflow.com/bitflow/tools/localcluster"
 )
-
-func TestAgents(t *testing.T) { agents(t, rig.New(t, localcluster.Config{})) }
 
 func agents(t *testing.T, cluster *rig.Rig) {
 	for name, test := range map[string]func(*testing.T, *rig.Space){
