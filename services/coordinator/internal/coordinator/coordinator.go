@@ -85,7 +85,11 @@ func (c *coordinator) onStep(step types.NamespacedName, _ ...string) {
 	c.recheckIn(step.Namespace)
 }
 
-func (c *coordinator) onPods(step types.NamespacedName, _ ...string) { c.recheckIn(step.Namespace) }
+func (c *coordinator) onPods(step types.NamespacedName, _ ...string) {
+	if known := c.mirror.Read(step).Step; known == nil || known.Held() || known.Spec.Agent {
+		c.recheckIn(step.Namespace)
+	}
+}
 
 func (c *coordinator) recheckIn(namespace string) {
 	for _, r := range c.regionsIn(namespace) {
