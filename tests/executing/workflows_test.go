@@ -50,6 +50,7 @@ func workflows(t *testing.T, cluster *rig.Rig) {
 		"another installation's namespace is left to it":          rivalInstallation,
 		"code survives a collector that looked a moment too soon": racingCollector,
 		"the manager does not remember what is not its own":       foreignBulk,
+		"bitflowctl stores, shows, tries and invokes":             functionCommands,
 	} {
 		tests.Go(func() { t.Run(name, func(t *testing.T) { test(tenant{cluster.Space(t), t}) }) })
 	}

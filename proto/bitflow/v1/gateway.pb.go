@@ -699,11 +699,12 @@ type RegionStatus struct {
 	Checkpoint    int64 `protobuf:"varint,7,opt,name=checkpoint,proto3" json:"checkpoint,omitempty"`
 	ResetAttempts int32 `protobuf:"varint,8,opt,name=reset_attempts,json=resetAttempts,proto3" json:"reset_attempts,omitempty"`
 	// The names of its members, and of their steps.
-	Pods          []string `protobuf:"bytes,9,rep,name=pods,proto3" json:"pods,omitempty"`
-	Steps         []string `protobuf:"bytes,10,rep,name=steps,proto3" json:"steps,omitempty"`
-	Health        Health   `protobuf:"varint,11,opt,name=health,proto3,enum=bitflow.v1.Health" json:"health,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Pods            []string `protobuf:"bytes,9,rep,name=pods,proto3" json:"pods,omitempty"`
+	Steps           []string `protobuf:"bytes,10,rep,name=steps,proto3" json:"steps,omitempty"`
+	Health          Health   `protobuf:"varint,11,opt,name=health,proto3,enum=bitflow.v1.Health" json:"health,omitempty"`
+	ValidationError string   `protobuf:"bytes,12,opt,name=validation_error,json=validationError,proto3" json:"validation_error,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *RegionStatus) Reset() {
@@ -811,6 +812,13 @@ func (x *RegionStatus) GetHealth() Health {
 		return x.Health
 	}
 	return Health_HEALTH_UNSPECIFIED
+}
+
+func (x *RegionStatus) GetValidationError() string {
+	if x != nil {
+		return x.ValidationError
+	}
+	return ""
 }
 
 type GetHealthRequest struct {
@@ -2458,7 +2466,7 @@ const file_bitflow_v1_gateway_proto_rawDesc = "" +
 	"\x04pods\x18\x06 \x03(\tR\x04pods\x120\n" +
 	"\bprogress\x18\a \x01(\v2\x14.bitflow.v1.ProgressR\bprogress\x12*\n" +
 	"\x06health\x18\b \x01(\x0e2\x12.bitflow.v1.HealthR\x06health\x12\"\n" +
-	"\fconnectivity\x18\t \x01(\tR\fconnectivity\"\xde\x02\n" +
+	"\fconnectivity\x18\t \x01(\tR\fconnectivity\"\x89\x03\n" +
 	"\fRegionStatus\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x1d\n" +
@@ -2474,7 +2482,8 @@ const file_bitflow_v1_gateway_proto_rawDesc = "" +
 	"\x04pods\x18\t \x03(\tR\x04pods\x12\x14\n" +
 	"\x05steps\x18\n" +
 	" \x03(\tR\x05steps\x12*\n" +
-	"\x06health\x18\v \x01(\x0e2\x12.bitflow.v1.HealthR\x06health\"\x12\n" +
+	"\x06health\x18\v \x01(\x0e2\x12.bitflow.v1.HealthR\x06health\x12)\n" +
+	"\x10validation_error\x18\f \x01(\tR\x0fvalidationError\"\x12\n" +
 	"\x10GetHealthRequest\"+\n" +
 	"\x11GetHealthResponse\x12\x16\n" +
 	"\x06status\x18\x01 \x01(\tR\x06status\"\x16\n" +

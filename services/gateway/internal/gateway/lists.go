@@ -43,28 +43,29 @@ func (g *gateway) listRegions(ctx context.Context, namespace string) ([]*pb.Regi
 	for i, r := range list.GetRegions() {
 		regions[i] = &pb.RegionStatus{
 			Namespace: r.GetNamespace(), Name: r.GetName(), StartStep: r.GetStartStep(), Steps: r.GetSteps(), Pods: r.GetPods(),
-			State: r.GetState(), Since: r.GetSince(), Message: r.GetMessage(), Health: regionHealth(r),
-			Checkpoint: r.GetCheckpoint(), ResetAttempts: r.GetResetAttempts(),
+			State: r.GetState(), Since: r.GetSince(), Message: cmp.Or(r.GetValidationError(), r.GetMessage()), Health: regionHealth(r),
+			Checkpoint: r.GetCheckpoint(), ResetAttempts: r.GetResetAttempts(), ValidationError: r.GetValidationError(),
 		}
 	}
 	return visible(ctx, g.access, namespace, regions, toListRegions)
 }
 
 func regionHealth(region *pb.Region) pb.Health {
-	switch apiv1.RegionState(region.GetState()) {
-	case apiv1.RegionProcessing, apiv1.RegionDraining:
-		return pb.Health_HEALTH_OK
-	case apiv1.RegionFailed:
+	switch state := apiv1.RegionState(region.GetState()); {
+	case region.GetValidationError() != "", state == apiv1.RegionFailed:
 		return pb.Health_HEALTH_FAILING
+	case state == apiv1.RegionProcessing, state == apiv1.RegionDraining:
+		return pb.Health_HEALTH_OK
 	default:
 		return pb.Health_HEALTH_WAITING
 	}
 }
 
-// regionOf returns the region that a step belongs to, or nil.
+// regionOf returns the region that a step belongs to, or nil. A valid region has its start step even before it has members.
 func regionOf(step key, regions []*pb.RegionStatus) *pb.RegionStatus {
 	for _, region := range regions {
-		if region.GetNamespace() == step.namespace && (region.GetStartStep() == step.name || slices.Contains(region.GetSteps(), step.name)) {
+		starts := region.GetStartStep() == step.name && region.GetValidationError() == ""
+		if region.GetNamespace() == step.namespace && (starts || slices.Contains(region.GetSteps(), step.name)) {
 			return region
 		}
 	}
