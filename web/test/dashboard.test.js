@@ -135,6 +135,29 @@ test("shows markup as text, and errors where they occur", async (t) => {
   await shoot("errors");
 });
 
+test("shows connectivity, regions, workflows and functions", async (t) => {
+  await demo.addSource("edge-1", { role: "edge" }, await serveRecording(t));
+  await demo.addSource("edge-2", { role: "edge" }, nowhere);
+  const template = { spec: { containers: [{ name: "main", image: "bitflow-step", args: ["merge", "--out", "listen://:9000"] }] } };
+  await demo.addStep("gather", { type: "all-to-one", agent: true, ingest: [{ key: "role", value: "edge" }], template });
+  await demo.addRegion("edges", { startStep: "gather" });
+  demo.addFunction("rate", "def handler(params):\n    return params\n");
+  await demo.addWorkflow("alert", [{ name: "judge", function: "rate", role: "start", outputs: ["tell"] }, { name: "tell", function: "page", role: "end" }]);
+
+  const { region, card, shoot } = await open(t);
+  await card(/^gather, /).getByText("1 Partial").waitFor();
+  await card("Members of gather").click();
+  await card(/^gather-\w+, waiting/).getByText(/^Partial · .*edge-2/).waitFor();
+  await region("Regions").getByRole("listitem").filter({ hasText: "edges" }).getByText("Started").waitFor();
+  await region("Workflows").getByText("has no function").waitFor();
+  await region("Functions").getByText("called by alert").waitFor();
+
+  demo.addFunction("page", "def handler(params):\n    return True\n");
+  await region("Workflows").getByText("2 of 2 pods ready").waitFor();
+  await region("Workflows").getByText("judge calls rate → tell").waitFor();
+  await shoot("workflows");
+});
+
 test("keeps the last state while the gateway is away, and recovers", async (t) => {
   const { page, card, shoot } = await open(t);
   await card("detect, ok").waitFor();

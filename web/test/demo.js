@@ -1,10 +1,12 @@
 // Runs `bitflowctl local up --demo`, and a browser to look at it.
-import { spawn } from "node:child_process";
+import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { delimiter, join } from "node:path";
 import { chromium } from "playwright-core";
+
+const bitflowctl = join(process.env.BITFLOW_TEST_BIN ?? "../bin", "bitflowctl");
 
 /** Resolves with the first match of the pattern in what the program prints. */
 function printed(program, pattern) {
@@ -32,11 +34,11 @@ export class Demo {
   #programs = [];
 
   async start() {
-    const up = this.#run(join(process.env.BITFLOW_TEST_BIN ?? "../bin", "bitflowctl"), "local", "up", "--demo", "--dir", this.#dir);
+    const up = this.#run(bitflowctl, "local", "up", "--demo", "--dir", this.#dir);
     const [, kubectl, dashboard] = await printed(up, /Look around: +(\S+) .*Dashboard: +(\S+).*anomaly_score=/s);
     const [, api] = await printed(this.#run(kubectl, "proxy", "--port=0", "--kubeconfig", join(this.#dir, "kubeconfig")), /serve on (\S+)\n/);
     this.dashboard = dashboard;
-    this.api = `http://${api}/apis/bitflow.com/v1/namespaces/default`;
+    this.api = `http://${api}/apis`;
     this.browser = await chromium.launch({ executablePath: findChromium(), args: ["--disable-gpu", "--disable-quic"] });
   }
 
@@ -66,9 +68,21 @@ export class Demo {
     return this.#create("bitflow-steps", { kind: "BitflowStep", metadata: { name }, spec: { template, ...spec } });
   }
 
-  async #create(resource, object) {
-    const body = JSON.stringify({ apiVersion: "bitflow.com/v1", ...object });
-    const response = await fetch(`${this.api}/${resource}`, { method: "POST", headers: { "Content-Type": "application/json" }, body });
+  addRegion(name, spec) {
+    return this.#create("bitflow-regions", { kind: "BitflowRegion", metadata: { name }, spec });
+  }
+
+  addFunction(name, python) {
+    execFileSync(bitflowctl, ["function", "create", name, "--env", "python", "--code", "-", "--kubeconfig", join(this.#dir, "kubeconfig")], { input: python });
+  }
+
+  addWorkflow(name, flows) {
+    return this.#create("workflows", { kind: "Workflow", metadata: { name }, spec: { spec: flows } }, "serverless.tass.io/v1alpha1");
+  }
+
+  async #create(resource, object, apiVersion = "bitflow.com/v1") {
+    const body = JSON.stringify({ apiVersion, ...object });
+    const response = await fetch(`${this.api}/${apiVersion}/namespaces/default/${resource}`, { method: "POST", headers: { "Content-Type": "application/json" }, body });
     const reply = await response.text();
     if (!response.ok) throw new Error(reply);
   }
