@@ -16,7 +16,7 @@ const (
 	batchRows  = 1000
 	batchBytes = 1 << 20
 	// maxQueueBytes is how much waits for the database before the inputs are held back.
-	maxQueueBytes = 32 << 20
+	maxQueueBytes = 16 << 20
 	rowOverhead   = 100
 )
 
