@@ -34,6 +34,8 @@ linters:
               desc: libraries serve the services, not the reverse
             - pkg: bitflow.com/bitflow/tools
               desc: libraries serve the tools, not the reverse
+    misspell:
+      ignore-rules: [comparision] # as Tass spells that field of a workflow
     nolintlint:
       require-explanation: true
       require-specific: true

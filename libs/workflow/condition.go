@@ -94,7 +94,6 @@ func (s *switchCompiler) checkOperator(c *condition) {
 	}
 }
 
-//nolint:misspell // Both spellings are part of the API.
 func (s *switchCompiler) compileOperands(c *condition, declared *serverless.Condition) {
 	if _, known := typeNames[c.kind]; !known {
 		s.refuse(c.path.Child("type"), "%.80q is not one of string, int, float, bool", c.kind)

@@ -34,7 +34,9 @@ func decodeStrictly(path string, data []byte, into any) (problems []string) {
 		refuse("", err.Error())
 	}
 	for _, err := range unknown {
-		refuse(err.(strictjson.FieldError).FieldPath(), "is not a known field")
+		if stray, ok := errors.AsType[strictjson.FieldError](err); ok {
+			refuse(stray.FieldPath(), "is not a known field")
+		}
 	}
 	return problems
 }

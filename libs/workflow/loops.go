@@ -33,8 +33,8 @@ func (c *compiler) checkLoops(flows []*flow) {
 	if e.firstEndless(stuck.outputs) != nil {
 		path = stuck.path.Child("outputs")
 	}
-	loop := append(trail[slices.Index(trail, stuck.name):], stuck.name)
-	c.refuse(path, "the loop %s has no way out: it needs a switch with a branch that does not lead back", strings.Join(loop, " -> "))
+	loop := trail[slices.Index(trail, stuck.name):]
+	c.refuse(path, "the loop %s -> %s has no way out: it needs a switch with a branch that does not lead back", strings.Join(loop, " -> "), stuck.name)
 }
 
 type endings struct {

@@ -202,7 +202,7 @@ func compare(ctx context.Context, flows []any, manifest []byte, params object) (
 func compareFailure(r *reference, err error) (string, error) {
 	// Past the budget, the order of the calls decides which faults are reached.
 	if r.calls > workflow.CallBudget && err != nil {
-		return "budget", nil
+		return "budget", nil //nolint:nilerr // The run has to fail, and it has.
 	}
 	for _, fault := range r.faults {
 		if err != nil && strings.HasPrefix(err.Error(), fault) {

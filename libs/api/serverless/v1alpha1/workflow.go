@@ -132,7 +132,7 @@ type Condition struct {
 
 	// Comparision is another spelling of comparison.
 	// +optional
-	Comparision *apiextensionsv1.JSON `json:"comparision,omitempty"` //nolint:misspell // Workflows written for Tass spell it so.
+	Comparision *apiextensionsv1.JSON `json:"comparision,omitempty"`
 
 	// Destination holds the two branches.
 	// +optional

@@ -76,7 +76,7 @@ func Serve(ctx context.Context, listener net.Listener, config Config) error {
 	p.log.Info("Started", zap.String("version", version.String()), zap.String("workflow", bundle.Name), zap.Stringer("address", listener.Addr()))
 
 	if p.runner.Warm(ctx) != nil {
-		return nil //nolint:nilerr // It was stopped before it was Ready, so nobody is sending to it.
+		return nil // It was stopped before it was Ready, so nobody is sending to it.
 	}
 	p.ready.Store(true)
 	p.log.Info("Ready")
