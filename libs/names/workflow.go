@@ -8,7 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 )
 
-// LabelWorkflow, on a workflow's Deployment, Service and pods, names it. The pods' annotation of
+// LabelWorkflow names the workflow on its Deployment, Service and pods. The pods' annotation of
 // the same key holds a long name in full.
 const LabelWorkflow = "bitflow.com/workflow"
 
