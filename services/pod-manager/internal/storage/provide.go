@@ -86,10 +86,12 @@ func (k *Keeper) find(ctx context.Context, step *spec.Step, wanted client.Object
 // liveClaim returns a claim that a new pod could mount, or nil.
 func (k *Keeper) liveClaim(ctx context.Context, namespace, name string) (*corev1.PersistentVolumeClaim, error) {
 	claim := &corev1.PersistentVolumeClaim{}
-	if err := k.service.Client.Get(ctx, types.NamespacedName{Namespace: namespace, Name: name}, claim); client.IgnoreNotFound(err) != nil {
-		return nil, fmt.Errorf("read claim %q: %w", name, err)
-	} else if err != nil || claim.DeletionTimestamp != nil {
+	err := k.service.Client.Get(ctx, types.NamespacedName{Namespace: namespace, Name: name}, claim)
+	if apierrors.IsNotFound(err) || claim.DeletionTimestamp != nil {
 		return nil, nil
+	}
+	if err != nil {
+		return nil, fmt.Errorf("read claim %q: %w", name, err)
 	}
 	return claim, nil
 }
