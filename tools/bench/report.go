@@ -62,6 +62,14 @@ func (r *report) compare(name, unit string, goal target, ours, baseline []float6
 	r.rows = append(r.rows, added)
 }
 
+// comparePairs is compare for many short rounds. Its ratio is the median of theirs, from which a
+// load that comes and goes cancels out.
+func (r *report) comparePairs(name, unit string, goal target, ours, baseline []float64) {
+	r.compare(name, unit, goal, ours, baseline)
+	added := &r.rows[len(r.rows)-1]
+	added.Ratio = median(added.ratios)
+}
+
 // limit adds a row for one reading, and what it may be at most.
 func (r *report) limit(name, unit string, reading, limit float64) {
 	r.compare(name, unit, atMost(1), []float64{reading}, []float64{limit})
