@@ -3,6 +3,7 @@ package main_test
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -30,7 +31,7 @@ func TestAStepThatIsRestartedGivesWhatOneRunGives(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			want := command(t, append(tc.args, "--in", fileWith(t, header+strings.Join(rows, "")))...).start().succeed()
 
-			args := append(tc.args, "--in", "-", "--checkpoint-dir", t.TempDir())
+			args := slices.Concat(tc.args, []string{"--in", "-", "--checkpoint-dir", t.TempDir()})
 			first := command(t, args...)
 			// The last row gives a line, so that all have been read when the step is stopped.
 			send(t, first.feed(), header+strings.Join(rows[:cut], ""))
