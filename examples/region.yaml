@@ -1,11 +1,24 @@
-# detect -> hourly on every collector. Their pods checkpoint together, and roll back together.
+# measure -> detect -> summarize. The last two checkpoint together, and roll back together.
 apiVersion: bitflow.com/v1
 kind: BitflowRegion
 metadata:
   name: detection
 spec:
   startStep: detect
-  period: 10s
+  period: 5s
+---
+apiVersion: bitflow.com/v1
+kind: BitflowStep
+metadata:
+  name: measure
+spec:
+  type: singleton
+  template:
+    spec:
+      containers:
+        - {name: collect, image: bitflow-step, args: [collect, --out, "listen://:9000"]}
+  outputs:
+    - {name: metrics, url: "tcp://:9000", labels: {region-example: raw}}
 ---
 apiVersion: bitflow.com/v1
 kind: BitflowStep
@@ -13,7 +26,7 @@ metadata:
   name: detect
 spec:
   ingest:
-    - {key: collector, value: bitflow}
+    - {key: region-example, value: raw}
   followSource: true
   agent: true
   checkpoint:
@@ -24,16 +37,16 @@ spec:
       containers:
         - {name: detect, image: bitflow-step, args: [detect, --out, "listen://:9000"]}
   outputs:
-    - {name: scored, url: "tcp://:9000", labels: {type: scored}}
+    - {name: scored, url: "tcp://:9000", labels: {region-example: scored}}
 ---
 apiVersion: bitflow.com/v1
 kind: BitflowStep
 metadata:
-  name: hourly
+  name: summarize
 spec:
   type: all-to-one
   ingest:
-    - {key: type, value: scored}
+    - {key: region-example, value: scored}
   agent: true
   checkpoint:
     claimTemplate:
@@ -41,4 +54,4 @@ spec:
   template:
     spec:
       containers:
-        - {name: hourly, image: bitflow-step, args: [aggregate, --window, 1h, --functions, "mean,sum"]}
+        - {name: aggregate, image: bitflow-step, args: [aggregate, --window, 5s, --functions, "mean,sum"]}

@@ -13,7 +13,17 @@ import (
 	"bitflow.com/bitflow/libs/region"
 	"bitflow.com/bitflow/libs/stream"
 	"bitflow.com/bitflow/tests/rig"
+	"bitflow.com/bitflow/tools/testbin"
 )
+
+// Not parallel: its pods may go to any node, and other tests remove theirs.
+func TestTheExampleRuns(t *testing.T) {
+	p := newPipeline(t)
+	_, err := p.RunKubectl("", "apply", "-n", p.Name, "-f", filepath.Join(testbin.Root(), "examples", "region.yaml"))
+	rig.Must(t, err)
+	rig.Eventually(t, func() error { return p.Prints("logs summarize", 0, "anomaly_score_mean") })
+	rig.Eventually(t, func() error { return p.Prints("get regions", 0, "detection", "2 pods checkpoint together") })
+}
 
 func TestOtherReadersSeeOnlySamples(t *testing.T) {
 	t.Parallel()

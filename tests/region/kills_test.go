@@ -103,13 +103,13 @@ func TestTheSumIsExactWhoeverIsKilledInWhateverState(t *testing.T) {
 	caught.Add(len(traps))
 	killed.Go(func() {
 		if caught.Wait(); !t.Failed() {
-			t.Run("kill", func(t *testing.T) { cluster.Signal(t, os.Kill, coordinator) })
+			t.Run("kill", func(t *testing.T) { cluster.Signal(t, os.Kill, rig.Coordinator) })
 		}
 	})
 	phase("the coordinator in", func(p *pipeline, state apiv1.RegionState) {
 		spring := func() func() {
 			defer caught.Done()
-			return catch(p, state, coordinator)
+			return catch(p, state, rig.Coordinator)
 		}()
 		killed.Wait()
 		if spring(); state == apiv1.RegionStarted {

@@ -20,8 +20,6 @@ import (
 	"bitflow.com/bitflow/tools/localcluster"
 )
 
-const coordinator = "bitflow-coordinator"
-
 var (
 	cluster *rig.Rig
 	stages  = []string{"count", "odd", "even", "sum"}

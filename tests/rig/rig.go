@@ -32,11 +32,12 @@ const (
 	Scheduler       = "bitflow-scheduler"
 	PodManager      = "bitflow-pod-manager"
 	PipelineManager = "bitflow-pipeline-manager"
+	Coordinator     = "bitflow-coordinator"
 	Gateway         = "bitflow-gateway"
 )
 
 // Services lists them.
-var Services = []string{Matcher, Scheduler, PodManager, PipelineManager, Gateway}
+var Services = []string{Matcher, Scheduler, PodManager, PipelineManager, Coordinator, Gateway}
 
 // Rig is a running cluster whose services serve all namespaces.
 type Rig struct {

@@ -22,7 +22,9 @@ type ExitError struct {
 	Code int
 }
 
-func (e *ExitError) Error() string { return fmt.Sprintf("%s ended with exit code %d", e.Program, e.Code) }
+func (e *ExitError) Error() string {
+	return fmt.Sprintf("%s ended with exit code %d", e.Program, e.Code)
+}
 
 // process is one run of the program.
 type process struct {
