@@ -44,6 +44,11 @@ demo: build ## Run a pipeline on a local cluster; DATA=DIR replays the CSV files
 test: build $(BIN)/bitflow-hook ## Run the unit and integration tests; RACE=1 adds the race detector, and SKIP=REGEX leaves some out
 	BITFLOW_TEST_BIN="$(CURDIR)/$(BIN)" go test $(RACE_FLAG) -p 2 -vet off -count 1 -timeout 20m -skip '$(SKIP)' $(PACKAGES)
 
+# These hold what is most concurrent, and need no cluster.
+.PHONY: test-races
+test-races: ## Run the tests of the SDK, the endpoints and the functions' scheduler under the race detector
+	CGO_ENABLED=1 go test -race -vet off -count 1 ./libs/sdk/... ./libs/endpoint ./libs/function
+
 .PHONY: e2e
 e2e: ## Run the end-to-end tests on a real kubelet (needs root)
 	@exec tests/e2e/run
@@ -71,6 +76,10 @@ lint: $(TOOLS)/golangci-lint $(TOOLS)/buf $(TOOLS)/actionlint ## Run every linte
 	$(TOOLS)/buf lint
 	$(TOOLS)/buf format --diff --exit-code
 	$(TOOLS)/actionlint
+
+.PHONY: script-lint
+script-lint: ## Lint and type-check the Python and JavaScript of the shims and the examples
+	tools/scripts/lint
 
 GENERATORS := buf controller-gen protoc-gen-go protoc-gen-go-grpc protoc-gen-grpc-gateway protoc-gen-openapiv2
 

@@ -5,7 +5,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 )
 
-// AnnotationReset, on a region, asks for a reset each time that it gets a new value.
+// AnnotationReset asks for a reset of its region each time that it gets a new value.
 const AnnotationReset = "bitflow.com/reset"
 
 // BitflowRegion is a part of a pipeline whose pods checkpoint together, and roll back together.
