@@ -81,11 +81,15 @@ func Run(ctx context.Context, config Config, newStep New) error {
 
 // work runs one session after another, as regions come and go.
 func (p *process) work(ctx context.Context) error {
-	for ctx.Err() == nil {
+	for {
+		directive := p.awaitWork(ctx)
+		select {
+		case <-ctx.Done():
+			return nil
+		default:
+		}
 		var err error
-		if directive := p.awaitWork(ctx); ctx.Err() != nil {
-			break
-		} else if directive.GetRegionUid() == "" {
+		if directive.GetRegionUid() == "" {
 			err = p.runAlone(ctx)
 		} else {
 			err = p.runMember(ctx, directive)
@@ -94,7 +98,6 @@ func (p *process) work(ctx context.Context) error {
 			return err
 		}
 	}
-	return nil
 }
 
 // interruption ends a session, but not the program.

@@ -167,11 +167,12 @@ func (s *session) tick(ctx context.Context, open <-chan struct{}) error {
 			next, err = ticker.Tick(time.Now())
 			return err
 		})
-		if err == io.EOF { //nolint:errorlint // One that is wrapped is a failure to read something.
+		switch {
+		case err == io.EOF: //nolint:errorlint // One that is wrapped is a failure to read something.
 			return nil
-		} else if err == nil && next > 0 {
+		case err == nil && next > 0:
 			err = await(ctx, time.After(next))
-		} else if err == nil {
+		case err == nil:
 			err = context.Cause(ctx)
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -34,6 +35,11 @@ type tenant struct {
 }
 
 func workflows(t *testing.T, cluster *rig.Rig) {
+	for _, program := range []string{"python3", "node"} {
+		if _, err := exec.LookPath(program); err != nil && os.Getenv("CI") == "" {
+			t.Skip(err)
+		}
+	}
 	rig.Must(t, serverless.AddToScheme(cluster.Client.Scheme()))
 	// The tests share it: their pods would go to each other's nodes anyway.
 	cluster.Space(t).Node("a", 64)

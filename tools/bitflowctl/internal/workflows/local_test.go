@@ -42,7 +42,7 @@ spec: {environment: Python, resource: {memory: 40Mi}}
 `
 
 func TestCommandsThatNeedNoCluster(t *testing.T) {
-	if _, err := exec.LookPath("python3"); err != nil {
+	if _, err := exec.LookPath("python3"); err != nil && os.Getenv("CI") == "" {
 		t.Skip("there is no python3")
 	}
 	t.Chdir(t.TempDir())
