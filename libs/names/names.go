@@ -5,6 +5,7 @@ package names
 import (
 	"crypto/sha256"
 	"encoding/hex"
+	"regexp"
 	"strings"
 
 	"github.com/google/uuid"
@@ -24,7 +25,10 @@ const (
 	hashDigits = 12
 )
 
-var podSpace = uuid.NewSHA1(uuid.NameSpaceDNS, []byte("bitflow.com"))
+var (
+	podSpace  = uuid.NewSHA1(uuid.NameSpaceDNS, []byte("bitflow.com"))
+	podSuffix = regexp.MustCompile(`-[0-9a-f]{12}$`)
+)
 
 // Pod names the pod of an assignment. The source is that of a one-to-one step, the group of a
 // step with groupBy, and otherwise empty.
@@ -37,6 +41,11 @@ func Pod(prefix, namespace, step, source string) string {
 func MayBelongTo(pod, prefix, step string) bool {
 	suffix, ok := strings.CutPrefix(pod, podStem(prefix, step))
 	return ok && len(suffix) == hashDigits
+}
+
+// IsPod reports whether Pod could have given this name to a pod of any step.
+func IsPod(name string) bool {
+	return len(validation.IsDNS1123Subdomain(name)) == 0 && podSuffix.MatchString(name)
 }
 
 func podStem(prefix, step string) string {

@@ -18,6 +18,7 @@ import (
 
 	apiv1 "bitflow.com/bitflow/libs/api/v1"
 	"bitflow.com/bitflow/libs/lineage"
+	"bitflow.com/bitflow/libs/names"
 	"bitflow.com/bitflow/libs/selector"
 	"bitflow.com/bitflow/libs/settings"
 )
@@ -120,8 +121,10 @@ func (s *Step) checkType(problems *Problems) {
 
 func checkTemplate(problems *Problems, template *apiv1.PodTemplate) {
 	problems.checkLabels("spec.template.metadata.labels", template.Metadata.Labels)
-	if _, ok := template.Metadata.Labels[serviceLabel]; ok {
-		problems.add("spec.template.metadata.labels["+serviceLabel+"]", "is the operator's own: its Services select by it")
+	for _, label := range []string{serviceLabel, names.LabelWorkflow} {
+		if _, ok := template.Metadata.Labels[label]; ok {
+			problems.add("spec.template.metadata.labels["+label+"]", "is the operator's own: its Services select by it")
+		}
 	}
 	if len(template.Spec.Containers) == 0 {
 		problems.add("spec.template.spec.containers", "at least one container is required")

@@ -230,6 +230,7 @@ func TestAStepCannotBorrowTheOperatorsRights(t *testing.T) {
 	for name, test := range map[string]struct{ template, want string }{
 		"account": {"spec: {serviceAccountName: operator, " + container + "}", "serviceAccountName"},
 		"secret":  {"spec: {volumes: [{name: v, secret: {secretName: " + secretName + "}}], " + container + "}", "volumes[0].secret.secretName"},
+		"callee":  {"metadata: {labels: {bitflow.com/workflow: w}}, spec: {" + container + "}", "labels[bitflow.com/workflow]"},
 		"label":   {"metadata: {labels: {bitflow.com/service: bitflow-gateway}}, spec: {" + container + "}", "labels[bitflow.com/service]"},
 	} {
 		step := s.Step(name, "", "", "{type: singleton, template: {"+test.template+"}}")

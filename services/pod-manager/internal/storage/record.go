@@ -9,7 +9,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/validation"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	apiv1 "bitflow.com/bitflow/libs/api/v1"
@@ -66,10 +65,11 @@ func readRecord(object client.Object) *record {
 	}
 	r.unassigned, _ = time.Parse(time.RFC3339Nano, annotations[names.AnnotationUnassigned])
 
-	// A copy under another name is its maker's. The pod's name is also that of the folder to remove.
+	// A copy under another name is its maker's. The pod's name is also that of the folder to remove,
+	// so whoever may write a ConfigMap could otherwise have any folder of any claim removed.
 	var err error
 	r.retention, err = time.ParseDuration(annotations[names.AnnotationRetention])
-	if err == nil && name == r.Name && len(validation.IsDNS1123Subdomain(r.pod)) == 0 {
+	if err == nil && name == r.Name && names.IsPod(r.pod) {
 		r.step = annotations[apiv1.AnnotationStep]
 	}
 	return r

@@ -66,19 +66,22 @@ func TestJudge(t *testing.T) {
 
 func folderOf(step *spec.Step) *corev1.ConfigMap {
 	pod := &corev1.Pod{Spec: step.Spec.Template.Spec}
-	pod.Name = "s-1"
-	return newRecord(step, &pb.Assignment{Step: "s", Pod: "s-1"}, pod, nil).(*corev1.ConfigMap)
+	pod.Name = "s-0123456789ab"
+	return newRecord(step, &pb.Assignment{Step: "s", Pod: "s-0123456789ab"}, pod, nil).(*corev1.ConfigMap)
 }
 
 func TestARecordThatWasCopiedOrSpoiltIsNotOurs(t *testing.T) {
 	step := stepWith(func(*apiv1.StepSpec) {})
-	if r := readRecord(folderOf(step)); r.step != "s" || r.pod != "s-1" || r.claim != "state" || r.retention != time.Hour {
+	if r := readRecord(folderOf(step)); r.step != "s" || r.pod != "s-0123456789ab" || r.claim != "state" || r.retention != time.Hour {
 		t.Fatalf("read back %+v", r)
 	}
 	for name, edit := range map[string]func(*corev1.ConfigMap){
 		"another name":  func(c *corev1.ConfigMap) { c.Name = "backup" },
 		"another claim": func(c *corev1.ConfigMap) { c.Data[keyClaim] = "photos" },
 		"no retention":  func(c *corev1.ConfigMap) { delete(c.Annotations, names.AnnotationRetention) },
+		"another program's folder": func(c *corev1.ConfigMap) {
+			c.Annotations[apiv1.AnnotationPod], c.Name = "postgres", names.CheckpointRecord("postgres", "state")
+		},
 		"the whole claim as pod ": func(c *corev1.ConfigMap) {
 			c.Annotations[apiv1.AnnotationPod], c.Name = ".", names.CheckpointRecord(".", "state")
 		},
