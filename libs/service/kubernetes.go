@@ -11,6 +11,7 @@ import (
 	authorizationv1 "k8s.io/api/authorization/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -157,6 +158,15 @@ func (i interceptor) RoundTrip(request *http.Request) (*http.Response, error) {
 
 // WrappedRoundTripper lets client-go reach the real transport, to close its connections.
 func (i interceptor) WrappedRoundTripper() http.RoundTripper { return i.next }
+
+// UnlessBehind drops the error of a write to an object that has changed or gone. The watch brings
+// that news, and with it another reconcile.
+func UnlessBehind(err error) error {
+	if apierrors.IsConflict(err) || apierrors.IsNotFound(err) {
+		return nil
+	}
+	return err
+}
 
 // ListPages lists without a cache, and calls visit after each page has been read into list.
 func ListPages(ctx context.Context, reader client.Reader, list client.ObjectList, visit func(), options ...client.ListOption) error {

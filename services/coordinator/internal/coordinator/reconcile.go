@@ -10,7 +10,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 
@@ -109,10 +108,8 @@ func (c *coordinator) store(ctx context.Context, r *apiv1.BitflowRegion, status 
 	}
 	next := r.DeepCopy()
 	next.Status = status
-	if err := c.service.Client.Status().Update(ctx, next); apierrors.IsConflict(err) || apierrors.IsNotFound(err) {
-		return nil, nil // The watch brings the news.
-	} else if err != nil {
-		return nil, fmt.Errorf("write the region's status: %w", err)
+	if err := c.service.Client.Status().Update(ctx, next); err != nil {
+		return nil, service.UnlessBehind(fmt.Errorf("write the region's status: %w", err))
 	}
 
 	// The members will ask before the watch has brought this.

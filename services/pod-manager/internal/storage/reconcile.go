@@ -11,7 +11,6 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"go.uber.org/zap"
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -58,7 +57,7 @@ func (t *term) reconcile(ctx context.Context, key types.NamespacedName, pods []s
 	errs := []error{worklist.Parallel(kept, func(j judged) error {
 		next := *j.record
 		next.retention, next.unassigned = j.verdict.retention, j.verdict.unassigned
-		return unlessOutdated(t.update(ctx, j.record, next))
+		return service.UnlessBehind(t.update(ctx, j.record, next))
 	})}
 	for _, j := range underway {
 		errs = append(errs, t.superviseRemoval(ctx, st, j))
@@ -177,12 +176,12 @@ func (t *term) remove(ctx context.Context, st *step, r *record) error {
 	}
 	next := *r
 	next.removing = true
-	return unlessOutdated(t.update(ctx, r, next))
+	return service.UnlessBehind(t.update(ctx, r, next))
 }
 
 func (t *term) deleteRecord(ctx context.Context, st *step, r *record) error {
 	if err := t.service.Client.Delete(ctx, r.handle(), client.Preconditions{UID: &r.UID, ResourceVersion: &r.ResourceVersion}); err != nil {
-		return unlessOutdated(fmt.Errorf("remove %s: %w", describe(r), err))
+		return service.UnlessBehind(fmt.Errorf("remove %s: %w", describe(r), err))
 	}
 	removedCounter.Inc()
 	t.service.Log.Info("Removed expired checkpoints", zap.Stringer("step", st.key), zap.String("pod", r.pod), zap.String("claim", r.claim))
@@ -190,14 +189,6 @@ func (t *term) deleteRecord(ctx context.Context, st *step, r *record) error {
 		t.service.Events.Eventf(st.spec.Ref(), corev1.EventTypeNormal, "CheckpointsRemoved", "removed %s, as its retention is over", describe(r))
 	}
 	return nil
-}
-
-// unlessOutdated drops the error of a write to a record that has changed. The watch will bring that change.
-func unlessOutdated(err error) error {
-	if apierrors.IsConflict(err) || apierrors.IsNotFound(err) {
-		return nil
-	}
-	return err
 }
 
 func (t *term) tidy(st *step) {

@@ -18,6 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"bitflow.com/bitflow/libs/podstate"
+	"bitflow.com/bitflow/libs/service"
 )
 
 // RemoveCommand is the first argument with which a remover runs the pod manager's program. Only a
@@ -76,7 +77,7 @@ func (t *term) superviseRemoval(ctx context.Context, st *step, j judged) error {
 	case j.fate != expired:
 		next := *j.record
 		next.removing = false
-		return unlessOutdated(t.update(ctx, j.record, next))
+		return service.UnlessBehind(t.update(ctx, j.record, next))
 	default:
 		if err := t.startRemover(ctx, st, j.record); err != nil {
 			wait = lookAgain

@@ -31,7 +31,7 @@ func (t *term) reconcileFunction(ctx context.Context, name key) error {
 	if stored == nil || equality.Semantic.DeepEqual(function.Status, stored.Status) {
 		return nil
 	}
-	return unlessBehind(t.service.Client.Status().Update(ctx, function))
+	return service.UnlessBehind(t.service.Client.Status().Update(ctx, function))
 }
 
 func (t *term) reconcileCode(ctx context.Context, name key) error {

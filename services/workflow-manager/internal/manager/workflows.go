@@ -63,7 +63,7 @@ func (t *term) reconcileWorkflow(ctx context.Context, name key) error {
 		},
 	})
 	if err != nil {
-		return unlessBehind(err)
+		return service.UnlessBehind(err)
 	}
 	var deployed *workflow.Bundle
 	if runtime != nil && s.deployment != nil && metav1.IsControlledBy(s.deployment, runtime) {
@@ -75,14 +75,14 @@ func (t *term) reconcileWorkflow(ctx context.Context, name key) error {
 		running := plan.Running{Fault: shortcoming, Pods: s.pods, Processes: t.processes.of(s.pods)}
 		if bundle != nil {
 			if running.Deployment, running.Fault, err = t.deploy(ctx, s, runtime, bundle); err != nil {
-				return unlessBehind(err)
+				return service.UnlessBehind(err)
 			}
 		}
 		if runtime, err = t.reportRuntime(ctx, runtime, running); err != nil {
-			return unlessBehind(err)
+			return service.UnlessBehind(err)
 		}
 	}
-	return unlessBehind(t.reportWorkflow(ctx, s.workflow, plan.WorkflowStatus(s.workflow, cmp.Or(shortcoming, fault), runtime)))
+	return service.UnlessBehind(t.reportWorkflow(ctx, s.workflow, plan.WorkflowStatus(s.workflow, cmp.Or(shortcoming, fault), runtime)))
 }
 
 func (t *term) deploy(ctx context.Context, s state, runtime *serverless.WorkflowRuntime, bundle *workflow.Bundle) (*appsv1.Deployment, plan.Fault, error) {
@@ -166,15 +166,6 @@ func (t *term) reportWorkflow(ctx context.Context, stored *serverless.Workflow, 
 		t.service.Events.Event(stored, corev1.EventTypeWarning, fault.Reason, fault.Message)
 	}
 	return nil
-}
-
-// unlessBehind drops the error of a write that met a newer version of the object. The watch brings
-// that, and with it another reconcile.
-func unlessBehind(err error) error {
-	if apierrors.IsConflict(err) || apierrors.IsNotFound(err) {
-		return nil
-	}
-	return err
 }
 
 func (t *term) retryBlocked(ctx context.Context) {
