@@ -209,11 +209,13 @@ func (m *mysqld) lostReply(t *testing.T) {
 // One sink sits the outage out, and another is stopped in the middle of it.
 func (m *mysqld) outage(t *testing.T) {
 	dir := t.TempDir()
+	// By a run of their own: a sink that is cut off before the acknowledgement would count them as unwritten.
+	sinkTo(t, m.port, "leaves", "--in", fileWith(t, numbers(1, 10))).start().succeed()
 	stays, leaves := sinkTo(t, m.port, "stays", "--in", "-"), sinkTo(t, m.port, "leaves", "--in", "-", "--checkpoint-dir", dir)
 	staysIn, leavesIn := stays.feed(), leaves.feed()
 	both := io.MultiWriter(staysIn, leavesIn)
-	send(t, both, numbers(1, 10))
-	stays.await("the first rows", func() bool { return m.countAndSum("stays") == "10 55" && m.countAndSum("leaves") == "10 55" })
+	send(t, staysIn, numbers(1, 10))
+	stays.await("the first rows", func() bool { return m.countAndSum("stays") == "10 55" })
 
 	m.crash()
 	send(t, both, numbers(11, 30_000)) // More than a pipe holds, so both have rows in their queues.
