@@ -59,14 +59,14 @@ func (f *fixture) testVolumes(t *testing.T) {
   initContainers:
   - name: copy
     image: any
-    command: [cp, /etc/app/greeting, /work/first]
-    volumeMounts: [{name: work, mountPath: /work}, {name: files, mountPath: /etc/app}]
+    command: [cp, /etc/app/greeting, /scratch/first]
+    volumeMounts: [{name: work, mountPath: /scratch}, {name: files, mountPath: /etc/app}]
   - name: sidecar
     image: any
     restartPolicy: Always
     command: [sh, -c, "echo sidecar > draft; mv draft second; sleep 600"]
-    workingDir: /work
-    volumeMounts: [{name: work, mountPath: /work}]
+    workingDir: /scratch
+    volumeMounts: [{name: work, mountPath: /scratch}]
   containers:
   - name: main
     image: any
