@@ -1,16 +1,16 @@
-# measure -> detect -> summarize. The last two checkpoint together, and roll back together.
+# sample -> learn -> summarize. The last two checkpoint together, and roll back together.
 apiVersion: bitflow.com/v1
 kind: BitflowRegion
 metadata:
   name: detection
 spec:
-  startStep: detect
+  startStep: learn
   period: 5s
 ---
 apiVersion: bitflow.com/v1
 kind: BitflowStep
 metadata:
-  name: measure
+  name: sample
 spec:
   type: singleton
   template:
@@ -23,7 +23,7 @@ spec:
 apiVersion: bitflow.com/v1
 kind: BitflowStep
 metadata:
-  name: detect
+  name: learn
 spec:
   ingest:
     - {key: region-example, value: raw}
