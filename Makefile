@@ -69,7 +69,10 @@ safeguards: build ## Take out each safeguard in turn, and expect its test to fai
 bench: build ## Measure against the peers, into bin/bench.json; ONLY=REGEX picks suites
 	go run ./tools/bench -bin $(BIN) -only "$$ONLY"
 
+# golangci-lint caches findings by a package's content, but with the paths of the checkout that it saw first. Another checkout
+# that shared the cache would get findings in files that it cannot open, and so cannot tell to be generated or excused.
 .PHONY: lint
+lint: export GOLANGCI_LINT_CACHE := $(CURDIR)/.tools/lint-cache
 lint: $(TOOLS)/golangci-lint $(TOOLS)/buf $(TOOLS)/actionlint ## Run every linter
 	go vet -tags e2e $(PACKAGES)
 	$(TOOLS)/golangci-lint run $(PACKAGES)
