@@ -97,9 +97,12 @@ func TestNoCheckpointExpiresWhileAStepIsSuspendedOrInvalid(t *testing.T) {
 	s.Patch(steps[0], `spec: {suspend: true}`)
 	s.WaitPods(0)
 	kept()
-	// The second step now has no assignment, for no fault of its own.
 	s.Patch(steps[0], `spec: {suspend: false, linger: never}`)
 	s.WaitCondition("s1", apiv1.ConditionValid, "Invalid", "spec.linger")
+	// An invalid step's output is not made again, so the second step loses its assignment, for no fault of its own.
+	for _, output := range s.WaitOutputs(2) {
+		s.Delete(&output)
+	}
 	s.Patch(steps[1], `spec: {suspend: false}`)
 	kept()
 

@@ -76,6 +76,11 @@ var safeguards = []safeguard{
 		"operator", "TestAMatcherThatIsBehindCostsNoCheckpoint",
 	},
 	{
+		"keeping checkpoints while a step upstream is invalid", pods, storage + "judge.go",
+		"append([]*spec.Step{s.step}, s.upstream...)", "[]*spec.Step{s.step}",
+		"operator", "TestNoCheckpointExpires",
+	},
+	{
 		"holding a pod back while its folder is removed", pods, storage + "provide.go",
 		" || found.removing:", ":",
 		"operator", "TestFoldersAreRemoved",
