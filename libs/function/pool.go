@@ -137,10 +137,14 @@ func (p *pool) offer(w *worker) {
 }
 
 func (p *pool) unlist(w *worker) {
-	if w.listed {
-		w.listed = false
-		p.loaded--
-		p.idle = slices.DeleteFunc(p.idle, func(other *worker) bool { return other == w })
+	if !w.listed {
+		return
+	}
+	w.listed = false
+	p.idle = slices.DeleteFunc(p.idle, func(other *worker) bool { return other == w })
+	if p.loaded--; p.loaded == 0 {
+		// An extra may have failed only because this one held a port or a lock. Calls wait for the next try.
+		p.failure = nil
 	}
 }
 

@@ -102,6 +102,31 @@ func TestAFunctionThatFailedToLoadIsTriedAgain(t *testing.T) {
 	s.mustCall(t, `{}`)
 }
 
+func TestAFunctionThatLoadsOnlyOnceAtATimeSurvivesACrash(t *testing.T) {
+	t.Parallel()
+	// Like one that listens on a port.
+	s := start(t, serverless.Python, `
+import fcntl, os, time
+only = open("lock", "w")
+fcntl.flock(only, fcntl.LOCK_EX | fcntl.LOCK_NB)
+def handler(p):
+    while "file" in p and not os.path.exists(p["file"]): time.sleep(0.005)
+    if "exit" in p: os._exit(3)`, Options{})
+	release := s.occupy(2)
+	eventually(t, "a second process has failed to load", func() bool {
+		p := s.pools["f"]
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		return p.failure != nil
+	})
+	release()
+	s.awaitPool(0, 0)
+
+	_, err := s.call(`{"exit":true}`)
+	wantError(t, err, "exited with status 3")
+	s.mustCall(t, `{}`)
+}
+
 func TestCancellingKillsARunningCallAndDropsAWaitingOne(t *testing.T) {
 	t.Parallel()
 	s := startMisbehaving(t, serverless.Python, Options{MaxProcesses: 1})
