@@ -111,6 +111,7 @@ func TestWaysToWriteAHandler(t *testing.T) {
 
 func TestMistakesAreExplained(t *testing.T) {
 	t.Parallel()
+	const withThread = "import asyncio, threading\nthreading.Thread(target=threading.Event().wait).start()\n"
 	for name, test := range map[string]struct {
 		environment serverless.Environment
 		code, want  string
@@ -123,7 +124,8 @@ func TestMistakesAreExplained(t *testing.T) {
 		"Go that panics":               {serverless.Golang, "package main\nfunc Handler(p map[string]any) (any, error) { return p[\"n\"].(float64), nil }", "panic: interface conversion"},
 		"Python without a handler":     {serverless.Python, "x = 1", "does not load: TypeError: the code has to define handler(params)"},
 		"Python with a missing module": {serverless.Python, "\nimport nope", "No module named 'nope' (function.py, line 2)"},
-		"Python that exits at once":    {serverless.Python, "raise SystemExit(7)", "does not load: exited with status 7"},
+		"Python that exits at once":    {serverless.Python, withThread + "raise SystemExit(7)", "does not load: exited with status 7"},
+		"Python that is cancelled":     {serverless.Python, withThread + "async def handler(p): raise asyncio.CancelledError", "CancelledError"},
 		"Python that returns NaN":      {serverless.Python, "def handler(p): return float('nan')", "returned something that is not JSON"},
 		"Python that garbles":          {serverless.Python, "import os\ndef handler(p): os.write(4, b'hello')", "wrote to descriptor 4"},
 		"Python that returns itself":   {serverless.Python, "def handler(p):\n    p['p'] = p\n    return p", "returned something that is not JSON"},

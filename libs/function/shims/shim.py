@@ -55,7 +55,7 @@ def finish(coroutine: Coroutine[Any, Any, object]) -> object:
     return loop.run_until_complete(coroutine)
 
 
-def describe(error: Exception) -> str:
+def describe(error: BaseException) -> str:
     """Logs an error's traceback, and returns its gist."""
     import traceback
 
@@ -71,7 +71,9 @@ def call(handler: Handler, params: bytes) -> tuple[bytes, str]:
         result = handler(decode(params.decode("utf-8", "replace"))[0])
         if isinstance(result, CoroutineType):
             result = finish(result)
-    except Exception as error:
+    except SystemExit:
+        raise
+    except BaseException as error:  # asyncio.CancelledError is no Exception.
         return b"F", describe(error)
     try:
         return b"V", encode(result)
@@ -87,13 +89,15 @@ def send(kind: bytes, text: str) -> None:
         frame = frame[os.write(REPLIES, frame) :]
 
 
-def main() -> None:
+def serve() -> None:
     # The function's own children must not hold the pipes.
     os.set_inheritable(CALLS, False)
     os.set_inheritable(REPLIES, False)
     try:
         handler = load()
-    except Exception as error:
+    except SystemExit:
+        raise
+    except BaseException as error:
         send(b"F", describe(error))
         sys.exit(1)
     send(b"R", "")
@@ -101,14 +105,18 @@ def main() -> None:
     with open(CALLS, "rb") as calls:
         while header := calls.read(HEADER.size):
             kind, size = HEADER.unpack(header)
-            try:
-                send(*call(handler if kind == b"C" else dict, calls.read(size)))
-            except SystemExit as leaving:
-                # Python itself would first wait for the function's threads, and the call with it.
-                if not isinstance(leaving.code, (int, type(None))):
-                    print(leaving.code, file=sys.stderr)
-                    os._exit(1)
-                os._exit(leaving.code or 0)
+            send(*call(handler if kind == b"C" else dict, calls.read(size)))
+
+
+def main() -> None:
+    try:
+        serve()
+    except SystemExit as leaving:
+        # Python itself would first wait for the function's threads, and the caller with it.
+        if not isinstance(leaving.code, (int, type(None))):
+            print(leaving.code, file=sys.stderr)
+            os._exit(1)
+        os._exit(leaving.code or 0)
 
 
 if __name__ == "__main__":
