@@ -104,6 +104,10 @@ func explainGo(out string) string {
 		text := missingPackage.ReplaceAllString(strings.Join(messages, "\n"), "$1 is not in the standard library")
 		return fmt.Sprintf("%.*s", maxMessageLength, strings.ReplaceAll(text, "\n", "; "))
 	}
+	// The function's own constraints have been dropped, which leaves only this reason.
+	if strings.Contains(out, "imports function: build constraints exclude") {
+		return `it imports "C", and functions are built without cgo`
+	}
 	if strings.Contains(out, "function.Handler") {
 		return "it needs a func Handler(params map[string]any) (any, error)"
 	}

@@ -121,6 +121,7 @@ func TestMistakesAreExplained(t *testing.T) {
 		"Go without a handler":         {serverless.Golang, "package main", "it needs a func Handler(params map[string]any) (any, error)"},
 		"Go with another signature":    {serverless.Golang, "package main\nfunc Handler() {}", "it needs a func Handler"},
 		"Go with a module":             {serverless.Golang, "package main\nimport _ \"example.com/x\"", "example.com/x is not in the standard library"},
+		"Go with cgo":                  {serverless.Golang, "package main\nimport \"C\"", `does not compile: it imports "C"`},
 		"Go that panics":               {serverless.Golang, "package main\nfunc Handler(p map[string]any) (any, error) { return p[\"n\"].(float64), nil }", "panic: interface conversion"},
 		"Python without a handler":     {serverless.Python, "x = 1", "does not load: TypeError: the code has to define handler(params)"},
 		"Python with a missing module": {serverless.Python, "\nimport nope", "No module named 'nope' (function.py, line 2)"},
