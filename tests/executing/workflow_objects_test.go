@@ -6,8 +6,6 @@ import (
 	"strings"
 	"time"
 
-	"google.golang.org/grpc"
-	"google.golang.org/grpc/credentials/insecure"
 	appsv1 "k8s.io/api/apps/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -16,7 +14,6 @@ import (
 	serverless "bitflow.com/bitflow/libs/api/serverless/v1alpha1"
 	"bitflow.com/bitflow/libs/codestore"
 	"bitflow.com/bitflow/libs/names"
-	pb "bitflow.com/bitflow/proto/bitflow/v1"
 	"bitflow.com/bitflow/tests/rig"
 )
 
@@ -82,11 +79,8 @@ func takenNames(s tenant) {
 func (s tenant) leaveToRival() *coordinationv1.Lease {
 	lease := &coordinationv1.Lease{ObjectMeta: s.Meta(names.TenancyLease), Spec: coordinationv1.LeaseSpec{HolderIdentity: new("other/bitflow")}}
 	s.Create(lease)
-	connection, err := grpc.NewClient(s.GRPCAddress(workflowManager), grpc.WithTransportCredentials(insecure.NewCredentials()))
-	rig.Must(s.t, err)
-	defer connection.Close()
 	rig.Eventually(s.t, func() error {
-		_, err := pb.NewWorkflowManagerServiceClient(connection).LocateWorkflow(s.t.Context(), &pb.LocateWorkflowRequest{Workflow: &pb.Ref{Namespace: s.Name}})
+		_, err := s.invoke("w", "{}")
 		return rig.Equal(fmt.Sprint("whether this names the rival: ", err), true, strings.Contains(fmt.Sprint(err), "other/bitflow"))
 	})
 	return lease

@@ -158,10 +158,8 @@ func (f *forwarder) locate(ctx context.Context, workflow *pb.Ref) ([]string, err
 	defer cancel()
 	found, err := f.workflows.LocateWorkflow(ctx, &pb.LocateWorkflowRequest{Workflow: workflow}, grpc.WaitForReady(true))
 	switch {
-	case status.Code(err) == codes.NotFound:
-		return nil, status.Errorf(codes.NotFound, "there is no workflow %.80q in namespace %.80q", workflow.GetName(), workflow.GetNamespace())
 	case err != nil:
-		return nil, unavailable("workflow manager", err)
+		return nil, relay("workflow manager", err)
 	case len(found.GetAddresses()) == 0:
 		return nil, status.Errorf(codes.Unavailable, "workflow %q has no ready pod: %s", workflow.GetName(), found.GetMessage())
 	default:

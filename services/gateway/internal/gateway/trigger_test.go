@@ -28,7 +28,7 @@ type simulatedManager struct {
 
 func (m simulatedManager) LocateWorkflow(_ context.Context, request *pb.LocateWorkflowRequest, _ ...grpc.CallOption) (*pb.LocateWorkflowResponse, error) {
 	if request.GetWorkflow().GetName() != "w" {
-		return nil, status.Error(codes.NotFound, "")
+		return nil, status.Error(codes.NotFound, "another installation has it")
 	}
 	return &pb.LocateWorkflowResponse{Addresses: slices.Clone(m.addresses), Message: "they are starting"}, nil
 }
@@ -82,7 +82,7 @@ func TestTheGatewaysOwnRefusalsHaveTheTriggersShape(t *testing.T) {
 		code              int
 	}{
 		"no JSON":              {forwarderTo(), "", "{", "not a JSON object", 400},
-		"an unknown workflow":  {forwarderTo(), "", `{"workflowName": "x"}`, `no workflow "x" in namespace "tenant"`, 404},
+		"an unknown workflow":  {forwarderTo(), "", `{"workflowName": "x"}`, "another installation has it", 404},
 		"another namespace":    {forwarderTo(), "?namespace=other", run, `not "other"`, 404},
 		"workflows are off":    {newForwarder(&gateway{}), "", run, "workflows.enabled", 404},
 		"an oversized request": {forwarderTo(), "", run + strings.Repeat(" ", trigger.MaxRequestBytes), "larger than 1 MiB", 413},

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"fmt"
 	"slices"
 
 	"google.golang.org/grpc/codes"
@@ -38,7 +37,7 @@ func (s *server) LocateWorkflow(_ context.Context, request *pb.LocateWorkflowReq
 	if w.taken(name.Namespace) {
 		return nil, status.Errorf(codes.NotFound, "namespace %s is served by the installation %s", name.Namespace, w.holder(name.Namespace))
 	} else if declared == nil {
-		return nil, status.Errorf(codes.NotFound, "namespace %s has no workflow %q", name.Namespace, name.Name)
+		return nil, status.Errorf(codes.NotFound, "there is no workflow %.80q in namespace %.80q", name.Name, name.Namespace)
 	}
 	located := &pb.LocateWorkflowResponse{}
 	for _, pod := range w.podsOfWorkflow(name) {
@@ -47,7 +46,7 @@ func (s *server) LocateWorkflow(_ context.Context, request *pb.LocateWorkflowReq
 		}
 	}
 	if len(located.Addresses) == 0 {
-		located.Message = fmt.Sprintf("workflow %q is not ready: %s", name.Name, cmp.Or(plan.FaultIn(declared.Status.Conditions).Message, "no pod is ready"))
+		located.Message = cmp.Or(plan.FaultIn(declared.Status.Conditions).Message, "its status is not up to date yet")
 	}
 	return located, nil
 }
