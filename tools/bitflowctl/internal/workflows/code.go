@@ -57,8 +57,14 @@ func (d *definition) apply(spec *serverless.FunctionSpec, stdin io.Reader) (code
 	if err := setQuantity(&spec.Resource.CPU, "--cpu", d.cpu); err != nil {
 		return nil, err
 	}
-	if err := setQuantity(&spec.Resource.Memory, "--memory", d.memory); err != nil || d.code == "" {
+	if err := setQuantity(&spec.Resource.Memory, "--memory", d.memory); err != nil {
 		return nil, err
+	}
+	if d.memory != "" && spec.Resource.Memory.CmpInt64(1<<20) < 0 {
+		return nil, exit.Usage.Errorf("--memory: %q is less than 1 MiB, in which no function loads; write mebibytes as in 256Mi", d.memory)
+	}
+	if d.code == "" {
+		return nil, nil
 	}
 	return readCode(d.code, stdin)
 }

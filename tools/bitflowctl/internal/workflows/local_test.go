@@ -88,6 +88,7 @@ func TestCommandsThatNeedNoCluster(t *testing.T) {
 		{command: "function create --name f --code code/add.py --env rust", code: exit.Usage, says: "not golang, python or javascript"},
 		{command: "function create --name f --code -", stdin: add, code: exit.Usage, says: "give --env"},
 		{command: "function create --name f --code code/add.py --memory 1GB", code: exit.Usage, says: `--memory: "1GB"`},
+		{command: "function create --name f --code code/add.py --memory 256m", code: exit.Usage, says: "less than 1 MiB"},
 		{command: "function create --name f --code large.py", code: exit.Problem, says: "the limit is 512 KiB"},
 		{command: "function create --name f --code latin.py", code: exit.Problem, says: "not UTF-8"},
 		{command: "function create --name f --code empty.py", code: exit.Problem, says: "is empty"},
