@@ -36,9 +36,9 @@ func functionCommands(s tenant) {
 		s.Prints("workflow invoke w", 1, `"success":false`, "KeyError"),
 		s.Prints("workflow invoke w --flow none", 3, "none"),
 		s.Prints("workflow invoke none", 3, "no workflow"),
-		given("def handler(:", "function update --name add --code -", 0, "updated"))
+		given("def handler(:", "function update --name add --code -", 0, "call it: w. New pods take over even if it does not load"))
 	rig.Eventually(s.t, func() error {
 		return s.Prints("status", 1, `Needs attention: workflow w: function "add":`, "SyntaxError")
 	})
-	rig.Must(s.t, s.Prints("function delete --name add", 0, "deleted"), s.Prints("function delete --name add", 3))
+	rig.Must(s.t, s.Prints("function delete --name add", 0, "deleted", "call it: w."), s.Prints("function delete --name add", 3))
 }

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -55,7 +57,10 @@ func createCommand() *cobra.Command {
 func updateCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use: "update --name NAME [--code FILE]", Short: "Change a function's code or resources",
-		Long: "Change a function's code or resources. What is not given stays as it is. The workflows that call it change over without failing a request.",
+		Long: `Change a function's code or resources. What is not given stays as it is.
+
+The workflows that call it change over without a gap, also to code that does not compile or load, which then fails
+every call. So try new code first, with "bitflowctl function test --code FILE".`,
 	}
 	given := addDefinition(command)
 	return aboutFunction(command, func(ctx context.Context, c *call) error {
@@ -76,9 +81,14 @@ func updateCommand() *cobra.Command {
 			return s.Patch(ctx, function, client.MergeFrom(before))
 		}
 		if code == nil {
-			return c.report(s, "updated", write(function.Spec.Digest))
+			err = write(function.Spec.Digest)
+		} else {
+			err = codestore.Store(ctx, s, s.name, code, write)
 		}
-		return c.report(s, "updated", codestore.Store(ctx, s, s.name, code, write))
+		if err = c.report(s, "updated", err); err == nil && function.Generation != before.Generation {
+			c.warnCallers(ctx, s, "New pods take over even if it does not load; `bitflowctl workflow list` then says why.")
+		}
+		return err
 	})
 }
 
@@ -89,7 +99,10 @@ func deleteCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return c.report(s, "deleted", s.Delete(ctx, function))
+		if err = c.report(s, "deleted", s.Delete(ctx, function)); err == nil {
+			c.warnCallers(ctx, s, "Running pods go on, but no new one can start until it is created again.")
+		}
+		return err
 	})
 }
 
@@ -159,6 +172,23 @@ func (c *call) report(s *space, done string, err error) error {
 		_, err = fmt.Fprintf(c.OutOrStdout(), "Function %s is %s in namespace %s.\n", c.name, done, s.name)
 	}
 	return err
+}
+
+// warnCallers names the workflows that a change of the function reaches, if there are any.
+func (c *call) warnCallers(ctx context.Context, s *space, consequence string) {
+	list := &serverless.WorkflowList{}
+	if s.List(ctx, list, client.InNamespace(s.name)) != nil {
+		return // The change is made, and needs no right to see workflows.
+	}
+	var callers []string
+	for _, workflow := range list.Items {
+		if slices.Contains(workflow.Spec.Functions(), c.name) {
+			callers = append(callers, workflow.Name)
+		}
+	}
+	if len(callers) > 0 {
+		fmt.Fprintf(c.ErrOrStderr(), "Workflows that call it: %s. %s\n", strings.Join(callers, ", "), consequence)
+	}
 }
 
 // asManifest makes a function what kubectl would print.
