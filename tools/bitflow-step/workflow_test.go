@@ -68,7 +68,8 @@ func TestWorkflow(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			url, requests := standIn(t, tc.result, tc.statuses...)
-			step := command(t, append([]string{"workflow", "w", "--url", url, "--in", fileWith(t, input)}, tc.args...)...)
+			step := command(t, append([]string{"workflow", "w", "--url", url}, tc.args...)...)
+			step.Env = append(step.Env, "BITFLOW_DATA_SOURCE="+fileWith(t, input))
 			if err := step.Run(); (err != nil) != (tc.failure != "") || !strings.Contains(step.stderr.String(), tc.failure) {
 				t.Errorf("got %v, want %q\n%s", err, tc.failure, &step.stderr)
 			}

@@ -2,11 +2,9 @@ package cli
 
 import (
 	"errors"
-	"os"
 
 	"github.com/spf13/cobra"
 
-	apiv1 "bitflow.com/bitflow/libs/api/v1"
 	"bitflow.com/bitflow/libs/sdk"
 	"bitflow.com/bitflow/tools/bitflow-step/internal/program"
 )
@@ -22,7 +20,7 @@ func execCommand() *cobra.Command {
 			if len(args) == 0 {
 				return errors.New("name the program to run, as in: bitflow-step exec -- python3 rate.py")
 			}
-			options.Command, options.Reads = args, len(config.Inputs) > 0 || os.Getenv(apiv1.EnvSource) != ""
+			options.Command, options.Reads = args, len(inputsOf(config.Inputs)) > 0
 			return sdk.Run(command.Context(), config, func(rt *sdk.Runtime) (sdk.Step, error) { return program.New(rt, options) })
 		},
 	}

@@ -1,7 +1,9 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
+	"os"
 	"strconv"
 
 	"github.com/spf13/cobra"
@@ -25,7 +27,12 @@ func replayCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return replay.Run(command.Context(), config, replay.Options{Speed: factor, Tags: stream.NewTags(tags)})
+			if config.Inputs = inputsOf(config.Inputs); len(config.Inputs) == 0 {
+				return errNoInput
+			}
+			config.CheckpointDir = cmp.Or(config.CheckpointDir, os.Getenv(checkpointDirVariable))
+			options := replay.Options{Speed: factor, Tags: stream.NewTags(tags), BindAddress: os.Getenv(bindAddressVariable)}
+			return replay.Run(command.Context(), config, options)
 		},
 	}
 	config.AddInputFlags(command.Flags())

@@ -1,9 +1,7 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
-	"os"
 	"regexp"
 	"time"
 
@@ -37,10 +35,8 @@ func scrapeCommand() *cobra.Command {
 		if s.Interval < minInterval {
 			return nil, fmt.Errorf("--interval: %v is less than %v", s.Interval, minInterval)
 		}
-		if len(inputs) == 0 {
-			if inputs = []string{os.Getenv(dataSourceVariable)}; inputs[0] == "" {
-				return nil, errors.New("no input: give --in, or set " + dataSourceVariable)
-			}
+		if inputs = inputsOf(inputs); len(inputs) == 0 {
+			return nil, errNoInput
 		}
 		for _, text := range inputs {
 			input, err := scrape.ParseInput(text)

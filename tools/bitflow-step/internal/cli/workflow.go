@@ -40,7 +40,7 @@ func workflowCommand() *cobra.Command {
 		if w.Client, err = call.NewClient(cmp.Or(url, os.Getenv(workflowURLVariable)), name, flow); err != nil {
 			return nil, fmt.Errorf("--url: %w", err)
 		}
-		w.MustExist = slices.ContainsFunc(config.Inputs, func(text string) bool {
+		w.MustExist = slices.ContainsFunc(inputsOf(config.Inputs), func(text string) bool {
 			input, err := endpoint.ParseInput(text)
 			return err == nil && input.Local()
 		})

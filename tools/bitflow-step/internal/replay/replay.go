@@ -8,10 +8,8 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"os"
 	"time"
 
-	apiv1 "bitflow.com/bitflow/libs/api/v1"
 	"bitflow.com/bitflow/libs/endpoint"
 	"bitflow.com/bitflow/libs/sdk"
 	"bitflow.com/bitflow/libs/stream"
@@ -26,6 +24,8 @@ type Options struct {
 	Speed float64
 	// Tags are set on every sample.
 	Tags stream.Tags
+	// BindAddress is where a server output without a host listens.
+	BindAddress string
 }
 
 type recording struct {
@@ -35,7 +35,8 @@ type recording struct {
 }
 
 // Run plays the inputs once. On a server output it goes on until ctx ends, and unless it has a
-// checkpoint to keep its place in, it plays them once to every client.
+// checkpoint to keep its place in, it plays them once to every client. The config's inputs and
+// checkpoint folder must have their defaults filled in.
 func Run(ctx context.Context, config sdk.Config, options Options) error {
 	output, err := endpoint.ParseOutput(config.Output)
 	if err != nil {
@@ -51,7 +52,7 @@ func Run(ctx context.Context, config sdk.Config, options Options) error {
 			return err
 		}
 	}
-	if output.Serves() && cmp.Or(config.CheckpointDir, os.Getenv(apiv1.EnvCheckpointDir)) == "" {
+	if output.Serves() && config.CheckpointDir == "" {
 		config.Output = ""
 		return sdk.Run(ctx, config, func(rt *sdk.Runtime) (sdk.Step, error) {
 			if rt.InRegion() {
@@ -64,11 +65,6 @@ func Run(ctx context.Context, config sdk.Config, options Options) error {
 }
 
 func filesOf(inputs []string, output endpoint.Endpoint) (files []endpoint.Endpoint, err error) {
-	if len(inputs) == 0 {
-		if inputs = []string{os.Getenv(apiv1.EnvSource)}; inputs[0] == "" {
-			return nil, errors.New("no input: give --in (--in - for standard input), or set " + apiv1.EnvSource)
-		}
-	}
 	for _, text := range inputs {
 		in, err := endpoint.ParseInput(text)
 		if err != nil {
@@ -128,7 +124,7 @@ func (s *server) Tick(time.Time) (time.Duration, error) {
 	ctx, cancel := context.WithCancel(s.rt.Context())
 	defer cancel()
 	defer context.AfterFunc(s.stopping, cancel)()
-	options := endpoint.Options{Log: s.rt.Log(), BindAddress: os.Getenv("BITFLOW_BIND_ADDRESS")}
+	options := endpoint.Options{Log: s.rt.Log(), BindAddress: s.BindAddress}
 	err := s.rt.Wait(func() error { return endpoint.ServeEach(ctx, s.output, options, s.play) })
 	return 0, cmp.Or(err, io.EOF)
 }
