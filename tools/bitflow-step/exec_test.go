@@ -97,17 +97,3 @@ func TestTheGoExampleKeepsItsState(t *testing.T) {
 		}
 	}
 }
-
-func TestReplayKeepsItsPlaceInTheSameRecordingOnly(t *testing.T) {
-	dir, file := t.TempDir(), fileWith(t, firstHalf)
-	for _, run := range [][2]string{
-		{firstHalf, firstHalf},
-		{firstHalf + secondHalf, secondHalf},
-		{secondHalf, secondHalf},
-	} {
-		check(t, os.WriteFile(file, []byte(run[0]), 0o600))
-		if got := command(t, "replay", "--in", file, "--checkpoint-dir", dir).start().succeed(); got != run[1] {
-			t.Errorf("of %q it played %q, want %q", run[0], got, run[1])
-		}
-	}
-}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"time"
@@ -13,15 +14,18 @@ import (
 	"bitflow.com/bitflow/libs/stream"
 )
 
-const readAhead = 64
+const (
+	readAhead = 64
+	idle      = 24 * time.Hour
+)
 
 // player makes one pass, and keeps its place in checkpoints. That makes it a replayable source.
 type player struct {
-	rt *sdk.Runtime
-	// stays is set for a server, whose pod would be restarted if it ended.
-	stays bool
-	clock pace
-	place place
+	rt       *sdk.Runtime
+	stopping context.Context
+	output   endpoint.Endpoint
+	clock    pace
+	place    place
 
 	samples chan stream.Sample
 	failure error // of the reader, once samples is closed
@@ -35,21 +39,22 @@ type place struct {
 	LastTime time.Time `json:"lastTime"`
 }
 
-func newPlayer(stopping context.Context, r recording, rt *sdk.Runtime, stays bool) *player {
-	p := &player{rt: rt, stays: stays, clock: pace{speed: r.Speed}, samples: make(chan stream.Sample, readAhead)}
+func newPlayer(stopping context.Context, r recording, rt *sdk.Runtime, output endpoint.Endpoint) *player {
+	p := &player{rt: rt, stopping: stopping, output: output, clock: pace{speed: r.Speed}, samples: make(chan stream.Sample, readAhead)}
 	ctx, cancel := context.WithCancel(rt.Context())
 	go func() {
 		defer close(p.samples)
 		defer cancel()
-		if !stays { // Standard input may have nothing to say, and a stop must not wait for it.
+		if !output.Serves() { // Standard input may have nothing to say, and a stop must not wait for it.
 			defer context.AfterFunc(stopping, cancel)()
 		}
 		err := r.read(ctx, endpoint.Options{Log: rt.Log()}, func(s *stream.Sample) error {
 			select {
 			case p.samples <- s.Clone():
+				return nil
 			case <-ctx.Done():
+				return ctx.Err()
 			}
-			return nil
 		})
 		p.failure = cmp.Or(err, context.Cause(ctx))
 	}()
@@ -58,9 +63,10 @@ func newPlayer(stopping context.Context, r recording, rt *sdk.Runtime, stays boo
 
 func (p *player) Tick(time.Time) (time.Duration, error) {
 	if p.next == nil {
-		if err := p.rt.Wait(p.load); err == io.EOF && p.stays { //nolint:errorlint // load's own
+		// A server stays at the end, or its pod would be restarted.
+		if err := p.rt.Wait(p.load); err == io.EOF && p.output.Serves() { //nolint:errorlint // load's own
 			p.rt.RequestCheckpoint()
-			return 24 * time.Hour, nil
+			return idle, nil
 		} else if err != nil {
 			return 0, err
 		}
@@ -71,6 +77,10 @@ func (p *player) Tick(time.Time) (time.Duration, error) {
 	}
 	if err := p.rt.Emit(p.next); err != nil {
 		return 0, err
+	}
+	// Outside a region, a stop drops a sample that is still waiting for a receiver.
+	if p.stopping.Err() != nil && !p.output.Local() && !p.rt.InRegion() {
+		return idle, nil
 	}
 	p.place, p.next = place{p.place.Played + 1, p.next.Time}, nil
 	return 0, nil
@@ -92,7 +102,10 @@ func (p *player) Restore(state []byte) error {
 		return err
 	}
 	for range p.place.Played {
-		if err := p.load(); err != nil {
+		if err := p.load(); errors.Is(err, context.Canceled) {
+			p.next = nil
+			return nil // The step is stopping. An error would have its checkpoints set aside as corrupt.
+		} else if err != nil {
 			return fmt.Errorf("the recording lacks the %d samples that were played: %w", p.place.Played, err)
 		}
 	}

@@ -61,7 +61,7 @@ func Run(ctx context.Context, config sdk.Config, options Options) error {
 			return &server{recording: r, rt: rt, output: output, stopping: ctx}, nil
 		})
 	}
-	return sdk.Run(ctx, config, func(rt *sdk.Runtime) (sdk.Step, error) { return newPlayer(ctx, r, rt, output.Serves()), nil })
+	return sdk.Run(ctx, config, func(rt *sdk.Runtime) (sdk.Step, error) { return newPlayer(ctx, r, rt, output), nil })
 }
 
 func filesOf(inputs []string, output endpoint.Endpoint) (files []endpoint.Endpoint, err error) {
