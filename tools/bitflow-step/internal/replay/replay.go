@@ -94,24 +94,6 @@ func (r recording) read(ctx context.Context, options endpoint.Options, emit endp
 	})
 }
 
-// pace is the clock of one pass over a recording.
-type pace struct {
-	speed    float64
-	recorded time.Time // of the last sample
-	due      time.Time // when that was to be played
-}
-
-// schedule counts from when the last sample was due, not from when it went out, so that delays do not add up.
-func (p *pace) schedule(recorded time.Time) time.Time {
-	if p.due.IsZero() {
-		p.due = time.Now()
-	} else if gap := recorded.Sub(p.recorded); gap > 0 {
-		p.due = p.due.Add(time.Duration(float64(gap) / p.speed))
-	}
-	p.recorded = recorded
-	return p.due
-}
-
 // server gives every client a pass of its own.
 type server struct {
 	recording
