@@ -34,10 +34,11 @@ func TestExecEndsAsItsProgramDoes(t *testing.T) {
 		code           int
 		stdout, stderr string
 	}{
-		"cat; exit 7":     {7, firstHalf, "exit code 7"},
-		"head -n 2":       {0, "host=a,8\n", ""},
-		"kill -9 $$":      {137, "", "exit code 137"},
-		"cat; echo hello": {1, firstHalf, "something other than samples to standard output: line 4"},
+		"cat; exit 7":                     {7, firstHalf, "exit code 7"},
+		"cat; tail -f /dev/null & exit 7": {7, firstHalf, "exit code 7"},
+		"head -n 2":                       {0, "host=a,8\n", ""},
+		"kill -9 $$":                      {137, "", "exit code 137"},
+		"cat; echo hello":                 {1, firstHalf, "something other than samples to standard output: line 4"},
 	} {
 		p := execCommand(t, "--in", fileWith(t, firstHalf), "--", "sh", "-c", script).start()
 		_ = p.Wait()

@@ -33,6 +33,10 @@ type process struct {
 	writer  *stream.Writer
 	// awaited is set once the step has asked it to end.
 	awaited atomic.Bool
+	// signalled is set once it has been sent a stop. A shell dies of that, while its children may still be at work.
+	signalled atomic.Bool
+	// exited is closed when the program itself has gone, and ended when all its output has been passed on too.
+	exited  chan struct{}
 	ended   chan struct{}
 	outcome error
 }
@@ -46,10 +50,16 @@ func start(rt *sdk.Runtime, command []string, stateFile string) (*process, error
 	}
 	cmd.Stderr = os.Stderr
 	isolate(cmd)
-	input, inputErr := cmd.StdinPipe()
-	output, outputErr := cmd.StdoutPipe()
-	if err := errors.Join(inputErr, outputErr); err != nil {
+	// Wait would close a StdoutPipe with output still unread.
+	output, programsEnd, err := os.Pipe()
+	if err != nil {
 		return nil, err
+	}
+	defer programsEnd.Close()
+	cmd.Stdout = programsEnd
+	input, err := cmd.StdinPipe()
+	if err != nil {
+		return nil, errors.Join(err, output.Close())
 	}
 
 	signals := make(chan os.Signal, len(otherSignals)+2)
@@ -59,11 +69,16 @@ func start(rt *sdk.Runtime, command []string, stateFile string) (*process, error
 	}
 	if err := cmd.Start(); err != nil {
 		signal.Stop(signals)
-		return nil, fmt.Errorf("start the program: %w", err)
+		return nil, errors.Join(fmt.Errorf("start the program: %w", err), output.Close())
 	}
-	p := &process{command: cmd, input: input, writer: stream.NewWriter(input, stream.CSV), ended: make(chan struct{})}
+	p := &process{
+		command: cmd, input: input, writer: stream.NewWriter(input, stream.CSV),
+		exited: make(chan struct{}), ended: make(chan struct{}),
+	}
 	go p.attend(rt.Context(), signals)
+	go p.reap()
 	go func() {
+		defer output.Close()
 		p.outcome = p.relay(rt, output)
 		close(p.ended)
 		if !p.awaited.Load() {
@@ -82,6 +97,7 @@ func (p *process) attend(ctx context.Context, signals chan os.Signal) {
 			// The step is stopping too, and will collect the exit code after its last checkpoint.
 			if received == os.Interrupt || received == syscall.SIGTERM {
 				p.awaited.Store(true)
+				p.signalled.Store(true)
 			}
 			_ = p.command.Process.Signal(received)
 		case <-ctx.Done():
@@ -90,6 +106,14 @@ func (p *process) attend(ctx context.Context, signals chan os.Signal) {
 		case <-p.ended:
 			return
 		}
+	}
+}
+
+// reap keeps the children of a program that has failed from holding its output open, and so hiding the failure.
+func (p *process) reap() {
+	defer close(p.exited)
+	if p.command.Wait() != nil && !p.signalled.Load() {
+		p.kill()
 	}
 }
 
@@ -106,7 +130,7 @@ func (p *process) relay(rt *sdk.Runtime, output io.Reader) (err error) {
 	if !complete {
 		p.kill()
 	}
-	_ = p.command.Wait() // ProcessState says it better.
+	<-p.exited
 	name, state := p.command.Args[0], p.command.ProcessState
 	status, _ := state.Sys().(syscall.WaitStatus)
 	switch {
