@@ -113,6 +113,7 @@ func TestSinkToMySQL(t *testing.T) {
 	t.Run("names and tags are data", m.namesAndTagsAreData)
 	t.Run("a refusal at the start is an error", m.refusalAtTheStart)
 	t.Run("a lost reply makes no duplicates", m.lostReply)
+	t.Run("streams sent again in another order make no duplicates", m.otherOrder)
 	t.Run("an outage loses nothing", m.outage)
 }
 
@@ -129,6 +130,24 @@ func (m *mysqld) namesAndTagsAreData(t *testing.T) {
 		"FROM db.`odd`` name`) t GROUP BY line ORDER BY line")
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("rows (-want +got):\n%s", diff)
+	}
+}
+
+// That is what a merge does after a rollback. The checkpoint tells equal samples after it from those before.
+func (m *mysqld) otherOrder(t *testing.T) {
+	const a, b = "2024-01-01,host=a,1\n", "2024-01-01,host=b,10\n"
+	dir := t.TempDir()
+	for _, run := range []struct{ checkpoints, rows, want string }{
+		{"", a + b + a, "3 12"},
+		{dir, b + a + a, "3 12"},
+		{dir, a, "4 13"},
+	} {
+		sink := sinkTo(t, m.port, "merged", "--in", "-", "--checkpoint-dir", run.checkpoints)
+		sink.Stdin = strings.NewReader("time,tags,n\n" + run.rows)
+		sink.start().succeed()
+		if got := m.countAndSum("merged"); got != run.want {
+			t.Fatalf("after %q, count and sum are %s, want %s", run.rows, got, run.want)
+		}
 	}
 }
 

@@ -30,30 +30,20 @@ type Row struct {
 
 func (r Row) size() int { return rowOverhead + len(r.Tags) + len(r.Metric) }
 
-// Position is how far a source has got: its latest time, and how many samples in a row have had that time.
-type Position struct {
-	Time    int64
-	Repeats int
-}
-
 // Queue holds the rows that are still to be written. The zero value is ready for use.
 type Queue struct {
 	rows  []Row
 	bytes int
 }
 
-// Add queues the values of a sample, and returns the source's new position.
+// Add queues the values of a sample.
 //
-// A row's id depends on nothing but the sample and its place in its source. A sample that is sent again,
+// A row's id depends on nothing but the sample and its place in its stream. A sample that is sent again,
 // as after a rollback, thus gets the ids that it had, and equal samples that follow each other do not.
-func (q *Queue) Add(source string, at Position, s *stream.Sample) Position {
-	if at.Time != s.Time.UnixNano() {
-		at = Position{Time: s.Time.UnixNano()}
-	}
-	at.Repeats++
+func (q *Queue) Add(at Position, s *stream.Sample) {
 	encoded, _ := json.Marshal(maps.Collect(s.Tags.All())) // A map of strings cannot fail.
 	tags := string(encoded)
-	sample := sha256.Sum256(fmt.Appendf(nil, "%q %d %d %s", source, at.Time, at.Repeats, s.Tags))
+	sample := sha256.Sum256(fmt.Appendf(nil, "%x %d %d", at.Stream, at.Time, at.Repeats))
 	for column, metric := range s.Header.Metrics() {
 		value := s.Values[column]
 		id := sha256.Sum256(fmt.Appendf(sample[:], "%d %v %s", column, value, metric))
@@ -62,7 +52,6 @@ func (q *Queue) Add(source string, at Position, s *stream.Sample) Position {
 			Value: sql.NullFloat64{Float64: value, Valid: !math.IsNaN(value) && !math.IsInf(value, 0)}, // MySQL has neither.
 		})
 	}
-	return at
 }
 
 // Append queues a row.

@@ -13,8 +13,10 @@ func TestAQueueFillsUpAndDrainsInBoundedBatches(t *testing.T) {
 		header, _ := stream.NewHeader(metric)
 		var q Queue
 		var at Position
+		positions, sample := NewPositions(nil), &stream.Sample{Time: time.Unix(1, 0), Header: header, Values: []float64{1}}
 		for !q.Full() {
-			at = q.Add("source", at, &stream.Sample{Time: time.Unix(1, 0), Header: header, Values: []float64{1}})
+			at = positions.Advance("source", sample)
+			q.Add(at, sample)
 		}
 		ids := map[[16]byte]bool{}
 		for q.Len() > 0 {

@@ -21,7 +21,7 @@ type mysqlSink struct {
 	link
 	table     *database.Table
 	queue     database.Queue
-	positions map[string]database.Position // by source
+	positions database.Positions
 	hasWorked bool
 	unwritten error
 }
@@ -33,12 +33,12 @@ func MySQLSink(address database.Address) sdk.New {
 		if err != nil {
 			return nil, err
 		}
-		return &mysqlSink{link: link{rt: rt, name: address.String()}, table: table, positions: map[string]database.Position{}}, nil
+		return &mysqlSink{link: link{rt: rt, name: address.String()}, table: table, positions: database.NewPositions(nil)}, nil
 	}
 }
 
 func (m *mysqlSink) Process(from sdk.Source, s *stream.Sample) error {
-	m.positions[from.Name] = m.queue.Add(from.Name, m.positions[from.Name], s)
+	m.queue.Add(m.positions.Advance(from.Name, s), s)
 	if err := m.writeWhile(m.queue.Full); err != nil {
 		return err
 	}
@@ -97,26 +97,20 @@ func (m *mysqlSink) writeBatch() error {
 	return nil
 }
 
-func (m *mysqlSink) SourceChanged(source sdk.Source, change sdk.Change) error {
-	if change == sdk.SourceRemoved {
-		delete(m.positions, source.Name)
-	}
-	return nil
-}
-
 // savedSink has rows only if the step was stopped during an outage.
 type savedSink struct {
-	Positions map[string]database.Position
+	Positions []database.Position
 	Rows      []database.Row
 }
 
 func (m *mysqlSink) Save() ([]byte, error) {
-	return state.Encode(mysqlState, savedSink{m.positions, m.queue.Rows()})
+	return state.Encode(mysqlState, savedSink{m.positions.All(), m.queue.Rows()})
 }
 
 func (m *mysqlSink) Restore(encoded []byte) error {
-	saved := savedSink{Positions: m.positions}
+	var saved savedSink
 	err := state.Decode(mysqlState, encoded, &saved)
+	m.positions = database.NewPositions(saved.Positions)
 	for _, row := range saved.Rows {
 		m.queue.Append(row)
 	}

@@ -35,7 +35,7 @@ func TestReleasedStatesAreReadInFull(t *testing.T) {
 			Content: call.Batch{Samples: []json.RawMessage{[]byte("{}")}, Bytes: 2, Flagged: map[string]bool{"a": true}},
 		}},
 		mysqlState: savedSink{
-			map[string]database.Position{"a": {Time: 1, Repeats: 2}},
+			[]database.Position{{Stream: [16]byte{1}, Time: 1, Repeats: 2}},
 			[]database.Row{{Time: at, ID: [16]byte{1}, Tags: "{}", Metric: "a", Value: sql.NullFloat64{Float64: 1, Valid: true}}},
 		},
 	} {
