@@ -26,8 +26,8 @@ const (
 	calmSpan = 32
 	// escalation is how many times more surprising than its last anomaly an episode must get to raise another.
 	escalation = 4
-	// maxMetrics bounds the memory of a Detector, whatever its input. Further metrics are not scored.
-	maxMetrics = 4096
+	// MaxMetrics bounds the memory of a Detector, whatever its input. Further metrics are not scored.
+	MaxMetrics = 4096
 )
 
 // Result is the verdict on one sample.
@@ -92,7 +92,7 @@ func (d *Detector) report(surprise float64) bool {
 func (d *Detector) model(name string) *model {
 	m := d.models[name]
 	if m == nil {
-		if len(d.models) >= maxMetrics {
+		if len(d.models) >= MaxMetrics {
 			return nil
 		}
 		if d.models == nil {

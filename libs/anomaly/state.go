@@ -43,7 +43,7 @@ func (d *Detector) code(c *coder) {
 	c.counts(&d.samples, &d.calmIn)
 	c.floats(&d.reported)
 	names := slices.Sorted(maps.Keys(d.models))
-	for i := range length(c, &names, maxMetrics) {
+	for i := range length(c, &names, MaxMetrics) {
 		c.text(&names[i])
 		if c.broken {
 			return

@@ -4,8 +4,11 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"time"
 
 	"github.com/hashicorp/golang-lru/v2/simplelru"
+	"go.uber.org/zap"
+	"golang.org/x/time/rate"
 
 	"bitflow.com/bitflow/libs/anomaly"
 	"bitflow.com/bitflow/libs/sdk"
@@ -25,6 +28,8 @@ const (
 type detect struct {
 	rt      *sdk.Runtime
 	streams *simplelru.LRU[streamKey, *scoredStream]
+	// Beyond a bound, scores are zero, which would pass for a healthy system.
+	crowded, wide rate.Sometimes
 }
 
 // streamKey leaves out the address in a source list: a source that moves is still the same, and keeps its model.
@@ -36,7 +41,7 @@ type streamKey struct {
 // Detect adds an anomaly score and an anomaly flag to each sample.
 func Detect(rt *sdk.Runtime) (sdk.Step, error) {
 	streams, err := simplelru.NewLRU[streamKey, *scoredStream](maxStreams, nil)
-	return &detect{rt, streams}, err
+	return &detect{rt: rt, streams: streams, crowded: rate.Sometimes{Interval: time.Hour}, wide: rate.Sometimes{Interval: time.Hour}}, err
 }
 
 func (d *detect) Process(from sdk.Source, s *stream.Sample) error {
@@ -45,10 +50,19 @@ func (d *detect) Process(from sdk.Source, s *stream.Sample) error {
 	scored, ok := d.streams.Get(key)
 	if !ok {
 		scored = &scoredStream{detector: new(anomaly.Detector)}
-		d.streams.Add(key, scored)
+		if evicted := d.streams.Add(key, scored); evicted {
+			d.crowded.Do(func() {
+				d.rt.Log().Warn("Too many streams: forgetting the model of the one that was silent longest", zap.Int("most", maxStreams))
+			})
+		}
 	}
 	if err := scored.score(s); err != nil {
 		return err
+	}
+	if len(scored.metrics) > anomaly.MaxMetrics {
+		d.wide.Do(func() {
+			d.rt.Log().Warn("Too many metrics: some are not scored", zap.String("source", from.Name), zap.Int("most", anomaly.MaxMetrics))
+		})
 	}
 	return d.rt.Emit(s)
 }
