@@ -73,7 +73,8 @@ func (s *Set[T, C]) Add(input int, sample *stream.Sample) error {
 	if isOpen && byTime && sample.Time.Before(w.Start) {
 		return ErrLate
 	}
-	if !isOpen || byTime && start.After(w.Start) || !C(&w.Content).Add(sample) {
+	// A restored window may be of another size, or have been full when the step was stopped.
+	if !isOpen || byTime && !start.Equal(w.Start) || !byTime && w.Samples >= s.size.Count || !C(&w.Content).Add(sample) {
 		if err := s.makeRoom(key); err != nil {
 			return err
 		}

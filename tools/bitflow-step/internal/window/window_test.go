@@ -129,6 +129,25 @@ func TestARestartChangesNoWindow(t *testing.T) {
 	})
 }
 
+func TestARestoredWindowThatDoesNotFitTheSizeIsClosed(t *testing.T) {
+	for _, tc := range []struct {
+		before, after window.Size
+		want          []string
+	}{
+		{window.Size{Count: 3}, window.Size{Count: 2}, []string{"a@14 [14 15]", "a@16 [16]"}},
+		{window.Size{Length: 7 * time.Second}, window.Size{Length: time.Minute}, []string{"a@14 [14 15]", "a@0 [16]"}},
+	} {
+		before, after := newRecorder(tc.before), newRecorder(tc.after)
+		before.add("a", 14, 15)
+		saved, err := before.Save()
+		err = errors.Join(err, after.Restore(saved))
+		after.add("a", 16)
+		if err := errors.Join(err, after.Finish()); err != nil || !slices.Equal(after.events, tc.want) {
+			t.Errorf("%v: got %q, %v; want %q", tc.after, after.events, err, tc.want)
+		}
+	}
+}
+
 func TestABadStateIsRefused(t *testing.T) {
 	for _, state := range []string{"", "detect/1\n", "test\nnonsense"} {
 		if newRecorder(window.Size{Count: 1}).Restore([]byte(state)) == nil {
