@@ -15,6 +15,8 @@ import (
 
 const workflowState = "workflow/1"
 
+var errGaveUp = errors.New("gave up a call")
+
 // Workflow calls a workflow, and emits its results.
 type Workflow struct {
 	Client *call.Client
@@ -56,7 +58,12 @@ func (c *caller) Process(_ sdk.Source, s *stream.Sample) error {
 	if column := c.flagOf(s); c.When != "" && (column < 0 || !call.IsSet(s.Values[column])) {
 		return nil
 	}
-	return c.call(call.ForSample(s))
+	err := c.call(call.ForSample(s))
+	// A stop is no failure, so nothing else would say so. A window stays in the checkpoint, and a region sends the sample again.
+	if errors.Is(err, errGaveUp) && !c.rt.InRegion() {
+		c.failed.add(1, zap.Time("time", s.Time), zap.Error(err))
+	}
+	return err
 }
 
 // flagOf returns the column of the metric that When names, or -1. A misspelt name would otherwise only mean silence.
@@ -86,7 +93,7 @@ func (c *caller) call(parameters call.Parameters) error {
 			return err
 		}
 		if c.report(err); !c.pause() {
-			return fmt.Errorf("gave up a call: %w: %w", err, c.rt.Context().Err())
+			return fmt.Errorf("%w: %w: %w", errGaveUp, err, c.rt.Context().Err())
 		}
 	}
 }
