@@ -81,11 +81,22 @@ func always(newStep sdk.New) preparation {
 	return func(*sdk.Config) (sdk.New, error) { return newStep, nil }
 }
 
+// noArguments replaces cobra.NoArgs, which would call a file name an unknown command.
+func noArguments(command *cobra.Command, args []string) error {
+	switch {
+	case len(args) == 0:
+		return nil
+	case command.Flags().Lookup("in") == nil:
+		return errors.New("it takes only flags")
+	}
+	return errors.New("it takes only flags; give each input with --in")
+}
+
 // stepCommand makes command take the flags of every step, and run one.
 func stepCommand(command *cobra.Command, config *sdk.Config, prepare preparation) *cobra.Command {
 	config.AddFlags(command.Flags())
 	if command.Args == nil {
-		command.Args = cobra.NoArgs
+		command.Args = noArguments
 	}
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		newStep, err := prepare(config)

@@ -21,7 +21,7 @@ func replayCommand() *cobra.Command {
 		Use:     "replay",
 		Short:   "Play a recorded file; on a server output, from its start to every client",
 		Example: "  bitflow-step replay --in cpu.csv --tag host=db-1 --speed recorded --out listen://:9000",
-		Args:    cobra.NoArgs,
+		Args:    noArguments,
 		RunE: func(command *cobra.Command, _ []string) error {
 			factor, err := parseSpeed(speed)
 			if err != nil {

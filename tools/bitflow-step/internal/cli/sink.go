@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"bitflow.com/bitflow/libs/endpoint"
 	"bitflow.com/bitflow/libs/sdk"
 	"bitflow.com/bitflow/tools/bitflow-step/internal/database"
 	"bitflow.com/bitflow/tools/bitflow-step/internal/step"
@@ -44,6 +45,10 @@ func sinkCommand() *cobra.Command {
 			address, err = database.ParseAddress(config.Output, os.Getenv(passwordVariable))
 			newStep = step.MySQLSink(address)
 		default:
+			// For the SDK an empty output is none, and a variable that is not set would so cost every sample.
+			if _, err := endpoint.ParseOutput(config.Output); err != nil {
+				return nil, fmt.Errorf("--out: %w; sink also takes prometheus:// and mysql://", err)
+			}
 			return step.Pass, nil
 		}
 		if err != nil {

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -25,7 +26,12 @@ func workflowCommand() *cobra.Command {
 		Use:     "workflow NAME",
 		Short:   "Call a workflow for each sample or window, and emit its results",
 		Example: "  bitflow-step workflow alert --when anomaly --in tcp://detector:9000",
-		Args:    cobra.ExactArgs(1),
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) != 1 {
+				return errors.New("name one workflow, as in: bitflow-step workflow alert --in tcp://detector:9000")
+			}
+			return nil
+		},
 	}
 	flags := command.Flags()
 	addWindowFlags(flags, &w.Size)

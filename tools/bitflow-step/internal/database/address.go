@@ -7,6 +7,7 @@ import (
 	"net"
 	"net/url"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -26,8 +27,12 @@ func ParseAddress(text, password string) (Address, error) {
 	if err != nil || strings.Contains(text, "#") || strings.Contains(u.EscapedPath()+u.RawQuery, "@") {
 		return Address{}, errors.New("the MySQL URL is malformed; percent-encode characters such as / ? # @ % in a password")
 	}
+	port := cmp.Or(u.Port(), "3306")
+	if number, err := strconv.ParseUint(port, 10, 16); err != nil || number == 0 {
+		return Address{}, errors.New("the MySQL URL needs a port from 1 to 65535")
+	}
 	c := mysql.NewConfig()
-	c.Net, c.Addr = "tcp", net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), "3306"))
+	c.Net, c.Addr = "tcp", net.JoinHostPort(u.Hostname(), port)
 	c.User, c.DBName = u.User.Username(), strings.TrimPrefix(u.Path, "/")
 	if u.Hostname() == "" || c.User == "" || c.DBName == "" {
 		return Address{}, errors.New("the MySQL URL needs a user, a host and a database: mysql://USER@HOST/DATABASE")
