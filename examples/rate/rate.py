@@ -20,7 +20,9 @@ for line in sys.stdin:
         metrics = fields
         print(line, end="")
         continue
-    now = datetime.fromisoformat(time).replace(tzinfo=timezone.utc).timestamp()
+    # Before Python 3.11, fromisoformat takes only three or six digits of a fraction.
+    seconds, _, fraction = time.partition(".")
+    now = datetime.fromisoformat(seconds).replace(tzinfo=timezone.utc).timestamp() + float(f"0.{fraction}")
     rates = []
     for metric, value in zip(metrics, map(float, fields)):
         then, before = last.get(f"{tags},{metric}", (now, value))
