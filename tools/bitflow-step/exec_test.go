@@ -4,6 +4,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -61,6 +62,22 @@ func TestExecPassesSignalsOn(t *testing.T) {
 	if _ = p.Wait(); p.ProcessState.ExitCode() != 5 || strings.Count(p.stdout.String(), "signal=TERM") != 1 {
 		t.Errorf("got %v after %q\n%s", p.ProcessState, &p.stdout, &p.stderr)
 	}
+}
+
+func TestExecOutlivesASignalBetweenTwoRunsOfItsProgram(t *testing.T) {
+	dir := t.TempDir()
+	p := execCommand(t, "--state", "--checkpoint-dir", dir, "--checkpoint-interval", "50ms", "--in", "-", "--",
+		"sh", "-c", `trap '' HUP; cat; echo ran >"$BITFLOW_STATE_FILE"`)
+	p.feed()
+	p.await("the checkpoint after a run", func() bool {
+		files, _ := filepath.Glob(filepath.Join(dir, "*.checkpoint"))
+		return slices.ContainsFunc(files, func(file string) bool {
+			saved, _ := os.ReadFile(file)
+			return strings.Contains(string(saved), "ran\n")
+		})
+	})
+	check(t, p.Process.Signal(syscall.SIGHUP))
+	p.stop()
 }
 
 func TestThePythonExampleKeepsItsStateThroughAStop(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"os/signal"
 	"path/filepath"
 	"time"
 
@@ -38,7 +39,9 @@ func New(rt *sdk.Runtime, options Options) (sdk.Step, error) {
 	case options.KeepsState:
 		dir, err := os.MkdirTemp("", "bitflow-exec-")
 		s.stateFile = filepath.Join(dir, "state")
-		return stateful{filter{s}}, err
+		unheard := make(chan os.Signal, 1)
+		signal.Notify(unheard, otherSignals...)
+		return stateful{filter{s}, unheard}, err
 	case rt.InRegion():
 		// Nothing else tells which of the samples given to it the program is done with.
 		return nil, errors.New("in a region, bitflow-step exec needs --state")
@@ -111,7 +114,11 @@ func (f filter) Finish() error {
 }
 
 // stateful is a filter whose state is a file.
-type stateful struct{ filter }
+type stateful struct {
+	filter
+	// unheard takes the signals meant for the program, which between two runs would otherwise kill the step.
+	unheard chan os.Signal
+}
 
 func (s stateful) Flush() error { return s.end(s.rt.Context()) }
 
@@ -131,5 +138,6 @@ func (s stateful) Restore(state []byte) error {
 }
 
 func (s stateful) Close() error {
+	defer signal.Stop(s.unheard)
 	return errors.Join(s.filter.Close(), os.RemoveAll(filepath.Dir(s.stateFile)))
 }
