@@ -49,6 +49,8 @@ func (p *process) runAlone(stopping context.Context) (err error) {
 	background.Wait()
 
 	switch {
+	case s.failure != nil: // It may have come after a stop or the end of the inputs, which err then tells of.
+		return errors.Join(s.failure, s.inTurn(s.flush))
 	case claimed:
 		if err := s.saveLast(); err != nil {
 			p.Log.Warn("Could not complete the step's work before joining a region", zap.Error(err))
@@ -59,7 +61,6 @@ func (p *process) runAlone(stopping context.Context) (err error) {
 			return err
 		}
 	case stopping.Err() == nil || !errors.Is(err, context.Canceled):
-		// A step that has failed may be half way through changing its state, which is therefore not saved.
 		return errors.Join(err, s.call(s.flush))
 	}
 	return s.saveLast()

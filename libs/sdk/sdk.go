@@ -8,7 +8,7 @@
 //	}
 //
 // The methods of a step are called one at a time, so it needs no locks. An error from any of them
-// ends the program.
+// but Restore ends the program, and the state that it leaves is not saved.
 package sdk
 
 import (

@@ -25,6 +25,8 @@ type session struct {
 
 	turn  sync.Mutex
 	calls uint64 // so far
+	// failure is the error of a call that may have left the step's state half changed.
+	failure error
 }
 
 // begin makes a step, and gives it a state unless that is nil.
@@ -82,13 +84,28 @@ func (s *session) close() error {
 	defer s.dropConnections()
 	defer s.end(nil)
 	if closer, ok := s.step.(io.Closer); ok {
-		return s.call(closer.Close)
+		return s.inTurn(closer.Close)
 	}
 	return nil
 }
 
-// call waits for its turn with the step.
+// call calls the step unless it has failed. A checkpoint that was waiting for its turn would otherwise
+// save what the failure has left, before anybody could stop it.
 func (s *session) call(method func() error) error {
+	return s.inTurn(func() error {
+		if s.failure != nil {
+			return s.failure
+		}
+		err := method()
+		if s.ctx.Err() == nil && !errors.Is(err, context.Canceled) { // A step that is cut short has not failed.
+			s.failure = err
+		}
+		return err
+	})
+}
+
+// inTurn waits for its turn with the step.
+func (s *session) inTurn(method func() error) error {
 	s.turn.Lock()
 	defer s.turn.Unlock()
 	defer s.process.health.work()()
@@ -163,12 +180,16 @@ func (s *session) tick(ctx context.Context, open <-chan struct{}) error {
 	err := await(ctx, open)
 	for err == nil {
 		var next time.Duration
+		var ended bool
 		err = s.call(func() (err error) {
 			next, err = ticker.Tick(time.Now())
+			if ended = err == io.EOF; ended { //nolint:errorlint // One that is wrapped is a failure to read something.
+				return nil
+			}
 			return err
 		})
 		switch {
-		case err == io.EOF: //nolint:errorlint // One that is wrapped is a failure to read something.
+		case ended:
 			return nil
 		case err == nil && next > 0:
 			err = await(ctx, time.After(next))

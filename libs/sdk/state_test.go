@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strconv"
 	"strings"
 	"testing"
@@ -78,6 +79,43 @@ func TestTheStateOfAStepThatFailsIsNotSaved(t *testing.T) {
 		t.Fatal("the step did not fail")
 	}
 	p.expectSum(1001, dir, 1000)
+}
+
+// faulty is an adder that does something more before it fails.
+type faulty struct {
+	*adder
+	first func()
+}
+
+func (f faulty) Process(from Source, s *stream.Sample) error {
+	f.first()
+	return f.adder.Process(from, s)
+}
+
+func TestTheStateOfAStepThatFailsIsNotSavedByWhoeverWaitsForIt(t *testing.T) {
+	t.Parallel()
+	for name, first := range map[string]func(*Runtime){
+		"a stop": func(rt *Runtime) {
+			rt.Stop(nil)
+			runtime.Gosched()
+		},
+		"a checkpoint": func(rt *Runtime) {
+			for rt.RequestCheckpoint(); len(rt.requests) > 0; {
+				runtime.Gosched()
+			}
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			p, dir := newPod(t), t.TempDir()
+			err := p.run(Config{Inputs: []string{fileOf(t, -100)}, CheckpointDir: dir}, func(rt *Runtime) (Step, error) {
+				return faulty{&adder{}, func() { first(rt) }}, nil
+			}).wait()
+			if err == nil || err.Error() != "negative" {
+				t.Errorf("the step ended with %v", err)
+			}
+			p.expectSum(1, dir, 1)
+		})
+	}
 }
 
 func TestStateIsSavedRegularlyAndAtAStop(t *testing.T) {
