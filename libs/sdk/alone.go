@@ -17,7 +17,9 @@ var errClaimed = interruption{errors.New("a region takes the step")}
 // runAlone runs a step that is in no region, and takes its own checkpoints.
 func (p *process) runAlone(stopping context.Context) (err error) {
 	s, err := p.resume(false)
-	if err != nil {
+	if stopping.Err() != nil && errors.Is(err, context.Canceled) {
+		return nil
+	} else if err != nil {
 		return err
 	}
 	defer func() { err = withClosing(err, s.close()) }()

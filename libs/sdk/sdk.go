@@ -44,7 +44,8 @@ type Ticker interface {
 type Stateful interface {
 	// Save returns all that the step has learned. The step must not change those bytes afterwards.
 	Save() ([]byte, error)
-	// Restore is called on a new step, before any other method. After an error, the checkpoint counts as corrupt.
+	// Restore is called on a new step, before any other method. After an error other than
+	// [context.Canceled], the checkpoint counts as corrupt, and a new step gets the one before it.
 	Restore(state []byte) error
 }
 

@@ -40,7 +40,9 @@ func (p *process) begin(member bool, state []byte) (*session, error) {
 		}
 		s.step = step
 		if stateful, ok := step.(Stateful); ok && state != nil {
-			if err := stateful.Restore(state); err != nil {
+			if err := stateful.Restore(state); errors.Is(err, context.Canceled) {
+				return fmt.Errorf("restore the step's state: %w", err)
+			} else if err != nil {
 				return fmt.Errorf("%w: the step refuses its state: %w", checkpoint.ErrUnreadable, err)
 			}
 		}

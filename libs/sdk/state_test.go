@@ -1,7 +1,9 @@
 package sdk
 
 import (
+	"context"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -140,6 +142,25 @@ func TestStateIsSavedRegularlyAndAtAStop(t *testing.T) {
 			})
 		})
 	}
+}
+
+// slowToLoad is an adder that gives up on its state when it is stopped.
+type slowToLoad struct {
+	*adder
+	rt *Runtime
+}
+
+func (s slowToLoad) Restore([]byte) error {
+	s.rt.Stop(nil)
+	return fmt.Errorf("load the model: %w", context.Canceled)
+}
+
+func TestAStopDuringRestoreLeavesTheCheckpointAlone(t *testing.T) {
+	t.Parallel()
+	p, dir := newPod(t), t.TempDir()
+	p.expectSum(1, dir, 1)
+	check(t, p.run(Config{Inputs: []string{fileOf(t)}, CheckpointDir: dir}, func(rt *Runtime) (Step, error) { return slowToLoad{&adder{}, rt}, nil }).wait())
+	p.expectSum(11, dir, 10)
 }
 
 func TestBadConfigurationsAreNamed(t *testing.T) {
