@@ -109,15 +109,17 @@ func (s *session) saveRegularly(ctx context.Context) {
 	}
 	var savedCalls uint64
 	for due := time.Tick(p.CheckpointInterval); ; {
+		requested := false // The step may have learned something in a goroutine of its own.
 		select {
 		case <-due:
 		case <-s.requests:
+			requested = true
 		case <-ctx.Done():
 			return
 		}
 		var state []byte
 		err := s.call(func() (err error) {
-			idle := s.calls == savedCalls+1
+			idle := s.calls == savedCalls+1 && !requested
 			if savedCalls = s.calls; idle {
 				return nil
 			}

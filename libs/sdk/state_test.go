@@ -163,6 +163,30 @@ func TestAStopDuringRestoreLeavesTheCheckpointAlone(t *testing.T) {
 	p.expectSum(11, dir, 10)
 }
 
+// learner changes its state in a goroutine of its own.
+type learner struct {
+	funcs
+	saves chan struct{}
+}
+
+func (l learner) Save() ([]byte, error) { l.saves <- struct{}{}; return nil, nil }
+func (learner) Restore([]byte) error    { return nil }
+
+func TestARequestedCheckpointIsTakenEvenIfNoSampleHasCome(t *testing.T) {
+	t.Parallel()
+	a, step, runtimes := listen(t, "127.0.0.1:0"), learner{saves: make(chan struct{}, 1)}, make(chan *Runtime, 1)
+	newPod(t).run(Config{Inputs: []string{a.url()}, CheckpointDir: t.TempDir(), CheckpointInterval: time.Hour}, func(rt *Runtime) (Step, error) {
+		runtimes <- rt
+		return step, nil
+	})
+	rt := <-runtimes
+	for range 2 {
+		rt.RequestCheckpoint()
+		eventually(t, "a checkpoint", func() bool { return len(step.saves) > 0 })
+		<-step.saves
+	}
+}
+
 func TestBadConfigurationsAreNamed(t *testing.T) {
 	t.Parallel()
 	for cause, test := range map[string]struct {
