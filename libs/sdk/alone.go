@@ -92,14 +92,10 @@ func (s *session) saveLast() error {
 	if err := s.call(s.flush); err != nil {
 		return err
 	}
-	if err := s.carry(); err != nil || p.carried == nil || p.store == nil {
+	if err := s.carry(); err != nil {
 		return err
 	}
-	if err := p.save(checkpoint.Key{}, p.carried); err != nil {
-		return err
-	}
-	p.Log.Info("Saved a checkpoint", zap.Int("bytes", len(p.carried)))
-	return nil
+	return p.saveCarried()
 }
 
 func (s *session) saveRegularly(ctx context.Context) {

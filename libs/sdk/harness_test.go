@@ -1,6 +1,7 @@
 package sdk
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -19,8 +20,10 @@ import (
 	"go.uber.org/goleak"
 	"go.uber.org/zap"
 	"go.uber.org/zap/zaptest/observer"
+	"google.golang.org/protobuf/encoding/protojson"
 
 	"bitflow.com/bitflow/libs/stream"
+	pb "bitflow.com/bitflow/proto/bitflow/v1"
 )
 
 func TestMain(m *testing.M) {
@@ -129,6 +132,9 @@ type operator struct {
 	away     bool
 	fetches  int
 	reported string
+	// directive is the coordinator's answer, and report the last that it was sent.
+	directive *pb.Directive
+	report    pb.MemberReport
 }
 
 func (p *pod) withOperator() *operator {
@@ -158,7 +164,9 @@ func (o *operator) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		_ = json.NewDecoder(r.Body).Decode(&c)
 		o.reported = strings.TrimSpace(c.Connectivity + " " + c.Message)
 	default:
-		_, _ = io.WriteString(w, "{}")
+		body, _ := io.ReadAll(r.Body)
+		_ = protojson.Unmarshal(body, &o.report)
+		_, _ = io.WriteString(w, protojson.Format(cmp.Or(o.directive, &pb.Directive{})))
 	}
 }
 

@@ -85,6 +85,10 @@ func (p *process) work(ctx context.Context) error {
 		directive := p.awaitWork(ctx)
 		select {
 		case <-ctx.Done():
+			// A member leaves its last checkpoint to its region, which may have gone before taking it.
+			if directive != nil && directive.GetRegionUid() == "" {
+				return p.saveCarried()
+			}
 			return nil
 		default:
 		}
@@ -148,6 +152,18 @@ func (p *process) connect(ctx context.Context, step Step) error {
 	out, err := endpoint.Open(ctx, p.output, p.endpointOptions())
 	p.out.Store(out)
 	return err
+}
+
+// saveCarried writes the state with which the last session ended, as a checkpoint of the step's own.
+func (p *process) saveCarried() error {
+	if p.carried == nil || p.store == nil {
+		return nil
+	}
+	if err := p.save(checkpoint.Key{}, p.carried); err != nil {
+		return err
+	}
+	p.Log.Info("Saved a checkpoint", zap.Int("bytes", len(p.carried)))
+	return nil
 }
 
 // save writes a checkpoint.

@@ -1,0 +1,63 @@
+package sdk
+
+import (
+	"testing"
+
+	pb "bitflow.com/bitflow/proto/bitflow/v1"
+)
+
+// regionOfOne is an adder whose operator plays the coordinator. Whole regions are in tests/region.
+type regionOfOne struct {
+	*pod
+	operator *operator
+	input    feeder
+	dir      string
+	seen     chan int
+}
+
+func newRegionOfOne(t *testing.T) *regionOfOne {
+	r := &regionOfOne{pod: newPod(t), input: listen(t, "127.0.0.1:0"), dir: t.TempDir(), seen: make(chan int, 1)}
+	r.operator = r.withOperator()
+	return r
+}
+
+func (r *regionOfOne) start(config Config, newStep New) {
+	config.Inputs, config.CheckpointDir = []string{r.input.url()}, r.dir
+	r.run(config, newStep)
+}
+
+func startRegionOfOne(t *testing.T) *regionOfOne {
+	r := newRegionOfOne(t)
+	r.operator.directive = inEpoch(&pb.Epoch{Number: 1, Joining: true, Open: true})
+	r.start(Config{}, func(*Runtime) (Step, error) { return &adder{seen: r.seen}, nil })
+	return r
+}
+
+func inEpoch(epoch *pb.Epoch) *pb.Directive { return &pb.Directive{RegionUid: "r", Epoch: epoch} }
+
+func (r *regionOfOne) direct(d *pb.Directive) {
+	r.operator.do(func() { r.operator.directive = d })
+	r.hint()
+}
+
+func (r *regionOfOne) reports(what string, holds func(*pb.MemberReport) bool) {
+	r.t.Helper()
+	eventually(r.t, what, func() (held bool) {
+		r.operator.do(func() { held = holds(&r.operator.report) })
+		return held
+	})
+}
+
+func TestAMemberWhoseRegionGoesWhileItStopsSavesByItself(t *testing.T) {
+	t.Parallel()
+	r := startRegionOfOne(t)
+	_, toStep := r.input.accept()
+	check(t, toStep.Write(numbered(7)))
+	<-r.seen
+
+	r.stop()
+	r.reports("a request for a checkpoint", func(report *pb.MemberReport) bool { return report.GetWanted() == 1 })
+	r.direct(nil)
+	check(t, r.wait())
+	newPod(t).expectSum(17, r.dir, 10)
+}
