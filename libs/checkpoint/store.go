@@ -192,6 +192,15 @@ func (s *Store) Retire(oldestKept Key) error {
 	return s.remove(files[at+1:])
 }
 
+// Abandon removes a region's checkpoints that come after one that was rolled back to, up to an id.
+func (s *Store) Abandon(restored Key, lastID int64) error {
+	files, err := s.files()
+	if err != nil {
+		return err
+	}
+	return s.remove(slices.DeleteFunc(files, func(f file) bool { return f.Region != restored.Region || f.ID <= restored.ID || f.ID > lastID }))
+}
+
 // HasRegion reports whether the newest checkpoint is a region's.
 func (s *Store) HasRegion() bool {
 	files, _ := s.files() // Whoever goes on to read a checkpoint meets the error.

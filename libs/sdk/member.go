@@ -167,6 +167,7 @@ func (m *member) followDirectives() error {
 		}
 		if now.GetOpen() && !opened {
 			opened = true
+			m.dropAbandoned()
 			close(m.open)
 		}
 		// Where samples enter the region, a checkpoint starts with the directive. Elsewhere it starts with the markers.

@@ -56,6 +56,16 @@ func (p *process) countFallback(err error) error {
 	return err
 }
 
+// dropAbandoned is called once all members have loaded. Only a complete checkpoint retires others, so
+// rounds that fail again and again would fill the volume. A round of this epoch may have begun already.
+func (m *member) dropAbandoned() {
+	if store := m.process.store; store != nil {
+		if err := store.Abandon(m.key(m.epoch.GetRestore()), m.epoch.GetCheckpoint()); err != nil {
+			m.log.Warn("Cannot remove abandoned checkpoints", zap.Error(err))
+		}
+	}
+}
+
 // checkpoint saves the step's state as of a marker that it sends on.
 func (m *member) checkpoint(id int64) error {
 	p := m.process

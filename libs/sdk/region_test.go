@@ -1,6 +1,8 @@
 package sdk
 
 import (
+	"path/filepath"
+	"strings"
 	"testing"
 
 	pb "bitflow.com/bitflow/proto/bitflow/v1"
@@ -60,4 +62,22 @@ func TestAMemberWhoseRegionGoesWhileItStopsSavesByItself(t *testing.T) {
 	r.direct(nil)
 	check(t, r.wait())
 	newPod(t).expectSum(17, r.dir, 10)
+}
+
+func TestAbandonedCheckpointsDoNotPileUp(t *testing.T) {
+	t.Parallel()
+	r := startRegionOfOne(t)
+	for id := int64(1); id <= 3; id++ {
+		r.reports("the epoch", func(report *pb.MemberReport) bool { return report.GetEpoch() == id && report.GetLoaded() })
+		r.direct(inEpoch(&pb.Epoch{Number: id, Joining: true, Open: true, Checkpoint: id, Draining: true}))
+		r.reports("the checkpoint", func(report *pb.MemberReport) bool { return report.GetSaved() == id })
+		if id < 3 {
+			r.direct(inEpoch(&pb.Epoch{Number: id + 1, Joining: true, Checkpoint: id}))
+		}
+	}
+	files, err := filepath.Glob(filepath.Join(r.dir, "*.checkpoint"))
+	if check(t, err); len(files) != 2 || !strings.HasSuffix(files[0], ".r.0.checkpoint") || !strings.HasSuffix(files[1], ".r.3.checkpoint") {
+		t.Errorf("got %v, want the complete checkpoint and that of this round", files)
+	}
+	r.direct(nil)
 }
