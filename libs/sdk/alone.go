@@ -9,6 +9,7 @@ import (
 	"go.uber.org/zap"
 
 	"bitflow.com/bitflow/libs/checkpoint"
+	"bitflow.com/bitflow/libs/stream"
 	pb "bitflow.com/bitflow/proto/bitflow/v1"
 )
 
@@ -29,7 +30,14 @@ func (p *process) runAlone(stopping context.Context) (err error) {
 	if p.gateway != "" {
 		p.Log.Info("Working outside any region")
 	}
-	s.emitTo(s.write)
+	patient, losePatience := context.WithCancelCause(s.ctx)
+	defer losePatience(nil)
+	s.emitTo(func(sample *stream.Sample) error {
+		if err := p.write(patient, sample); !errors.Is(err, errClaimed) {
+			return err
+		}
+		return context.Cause(s.ctx) // The sample is dropped, so that the step can complete its work.
+	})
 	defer context.AfterFunc(stopping, s.hurry)()
 
 	ctx, stopFeeding := context.WithCancelCause(s.ctx)
@@ -40,7 +48,8 @@ func (p *process) runAlone(stopping context.Context) (err error) {
 		if _, err := p.region.directive.await(ctx, func(d *pb.Directive) bool { return d.GetRegionUid() != "" }); err == nil {
 			stopFeeding(errClaimed)
 			// The step's consumers stop for the region too, and so may never take what it is emitting.
-			time.AfterFunc(time.Second, func() { s.end(errClaimed) })
+			time.AfterFunc(time.Second, func() { losePatience(errClaimed) })
+			time.AfterFunc(stopGrace, func() { s.end(errClaimed) })
 		}
 	})
 	open := make(chan struct{})

@@ -120,7 +120,7 @@ func (m *member) pass(sample *stream.Sample) error {
 		}
 	}
 	if m.outputSetsPace() {
-		return m.write(sample)
+		return m.process.write(m.ctx, sample)
 	}
 	m.process.out.Load().Offer(sample)
 	return nil

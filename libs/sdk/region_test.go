@@ -1,10 +1,12 @@
 package sdk
 
 import (
+	"errors"
 	"path/filepath"
 	"strings"
 	"testing"
 
+	"bitflow.com/bitflow/libs/stream"
 	pb "bitflow.com/bitflow/proto/bitflow/v1"
 )
 
@@ -80,4 +82,31 @@ func TestAbandonedCheckpointsDoNotPileUp(t *testing.T) {
 		t.Errorf("got %v, want the complete checkpoint and that of this round", files)
 	}
 	r.direct(nil)
+}
+
+// blocked is an adder whose flush, like that of a program, fails if its work is abandoned.
+type blocked struct {
+	*adder
+	rt *Runtime
+}
+
+func (b blocked) Process(from Source, s *stream.Sample) error {
+	return errors.Join(b.adder.Process(from, s), b.rt.Emit(s))
+}
+
+func (b blocked) Flush() error { return b.rt.Context().Err() }
+
+func TestAStepWithoutAReaderTakesItsStateIntoARegion(t *testing.T) {
+	t.Parallel()
+	r := newRegionOfOne(t)
+	r.start(Config{Output: "listen://:9000"}, func(rt *Runtime) (Step, error) { return blocked{&adder{seen: r.seen}, rt}, nil })
+	_, toStep := r.input.accept()
+	check(t, toStep.Write(numbered(7)))
+	<-r.seen
+
+	r.direct(inEpoch(&pb.Epoch{Number: 1, Joining: true}))
+	r.reports("the epoch", (*pb.MemberReport).GetLoaded)
+	r.stop()
+	check(t, r.wait())
+	newPod(t).expectSum(17, r.dir, 10)
 }

@@ -45,7 +45,8 @@ func (r *Runtime) Emit(sample *stream.Sample) error {
 	return r.emit(sample)
 }
 
-// Context ends when the step's work is abandoned: at a rollback, or ten seconds after it was told to stop.
+// Context ends when the step's work is abandoned: at a rollback, or ten seconds after it was told
+// to stop or to join a region.
 func (r *Runtime) Context() context.Context { return r.ctx }
 
 // Log returns the step's log.

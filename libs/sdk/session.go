@@ -122,9 +122,9 @@ func (s *session) emitTo(emit func(*stream.Sample) error) {
 	s.emit = emit
 }
 
-func (s *session) write(sample *stream.Sample) error {
-	if out := s.process.out.Load(); out != nil {
-		return out.Write(s.ctx, sample)
+func (p *process) write(ctx context.Context, sample *stream.Sample) error {
+	if out := p.out.Load(); out != nil {
+		return out.Write(ctx, sample)
 	}
 	return nil
 }
