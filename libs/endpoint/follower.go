@@ -15,6 +15,8 @@ type follower struct {
 	open map[string]*listed
 	// readers are not waited for when they are stopped: a stalled step would hold up the whole list.
 	readers sync.WaitGroup
+	// busy holds a channel for each source that has work under way, which is closed after the last of it.
+	busy sync.Map
 }
 
 // listed is a source of a list. It keeps its link, and so its counts, when it moves.
@@ -45,14 +47,29 @@ func (f *follower) update(ctx context.Context, entries []entry) {
 	}
 	// While a list is empty, it stands for the input that is missing.
 	f.list.link.Include(len(entries) == 0)
-	for _, source := range gone {
+	for key, source := range gone {
 		source.close()
-		f.announce(source, Removed)
+		f.queue(key, func() { f.announce(ctx, source, Removed) })
 	}
 }
 
-func (f *follower) announce(source *listed, change Change) {
-	if changed := f.list.opts.Changed; changed != nil {
+// queue runs work after all earlier work on the same source. A reader that is stopped still delivers
+// the samples that it holds, and the step should have those before it hears of the change.
+func (f *follower) queue(key string, work func()) {
+	done := make(chan struct{})
+	earlier, busy := f.busy.Swap(key, done)
+	f.readers.Go(func() {
+		defer close(done)
+		defer f.busy.CompareAndDelete(key, done)
+		if busy {
+			<-earlier.(chan struct{})
+		}
+		work()
+	})
+}
+
+func (f *follower) announce(ctx context.Context, source *listed, change Change) {
+	if changed := f.list.opts.Changed; changed != nil && ctx.Err() == nil {
 		changed(Origin{Input: f.list.position, Source: source.link.Name}, change)
 	}
 }
@@ -71,8 +88,9 @@ func (f *follower) start(ctx context.Context, source *listed, e entry) *listed {
 		source.stop()
 	}
 	source.url, in.link = e.URL, source.link
-	ctx, source.stop = context.WithCancel(ctx)
-	f.announce(source, change)
+	f.queue(e.key(), func() { f.announce(ctx, source, change) })
+	reading, stop := context.WithCancel(ctx)
+	source.stop = stop
 
 	switch {
 	case e.Name != "" && e.URL == "":
@@ -81,9 +99,9 @@ func (f *follower) start(ctx context.Context, source *listed, e entry) *listed {
 		in.opts.Log.Warn("Ignoring a source", zap.Error(err))
 	default:
 		in.opts = in.opts.about("source", in.Endpoint)
-		f.readers.Go(func() {
+		f.queue(e.key(), func() {
 			in.opts.Log.Info("Source added")
-			retry(ctx, in.opts.Log, func() error { return in.read(ctx) })
+			retry(reading, in.opts.Log, func() error { return in.read(reading) })
 			in.opts.Log.Info("Source closed")
 		})
 	}

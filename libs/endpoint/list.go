@@ -28,6 +28,7 @@ type Following struct {
 	// Skip names the sources that are read in another way.
 	Skip func(source string) bool
 	// Changed hears of a source before it is read from a new address, and once it is no longer read.
+	// Calls about different sources may overlap.
 	Changed func(Origin, Change)
 }
 

@@ -1,6 +1,7 @@
 package endpoint_test
 
 import (
+	"context"
 	"encoding/json"
 	"io"
 	"net/http"
@@ -10,6 +11,7 @@ import (
 	"testing"
 
 	"bitflow.com/bitflow/libs/endpoint"
+	"bitflow.com/bitflow/libs/stream"
 )
 
 // sourceList serves what it was last told to.
@@ -85,6 +87,36 @@ func TestFollowingAList(t *testing.T) {
 				t.Errorf("the sources were opened %d and %d times, want once each", timesA, timesB)
 			}
 		})
+	}
+}
+
+func TestAChangeIsAnnouncedAfterTheLastSampleFromTheOldAddress(t *testing.T) {
+	for change, next := range map[endpoint.Change]string{endpoint.Removed: `{"sources": []}`, endpoint.Moved: `{"sources": [{"name": "a"}]}`} {
+		// One reply holds all three samples, so the reader has them all when it is stopped.
+		source := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			_, _ = io.WriteString(w, "time,n\n"+strings.Repeat("2024-01-01 00:00:00,0\n", 3))
+		}))
+		t.Cleanup(source.Close)
+		list := serveList(t, http.StatusOK, `{"sources": [{"name": "a", "url": "`+source.URL+`"}]}`)
+
+		c, release := consumer{numbers: make(chan int, 1024)}, make(chan struct{})
+		var opts endpoint.Options
+		opts, c.logs = observed(opts)
+		opts.Changed = func(_ endpoint.Origin, change endpoint.Change) { c.numbers <- int(change) }
+		background(t, func(ctx context.Context) error {
+			return endpoint.Read(ctx, []endpoint.Endpoint{must(endpoint.ParseInput("dynamic://" + list.address))}, opts, func(endpoint.Origin, *stream.Sample) error {
+				c.numbers <- 0
+				select {
+				case <-release:
+				case <-ctx.Done():
+				}
+				return nil
+			})
+		})
+		c.expect(t, int(endpoint.Added), 0)
+		list.answer(t, http.StatusOK, next) // The list is followed while the step is stalled.
+		close(release)
+		c.expect(t, 0, 0, int(change))
 	}
 }
 

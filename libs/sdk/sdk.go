@@ -63,6 +63,7 @@ type Finisher interface {
 
 // SourceWatcher is a step that wants to know what happens to the sources on its list.
 type SourceWatcher interface {
+	// SourceChanged is called after the last sample from a source's old address, and before the first from its new one.
 	SourceChanged(source Source, change Change) error
 }
 
