@@ -137,11 +137,7 @@ func (p *process) endpointOptions() endpoint.Options {
 
 // connect checks the inputs and opens the output, the first time that there is a step for them.
 func (p *process) connect(ctx context.Context, step Step) error {
-	_, processes := step.(Processor)
-	if _, ticks := step.(Ticker); !processes && !ticks {
-		return fmt.Errorf("a step of type %T has neither a Process nor a Tick method as the SDK declares them", step)
-	}
-	if processes && p.inputs == nil {
+	if _, processes := step.(Processor); processes && p.inputs == nil {
 		if err := p.readInputs(); err != nil {
 			return err
 		}

@@ -39,6 +39,9 @@ func (p *process) begin(member bool, state []byte) (*session, error) {
 			return err
 		}
 		s.step = step
+		if err := checkMethods(step); err != nil {
+			return err
+		}
 		if stateful, ok := step.(Stateful); ok && state != nil {
 			if err := stateful.Restore(state); errors.Is(err, context.Canceled) {
 				return fmt.Errorf("restore the step's state: %w", err)

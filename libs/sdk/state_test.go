@@ -187,6 +187,14 @@ func TestARequestedCheckpointIsTakenEvenIfNoSampleHasCome(t *testing.T) {
 	}
 }
 
+type (
+	savesOnly      struct{ funcs }
+	savesAsPointer struct{ savesOnly }
+)
+
+func (savesOnly) Save() ([]byte, error)      { return nil, nil }
+func (*savesAsPointer) Restore([]byte) error { return nil }
+
 func TestBadConfigurationsAreNamed(t *testing.T) {
 	t.Parallel()
 	for cause, test := range map[string]struct {
@@ -195,6 +203,8 @@ func TestBadConfigurationsAreNamed(t *testing.T) {
 	}{
 		"no input":                         {Config{}, &adder{}},
 		"neither a Process nor a Tick":     {Config{}, adder{}},
+		"needs both Save":                  {Config{}, savesOnly{}},
+		"return a pointer":                 {Config{}, savesAsPointer{}},
 		"--out: ":                          {Config{Output: "ftp://x"}, &adder{}},
 		"--checkpoint-interval: -1s is":    {Config{CheckpointInterval: -time.Second}, &adder{}},
 		"open the checkpoints: mkdir /dev": {Config{CheckpointDir: os.DevNull + "/state"}, &adder{}},
