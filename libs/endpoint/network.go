@@ -69,9 +69,19 @@ func retry(ctx context.Context, log *zap.Logger, attempt func() error) {
 	}
 }
 
+// Dial opens a TCP connection as every stream does, so that a peer that vanishes is noticed as soon.
+func Dial(ctx context.Context, address string) (net.Conn, error) {
+	return dialer.DialContext(ctx, "tcp", address)
+}
+
+// Listen is the other end of [Dial].
+func Listen(ctx context.Context, address string) (net.Listener, error) {
+	return (&net.ListenConfig{KeepAliveConfig: keepAlive}).Listen(ctx, "tcp", address)
+}
+
 // dial connects to e and calls use. The connection is closed when use returns or ctx ends.
 func dial(ctx context.Context, e Endpoint, log *zap.Logger, use func(net.Conn) error) error {
-	conn, err := dialer.DialContext(ctx, "tcp", e.url.Host)
+	conn, err := Dial(ctx, e.url.Host)
 	if err != nil {
 		return err
 	}
@@ -81,8 +91,7 @@ func dial(ctx context.Context, e Endpoint, log *zap.Logger, use func(net.Conn) e
 }
 
 func listen(ctx context.Context, e Endpoint, opts Options) (net.Listener, error) {
-	config := net.ListenConfig{KeepAliveConfig: keepAlive}
-	listener, err := config.Listen(ctx, "tcp", net.JoinHostPort(e.Host(opts), e.url.Port()))
+	listener, err := Listen(ctx, net.JoinHostPort(e.Host(opts), e.url.Port()))
 	if err != nil {
 		return nil, err
 	}

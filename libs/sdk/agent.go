@@ -12,6 +12,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 	"go.uber.org/zap"
 
+	"bitflow.com/bitflow/libs/endpoint"
 	"bitflow.com/bitflow/libs/sdk/internal/relay"
 )
 
@@ -21,7 +22,8 @@ const hintGap = 50 * time.Millisecond
 // startAgent serves health and metrics, and keeps in touch with the operator, until the result is called.
 func (p *process) startAgent(running context.Context) (stop func(), err error) {
 	host := p.Getenv(envBindAddress)
-	listener, err := net.Listen("tcp", net.JoinHostPort(host, agentPort))
+	lasting := context.WithoutCancel(running) // The agent is needed until the last checkpoint.
+	listener, err := endpoint.Listen(lasting, net.JoinHostPort(host, agentPort))
 	if err != nil {
 		return nil, fmt.Errorf("start the agent: %w", err)
 	}
@@ -36,7 +38,7 @@ func (p *process) startAgent(running context.Context) (stop func(), err error) {
 	routes.Handle("GET "+relay.Path, &p.relay)
 	server := &http.Server{Handler: routes, ReadHeaderTimeout: requestTimeout, IdleTimeout: time.Minute, ErrorLog: zap.NewStdLog(p.Log)}
 
-	ctx, cancel := context.WithCancel(context.WithoutCancel(running)) // The agent is needed until the last checkpoint.
+	ctx, cancel := context.WithCancel(lasting)
 	var tasks sync.WaitGroup
 	tasks.Go(func() { _ = server.Serve(listener) }) // If it fails, so does the liveness probe.
 	tasks.Go(func() { p.receiveHints(hints) })

@@ -10,14 +10,11 @@ import (
 	"net/http"
 	"net/url"
 	"time"
+
+	"bitflow.com/bitflow/libs/endpoint"
 )
 
-const connectTimeout = 10 * time.Second
-
-var dialer = net.Dialer{
-	Timeout:         connectTimeout,
-	KeepAliveConfig: net.KeepAliveConfig{Enable: true, Idle: 10 * time.Second, Interval: 5 * time.Second, Count: 3},
-}
+const upgradeTimeout = 10 * time.Second
 
 // Inlet is a consumer's end. It reads as the binary stream that the producer wrote.
 type Inlet struct {
@@ -29,7 +26,7 @@ type Inlet struct {
 // Dial connects to a producer's agent, until ctx ends. Read calls marked at each marker. A stream's
 // reader asks for more only when it has no whole sample left, so all before the marker is done by then.
 func Dial(ctx context.Context, address, epoch, consumer string, marked func(checkpoint int64) error) (*Inlet, error) {
-	conn, err := dialer.DialContext(ctx, "tcp", address)
+	conn, err := endpoint.Dial(ctx, address)
 	if err != nil {
 		return nil, err
 	}
@@ -49,7 +46,7 @@ func upgrade(conn net.Conn, in *bufio.Reader, query url.Values) error {
 		URL:    &url.URL{Host: conn.RemoteAddr().String(), Path: Path, RawQuery: query.Encode()},
 		Header: http.Header{"Connection": {"Upgrade"}, "Upgrade": {protocol}},
 	}
-	_ = conn.SetDeadline(time.Now().Add(connectTimeout))
+	_ = conn.SetDeadline(time.Now().Add(upgradeTimeout))
 	if err := request.Write(conn); err != nil {
 		return err
 	}
