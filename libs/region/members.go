@@ -53,6 +53,10 @@ func (n *Namespace) trace(a *pb.Assignment) (sources []*pb.Source, lineage []str
 	if lineage = a.GetOrigin().GetLineage(); a.GetSource() != nil {
 		return []*pb.Source{a.GetSource()}, lineage, nil
 	}
+	// One that is held back reads nothing. If its sources are invalid the matcher refuses to list them, which would hold up every region.
+	if a.GetHold() != pb.Hold_HOLD_UNSPECIFIED {
+		return nil, lineage, nil
+	}
 	if sources, err = n.Inputs(a.GetPod()); err != nil {
 		return nil, nil, fmt.Errorf("list the inputs of pod %s: %w", a.GetPod(), err)
 	}

@@ -57,8 +57,10 @@ func TestMembers(t *testing.T) {
 				"a": step("a", true, &pb.Source{Name: "declared"}, "a"), "b": step("b", true, output("a"), "a", "b"),
 				"c": step("c", true, output("b"), "a", "b", "c"), "plain": step("plain", false, output("b"), "a", "b", "plain"),
 				"join":    step("join", true, nil, "join"),
+				"stray":   step("stray", true, nil, "stray"),
 				test.held: {Held: true, Assignments: func() map[string]*pb.Assignment { return nil }},
 			}
+			assignments["stray"].Hold = pb.Hold_HOLD_SOURCE_INVALID
 			r := starting("r", test.start, 2)
 			r.Status.Members = present
 			regions := []*apiv1.BitflowRegion{r}
@@ -67,7 +69,10 @@ func TestMembers(t *testing.T) {
 			}
 			n := &Namespace{
 				Regions: regions, Steps: steps, Assignment: func(_, pod string) *pb.Assignment { return assignments[pod] },
-				Inputs: func(string) ([]*pb.Source, error) {
+				Inputs: func(pod string) ([]*pb.Source, error) {
+					if pod == "stray" {
+						return nil, errors.New("its sources cannot be told")
+					}
 					return []*pb.Source{output("c"), output("a"), output("b")}, test.matcher
 				},
 			}
