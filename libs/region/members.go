@@ -4,11 +4,10 @@ package region
 import (
 	"cmp"
 	"fmt"
+	"iter"
 	"maps"
 	"slices"
 	"strings"
-
-	"k8s.io/apimachinery/pkg/util/sets"
 
 	apiv1 "bitflow.com/bitflow/libs/api/v1"
 	pb "bitflow.com/bitflow/proto/bitflow/v1"
@@ -20,8 +19,10 @@ const maxMembers = 1000
 // Namespace is the regions and pipelines of a namespace.
 type Namespace struct {
 	Regions []*apiv1.BitflowRegion
-	// Steps are by name.
-	Steps map[string]Step
+	// Step returns a step. Its answer about a name must not change.
+	Step func(name string) Step
+	// Pods yields the step and the pod of every assignment.
+	Pods iter.Seq2[string, string]
 	// Assignment returns a pod's, or nil.
 	Assignment func(step, pod string) *pb.Assignment
 	// Inputs returns the sources of a pod that has no single one.
@@ -30,11 +31,9 @@ type Namespace struct {
 
 // Step is what a region needs to know of a step.
 type Step struct {
-	Agent bool
+	Exists, Agent bool
 	// Held is set while the step is invalid or being deleted. Its assignments are then unknown.
 	Held bool
-	// Assignments lists them all.
-	Assignments func() map[string]*pb.Assignment
 }
 
 // Membership is who should be in a region.
@@ -47,31 +46,11 @@ type Membership struct {
 	Outside string
 }
 
-// trace returns a pod's sources and its lineage. The matcher records none for an all-to-one pod
-// without outputs, as nothing inherits it, so that of its producers is added.
-func (n *Namespace) trace(a *pb.Assignment) (sources []*pb.Source, lineage []string, err error) {
-	if lineage = a.GetOrigin().GetLineage(); a.GetSource() != nil {
-		return []*pb.Source{a.GetSource()}, lineage, nil
-	}
-	// One that is held back reads nothing. If its sources are invalid the matcher refuses to list them, which would hold up every region.
-	if a.GetHold() != pb.Hold_HOLD_UNSPECIFIED {
-		return nil, lineage, nil
-	}
-	if sources, err = n.Inputs(a.GetPod()); err != nil {
-		return nil, nil, fmt.Errorf("list the inputs of pod %s: %w", a.GetPod(), err)
-	}
-	steps := sets.New(lineage...)
-	for _, source := range sources {
-		steps.Insert(n.Assignment(source.GetProducer().GetStep(), source.GetProducer().GetPod()).GetOrigin().GetLineage()...)
-	}
-	return sources, steps.UnsortedList(), nil
-}
-
 // owner returns the region of a pod with an agent and this lineage. Where regions overlap it is the
 // oldest, so that a new one cannot take members from one that works.
 func (n *Namespace) owner(lineage []string) (owner *apiv1.BitflowRegion) {
 	for _, r := range n.Regions {
-		if !slices.Contains(lineage, r.Spec.StartStep) || !n.Steps[r.Spec.StartStep].Agent {
+		if !slices.Contains(lineage, r.Spec.StartStep) || !n.Step(r.Spec.StartStep).Agent {
 			continue
 		}
 		if owner == nil || cmp.Or(r.CreationTimestamp.Compare(owner.CreationTimestamp.Time), cmp.Compare(r.Name, owner.Name)) < 0 {
@@ -90,30 +69,34 @@ func (n *Namespace) RegionOf(step, pod string) (*apiv1.BitflowRegion, error) {
 		}
 	}
 	a := n.Assignment(step, pod)
-	if a == nil || len(n.Regions) == 0 || !n.Steps[step].Agent {
+	if a == nil || len(n.Regions) == 0 || !n.Step(step).Agent {
 		return nil, nil
 	}
-	_, lineage, err := n.trace(a)
-	return n.owner(lineage), err
+	sources, err := n.sourcesOf(a)
+	if err != nil {
+		return nil, err
+	}
+	return n.owner(n.lineageOf(a, sources)), nil
 }
 
 // MembersOf works out who should be in a region. While anything is unknown, the members stay as they are.
-func (n *Namespace) MembersOf(r *apiv1.BitflowRegion) (Membership, error) {
+// It brings the region's reach up to date.
+func (n *Namespace) MembersOf(r *apiv1.BitflowRegion, reach *Reach) (Membership, error) {
 	unchanged := Membership{Members: r.Status.Members}
-	start, exists := n.Steps[r.Spec.StartStep]
+	start := n.Step(r.Spec.StartStep)
 	switch {
-	case start.Held || slices.ContainsFunc(r.Status.Members, func(m apiv1.RegionMember) bool { return n.Steps[m.Step].Held }):
+	case start.Held || slices.ContainsFunc(r.Status.Members, func(m apiv1.RegionMember) bool { return n.Step(m.Step).Held }):
 		return unchanged, nil
-	case !exists:
+	case !start.Exists:
 		return Membership{Invalid: fmt.Sprintf("spec.startStep: there is no step %q", r.Spec.StartStep)}, nil
 	case !start.Agent:
 		return Membership{Invalid: fmt.Sprintf("spec.startStep: step %q needs spec.agent", r.Spec.StartStep)}, nil
 	}
 
-	inside, outside, err := n.downstream(r)
-	if err != nil {
+	if err := reach.update(n, r.Spec.StartStep); err != nil {
 		return unchanged, err
 	}
+	inside, outside := n.divide(r, reach)
 	if why, taken := outside[r.Spec.StartStep]; taken && len(inside) == 0 {
 		return Membership{Invalid: fmt.Sprintf("spec.startStep: step %q %s", r.Spec.StartStep, why)}, nil
 	}
@@ -126,7 +109,7 @@ func (n *Namespace) MembersOf(r *apiv1.BitflowRegion) (Membership, error) {
 	for _, pod := range slices.Sorted(maps.Keys(inside)) {
 		member := apiv1.RegionMember{Pod: pod, Step: inside[pod].step}
 		for _, source := range inside[pod].sources {
-			if producer := source.GetProducer().GetPod(); inside[producer].step != "" {
+			if producer := source.GetProducer().GetPod(); inside[producer] != nil {
 				member.Inputs = append(member.Inputs, apiv1.RegionInput{Source: source.GetName(), Pod: producer})
 			}
 		}
@@ -136,35 +119,19 @@ func (n *Namespace) MembersOf(r *apiv1.BitflowRegion) (Membership, error) {
 	return membership, nil
 }
 
-type candidate struct {
-	step    string
-	sources []*pb.Source
-}
-
-// downstream returns the region's pods, and for each step that has other pods downstream, why.
-func (n *Namespace) downstream(r *apiv1.BitflowRegion) (inside map[string]candidate, outside map[string]string, err error) {
-	inside, outside = map[string]candidate{}, map[string]string{}
-	for name, step := range n.Steps {
-		for pod, a := range step.Assignments() {
-			if !step.Agent {
-				if slices.Contains(a.GetOrigin().GetLineage(), r.Spec.StartStep) {
-					outside[name] = "has no agent"
-				}
-				continue
-			}
-			sources, lineage, err := n.trace(a)
-			switch owner := n.owner(lineage); {
-			case err != nil:
-				return nil, nil, err
-			case !slices.Contains(lineage, r.Spec.StartStep):
-			case owner.Name != r.Name:
-				outside[name] = fmt.Sprintf("is in region %q", owner.Name)
-			default:
-				inside[pod] = candidate{name, sources}
-			}
+// divide returns the region's pods, and for each step that has other pods downstream, why.
+func (n *Namespace) divide(r *apiv1.BitflowRegion, reach *Reach) (inside map[string]*reached, outside map[string]string) {
+	inside, outside = map[string]*reached{}, map[string]string{}
+	for name, pod := range reach.pods {
+		if !n.Step(pod.step).Agent {
+			outside[pod.step] = "has no agent"
+		} else if owner := n.owner(pod.lineage); owner.Name != r.Name {
+			outside[pod.step] = fmt.Sprintf("is in region %q", owner.Name)
+		} else {
+			inside[name] = pod
 		}
 	}
-	return inside, outside, nil
+	return inside, outside
 }
 
 func describe(outside map[string]string) string {

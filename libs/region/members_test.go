@@ -19,7 +19,7 @@ func TestMembers(t *testing.T) {
 	assignments := map[string]*pb.Assignment{}
 	step := func(name string, agent bool, source *pb.Source, lineage ...string) Step {
 		assignments[name] = &pb.Assignment{Step: name, Pod: name, Source: source, Origin: &pb.Origin{Lineage: lineage}}
-		return Step{Agent: agent, Assignments: func() map[string]*pb.Assignment { return map[string]*pb.Assignment{name: assignments[name]} }}
+		return Step{Exists: true, Agent: agent}
 	}
 	starting := func(name, start string, created int64) *apiv1.BitflowRegion {
 		return &apiv1.BitflowRegion{ObjectMeta: metav1.ObjectMeta{Name: name, CreationTimestamp: metav1.NewTime(time.Unix(created, 0))}, Spec: apiv1.RegionSpec{StartStep: start}}
@@ -58,7 +58,7 @@ func TestMembers(t *testing.T) {
 				"c": step("c", true, output("b"), "a", "b", "c"), "plain": step("plain", false, output("b"), "a", "b", "plain"),
 				"join":    step("join", true, nil, "join"),
 				"stray":   step("stray", true, nil, "stray"),
-				test.held: {Held: true, Assignments: func() map[string]*pb.Assignment { return nil }},
+				test.held: {Exists: true, Held: true},
 			}
 			assignments["stray"].Hold = pb.Hold_HOLD_SOURCE_INVALID
 			r := starting("r", test.start, 2)
@@ -68,7 +68,8 @@ func TestMembers(t *testing.T) {
 				regions = append(regions, test.other)
 			}
 			n := &Namespace{
-				Regions: regions, Steps: steps, Assignment: func(_, pod string) *pb.Assignment { return assignments[pod] },
+				Regions: regions, Step: func(name string) Step { return steps[name] }, Pods: podsOf(assignments),
+				Assignment: func(_, pod string) *pb.Assignment { return assignments[pod] },
 				Inputs: func(pod string) ([]*pb.Source, error) {
 					if pod == "stray" {
 						return nil, errors.New("its sources cannot be told")
@@ -76,7 +77,7 @@ func TestMembers(t *testing.T) {
 					return []*pb.Source{output("c"), output("a"), output("b")}, test.matcher
 				},
 			}
-			got, err := n.MembersOf(r)
+			got, err := n.MembersOf(r, &Reach{})
 			for _, member := range got.Members {
 				if in, _ := n.RegionOf(member.Step, member.Pod); in != r {
 					t.Errorf("pod %s is told that it is in %v", member.Pod, in)

@@ -72,7 +72,7 @@ func (c *coordinator) onRegion(r *apiv1.BitflowRegion, deleted bool) {
 	c.recheckIn(r.Namespace) // Its neighbours may gain or lose members by it.
 }
 
-func (c *coordinator) onStep(step types.NamespacedName, _ ...string) {
+func (c *coordinator) onStep(step types.NamespacedName, pods ...string) {
 	exists := c.mirror.Read(step).Step != nil
 	c.mu.Lock()
 	if c.steps[step.Namespace] == nil {
@@ -82,7 +82,13 @@ func (c *coordinator) onStep(step types.NamespacedName, _ ...string) {
 		delete(c.steps, step.Namespace)
 	}
 	c.mu.Unlock()
-	c.recheckIn(step.Namespace)
+	for _, r := range c.regionsIn(step.Namespace) {
+		changed := make([]string, len(pods))
+		for i, pod := range pods {
+			changed[i] = step.Name + "/" + pod
+		}
+		c.work.Add(types.NamespacedName{Namespace: r.Namespace, Name: r.Name}, changed...)
+	}
 }
 
 func (c *coordinator) onPods(step types.NamespacedName, _ ...string) {
@@ -107,6 +113,12 @@ func (c *coordinator) regionsIn(namespace string) []*apiv1.BitflowRegion {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return slices.Collect(maps.Values(c.regions[namespace]))
+}
+
+func (c *coordinator) stepsIn(namespace string) []string {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.steps[namespace].UnsortedList()
 }
 
 func (c *coordinator) allRegions() (all []*apiv1.BitflowRegion) {

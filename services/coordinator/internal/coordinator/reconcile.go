@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -24,6 +25,8 @@ const (
 	// heartbeat is how often a region is looked at without an event: a member's silence makes none.
 	heartbeat     = 5 * time.Second
 	matcherAnswer = 3 * time.Second
+	// reachLife is how soon a whole namespace is read again: a pod's inputs may have come from a matcher that was behind.
+	reachLife = 30 * time.Second
 )
 
 // term is what a leader remembers. None of it is needed by the next one.
@@ -32,6 +35,15 @@ type term struct {
 	list *worklist.List
 	// notified is a *notice by the region's key.
 	notified sync.Map
+	// reaches is a *reach by the region's key.
+	reaches sync.Map
+}
+
+// reach is what is known of the pods downstream of one region's start.
+type reach struct {
+	region.Reach
+	uid     types.UID
+	expires time.Time
 }
 
 func (c *coordinator) lead(ctx context.Context) error {
@@ -43,15 +55,16 @@ func (c *coordinator) lead(ctx context.Context) error {
 	return t.list.Run(ctx, c.service, t.reconcile)
 }
 
-func (t *term) reconcile(ctx context.Context, key types.NamespacedName, _ []string) error {
+func (t *term) reconcile(ctx context.Context, key types.NamespacedName, changed []string) error {
 	namespace := t.observe(ctx, key.Namespace)
 	at := slices.IndexFunc(namespace.Regions, func(r *apiv1.BitflowRegion) bool { return r.Name == key.Name })
 	if at < 0 || t.rivals.Have(key.Namespace) {
 		t.forget(key)
+		t.reaches.Delete(key)
 		return nil
 	}
 	r := namespace.Regions[at]
-	membership, unknown := namespace.MembersOf(r)
+	membership, unknown := namespace.MembersOf(r, t.reachOf(key, r.UID, changed))
 	status, due := region.Next(r, membership, func(name string) region.Pod { return t.podOf(key.Namespace, name) }, time.Now())
 
 	r, err := t.store(ctx, r, status)
@@ -61,10 +74,41 @@ func (t *term) reconcile(ctx context.Context, key types.NamespacedName, _ []stri
 	return errors.Join(unknown, err)
 }
 
+// reachOf returns a region's reach, which has heard of the assignments that have changed, given as STEP/POD.
+func (t *term) reachOf(key types.NamespacedName, uid types.UID, changed []string) *region.Reach {
+	stored, _ := t.reaches.LoadOrStore(key, &reach{})
+	known := stored.(*reach)
+	if now := time.Now(); known.uid != uid || now.After(known.expires) {
+		*known = reach{uid: uid, expires: now.Add(reachLife)}
+	}
+	for _, assignment := range changed {
+		step, pod, _ := strings.Cut(assignment, "/")
+		known.Changed(step, pod)
+	}
+	return &known.Reach
+}
+
 func (c *coordinator) observe(ctx context.Context, namespace string) *region.Namespace {
 	key := func(step string) types.NamespacedName { return types.NamespacedName{Namespace: namespace, Name: step} }
-	n := &region.Namespace{
-		Regions: c.regionsIn(namespace), Steps: map[string]region.Step{},
+	steps := map[string]region.Step{}
+	return &region.Namespace{
+		Regions: c.regionsIn(namespace),
+		Step: func(name string) region.Step {
+			if _, read := steps[name]; !read {
+				step := c.mirror.Read(key(name)).Step
+				steps[name] = region.Step{Exists: step != nil, Agent: step != nil && step.Spec.Agent, Held: step != nil && step.Held()}
+			}
+			return steps[name]
+		},
+		Pods: func(yield func(step, pod string) bool) {
+			for _, step := range c.stepsIn(namespace) {
+				for pod := range c.mirror.ReadAll(key(step)).Assignments {
+					if !yield(step, pod) {
+						return
+					}
+				}
+			}
+		},
 		Assignment: func(step, pod string) *pb.Assignment { return c.mirror.Read(key(step), pod).Assignments[pod] },
 		Inputs: func(pod string) ([]*pb.Source, error) {
 			ctx, cancel := context.WithTimeout(ctx, matcherAnswer)
@@ -73,21 +117,6 @@ func (c *coordinator) observe(ctx context.Context, namespace string) *region.Nam
 			return inputs.GetSources(), err
 		},
 	}
-	if len(n.Regions) == 0 {
-		return n
-	}
-	c.mu.Lock()
-	names := c.steps[namespace].UnsortedList()
-	c.mu.Unlock()
-	for _, name := range names {
-		if step := c.mirror.Read(key(name)).Step; step != nil {
-			n.Steps[name] = region.Step{
-				Agent: step.Spec.Agent, Held: step.Held(),
-				Assignments: func() map[string]*pb.Assignment { return c.mirror.ReadAll(key(name)).Assignments },
-			}
-		}
-	}
-	return n
 }
 
 func (c *coordinator) podOf(namespace, name string) region.Pod {
