@@ -5,6 +5,7 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -42,7 +43,10 @@ type pipeline struct {
 }
 
 func newPipeline(t *testing.T) *pipeline {
-	p := &pipeline{Space: cluster.Space(t), control: control(t.TempDir()), t: t}
+	p := &pipeline{Space: cluster.Space(t), control: control(filepath.Join(t.TempDir(), "control")), t: t}
+	rig.Must(t, os.Mkdir(string(p.control), 0o700))
+	// The steps outlive the test by a moment, and a file that they write would fail the folder's removal.
+	t.Cleanup(func() { rig.Must(t, os.Rename(string(p.control), string(p.control)+".over")) })
 	p.Node("a", 64)
 	p.Node("b", 64)
 	p.hold("count", holdPace)
