@@ -34,7 +34,8 @@ type connection struct {
 }
 
 // Emit passes a copy of a sample on. It waits while the receivers are behind, and fails when the
-// step's work is abandoned: return that error.
+// step's work is abandoned: return that error. A sample that no stream can hold, such as one without a
+// time, is logged and counted as dropped. Between a region's members, where none may be lost, it is an error.
 func (r *Runtime) Emit(sample *stream.Sample) error {
 	defer r.process.health.wait()()
 	r.emitting.Lock()
