@@ -72,7 +72,7 @@ func newPod(t *testing.T) *pod {
 	}}
 }
 
-func (p *pod) run(config Config, newStep New) *pod {
+func (p *pod) run(config Config, newStep Factory) *pod {
 	core, logs := observer.New(zap.InfoLevel)
 	config.Log, config.Getenv, p.logs = zap.New(core), func(name string) string { return p.env[name] }, logs
 	ctx, stop := context.WithCancel(context.Background())

@@ -16,7 +16,7 @@ import (
 // that the program has declared with the packages flag or pflag, and runs the step until it ends or
 // gets SIGTERM or SIGINT. After an error it exits with 1, or with 2 if that is in the command line's
 // syntax. It takes only flags: a program with other arguments calls [Run].
-func Main(newStep New) {
+func Main(newStep Factory) {
 	var config Config
 	config.AddFlags(pflag.CommandLine)
 	config.AddInputFlags(pflag.CommandLine)

@@ -25,7 +25,7 @@ func newRegionOfOne(t *testing.T) *regionOfOne {
 	return r
 }
 
-func (r *regionOfOne) start(config Config, newStep New) {
+func (r *regionOfOne) start(config Config, newStep Factory) {
 	config.Inputs, config.CheckpointDir = []string{r.input.url()}, r.dir
 	r.run(config, newStep)
 }

@@ -22,7 +22,7 @@ var coordinatorPatience = 30 * time.Second
 // session: while it works alone, or for one epoch of a region.
 type process struct {
 	*settings
-	newStep New
+	newStep Factory
 	stop    context.CancelFunc
 
 	out   atomic.Pointer[endpoint.Output] // nil until the first session, or without an output
@@ -42,7 +42,7 @@ type process struct {
 
 // Run runs a step until it ends or fails. The end of ctx is a planned stop, and no error: the step's
 // state is saved, and what it has emitted is written out.
-func Run(ctx context.Context, config Config, newStep New) error {
+func Run(ctx context.Context, config Config, newStep Factory) error {
 	settings, err := config.complete()
 	if err != nil {
 		return err

@@ -21,9 +21,9 @@ import (
 // [SourceWatcher] and an [io.Closer].
 type Step any
 
-// New returns a step that has seen nothing yet. When a region rolls back, the old step is closed and
-// New is called again, so keep all state in the step.
-type New func(*Runtime) (Step, error)
+// Factory returns a step that has seen nothing yet. When a region rolls back, the old step is closed and
+// the factory is called again, so keep all state in the step.
+type Factory func(*Runtime) (Step, error)
 
 // Processor is a step that reads samples. If its inputs are files or standard input, it ends with them.
 type Processor interface {

@@ -40,7 +40,7 @@ func aggregateCommand() *cobra.Command {
 	}
 	addWindowFlags(command.Flags(), &size)
 	command.Flags().StringSliceVar(&names, "functions", aggregate.Functions, "`names` of the figures to give")
-	return processorCommand(command, func(*sdk.Config) (sdk.New, error) {
+	return processorCommand(command, func(*sdk.Config) (sdk.Factory, error) {
 		if err := checkWindowFlags(command.Flags(), size); err != nil {
 			return nil, err
 		} else if size == (window.Size{}) {

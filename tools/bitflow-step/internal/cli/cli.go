@@ -75,10 +75,10 @@ An endpoint of --in or --out is one of these. A prefix of csv+ or bin+ sets an o
 }
 
 // preparation checks a command's own flags, and returns its step. It may adjust the config.
-type preparation func(*sdk.Config) (sdk.New, error)
+type preparation func(*sdk.Config) (sdk.Factory, error)
 
-func always(newStep sdk.New) preparation {
-	return func(*sdk.Config) (sdk.New, error) { return newStep, nil }
+func always(newStep sdk.Factory) preparation {
+	return func(*sdk.Config) (sdk.Factory, error) { return newStep, nil }
 }
 
 // noArguments replaces cobra.NoArgs, which would call a file name an unknown command.

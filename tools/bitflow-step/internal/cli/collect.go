@@ -47,7 +47,7 @@ func collectCommand() *cobra.Command {
 	return stepCommand(command, new(sdk.Config), f.prepare)
 }
 
-func (f *collectFlags) prepare(config *sdk.Config) (_ sdk.New, err error) {
+func (f *collectFlags) prepare(config *sdk.Config) (_ sdk.Factory, err error) {
 	config.Live = true
 	switch {
 	case f.interval < minInterval:

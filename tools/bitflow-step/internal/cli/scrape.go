@@ -30,7 +30,7 @@ func scrapeCommand() *cobra.Command {
 		}
 		return err
 	})
-	return stepCommand(command, new(sdk.Config), func(config *sdk.Config) (sdk.New, error) {
+	return stepCommand(command, new(sdk.Config), func(config *sdk.Config) (sdk.Factory, error) {
 		config.Live = true
 		if s.Interval < minInterval {
 			return nil, fmt.Errorf("--interval: %v is less than %v", s.Interval, minInterval)

@@ -31,7 +31,7 @@ func sinkCommand() *cobra.Command {
   MYSQL_PWD=… bitflow-step sink --in tcp://node-1:9000 --out 'mysql://bitflow@db:3306/metrics?table=samples'`,
 	}
 	command.Flags().DurationVar(&staleAfter, "stale-after", 5*time.Minute, "how long a series is served to Prometheus without a new value")
-	return processorCommand(command, func(config *sdk.Config) (newStep sdk.New, err error) {
+	return processorCommand(command, func(config *sdk.Config) (newStep sdk.Factory, err error) {
 		scheme := strings.ToLower(config.Output[:max(0, strings.Index(config.Output, "://"))])
 		switch {
 		case scheme == "prometheus" && staleAfter <= 0:
@@ -59,7 +59,7 @@ func sinkCommand() *cobra.Command {
 	})
 }
 
-func prometheusSink(out string, staleAfter time.Duration) (sdk.New, error) {
+func prometheusSink(out string, staleAfter time.Duration) (sdk.Factory, error) {
 	u, err := url.Parse(out)
 	if err != nil || u.Port() == "" || u.User != nil || u.RawQuery != "" {
 		return nil, errors.New("expected prometheus://:PORT, with a host and a path if need be")

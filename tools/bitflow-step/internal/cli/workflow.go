@@ -38,7 +38,7 @@ func workflowCommand() *cobra.Command {
 	flags.StringVar(&w.When, "when", "", "call only where this `metric` is neither 0 nor NaN")
 	flags.StringVar(&flow, "flow", "", "`name` of the flow to start at (default the workflow's start)")
 	flags.StringVar(&url, "url", "", "`URL` of the workflow's runtime, or of a gateway (default $"+workflowURLVariable+", or http://NAME:8080)")
-	return processorCommand(command, func(config *sdk.Config) (_ sdk.New, err error) {
+	return processorCommand(command, func(config *sdk.Config) (_ sdk.Factory, err error) {
 		name := flags.Arg(0)
 		if len(validation.IsDNS1123Subdomain(name)) > 0 {
 			return nil, fmt.Errorf("%q cannot be the name of a workflow", name)

@@ -27,7 +27,7 @@ type mysqlSink struct {
 }
 
 // MySQLSink inserts samples in batches. Through an outage it queues them, and then holds the inputs back.
-func MySQLSink(address database.Address) sdk.New {
+func MySQLSink(address database.Address) sdk.Factory {
 	return func(rt *sdk.Runtime) (sdk.Step, error) {
 		table, err := database.Open(address)
 		if err != nil {

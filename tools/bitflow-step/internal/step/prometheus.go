@@ -28,7 +28,7 @@ type prometheusSink struct {
 	listener net.Listener
 }
 
-// New implements [sdk.New].
+// New implements [sdk.Factory].
 func (p PrometheusSink) New(rt *sdk.Runtime) (_ sdk.Step, err error) {
 	s := &prometheusSink{PrometheusSink: p, board: expose.NewBoard()}
 	if s.refused, err = newTally(rt, "bitflow_sink_refused_values_total", "Values dropped because there are too many series"); err != nil {

@@ -48,7 +48,7 @@ type target struct {
 	invalid error
 }
 
-// New implements [sdk.New].
+// New implements [sdk.Factory].
 func (s Scrape) New(rt *sdk.Runtime) (sdk.Step, error) {
 	step := &scraper{Options: s.Options, rt: rt, beat: beat{interval: s.Interval}, targets: map[string]*target{}}
 	for _, in := range s.Inputs {

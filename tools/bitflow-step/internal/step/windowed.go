@@ -41,7 +41,7 @@ func (w windowed[T, C]) Tick(time.Time) (time.Duration, error) {
 func (w windowed[T, C]) Close() error { return w.late.Close() }
 
 // Aggregate emits some functions of each metric, once for each window.
-func Aggregate(size window.Size, functions []aggregate.Function) sdk.New {
+func Aggregate(size window.Size, functions []aggregate.Function) sdk.Factory {
 	return func(rt *sdk.Runtime) (sdk.Step, error) {
 		return newWindowed(rt, window.NewSet(aggregateState, size, func(w *window.Window[aggregate.Summary]) error {
 			header, values, err := w.Content.Figures(functions)

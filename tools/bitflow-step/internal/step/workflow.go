@@ -28,7 +28,7 @@ type Workflow struct {
 	MustExist bool
 }
 
-// New implements [sdk.New].
+// New implements [sdk.Factory].
 func (w Workflow) New(rt *sdk.Runtime) (sdk.Step, error) {
 	failed, err := newTally(rt, "bitflow_workflow_step_failed_calls_total", "Calls of the workflow that failed")
 	if err != nil {
