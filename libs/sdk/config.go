@@ -2,6 +2,7 @@ package sdk
 
 import (
 	"errors"
+	"os"
 	"time"
 	_ "time/tzdata" // for --time-zone in an image without zone files
 
@@ -41,12 +42,27 @@ type Config struct {
 
 // AddFlags adds the flags that every step takes.
 func (c *Config) AddFlags(flags *pflag.FlagSet) {
-	flags.StringVar(&c.Output, "out", "std://-", "`endpoint` to write")
+	c.Output = "std://-"
+	flags.Var((*outputFlag)(&c.Output), "out", "`endpoint` to write")
 	flags.StringVar(&c.CheckpointDir, "checkpoint-dir", "", "`folder` that keeps the step's state (default $"+envCheckpointDir+")")
 	flags.DurationVar(&c.CheckpointInterval, "checkpoint-interval", 0, "time between checkpoints (default $"+envCheckpointInterval+", or 1m)")
 	flags.BoolVar(&c.Agent, "agent", false, "serve /livez and /metrics on port 9696, as in a pod with spec.agent")
 	flags.DurationVar(&c.StuckAfter, "stuck-after", defaultStuckAfter, "how long the work on one sample may take before liveness fails")
 	flags.BoolVarP(&c.Quiet, "quiet", "q", false, "log only warnings and errors")
+}
+
+// outputFlag cannot be empty. That would mean no output, so a shell variable that is not set would cost every sample.
+type outputFlag string
+
+func (o *outputFlag) String() string { return string(*o) }
+func (*outputFlag) Type() string     { return "string" }
+
+func (o *outputFlag) Set(text string) error {
+	if text == "" {
+		return errors.New("it is empty; to discard the output, give " + os.DevNull)
+	}
+	*o = outputFlag(text)
+	return nil
 }
 
 // AddInputFlags adds the flags of a step that reads samples.

@@ -208,7 +208,7 @@ func TestFailuresNameTheirCause(t *testing.T) {
 		`needs a user, a host and a database`: {args: []string{"sink", "--out", "mysql://"}},
 		`needs a port from 1 to 65535`:        {args: []string{"sink", "--in", good, "--out", "mysql://u@127.0.0.1:99999/d"}},
 		`sink also takes prometheus://`:       {args: []string{"sink", "--in", good, "--out", "postgres://127.0.0.1/d"}},
-		`--out: the file has no name`:         {args: []string{"sink", "--in", good, "--out", ""}},
+		`"--out" flag: it is empty`:           {args: []string{"detect", "--in", good, "--out", ""}},
 		`give each input with --in`:           {args: []string{"detect", good}},
 		`name one workflow`:                   {args: []string{"workflow"}},
 		`cannot be the name of a workflow`:    {args: []string{"workflow", "a/b"}},

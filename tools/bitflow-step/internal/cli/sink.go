@@ -45,7 +45,6 @@ func sinkCommand() *cobra.Command {
 			address, err = database.ParseAddress(config.Output, os.Getenv(passwordVariable))
 			newStep = step.MySQLSink(address)
 		default:
-			// For the SDK an empty output is none, and a variable that is not set would so cost every sample.
 			if _, err := endpoint.ParseOutput(config.Output); err != nil {
 				return nil, fmt.Errorf("--out: %w; sink also takes prometheus:// and mysql://", err)
 			}
