@@ -66,6 +66,10 @@ func (p *process) runMember(stopping context.Context, d *pb.Directive) (err erro
 	if i := slices.IndexFunc(p.inputs, endpoint.Endpoint.Local); i >= 0 {
 		return interruption{fmt.Errorf("%s would be read again after each reset; start the region with bitflow-step replay", p.inputs[i])}
 	}
+	if len(p.inputs) > 0 && len(m.epoch.GetUpstreams()) > 0 && p.assigned < 0 {
+		// The members' streams take the place of that input. Under another spelling it would be read beside them.
+		return interruption{errors.New("it follows another member, so one --in has to be exactly $" + envSource + ", or none be given")}
+	}
 	m.log.Info("Loaded a checkpoint", zap.Int64("checkpoint", m.epoch.GetRestore()))
 	return m.run(stopping)
 }

@@ -66,6 +66,16 @@ func TestAMemberWhoseRegionGoesWhileItStopsSavesByItself(t *testing.T) {
 	newPod(t).expectSum(17, r.dir, 10)
 }
 
+func TestAMemberThatWouldReadItsSourceTwiceSaysSo(t *testing.T) {
+	t.Parallel()
+	r := newRegionOfOne(t)
+	r.operator.directive = inEpoch(&pb.Epoch{Number: 1, Joining: true, Upstreams: []*pb.Upstream{{Source: "before", Address: "127.0.0.1"}}})
+	r.start(Config{}, func(*Runtime) (Step, error) { return &adder{seen: r.seen}, nil })
+	r.reports("the problem", func(report *pb.MemberReport) bool {
+		return strings.Contains(report.GetProblem(), "exactly $"+envSource)
+	})
+}
+
 func TestAbandonedCheckpointsDoNotPileUp(t *testing.T) {
 	t.Parallel()
 	r := startRegionOfOne(t)
