@@ -1,6 +1,7 @@
 package region
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -79,7 +80,15 @@ func Describe(r *apiv1.BitflowRegion) *pb.Region {
 		described.Message = ready.Message
 	}
 	if valid := meta.FindStatusCondition(status.Conditions, apiv1.ConditionValid); valid != nil {
-		described.ValidationError = valid.Message
+		described.ValidationError, described.Message = valid.Message, cmp.Or(valid.Message, described.Message)
+	}
+	switch {
+	case described.GetValidationError() != "", status.State == apiv1.RegionFailed:
+		described.Health = pb.Health_HEALTH_FAILING
+	case status.State == apiv1.RegionProcessing, status.State == apiv1.RegionDraining:
+		described.Health = pb.Health_HEALTH_OK
+	default:
+		described.Health = pb.Health_HEALTH_WAITING
 	}
 	for _, member := range status.Members {
 		described.Pods, described.Steps = append(described.Pods, member.Pod), append(described.Steps, member.Step)

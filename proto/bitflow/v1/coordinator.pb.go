@@ -643,6 +643,7 @@ type Region struct {
 	Steps []string `protobuf:"bytes,10,rep,name=steps,proto3" json:"steps,omitempty"`
 	// What the user has to change, if anything.
 	ValidationError string `protobuf:"bytes,11,opt,name=validation_error,json=validationError,proto3" json:"validation_error,omitempty"`
+	Health          Health `protobuf:"varint,12,opt,name=health,proto3,enum=bitflow.v1.Health" json:"health,omitempty"`
 	unknownFields   protoimpl.UnknownFields
 	sizeCache       protoimpl.SizeCache
 }
@@ -754,12 +755,19 @@ func (x *Region) GetValidationError() string {
 	return ""
 }
 
+func (x *Region) GetHealth() Health {
+	if x != nil {
+		return x.Health
+	}
+	return Health_HEALTH_UNSPECIFIED
+}
+
 var File_bitflow_v1_coordinator_proto protoreflect.FileDescriptor
 
 const file_bitflow_v1_coordinator_proto_rawDesc = "" +
 	"\n" +
 	"\x1cbitflow/v1/coordinator.proto\x12\n" +
-	"bitflow.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\x9c\x01\n" +
+	"bitflow.v1\x1a\x16bitflow/v1/graph.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x9c\x01\n" +
 	"\vSyncRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n" +
 	"\x04step\x18\x02 \x01(\tR\x04step\x12\x10\n" +
@@ -811,7 +819,7 @@ const file_bitflow_v1_coordinator_proto_rawDesc = "" +
 	"\aaddress\x18\x02 \x01(\tR\aaddress\"\x14\n" +
 	"\x12ListRegionsRequest\"C\n" +
 	"\x13ListRegionsResponse\x12,\n" +
-	"\aregions\x18\x01 \x03(\v2\x12.bitflow.v1.RegionR\aregions\"\xd7\x02\n" +
+	"\aregions\x18\x01 \x03(\v2\x12.bitflow.v1.RegionR\aregions\"\x83\x03\n" +
 	"\x06Region\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x1d\n" +
@@ -827,7 +835,8 @@ const file_bitflow_v1_coordinator_proto_rawDesc = "" +
 	"\x04pods\x18\t \x03(\tR\x04pods\x12\x14\n" +
 	"\x05steps\x18\n" +
 	" \x03(\tR\x05steps\x12)\n" +
-	"\x10validation_error\x18\v \x01(\tR\x0fvalidationError2\xa1\x01\n" +
+	"\x10validation_error\x18\v \x01(\tR\x0fvalidationError\x12*\n" +
+	"\x06health\x18\f \x01(\x0e2\x12.bitflow.v1.HealthR\x06health2\xa1\x01\n" +
 	"\x12CoordinatorService\x129\n" +
 	"\x04Sync\x12\x17.bitflow.v1.SyncRequest\x1a\x18.bitflow.v1.SyncResponse\x12P\n" +
 	"\vListRegions\x12\x1e.bitflow.v1.ListRegionsRequest\x1a\x1f.bitflow.v1.ListRegionsResponse0\x01B0Z.bitflow.com/bitflow/proto/bitflow/v1;bitflowv1b\x06proto3"
@@ -856,23 +865,25 @@ var file_bitflow_v1_coordinator_proto_goTypes = []any{
 	(*ListRegionsResponse)(nil),   // 7: bitflow.v1.ListRegionsResponse
 	(*Region)(nil),                // 8: bitflow.v1.Region
 	(*timestamppb.Timestamp)(nil), // 9: google.protobuf.Timestamp
+	(Health)(0),                   // 10: bitflow.v1.Health
 }
 var file_bitflow_v1_coordinator_proto_depIdxs = []int32{
-	2, // 0: bitflow.v1.SyncRequest.report:type_name -> bitflow.v1.MemberReport
-	3, // 1: bitflow.v1.SyncResponse.directive:type_name -> bitflow.v1.Directive
-	4, // 2: bitflow.v1.Directive.epoch:type_name -> bitflow.v1.Epoch
-	5, // 3: bitflow.v1.Epoch.upstreams:type_name -> bitflow.v1.Upstream
-	8, // 4: bitflow.v1.ListRegionsResponse.regions:type_name -> bitflow.v1.Region
-	9, // 5: bitflow.v1.Region.since:type_name -> google.protobuf.Timestamp
-	0, // 6: bitflow.v1.CoordinatorService.Sync:input_type -> bitflow.v1.SyncRequest
-	6, // 7: bitflow.v1.CoordinatorService.ListRegions:input_type -> bitflow.v1.ListRegionsRequest
-	1, // 8: bitflow.v1.CoordinatorService.Sync:output_type -> bitflow.v1.SyncResponse
-	7, // 9: bitflow.v1.CoordinatorService.ListRegions:output_type -> bitflow.v1.ListRegionsResponse
-	8, // [8:10] is the sub-list for method output_type
-	6, // [6:8] is the sub-list for method input_type
-	6, // [6:6] is the sub-list for extension type_name
-	6, // [6:6] is the sub-list for extension extendee
-	0, // [0:6] is the sub-list for field type_name
+	2,  // 0: bitflow.v1.SyncRequest.report:type_name -> bitflow.v1.MemberReport
+	3,  // 1: bitflow.v1.SyncResponse.directive:type_name -> bitflow.v1.Directive
+	4,  // 2: bitflow.v1.Directive.epoch:type_name -> bitflow.v1.Epoch
+	5,  // 3: bitflow.v1.Epoch.upstreams:type_name -> bitflow.v1.Upstream
+	8,  // 4: bitflow.v1.ListRegionsResponse.regions:type_name -> bitflow.v1.Region
+	9,  // 5: bitflow.v1.Region.since:type_name -> google.protobuf.Timestamp
+	10, // 6: bitflow.v1.Region.health:type_name -> bitflow.v1.Health
+	0,  // 7: bitflow.v1.CoordinatorService.Sync:input_type -> bitflow.v1.SyncRequest
+	6,  // 8: bitflow.v1.CoordinatorService.ListRegions:input_type -> bitflow.v1.ListRegionsRequest
+	1,  // 9: bitflow.v1.CoordinatorService.Sync:output_type -> bitflow.v1.SyncResponse
+	7,  // 10: bitflow.v1.CoordinatorService.ListRegions:output_type -> bitflow.v1.ListRegionsResponse
+	9,  // [9:11] is the sub-list for method output_type
+	7,  // [7:9] is the sub-list for method input_type
+	7,  // [7:7] is the sub-list for extension type_name
+	7,  // [7:7] is the sub-list for extension extendee
+	0,  // [0:7] is the sub-list for field type_name
 }
 
 func init() { file_bitflow_v1_coordinator_proto_init() }
@@ -880,6 +891,7 @@ func file_bitflow_v1_coordinator_proto_init() {
 	if File_bitflow_v1_coordinator_proto != nil {
 		return
 	}
+	file_bitflow_v1_graph_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{

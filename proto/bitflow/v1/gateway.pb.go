@@ -315,7 +315,7 @@ type GetStatusResponse struct {
 	Sources []*SourceStatus        `protobuf:"bytes,2,rep,name=sources,proto3" json:"sources,omitempty"`
 	Steps   []*StepStatus          `protobuf:"bytes,3,rep,name=steps,proto3" json:"steps,omitempty"`
 	Pods    []*Pod                 `protobuf:"bytes,4,rep,name=pods,proto3" json:"pods,omitempty"`
-	Regions []*RegionStatus        `protobuf:"bytes,5,rep,name=regions,proto3" json:"regions,omitempty"`
+	Regions []*Region              `protobuf:"bytes,5,rep,name=regions,proto3" json:"regions,omitempty"`
 	// Why no regions are listed, if the coordinator is away or the caller may not list them.
 	RegionsError  string `protobuf:"bytes,6,opt,name=regions_error,json=regionsError,proto3" json:"regions_error,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -380,7 +380,7 @@ func (x *GetStatusResponse) GetPods() []*Pod {
 	return nil
 }
 
-func (x *GetStatusResponse) GetRegions() []*RegionStatus {
+func (x *GetStatusResponse) GetRegions() []*Region {
 	if x != nil {
 		return x.Regions
 	}
@@ -685,142 +685,6 @@ func (x *StepStatus) GetConnectivity() string {
 	return ""
 }
 
-type RegionStatus struct {
-	state     protoimpl.MessageState `protogen:"open.v1"`
-	Namespace string                 `protobuf:"bytes,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
-	Name      string                 `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
-	StartStep string                 `protobuf:"bytes,3,opt,name=start_step,json=startStep,proto3" json:"start_step,omitempty"`
-	// Started, Processing, Draining, Unhealthy, Resetting or Failed.
-	State string                 `protobuf:"bytes,4,opt,name=state,proto3" json:"state,omitempty"`
-	Since *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=since,proto3" json:"since,omitempty"`
-	// What it waits for, or what is wrong.
-	Message string `protobuf:"bytes,6,opt,name=message,proto3" json:"message,omitempty"`
-	// The last complete checkpoint, or 0.
-	Checkpoint    int64 `protobuf:"varint,7,opt,name=checkpoint,proto3" json:"checkpoint,omitempty"`
-	ResetAttempts int32 `protobuf:"varint,8,opt,name=reset_attempts,json=resetAttempts,proto3" json:"reset_attempts,omitempty"`
-	// The names of its members, and of their steps.
-	Pods            []string `protobuf:"bytes,9,rep,name=pods,proto3" json:"pods,omitempty"`
-	Steps           []string `protobuf:"bytes,10,rep,name=steps,proto3" json:"steps,omitempty"`
-	Health          Health   `protobuf:"varint,11,opt,name=health,proto3,enum=bitflow.v1.Health" json:"health,omitempty"`
-	ValidationError string   `protobuf:"bytes,12,opt,name=validation_error,json=validationError,proto3" json:"validation_error,omitempty"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
-}
-
-func (x *RegionStatus) Reset() {
-	*x = RegionStatus{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[11]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *RegionStatus) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*RegionStatus) ProtoMessage() {}
-
-func (x *RegionStatus) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[11]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use RegionStatus.ProtoReflect.Descriptor instead.
-func (*RegionStatus) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{11}
-}
-
-func (x *RegionStatus) GetNamespace() string {
-	if x != nil {
-		return x.Namespace
-	}
-	return ""
-}
-
-func (x *RegionStatus) GetName() string {
-	if x != nil {
-		return x.Name
-	}
-	return ""
-}
-
-func (x *RegionStatus) GetStartStep() string {
-	if x != nil {
-		return x.StartStep
-	}
-	return ""
-}
-
-func (x *RegionStatus) GetState() string {
-	if x != nil {
-		return x.State
-	}
-	return ""
-}
-
-func (x *RegionStatus) GetSince() *timestamppb.Timestamp {
-	if x != nil {
-		return x.Since
-	}
-	return nil
-}
-
-func (x *RegionStatus) GetMessage() string {
-	if x != nil {
-		return x.Message
-	}
-	return ""
-}
-
-func (x *RegionStatus) GetCheckpoint() int64 {
-	if x != nil {
-		return x.Checkpoint
-	}
-	return 0
-}
-
-func (x *RegionStatus) GetResetAttempts() int32 {
-	if x != nil {
-		return x.ResetAttempts
-	}
-	return 0
-}
-
-func (x *RegionStatus) GetPods() []string {
-	if x != nil {
-		return x.Pods
-	}
-	return nil
-}
-
-func (x *RegionStatus) GetSteps() []string {
-	if x != nil {
-		return x.Steps
-	}
-	return nil
-}
-
-func (x *RegionStatus) GetHealth() Health {
-	if x != nil {
-		return x.Health
-	}
-	return Health_HEALTH_UNSPECIFIED
-}
-
-func (x *RegionStatus) GetValidationError() string {
-	if x != nil {
-		return x.ValidationError
-	}
-	return ""
-}
-
 type GetHealthRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	unknownFields protoimpl.UnknownFields
@@ -829,7 +693,7 @@ type GetHealthRequest struct {
 
 func (x *GetHealthRequest) Reset() {
 	*x = GetHealthRequest{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[12]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -841,7 +705,7 @@ func (x *GetHealthRequest) String() string {
 func (*GetHealthRequest) ProtoMessage() {}
 
 func (x *GetHealthRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[12]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -854,7 +718,7 @@ func (x *GetHealthRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetHealthRequest.ProtoReflect.Descriptor instead.
 func (*GetHealthRequest) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{12}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{11}
 }
 
 type GetHealthResponse struct {
@@ -866,7 +730,7 @@ type GetHealthResponse struct {
 
 func (x *GetHealthResponse) Reset() {
 	*x = GetHealthResponse{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[13]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -878,7 +742,7 @@ func (x *GetHealthResponse) String() string {
 func (*GetHealthResponse) ProtoMessage() {}
 
 func (x *GetHealthResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[13]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -891,7 +755,7 @@ func (x *GetHealthResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetHealthResponse.ProtoReflect.Descriptor instead.
 func (*GetHealthResponse) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{13}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *GetHealthResponse) GetStatus() string {
@@ -909,7 +773,7 @@ type GetStatisticsRequest struct {
 
 func (x *GetStatisticsRequest) Reset() {
 	*x = GetStatisticsRequest{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[14]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -921,7 +785,7 @@ func (x *GetStatisticsRequest) String() string {
 func (*GetStatisticsRequest) ProtoMessage() {}
 
 func (x *GetStatisticsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[14]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -934,7 +798,7 @@ func (x *GetStatisticsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetStatisticsRequest.ProtoReflect.Descriptor instead.
 func (*GetStatisticsRequest) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{14}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{13}
 }
 
 type GetStatisticsResponse struct {
@@ -947,7 +811,7 @@ type GetStatisticsResponse struct {
 
 func (x *GetStatisticsResponse) Reset() {
 	*x = GetStatisticsResponse{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[15]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -959,7 +823,7 @@ func (x *GetStatisticsResponse) String() string {
 func (*GetStatisticsResponse) ProtoMessage() {}
 
 func (x *GetStatisticsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[15]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -972,7 +836,7 @@ func (x *GetStatisticsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetStatisticsResponse.ProtoReflect.Descriptor instead.
 func (*GetStatisticsResponse) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{15}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *GetStatisticsResponse) GetEnabled() bool {
@@ -999,7 +863,7 @@ type ListMatchingSourcesRequest struct {
 
 func (x *ListMatchingSourcesRequest) Reset() {
 	*x = ListMatchingSourcesRequest{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[16]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1011,7 +875,7 @@ func (x *ListMatchingSourcesRequest) String() string {
 func (*ListMatchingSourcesRequest) ProtoMessage() {}
 
 func (x *ListMatchingSourcesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[16]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1024,7 +888,7 @@ func (x *ListMatchingSourcesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListMatchingSourcesRequest.ProtoReflect.Descriptor instead.
 func (*ListMatchingSourcesRequest) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{16}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *ListMatchingSourcesRequest) GetNamespace() string {
@@ -1045,7 +909,7 @@ type ListMatchingSourcesResponse struct {
 
 func (x *ListMatchingSourcesResponse) Reset() {
 	*x = ListMatchingSourcesResponse{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[17]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1057,7 +921,7 @@ func (x *ListMatchingSourcesResponse) String() string {
 func (*ListMatchingSourcesResponse) ProtoMessage() {}
 
 func (x *ListMatchingSourcesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[17]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1070,7 +934,7 @@ func (x *ListMatchingSourcesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListMatchingSourcesResponse.ProtoReflect.Descriptor instead.
 func (*ListMatchingSourcesResponse) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{17}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *ListMatchingSourcesResponse) GetSteps() *structpb.Struct {
@@ -1091,7 +955,7 @@ type GetMatchingSourcesRequest struct {
 
 func (x *GetMatchingSourcesRequest) Reset() {
 	*x = GetMatchingSourcesRequest{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[18]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1103,7 +967,7 @@ func (x *GetMatchingSourcesRequest) String() string {
 func (*GetMatchingSourcesRequest) ProtoMessage() {}
 
 func (x *GetMatchingSourcesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[18]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1116,7 +980,7 @@ func (x *GetMatchingSourcesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetMatchingSourcesRequest.ProtoReflect.Descriptor instead.
 func (*GetMatchingSourcesRequest) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{18}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *GetMatchingSourcesRequest) GetStep() string {
@@ -1143,7 +1007,7 @@ type GetMatchingSourcesResponse struct {
 
 func (x *GetMatchingSourcesResponse) Reset() {
 	*x = GetMatchingSourcesResponse{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[19]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1155,7 +1019,7 @@ func (x *GetMatchingSourcesResponse) String() string {
 func (*GetMatchingSourcesResponse) ProtoMessage() {}
 
 func (x *GetMatchingSourcesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[19]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1168,7 +1032,7 @@ func (x *GetMatchingSourcesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetMatchingSourcesResponse.ProtoReflect.Descriptor instead.
 func (*GetMatchingSourcesResponse) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{19}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *GetMatchingSourcesResponse) GetSources() []string {
@@ -1186,7 +1050,7 @@ type ListNodesRequest struct {
 
 func (x *ListNodesRequest) Reset() {
 	*x = ListNodesRequest{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[20]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1198,7 +1062,7 @@ func (x *ListNodesRequest) String() string {
 func (*ListNodesRequest) ProtoMessage() {}
 
 func (x *ListNodesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[20]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1211,7 +1075,7 @@ func (x *ListNodesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListNodesRequest.ProtoReflect.Descriptor instead.
 func (*ListNodesRequest) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{20}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{19}
 }
 
 type ListNodesResponse struct {
@@ -1223,7 +1087,7 @@ type ListNodesResponse struct {
 
 func (x *ListNodesResponse) Reset() {
 	*x = ListNodesResponse{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[21]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1235,7 +1099,7 @@ func (x *ListNodesResponse) String() string {
 func (*ListNodesResponse) ProtoMessage() {}
 
 func (x *ListNodesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[21]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1248,7 +1112,7 @@ func (x *ListNodesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListNodesResponse.ProtoReflect.Descriptor instead.
 func (*ListNodesResponse) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{21}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *ListNodesResponse) GetNodes() []*NodeBudget {
@@ -1275,7 +1139,7 @@ type GetGraphRequest struct {
 
 func (x *GetGraphRequest) Reset() {
 	*x = GetGraphRequest{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[22]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1287,7 +1151,7 @@ func (x *GetGraphRequest) String() string {
 func (*GetGraphRequest) ProtoMessage() {}
 
 func (x *GetGraphRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[22]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1300,7 +1164,7 @@ func (x *GetGraphRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetGraphRequest.ProtoReflect.Descriptor instead.
 func (*GetGraphRequest) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{22}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *GetGraphRequest) GetNamespace() string {
@@ -1344,7 +1208,7 @@ type GetGraphResponse struct {
 
 func (x *GetGraphResponse) Reset() {
 	*x = GetGraphResponse{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[23]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1356,7 +1220,7 @@ func (x *GetGraphResponse) String() string {
 func (*GetGraphResponse) ProtoMessage() {}
 
 func (x *GetGraphResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[23]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1369,7 +1233,7 @@ func (x *GetGraphResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetGraphResponse.ProtoReflect.Descriptor instead.
 func (*GetGraphResponse) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{23}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *GetGraphResponse) GetVertices() []*Vertex {
@@ -1413,7 +1277,7 @@ type ExplainRequest struct {
 
 func (x *ExplainRequest) Reset() {
 	*x = ExplainRequest{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[24]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1425,7 +1289,7 @@ func (x *ExplainRequest) String() string {
 func (*ExplainRequest) ProtoMessage() {}
 
 func (x *ExplainRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[24]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1438,7 +1302,7 @@ func (x *ExplainRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExplainRequest.ProtoReflect.Descriptor instead.
 func (*ExplainRequest) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{24}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *ExplainRequest) GetNamespace() string {
@@ -1482,7 +1346,7 @@ type ExplainResponse struct {
 
 func (x *ExplainResponse) Reset() {
 	*x = ExplainResponse{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[25]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1494,7 +1358,7 @@ func (x *ExplainResponse) String() string {
 func (*ExplainResponse) ProtoMessage() {}
 
 func (x *ExplainResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[25]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1507,7 +1371,7 @@ func (x *ExplainResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExplainResponse.ProtoReflect.Descriptor instead.
 func (*ExplainResponse) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{25}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *ExplainResponse) GetSummary() string {
@@ -1563,7 +1427,7 @@ type TailSourceRequest struct {
 
 func (x *TailSourceRequest) Reset() {
 	*x = TailSourceRequest{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[26]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1575,7 +1439,7 @@ func (x *TailSourceRequest) String() string {
 func (*TailSourceRequest) ProtoMessage() {}
 
 func (x *TailSourceRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[26]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1588,7 +1452,7 @@ func (x *TailSourceRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TailSourceRequest.ProtoReflect.Descriptor instead.
 func (*TailSourceRequest) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{26}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *TailSourceRequest) GetNamespace() string {
@@ -1619,7 +1483,7 @@ type TailSourceResponse struct {
 
 func (x *TailSourceResponse) Reset() {
 	*x = TailSourceResponse{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[27]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1631,7 +1495,7 @@ func (x *TailSourceResponse) String() string {
 func (*TailSourceResponse) ProtoMessage() {}
 
 func (x *TailSourceResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[27]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1644,7 +1508,7 @@ func (x *TailSourceResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TailSourceResponse.ProtoReflect.Descriptor instead.
 func (*TailSourceResponse) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{27}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *TailSourceResponse) GetTime() *timestamppb.Timestamp {
@@ -1686,7 +1550,7 @@ type GetInstallationRequest struct {
 
 func (x *GetInstallationRequest) Reset() {
 	*x = GetInstallationRequest{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[28]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1698,7 +1562,7 @@ func (x *GetInstallationRequest) String() string {
 func (*GetInstallationRequest) ProtoMessage() {}
 
 func (x *GetInstallationRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[28]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1711,7 +1575,7 @@ func (x *GetInstallationRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetInstallationRequest.ProtoReflect.Descriptor instead.
 func (*GetInstallationRequest) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{28}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *GetInstallationRequest) GetNamespace() string {
@@ -1730,7 +1594,7 @@ type GetInstallationResponse struct {
 
 func (x *GetInstallationResponse) Reset() {
 	*x = GetInstallationResponse{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[29]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1742,7 +1606,7 @@ func (x *GetInstallationResponse) String() string {
 func (*GetInstallationResponse) ProtoMessage() {}
 
 func (x *GetInstallationResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[29]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1755,7 +1619,7 @@ func (x *GetInstallationResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetInstallationResponse.ProtoReflect.Descriptor instead.
 func (*GetInstallationResponse) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{29}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *GetInstallationResponse) GetInstallation() *Installation {
@@ -1775,7 +1639,7 @@ type GetRegionsRequest struct {
 
 func (x *GetRegionsRequest) Reset() {
 	*x = GetRegionsRequest{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[30]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1787,7 +1651,7 @@ func (x *GetRegionsRequest) String() string {
 func (*GetRegionsRequest) ProtoMessage() {}
 
 func (x *GetRegionsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[30]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1800,7 +1664,7 @@ func (x *GetRegionsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetRegionsRequest.ProtoReflect.Descriptor instead.
 func (*GetRegionsRequest) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{30}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *GetRegionsRequest) GetNamespace() string {
@@ -1812,14 +1676,14 @@ func (x *GetRegionsRequest) GetNamespace() string {
 
 type GetRegionsResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
-	Regions       []*RegionStatus        `protobuf:"bytes,1,rep,name=regions,proto3" json:"regions,omitempty"`
+	Regions       []*Region              `protobuf:"bytes,1,rep,name=regions,proto3" json:"regions,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *GetRegionsResponse) Reset() {
 	*x = GetRegionsResponse{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[31]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1831,7 +1695,7 @@ func (x *GetRegionsResponse) String() string {
 func (*GetRegionsResponse) ProtoMessage() {}
 
 func (x *GetRegionsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[31]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1844,10 +1708,10 @@ func (x *GetRegionsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetRegionsResponse.ProtoReflect.Descriptor instead.
 func (*GetRegionsResponse) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{31}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{30}
 }
 
-func (x *GetRegionsResponse) GetRegions() []*RegionStatus {
+func (x *GetRegionsResponse) GetRegions() []*Region {
 	if x != nil {
 		return x.Regions
 	}
@@ -1864,7 +1728,7 @@ type GetWorkflowsRequest struct {
 
 func (x *GetWorkflowsRequest) Reset() {
 	*x = GetWorkflowsRequest{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[32]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1876,7 +1740,7 @@ func (x *GetWorkflowsRequest) String() string {
 func (*GetWorkflowsRequest) ProtoMessage() {}
 
 func (x *GetWorkflowsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[32]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1889,7 +1753,7 @@ func (x *GetWorkflowsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetWorkflowsRequest.ProtoReflect.Descriptor instead.
 func (*GetWorkflowsRequest) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{32}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *GetWorkflowsRequest) GetNamespace() string {
@@ -1910,7 +1774,7 @@ type GetWorkflowsResponse struct {
 
 func (x *GetWorkflowsResponse) Reset() {
 	*x = GetWorkflowsResponse{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[33]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1922,7 +1786,7 @@ func (x *GetWorkflowsResponse) String() string {
 func (*GetWorkflowsResponse) ProtoMessage() {}
 
 func (x *GetWorkflowsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[33]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1935,7 +1799,7 @@ func (x *GetWorkflowsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetWorkflowsResponse.ProtoReflect.Descriptor instead.
 func (*GetWorkflowsResponse) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{33}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *GetWorkflowsResponse) GetWorkflows() []*Workflow {
@@ -1962,7 +1826,7 @@ type GetFunctionsRequest struct {
 
 func (x *GetFunctionsRequest) Reset() {
 	*x = GetFunctionsRequest{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[34]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1974,7 +1838,7 @@ func (x *GetFunctionsRequest) String() string {
 func (*GetFunctionsRequest) ProtoMessage() {}
 
 func (x *GetFunctionsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[34]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1987,7 +1851,7 @@ func (x *GetFunctionsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetFunctionsRequest.ProtoReflect.Descriptor instead.
 func (*GetFunctionsRequest) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{34}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *GetFunctionsRequest) GetNamespace() string {
@@ -2008,7 +1872,7 @@ type GetFunctionsResponse struct {
 
 func (x *GetFunctionsResponse) Reset() {
 	*x = GetFunctionsResponse{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[35]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2020,7 +1884,7 @@ func (x *GetFunctionsResponse) String() string {
 func (*GetFunctionsResponse) ProtoMessage() {}
 
 func (x *GetFunctionsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[35]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2033,7 +1897,7 @@ func (x *GetFunctionsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetFunctionsResponse.ProtoReflect.Descriptor instead.
 func (*GetFunctionsResponse) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{35}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *GetFunctionsResponse) GetFunctions() []*Function {
@@ -2059,7 +1923,7 @@ type GetPodSourcesRequest struct {
 
 func (x *GetPodSourcesRequest) Reset() {
 	*x = GetPodSourcesRequest{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[36]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2071,7 +1935,7 @@ func (x *GetPodSourcesRequest) String() string {
 func (*GetPodSourcesRequest) ProtoMessage() {}
 
 func (x *GetPodSourcesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[36]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2084,7 +1948,7 @@ func (x *GetPodSourcesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetPodSourcesRequest.ProtoReflect.Descriptor instead.
 func (*GetPodSourcesRequest) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{36}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *GetPodSourcesRequest) GetPod() string {
@@ -2104,7 +1968,7 @@ type GetPodSourcesResponse struct {
 
 func (x *GetPodSourcesResponse) Reset() {
 	*x = GetPodSourcesResponse{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[37]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2116,7 +1980,7 @@ func (x *GetPodSourcesResponse) String() string {
 func (*GetPodSourcesResponse) ProtoMessage() {}
 
 func (x *GetPodSourcesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[37]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2129,7 +1993,7 @@ func (x *GetPodSourcesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetPodSourcesResponse.ProtoReflect.Descriptor instead.
 func (*GetPodSourcesResponse) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{37}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *GetPodSourcesResponse) GetSources() []*PodSource {
@@ -2152,7 +2016,7 @@ type PodSource struct {
 
 func (x *PodSource) Reset() {
 	*x = PodSource{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[38]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2164,7 +2028,7 @@ func (x *PodSource) String() string {
 func (*PodSource) ProtoMessage() {}
 
 func (x *PodSource) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[38]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2177,7 +2041,7 @@ func (x *PodSource) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PodSource.ProtoReflect.Descriptor instead.
 func (*PodSource) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{38}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *PodSource) GetName() string {
@@ -2215,7 +2079,7 @@ type SetConnectivityRequest struct {
 
 func (x *SetConnectivityRequest) Reset() {
 	*x = SetConnectivityRequest{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[39]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2227,7 +2091,7 @@ func (x *SetConnectivityRequest) String() string {
 func (*SetConnectivityRequest) ProtoMessage() {}
 
 func (x *SetConnectivityRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[39]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2240,7 +2104,7 @@ func (x *SetConnectivityRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetConnectivityRequest.ProtoReflect.Descriptor instead.
 func (*SetConnectivityRequest) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{39}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *SetConnectivityRequest) GetStep() string {
@@ -2279,7 +2143,7 @@ type SetConnectivityResponse struct {
 
 func (x *SetConnectivityResponse) Reset() {
 	*x = SetConnectivityResponse{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[40]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2291,7 +2155,7 @@ func (x *SetConnectivityResponse) String() string {
 func (*SetConnectivityResponse) ProtoMessage() {}
 
 func (x *SetConnectivityResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[40]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2304,7 +2168,7 @@ func (x *SetConnectivityResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetConnectivityResponse.ProtoReflect.Descriptor instead.
 func (*SetConnectivityResponse) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{40}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{39}
 }
 
 type SyncRegionRequest struct {
@@ -2318,7 +2182,7 @@ type SyncRegionRequest struct {
 
 func (x *SyncRegionRequest) Reset() {
 	*x = SyncRegionRequest{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[41]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2330,7 +2194,7 @@ func (x *SyncRegionRequest) String() string {
 func (*SyncRegionRequest) ProtoMessage() {}
 
 func (x *SyncRegionRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[41]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2343,7 +2207,7 @@ func (x *SyncRegionRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SyncRegionRequest.ProtoReflect.Descriptor instead.
 func (*SyncRegionRequest) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{41}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *SyncRegionRequest) GetStep() string {
@@ -2376,7 +2240,7 @@ type SyncRegionResponse struct {
 
 func (x *SyncRegionResponse) Reset() {
 	*x = SyncRegionResponse{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[42]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2388,7 +2252,7 @@ func (x *SyncRegionResponse) String() string {
 func (*SyncRegionResponse) ProtoMessage() {}
 
 func (x *SyncRegionResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[42]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2401,7 +2265,7 @@ func (x *SyncRegionResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SyncRegionResponse.ProtoReflect.Descriptor instead.
 func (*SyncRegionResponse) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{42}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *SyncRegionResponse) GetDirective() *Directive {
@@ -2427,13 +2291,13 @@ const file_bitflow_v1_gateway_proto_rawDesc = "" +
 	"\x14TriggerUpdateRequest\"\x17\n" +
 	"\x15TriggerUpdateResponse\"0\n" +
 	"\x10GetStatusRequest\x12\x1c\n" +
-	"\tnamespace\x18\x01 \x01(\tR\tnamespace\"\x9f\x02\n" +
+	"\tnamespace\x18\x01 \x01(\tR\tnamespace\"\x99\x02\n" +
 	"\x11GetStatusResponse\x12*\n" +
 	"\x04info\x18\x01 \x01(\v2\x16.bitflow.v1.StatusInfoR\x04info\x122\n" +
 	"\asources\x18\x02 \x03(\v2\x18.bitflow.v1.SourceStatusR\asources\x12,\n" +
 	"\x05steps\x18\x03 \x03(\v2\x16.bitflow.v1.StepStatusR\x05steps\x12#\n" +
-	"\x04pods\x18\x04 \x03(\v2\x0f.bitflow.v1.PodR\x04pods\x122\n" +
-	"\aregions\x18\x05 \x03(\v2\x18.bitflow.v1.RegionStatusR\aregions\x12#\n" +
+	"\x04pods\x18\x04 \x03(\v2\x0f.bitflow.v1.PodR\x04pods\x12,\n" +
+	"\aregions\x18\x05 \x03(\v2\x12.bitflow.v1.RegionR\aregions\x12#\n" +
 	"\rregions_error\x18\x06 \x01(\tR\fregionsError\"\xcd\x01\n" +
 	"\n" +
 	"StatusInfo\x129\n" +
@@ -2466,24 +2330,7 @@ const file_bitflow_v1_gateway_proto_rawDesc = "" +
 	"\x04pods\x18\x06 \x03(\tR\x04pods\x120\n" +
 	"\bprogress\x18\a \x01(\v2\x14.bitflow.v1.ProgressR\bprogress\x12*\n" +
 	"\x06health\x18\b \x01(\x0e2\x12.bitflow.v1.HealthR\x06health\x12\"\n" +
-	"\fconnectivity\x18\t \x01(\tR\fconnectivity\"\x89\x03\n" +
-	"\fRegionStatus\x12\x1c\n" +
-	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n" +
-	"\x04name\x18\x02 \x01(\tR\x04name\x12\x1d\n" +
-	"\n" +
-	"start_step\x18\x03 \x01(\tR\tstartStep\x12\x14\n" +
-	"\x05state\x18\x04 \x01(\tR\x05state\x120\n" +
-	"\x05since\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\x05since\x12\x18\n" +
-	"\amessage\x18\x06 \x01(\tR\amessage\x12\x1e\n" +
-	"\n" +
-	"checkpoint\x18\a \x01(\x03R\n" +
-	"checkpoint\x12%\n" +
-	"\x0ereset_attempts\x18\b \x01(\x05R\rresetAttempts\x12\x12\n" +
-	"\x04pods\x18\t \x03(\tR\x04pods\x12\x14\n" +
-	"\x05steps\x18\n" +
-	" \x03(\tR\x05steps\x12*\n" +
-	"\x06health\x18\v \x01(\x0e2\x12.bitflow.v1.HealthR\x06health\x12)\n" +
-	"\x10validation_error\x18\f \x01(\tR\x0fvalidationError\"\x12\n" +
+	"\fconnectivity\x18\t \x01(\tR\fconnectivity\"\x12\n" +
 	"\x10GetHealthRequest\"+\n" +
 	"\x11GetHealthResponse\x12\x16\n" +
 	"\x06status\x18\x01 \x01(\tR\x06status\"\x16\n" +
@@ -2541,9 +2388,9 @@ const file_bitflow_v1_gateway_proto_rawDesc = "" +
 	"\x17GetInstallationResponse\x12<\n" +
 	"\finstallation\x18\x01 \x01(\v2\x18.bitflow.v1.InstallationR\finstallation\"1\n" +
 	"\x11GetRegionsRequest\x12\x1c\n" +
-	"\tnamespace\x18\x01 \x01(\tR\tnamespace\"H\n" +
-	"\x12GetRegionsResponse\x122\n" +
-	"\aregions\x18\x01 \x03(\v2\x18.bitflow.v1.RegionStatusR\aregions\"3\n" +
+	"\tnamespace\x18\x01 \x01(\tR\tnamespace\"B\n" +
+	"\x12GetRegionsResponse\x12,\n" +
+	"\aregions\x18\x01 \x03(\v2\x12.bitflow.v1.RegionR\aregions\"3\n" +
 	"\x13GetWorkflowsRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\"d\n" +
 	"\x14GetWorkflowsResponse\x122\n" +
@@ -2610,7 +2457,7 @@ func file_bitflow_v1_gateway_proto_rawDescGZIP() []byte {
 	return file_bitflow_v1_gateway_proto_rawDescData
 }
 
-var file_bitflow_v1_gateway_proto_msgTypes = make([]protoimpl.MessageInfo, 45)
+var file_bitflow_v1_gateway_proto_msgTypes = make([]protoimpl.MessageInfo, 44)
 var file_bitflow_v1_gateway_proto_goTypes = []any{
 	(*GetIPRequest)(nil),                // 0: bitflow.v1.GetIPRequest
 	(*GetIPResponse)(nil),               // 1: bitflow.v1.GetIPResponse
@@ -2623,41 +2470,41 @@ var file_bitflow_v1_gateway_proto_goTypes = []any{
 	(*StatusInfo)(nil),                  // 8: bitflow.v1.StatusInfo
 	(*SourceStatus)(nil),                // 9: bitflow.v1.SourceStatus
 	(*StepStatus)(nil),                  // 10: bitflow.v1.StepStatus
-	(*RegionStatus)(nil),                // 11: bitflow.v1.RegionStatus
-	(*GetHealthRequest)(nil),            // 12: bitflow.v1.GetHealthRequest
-	(*GetHealthResponse)(nil),           // 13: bitflow.v1.GetHealthResponse
-	(*GetStatisticsRequest)(nil),        // 14: bitflow.v1.GetStatisticsRequest
-	(*GetStatisticsResponse)(nil),       // 15: bitflow.v1.GetStatisticsResponse
-	(*ListMatchingSourcesRequest)(nil),  // 16: bitflow.v1.ListMatchingSourcesRequest
-	(*ListMatchingSourcesResponse)(nil), // 17: bitflow.v1.ListMatchingSourcesResponse
-	(*GetMatchingSourcesRequest)(nil),   // 18: bitflow.v1.GetMatchingSourcesRequest
-	(*GetMatchingSourcesResponse)(nil),  // 19: bitflow.v1.GetMatchingSourcesResponse
-	(*ListNodesRequest)(nil),            // 20: bitflow.v1.ListNodesRequest
-	(*ListNodesResponse)(nil),           // 21: bitflow.v1.ListNodesResponse
-	(*GetGraphRequest)(nil),             // 22: bitflow.v1.GetGraphRequest
-	(*GetGraphResponse)(nil),            // 23: bitflow.v1.GetGraphResponse
-	(*ExplainRequest)(nil),              // 24: bitflow.v1.ExplainRequest
-	(*ExplainResponse)(nil),             // 25: bitflow.v1.ExplainResponse
-	(*TailSourceRequest)(nil),           // 26: bitflow.v1.TailSourceRequest
-	(*TailSourceResponse)(nil),          // 27: bitflow.v1.TailSourceResponse
-	(*GetInstallationRequest)(nil),      // 28: bitflow.v1.GetInstallationRequest
-	(*GetInstallationResponse)(nil),     // 29: bitflow.v1.GetInstallationResponse
-	(*GetRegionsRequest)(nil),           // 30: bitflow.v1.GetRegionsRequest
-	(*GetRegionsResponse)(nil),          // 31: bitflow.v1.GetRegionsResponse
-	(*GetWorkflowsRequest)(nil),         // 32: bitflow.v1.GetWorkflowsRequest
-	(*GetWorkflowsResponse)(nil),        // 33: bitflow.v1.GetWorkflowsResponse
-	(*GetFunctionsRequest)(nil),         // 34: bitflow.v1.GetFunctionsRequest
-	(*GetFunctionsResponse)(nil),        // 35: bitflow.v1.GetFunctionsResponse
-	(*GetPodSourcesRequest)(nil),        // 36: bitflow.v1.GetPodSourcesRequest
-	(*GetPodSourcesResponse)(nil),       // 37: bitflow.v1.GetPodSourcesResponse
-	(*PodSource)(nil),                   // 38: bitflow.v1.PodSource
-	(*SetConnectivityRequest)(nil),      // 39: bitflow.v1.SetConnectivityRequest
-	(*SetConnectivityResponse)(nil),     // 40: bitflow.v1.SetConnectivityResponse
-	(*SyncRegionRequest)(nil),           // 41: bitflow.v1.SyncRegionRequest
-	(*SyncRegionResponse)(nil),          // 42: bitflow.v1.SyncRegionResponse
-	nil,                                 // 43: bitflow.v1.SourceStatus.LabelsEntry
-	nil,                                 // 44: bitflow.v1.TailSourceResponse.TagsEntry
-	(*Pod)(nil),                         // 45: bitflow.v1.Pod
+	(*GetHealthRequest)(nil),            // 11: bitflow.v1.GetHealthRequest
+	(*GetHealthResponse)(nil),           // 12: bitflow.v1.GetHealthResponse
+	(*GetStatisticsRequest)(nil),        // 13: bitflow.v1.GetStatisticsRequest
+	(*GetStatisticsResponse)(nil),       // 14: bitflow.v1.GetStatisticsResponse
+	(*ListMatchingSourcesRequest)(nil),  // 15: bitflow.v1.ListMatchingSourcesRequest
+	(*ListMatchingSourcesResponse)(nil), // 16: bitflow.v1.ListMatchingSourcesResponse
+	(*GetMatchingSourcesRequest)(nil),   // 17: bitflow.v1.GetMatchingSourcesRequest
+	(*GetMatchingSourcesResponse)(nil),  // 18: bitflow.v1.GetMatchingSourcesResponse
+	(*ListNodesRequest)(nil),            // 19: bitflow.v1.ListNodesRequest
+	(*ListNodesResponse)(nil),           // 20: bitflow.v1.ListNodesResponse
+	(*GetGraphRequest)(nil),             // 21: bitflow.v1.GetGraphRequest
+	(*GetGraphResponse)(nil),            // 22: bitflow.v1.GetGraphResponse
+	(*ExplainRequest)(nil),              // 23: bitflow.v1.ExplainRequest
+	(*ExplainResponse)(nil),             // 24: bitflow.v1.ExplainResponse
+	(*TailSourceRequest)(nil),           // 25: bitflow.v1.TailSourceRequest
+	(*TailSourceResponse)(nil),          // 26: bitflow.v1.TailSourceResponse
+	(*GetInstallationRequest)(nil),      // 27: bitflow.v1.GetInstallationRequest
+	(*GetInstallationResponse)(nil),     // 28: bitflow.v1.GetInstallationResponse
+	(*GetRegionsRequest)(nil),           // 29: bitflow.v1.GetRegionsRequest
+	(*GetRegionsResponse)(nil),          // 30: bitflow.v1.GetRegionsResponse
+	(*GetWorkflowsRequest)(nil),         // 31: bitflow.v1.GetWorkflowsRequest
+	(*GetWorkflowsResponse)(nil),        // 32: bitflow.v1.GetWorkflowsResponse
+	(*GetFunctionsRequest)(nil),         // 33: bitflow.v1.GetFunctionsRequest
+	(*GetFunctionsResponse)(nil),        // 34: bitflow.v1.GetFunctionsResponse
+	(*GetPodSourcesRequest)(nil),        // 35: bitflow.v1.GetPodSourcesRequest
+	(*GetPodSourcesResponse)(nil),       // 36: bitflow.v1.GetPodSourcesResponse
+	(*PodSource)(nil),                   // 37: bitflow.v1.PodSource
+	(*SetConnectivityRequest)(nil),      // 38: bitflow.v1.SetConnectivityRequest
+	(*SetConnectivityResponse)(nil),     // 39: bitflow.v1.SetConnectivityResponse
+	(*SyncRegionRequest)(nil),           // 40: bitflow.v1.SyncRegionRequest
+	(*SyncRegionResponse)(nil),          // 41: bitflow.v1.SyncRegionResponse
+	nil,                                 // 42: bitflow.v1.SourceStatus.LabelsEntry
+	nil,                                 // 43: bitflow.v1.TailSourceResponse.TagsEntry
+	(*Pod)(nil),                         // 44: bitflow.v1.Pod
+	(*Region)(nil),                      // 45: bitflow.v1.Region
 	(*timestamppb.Timestamp)(nil),       // 46: google.protobuf.Timestamp
 	(*Activity)(nil),                    // 47: bitflow.v1.Activity
 	(*Producer)(nil),                    // 48: bitflow.v1.Producer
@@ -2680,78 +2527,76 @@ var file_bitflow_v1_gateway_proto_depIdxs = []int32{
 	8,  // 0: bitflow.v1.GetStatusResponse.info:type_name -> bitflow.v1.StatusInfo
 	9,  // 1: bitflow.v1.GetStatusResponse.sources:type_name -> bitflow.v1.SourceStatus
 	10, // 2: bitflow.v1.GetStatusResponse.steps:type_name -> bitflow.v1.StepStatus
-	45, // 3: bitflow.v1.GetStatusResponse.pods:type_name -> bitflow.v1.Pod
-	11, // 4: bitflow.v1.GetStatusResponse.regions:type_name -> bitflow.v1.RegionStatus
+	44, // 3: bitflow.v1.GetStatusResponse.pods:type_name -> bitflow.v1.Pod
+	45, // 4: bitflow.v1.GetStatusResponse.regions:type_name -> bitflow.v1.Region
 	46, // 5: bitflow.v1.StatusInfo.last_check:type_name -> google.protobuf.Timestamp
 	46, // 6: bitflow.v1.StatusInfo.last_kubernetes_request:type_name -> google.protobuf.Timestamp
 	47, // 7: bitflow.v1.StatusInfo.services:type_name -> bitflow.v1.Activity
-	43, // 8: bitflow.v1.SourceStatus.labels:type_name -> bitflow.v1.SourceStatus.LabelsEntry
+	42, // 8: bitflow.v1.SourceStatus.labels:type_name -> bitflow.v1.SourceStatus.LabelsEntry
 	48, // 9: bitflow.v1.SourceStatus.producer:type_name -> bitflow.v1.Producer
 	49, // 10: bitflow.v1.StepStatus.progress:type_name -> bitflow.v1.Progress
 	50, // 11: bitflow.v1.StepStatus.health:type_name -> bitflow.v1.Health
-	46, // 12: bitflow.v1.RegionStatus.since:type_name -> google.protobuf.Timestamp
-	50, // 13: bitflow.v1.RegionStatus.health:type_name -> bitflow.v1.Health
-	47, // 14: bitflow.v1.GetStatisticsResponse.services:type_name -> bitflow.v1.Activity
-	51, // 15: bitflow.v1.ListMatchingSourcesResponse.steps:type_name -> google.protobuf.Struct
-	52, // 16: bitflow.v1.ListNodesResponse.nodes:type_name -> bitflow.v1.NodeBudget
-	53, // 17: bitflow.v1.GetGraphResponse.vertices:type_name -> bitflow.v1.Vertex
-	54, // 18: bitflow.v1.GetGraphResponse.edges:type_name -> bitflow.v1.Edge
-	9,  // 19: bitflow.v1.GetGraphResponse.sources:type_name -> bitflow.v1.SourceStatus
-	55, // 20: bitflow.v1.ExplainResponse.checks:type_name -> bitflow.v1.Check
-	56, // 21: bitflow.v1.ExplainResponse.near_misses:type_name -> bitflow.v1.NearMiss
-	57, // 22: bitflow.v1.ExplainResponse.nodes:type_name -> bitflow.v1.NodeVerdict
-	46, // 23: bitflow.v1.TailSourceResponse.time:type_name -> google.protobuf.Timestamp
-	44, // 24: bitflow.v1.TailSourceResponse.tags:type_name -> bitflow.v1.TailSourceResponse.TagsEntry
-	58, // 25: bitflow.v1.GetInstallationResponse.installation:type_name -> bitflow.v1.Installation
-	11, // 26: bitflow.v1.GetRegionsResponse.regions:type_name -> bitflow.v1.RegionStatus
-	59, // 27: bitflow.v1.GetWorkflowsResponse.workflows:type_name -> bitflow.v1.Workflow
-	60, // 28: bitflow.v1.GetFunctionsResponse.functions:type_name -> bitflow.v1.Function
-	38, // 29: bitflow.v1.GetPodSourcesResponse.sources:type_name -> bitflow.v1.PodSource
-	61, // 30: bitflow.v1.SyncRegionRequest.report:type_name -> bitflow.v1.MemberReport
-	62, // 31: bitflow.v1.SyncRegionResponse.directive:type_name -> bitflow.v1.Directive
-	0,  // 32: bitflow.v1.GatewayService.GetIP:input_type -> bitflow.v1.GetIPRequest
-	2,  // 33: bitflow.v1.GatewayService.GetDataSources:input_type -> bitflow.v1.GetDataSourcesRequest
-	4,  // 34: bitflow.v1.GatewayService.TriggerUpdate:input_type -> bitflow.v1.TriggerUpdateRequest
-	6,  // 35: bitflow.v1.GatewayService.GetStatus:input_type -> bitflow.v1.GetStatusRequest
-	12, // 36: bitflow.v1.GatewayService.GetHealth:input_type -> bitflow.v1.GetHealthRequest
-	14, // 37: bitflow.v1.GatewayService.GetStatistics:input_type -> bitflow.v1.GetStatisticsRequest
-	16, // 38: bitflow.v1.GatewayService.ListMatchingSources:input_type -> bitflow.v1.ListMatchingSourcesRequest
-	18, // 39: bitflow.v1.GatewayService.GetMatchingSources:input_type -> bitflow.v1.GetMatchingSourcesRequest
-	20, // 40: bitflow.v1.GatewayService.ListNodes:input_type -> bitflow.v1.ListNodesRequest
-	22, // 41: bitflow.v1.GatewayService.GetGraph:input_type -> bitflow.v1.GetGraphRequest
-	24, // 42: bitflow.v1.GatewayService.Explain:input_type -> bitflow.v1.ExplainRequest
-	26, // 43: bitflow.v1.GatewayService.TailSource:input_type -> bitflow.v1.TailSourceRequest
-	28, // 44: bitflow.v1.GatewayService.GetInstallation:input_type -> bitflow.v1.GetInstallationRequest
-	30, // 45: bitflow.v1.GatewayService.GetRegions:input_type -> bitflow.v1.GetRegionsRequest
-	32, // 46: bitflow.v1.GatewayService.GetWorkflows:input_type -> bitflow.v1.GetWorkflowsRequest
-	34, // 47: bitflow.v1.GatewayService.GetFunctions:input_type -> bitflow.v1.GetFunctionsRequest
-	36, // 48: bitflow.v1.GatewayService.GetPodSources:input_type -> bitflow.v1.GetPodSourcesRequest
-	39, // 49: bitflow.v1.GatewayService.SetConnectivity:input_type -> bitflow.v1.SetConnectivityRequest
-	41, // 50: bitflow.v1.GatewayService.SyncRegion:input_type -> bitflow.v1.SyncRegionRequest
-	1,  // 51: bitflow.v1.GatewayService.GetIP:output_type -> bitflow.v1.GetIPResponse
-	3,  // 52: bitflow.v1.GatewayService.GetDataSources:output_type -> bitflow.v1.GetDataSourcesResponse
-	5,  // 53: bitflow.v1.GatewayService.TriggerUpdate:output_type -> bitflow.v1.TriggerUpdateResponse
-	7,  // 54: bitflow.v1.GatewayService.GetStatus:output_type -> bitflow.v1.GetStatusResponse
-	13, // 55: bitflow.v1.GatewayService.GetHealth:output_type -> bitflow.v1.GetHealthResponse
-	15, // 56: bitflow.v1.GatewayService.GetStatistics:output_type -> bitflow.v1.GetStatisticsResponse
-	17, // 57: bitflow.v1.GatewayService.ListMatchingSources:output_type -> bitflow.v1.ListMatchingSourcesResponse
-	19, // 58: bitflow.v1.GatewayService.GetMatchingSources:output_type -> bitflow.v1.GetMatchingSourcesResponse
-	21, // 59: bitflow.v1.GatewayService.ListNodes:output_type -> bitflow.v1.ListNodesResponse
-	23, // 60: bitflow.v1.GatewayService.GetGraph:output_type -> bitflow.v1.GetGraphResponse
-	25, // 61: bitflow.v1.GatewayService.Explain:output_type -> bitflow.v1.ExplainResponse
-	27, // 62: bitflow.v1.GatewayService.TailSource:output_type -> bitflow.v1.TailSourceResponse
-	29, // 63: bitflow.v1.GatewayService.GetInstallation:output_type -> bitflow.v1.GetInstallationResponse
-	31, // 64: bitflow.v1.GatewayService.GetRegions:output_type -> bitflow.v1.GetRegionsResponse
-	33, // 65: bitflow.v1.GatewayService.GetWorkflows:output_type -> bitflow.v1.GetWorkflowsResponse
-	35, // 66: bitflow.v1.GatewayService.GetFunctions:output_type -> bitflow.v1.GetFunctionsResponse
-	37, // 67: bitflow.v1.GatewayService.GetPodSources:output_type -> bitflow.v1.GetPodSourcesResponse
-	40, // 68: bitflow.v1.GatewayService.SetConnectivity:output_type -> bitflow.v1.SetConnectivityResponse
-	42, // 69: bitflow.v1.GatewayService.SyncRegion:output_type -> bitflow.v1.SyncRegionResponse
-	51, // [51:70] is the sub-list for method output_type
-	32, // [32:51] is the sub-list for method input_type
-	32, // [32:32] is the sub-list for extension type_name
-	32, // [32:32] is the sub-list for extension extendee
-	0,  // [0:32] is the sub-list for field type_name
+	47, // 12: bitflow.v1.GetStatisticsResponse.services:type_name -> bitflow.v1.Activity
+	51, // 13: bitflow.v1.ListMatchingSourcesResponse.steps:type_name -> google.protobuf.Struct
+	52, // 14: bitflow.v1.ListNodesResponse.nodes:type_name -> bitflow.v1.NodeBudget
+	53, // 15: bitflow.v1.GetGraphResponse.vertices:type_name -> bitflow.v1.Vertex
+	54, // 16: bitflow.v1.GetGraphResponse.edges:type_name -> bitflow.v1.Edge
+	9,  // 17: bitflow.v1.GetGraphResponse.sources:type_name -> bitflow.v1.SourceStatus
+	55, // 18: bitflow.v1.ExplainResponse.checks:type_name -> bitflow.v1.Check
+	56, // 19: bitflow.v1.ExplainResponse.near_misses:type_name -> bitflow.v1.NearMiss
+	57, // 20: bitflow.v1.ExplainResponse.nodes:type_name -> bitflow.v1.NodeVerdict
+	46, // 21: bitflow.v1.TailSourceResponse.time:type_name -> google.protobuf.Timestamp
+	43, // 22: bitflow.v1.TailSourceResponse.tags:type_name -> bitflow.v1.TailSourceResponse.TagsEntry
+	58, // 23: bitflow.v1.GetInstallationResponse.installation:type_name -> bitflow.v1.Installation
+	45, // 24: bitflow.v1.GetRegionsResponse.regions:type_name -> bitflow.v1.Region
+	59, // 25: bitflow.v1.GetWorkflowsResponse.workflows:type_name -> bitflow.v1.Workflow
+	60, // 26: bitflow.v1.GetFunctionsResponse.functions:type_name -> bitflow.v1.Function
+	37, // 27: bitflow.v1.GetPodSourcesResponse.sources:type_name -> bitflow.v1.PodSource
+	61, // 28: bitflow.v1.SyncRegionRequest.report:type_name -> bitflow.v1.MemberReport
+	62, // 29: bitflow.v1.SyncRegionResponse.directive:type_name -> bitflow.v1.Directive
+	0,  // 30: bitflow.v1.GatewayService.GetIP:input_type -> bitflow.v1.GetIPRequest
+	2,  // 31: bitflow.v1.GatewayService.GetDataSources:input_type -> bitflow.v1.GetDataSourcesRequest
+	4,  // 32: bitflow.v1.GatewayService.TriggerUpdate:input_type -> bitflow.v1.TriggerUpdateRequest
+	6,  // 33: bitflow.v1.GatewayService.GetStatus:input_type -> bitflow.v1.GetStatusRequest
+	11, // 34: bitflow.v1.GatewayService.GetHealth:input_type -> bitflow.v1.GetHealthRequest
+	13, // 35: bitflow.v1.GatewayService.GetStatistics:input_type -> bitflow.v1.GetStatisticsRequest
+	15, // 36: bitflow.v1.GatewayService.ListMatchingSources:input_type -> bitflow.v1.ListMatchingSourcesRequest
+	17, // 37: bitflow.v1.GatewayService.GetMatchingSources:input_type -> bitflow.v1.GetMatchingSourcesRequest
+	19, // 38: bitflow.v1.GatewayService.ListNodes:input_type -> bitflow.v1.ListNodesRequest
+	21, // 39: bitflow.v1.GatewayService.GetGraph:input_type -> bitflow.v1.GetGraphRequest
+	23, // 40: bitflow.v1.GatewayService.Explain:input_type -> bitflow.v1.ExplainRequest
+	25, // 41: bitflow.v1.GatewayService.TailSource:input_type -> bitflow.v1.TailSourceRequest
+	27, // 42: bitflow.v1.GatewayService.GetInstallation:input_type -> bitflow.v1.GetInstallationRequest
+	29, // 43: bitflow.v1.GatewayService.GetRegions:input_type -> bitflow.v1.GetRegionsRequest
+	31, // 44: bitflow.v1.GatewayService.GetWorkflows:input_type -> bitflow.v1.GetWorkflowsRequest
+	33, // 45: bitflow.v1.GatewayService.GetFunctions:input_type -> bitflow.v1.GetFunctionsRequest
+	35, // 46: bitflow.v1.GatewayService.GetPodSources:input_type -> bitflow.v1.GetPodSourcesRequest
+	38, // 47: bitflow.v1.GatewayService.SetConnectivity:input_type -> bitflow.v1.SetConnectivityRequest
+	40, // 48: bitflow.v1.GatewayService.SyncRegion:input_type -> bitflow.v1.SyncRegionRequest
+	1,  // 49: bitflow.v1.GatewayService.GetIP:output_type -> bitflow.v1.GetIPResponse
+	3,  // 50: bitflow.v1.GatewayService.GetDataSources:output_type -> bitflow.v1.GetDataSourcesResponse
+	5,  // 51: bitflow.v1.GatewayService.TriggerUpdate:output_type -> bitflow.v1.TriggerUpdateResponse
+	7,  // 52: bitflow.v1.GatewayService.GetStatus:output_type -> bitflow.v1.GetStatusResponse
+	12, // 53: bitflow.v1.GatewayService.GetHealth:output_type -> bitflow.v1.GetHealthResponse
+	14, // 54: bitflow.v1.GatewayService.GetStatistics:output_type -> bitflow.v1.GetStatisticsResponse
+	16, // 55: bitflow.v1.GatewayService.ListMatchingSources:output_type -> bitflow.v1.ListMatchingSourcesResponse
+	18, // 56: bitflow.v1.GatewayService.GetMatchingSources:output_type -> bitflow.v1.GetMatchingSourcesResponse
+	20, // 57: bitflow.v1.GatewayService.ListNodes:output_type -> bitflow.v1.ListNodesResponse
+	22, // 58: bitflow.v1.GatewayService.GetGraph:output_type -> bitflow.v1.GetGraphResponse
+	24, // 59: bitflow.v1.GatewayService.Explain:output_type -> bitflow.v1.ExplainResponse
+	26, // 60: bitflow.v1.GatewayService.TailSource:output_type -> bitflow.v1.TailSourceResponse
+	28, // 61: bitflow.v1.GatewayService.GetInstallation:output_type -> bitflow.v1.GetInstallationResponse
+	30, // 62: bitflow.v1.GatewayService.GetRegions:output_type -> bitflow.v1.GetRegionsResponse
+	32, // 63: bitflow.v1.GatewayService.GetWorkflows:output_type -> bitflow.v1.GetWorkflowsResponse
+	34, // 64: bitflow.v1.GatewayService.GetFunctions:output_type -> bitflow.v1.GetFunctionsResponse
+	36, // 65: bitflow.v1.GatewayService.GetPodSources:output_type -> bitflow.v1.GetPodSourcesResponse
+	39, // 66: bitflow.v1.GatewayService.SetConnectivity:output_type -> bitflow.v1.SetConnectivityResponse
+	41, // 67: bitflow.v1.GatewayService.SyncRegion:output_type -> bitflow.v1.SyncRegionResponse
+	49, // [49:68] is the sub-list for method output_type
+	30, // [30:49] is the sub-list for method input_type
+	30, // [30:30] is the sub-list for extension type_name
+	30, // [30:30] is the sub-list for extension extendee
+	0,  // [0:30] is the sub-list for field type_name
 }
 
 func init() { file_bitflow_v1_gateway_proto_init() }
@@ -2773,7 +2618,7 @@ func file_bitflow_v1_gateway_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_bitflow_v1_gateway_proto_rawDesc), len(file_bitflow_v1_gateway_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   45,
+			NumMessages:   44,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -41,7 +41,7 @@ func (g *gateway) Explain(ctx context.Context, request *pb.ExplainRequest) (*pb.
 	return explanation(request.GetSource(), match, pod, regionOf(keyOf(step), regions)), nil
 }
 
-func explanation(source string, match *pb.ExplainMatchResponse, pod *pb.ExplainPodResponse, region *pb.RegionStatus) *pb.ExplainResponse {
+func explanation(source string, match *pb.ExplainMatchResponse, pod *pb.ExplainPodResponse, region *pb.Region) *pb.ExplainResponse {
 	e := &pb.ExplainResponse{Checks: match.GetChecks(), Pod: match.GetPod(), NearMisses: match.GetNearMisses(), Nodes: pod.GetNodes()}
 	slices.SortStableFunc(e.GetNodes(), func(a, b *pb.NodeVerdict) int { return cmp.Compare(interest(b), interest(a)) })
 

@@ -9,7 +9,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	apiv1 "bitflow.com/bitflow/libs/api/v1"
 	"bitflow.com/bitflow/libs/service"
 	pb "bitflow.com/bitflow/proto/bitflow/v1"
 )
@@ -32,37 +31,18 @@ func (g *gateway) GetRegions(ctx context.Context, request *pb.GetRegionsRequest)
 	return &pb.GetRegionsResponse{Regions: regions}, err
 }
 
-func (g *gateway) listRegions(ctx context.Context, namespace string) ([]*pb.RegionStatus, error) {
+func (g *gateway) listRegions(ctx context.Context, namespace string) ([]*pb.Region, error) {
 	ctx, cancel := context.WithTimeout(ctx, listTimeout)
 	defer cancel()
 	list, err := service.Collect(g.regions.ListRegions(ctx, &pb.ListRegionsRequest{}))
 	if err != nil {
 		return nil, unavailable("coordinator", err)
 	}
-	regions := make([]*pb.RegionStatus, len(list.GetRegions()))
-	for i, r := range list.GetRegions() {
-		regions[i] = &pb.RegionStatus{
-			Namespace: r.GetNamespace(), Name: r.GetName(), StartStep: r.GetStartStep(), Steps: r.GetSteps(), Pods: r.GetPods(),
-			State: r.GetState(), Since: r.GetSince(), Message: cmp.Or(r.GetValidationError(), r.GetMessage()), Health: regionHealth(r),
-			Checkpoint: r.GetCheckpoint(), ResetAttempts: r.GetResetAttempts(), ValidationError: r.GetValidationError(),
-		}
-	}
-	return visible(ctx, g.access, namespace, regions, toListRegions)
-}
-
-func regionHealth(region *pb.Region) pb.Health {
-	switch state := apiv1.RegionState(region.GetState()); {
-	case region.GetValidationError() != "", state == apiv1.RegionFailed:
-		return pb.Health_HEALTH_FAILING
-	case state == apiv1.RegionProcessing, state == apiv1.RegionDraining:
-		return pb.Health_HEALTH_OK
-	default:
-		return pb.Health_HEALTH_WAITING
-	}
+	return visible(ctx, g.access, namespace, list.GetRegions(), toListRegions)
 }
 
 // regionOf returns the region that a step belongs to, or nil. A valid region has its start step even before it has members.
-func regionOf(step key, regions []*pb.RegionStatus) *pb.RegionStatus {
+func regionOf(step key, regions []*pb.Region) *pb.Region {
 	for _, region := range regions {
 		starts := region.GetStartStep() == step.name && region.GetValidationError() == ""
 		if region.GetNamespace() == step.namespace && (starts || slices.Contains(region.GetSteps(), step.name)) {

@@ -42,7 +42,7 @@ func connectivityOf(progress *pb.Progress) string {
 }
 
 // stepVertex takes the step's region, or nil.
-func stepVertex(step *pb.StepStatus, region *pb.RegionStatus) *pb.Vertex {
+func stepVertex(step *pb.StepStatus, region *pb.Region) *pb.Vertex {
 	progress := step.GetProgress()
 	vertex := &pb.Vertex{
 		Id: "step/" + step.GetNamespace() + "/" + step.GetName(), Kind: pb.VertexKind_VERTEX_KIND_STEP,

@@ -39,7 +39,7 @@ func getCommand() *cobra.Command {
 	get.AddCommand(sources,
 		lister("step", []string{"bst"}, func(all *pb.GetStatusResponse) *[]*pb.StepStatus { return &all.Steps }, (*call).stepRows, nil),
 		lister("pod", []string{"po"}, func(all *pb.GetStatusResponse) *[]*pb.Pod { return &all.Pods }, (*call).podRows, nil),
-		lister("region", []string{"bre"}, func(all *pb.GetStatusResponse) *[]*pb.RegionStatus { return &all.Regions }, (*call).regionRows, nil))
+		lister("region", []string{"bre"}, func(all *pb.GetStatusResponse) *[]*pb.Region { return &all.Regions }, (*call).regionRows, nil))
 	return get
 }
 

@@ -18,7 +18,7 @@ import (
 	"bitflow.com/bitflow/tools/bitflowctl/internal/show"
 )
 
-func (c *call) regionRows(regions []*pb.RegionStatus) [][]any {
+func (c *call) regionRows(regions []*pb.Region) [][]any {
 	rows := [][]any{{"REGION", "STATE", "CHECKPOINT", "PODS", "STEPS", ""}}
 	for _, region := range regions {
 		rows = append(rows, []any{
