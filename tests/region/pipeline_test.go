@@ -81,7 +81,7 @@ func (p *pipeline) stage(name string) {
 		"count": {"", "numbers", "listen://:9000", "type: singleton"},
 		"odd":   {"numbers", "halves", "listen://:9000", "followSource: true"},
 		"even":  {"numbers", "halves", "listen://:9000", "followSource: false"},
-		"sum":   {"halves", "", "", "type: all-to-one"},
+		"sum":   {"halves", "", os.DevNull, "type: all-to-one"},
 	}[name]
 	p.Step(name, s.from, s.to, s.spec+withState+fmt.Sprintf(
 		"template: {spec: {containers: [{name: main, image: i, command: [%q, --out, %q], env: [{name: %s, value: %q}]}]}}", self, s.out, envControl, p.control))
