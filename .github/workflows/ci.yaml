@@ -12,7 +12,7 @@ jobs:
   make:
     name: make ${{ matrix.target }}
     runs-on: ubuntu-latest
-    timeout-minutes: 30
+    timeout-minutes: 60 # the tests under the race detector take half of that on two cores
     strategy:
       fail-fast: false
       matrix:
