@@ -53,7 +53,7 @@ func (s *Step) compileAgent(problems *Problems) {
 	}
 	if s.Spec.Agent {
 		s.checkAgentPorts(problems)
-		s.checkRoomFor(problems, "spec.agent", names.TokenVolume, names.TokenDir, apiv1.EnvAgentURL, apiv1.EnvTokenFile)
+		s.checkRoomFor(problems, "spec.agent", names.TokenVolume, names.TokenDir, apiv1.EnvAgentURL, apiv1.EnvPodName, apiv1.EnvTokenFile)
 	}
 	if s.Spec.Checkpoint != nil {
 		s.compileCheckpoint(problems)

@@ -24,6 +24,7 @@ func TestWhatClashesWithAgentOrCheckpoint(t *testing.T) {
 		both + pod("", "initContainers: [{name: b, image: i, ports: [{containerPort: 9696}]}]"):     "spec.template.spec.initContainers[0].ports[0].containerPort",
 		both + `outputs: [{name: a, url: "tcp://:9696", labels: {a: b}}]`:                           "spec.outputs[0].url",
 		both + container("env: [{name: BITFLOW_AGENT_URL}]"):                                        main + "env[0].name",
+		both + container("env: [{name: BITFLOW_POD_NAME}]"):                                         main + "env[0].name",
 		both + container("env: [{name: BITFLOW_CHECKPOINT_DIR}]"):                                   main + "env[0].name",
 		both + container("volumeMounts: [{name: v, mountPath: /var/lib/bitflow/checkpoint/}]"):      main + "volumeMounts[0].mountPath",
 		both + container("volumeMounts: [{name: v, mountPath: /var/run/secrets/bitflow.com/more}]"): main + "volumeMounts[0].mountPath",
