@@ -126,6 +126,7 @@ func (c cluster) testRights(t *testing.T) {
 		{"away:coordinator", "update bitflow-regions.bitflow.com/status served", true},
 		{"away:coordinator", "delete pods served", false},
 		{"all:workflow-manager", "create deployments.apps served", true},
+		{"all:workflow-manager", "delete workflowruntimes.serverless.tass.io served", true}, // to adopt one, on OpenShift
 		{"all:workflow-manager", "update workflows.serverless.tass.io served", false},
 		{"all:workflow-manager", "list secrets served", false},
 		{"own:workflow-manager", "create deployments.apps own", false},

@@ -74,7 +74,8 @@ served:
 {{- else if eq .name "workflow-manager" }}
 served:
   - {apiGroups: [serverless.tass.io], resources: [functions, workflows], verbs: [list, watch]}
-  - {apiGroups: [serverless.tass.io], resources: [workflowruntimes], verbs: [get, list, watch, create, update]}
+  # It deletes none, but some clusters ask that right of whoever gives an owner to one that a user has declared.
+  - {apiGroups: [serverless.tass.io], resources: [workflowruntimes], verbs: [get, list, watch, create, update, delete]}
   - apiGroups: [serverless.tass.io]
     resources: [functions/status, workflows/status, workflowruntimes/status, workflows/finalizers, workflowruntimes/finalizers]
     verbs: [update]

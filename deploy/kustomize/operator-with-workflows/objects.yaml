@@ -2000,6 +2000,7 @@ rules:
   - watch
   - create
   - update
+  - delete
 - apiGroups:
   - serverless.tass.io
   resources:

@@ -1308,6 +1308,7 @@ spec:
           - watch
           - create
           - update
+          - delete
         - apiGroups:
           - serverless.tass.io
           resources:
