@@ -76,9 +76,11 @@ func keyOf(object *unstructured.Unstructured) string {
 	return object.GetKind() + "/" + object.GetNamespace() + "/" + object.GetName()
 }
 
-// isOurs is also true of an object that is only meant to be a source or a step.
+// isOurs is also true of an object that is only meant to be a source or a step. It is not of a region, which changes no pod.
 func isOurs(object *manifest.Object) bool {
-	return object.GetKind() == apiv1.SourceKind || object.GetKind() == apiv1.StepKind || strings.HasPrefix(object.GetAPIVersion(), apiv1.GroupVersion.Group+"/")
+	kind := object.GetKind()
+	return kind == apiv1.SourceKind || kind == apiv1.StepKind ||
+		kind != apiv1.RegionKind && strings.HasPrefix(object.GetAPIVersion(), apiv1.GroupVersion.Group+"/")
 }
 
 func (in *input) isSettings(object *manifest.Object) bool {
@@ -125,7 +127,7 @@ func (in *input) read(object *manifest.Object) spec.Problems {
 	case kind == apiv1.StepKind:
 		return in.addStep(object)
 	case isOurs(object):
-		return spec.Problems{{Field: "kind", Message: fmt.Sprintf("%q is neither %s nor %s", kind, apiv1.SourceKind, apiv1.StepKind)}}
+		return spec.Problems{{Field: "kind", Message: fmt.Sprintf("%q is none of %s, %s and %s", kind, apiv1.SourceKind, apiv1.StepKind, apiv1.RegionKind)}}
 	case in.isSettings(object):
 		return in.addSettings(object)
 	case kind == "Node":
