@@ -43,6 +43,8 @@ type Pod struct {
 	Trouble    Trouble
 	// RefusedSince is set while its node turns it down for a reason that another node may not have.
 	RefusedSince time.Time
+	// VolumeElsewhere is set if that reason is a volume which the node cannot reach. Waiting will not cure it.
+	VolumeElsewhere bool
 	Evicted      bool
 
 	// Agent is set if the pod was made with one. Connectivity is what that has last reported, and
@@ -122,6 +124,7 @@ func (p *Pod) readConditions(pod *corev1.Pod) {
 			p.Evicted = true
 		case condition.Type == corev1.PodScheduled && !holds && aboutTheNode(condition.Message):
 			p.RefusedSince = latest(condition.LastTransitionTime.Time, pod.CreationTimestamp.Time)
+			p.VolumeElsewhere = volumeElsewhere.MatchString(condition.Message)
 		}
 	}
 	for _, status := range pod.Status.ContainerStatuses {

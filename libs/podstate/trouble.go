@@ -25,6 +25,9 @@ var nodeFault = regexp.MustCompile(`^0/\d+ nodes are available: \d+ |nodeinfo no
 
 func aboutTheNode(schedulerMessage string) bool { return nodeFault.MatchString(schedulerMessage) }
 
+// These are the words of the scheduler's VolumeBinding plugin, in newer and older releases, and of VolumeZone.
+var volumeElsewhere = regexp.MustCompile(`PersistentVolume's node affinity|volume node affinity conflict|no available volume zone`)
+
 // troubleOf says the same for as long as the cause is the same, so that a crash loop does not
 // keep the step's status changing.
 func troubleOf(pod *corev1.Pod) Trouble {

@@ -116,6 +116,23 @@ func TestAPodThatStaysUnschedulableTriesEachNodeOnce(t *testing.T) {
 	s.WaitReady("s", 1)
 }
 
+func TestAPodGoesBackToWaitOnTheNodeThatHasItsVolume(t *testing.T) {
+	s := parallel(t)
+	a := s.Node("a", 4)
+	s.Node("b", 4)
+	foreign := fill(s, a)
+	s.ClaimOn("state", a)
+	s.Source("a", "stage=0", at(a))
+	s.Step("s", "0", "", `template: {spec: {containers: [{name: main, image: i, resources: {requests: {cpu: 100m}}}],
+volumes: [{name: v, persistentVolumeClaim: {claimName: state}}]}}`)
+
+	rig.Eventually(t, func() error { return rig.Equal("pods ever created", 3, creations(s)) })
+	s.WaitCondition("s", apiv1.ConditionReady, "Unschedulable", "Insufficient cpu")
+	s.Delete(foreign, client.GracePeriodSeconds(0))
+	s.WaitReady("s", 1)
+	rig.Must(t, rig.Equal("pods ever created", 3, creations(s)))
+}
+
 func TestAPodThatNoNodeCouldScheduleStaysPending(t *testing.T) {
 	s := parallel(t)
 	s.Node("a", 4)

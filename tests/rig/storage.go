@@ -3,6 +3,7 @@ package rig
 import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
 // Claim creates a claim of the default class.
@@ -14,6 +15,24 @@ func (s *Space) Claim(name string, mode corev1.PersistentVolumeAccessMode) *core
 	}}
 	s.Create(claim)
 	return claim
+}
+
+// ClaimOn creates a claim whose volume only one node can reach.
+func (s *Space) ClaimOn(name string, node *corev1.Node) {
+	s.t.Helper()
+	modes, size := []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce}, corev1.ResourceList{corev1.ResourceStorage: resource.MustParse("1Mi")}
+	volume := &corev1.PersistentVolume{ObjectMeta: metav1.ObjectMeta{Name: s.Name + "-" + name}, Spec: corev1.PersistentVolumeSpec{
+		AccessModes: modes, Capacity: size,
+		PersistentVolumeSource: corev1.PersistentVolumeSource{HostPath: &corev1.HostPathVolumeSource{Path: s.t.TempDir()}},
+		NodeAffinity: &corev1.VolumeNodeAffinity{Required: &corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{{
+			MatchExpressions: []corev1.NodeSelectorRequirement{{Key: corev1.LabelHostname, Operator: corev1.NodeSelectorOpIn, Values: []string{node.Name}}},
+		}}}},
+	}}
+	s.Create(volume)
+	s.Create(&corev1.PersistentVolumeClaim{ObjectMeta: s.Meta(name), Spec: corev1.PersistentVolumeClaimSpec{
+		AccessModes: modes, Resources: corev1.VolumeResourceRequirements{Requests: size}, VolumeName: volume.Name, StorageClassName: new(""),
+	}})
+	s.ClaimDir(name)
 }
 
 // ClaimDir waits until a claim is bound, and returns its folder on this machine.

@@ -83,7 +83,8 @@ type tenant struct {
 	// What the earlier pods of this name leave to the next.
 	previous string
 	evicted  bool
-	avoid    sets.Set[string]
+	// avoid is the nodes that have refused one. Those in noVolume did as they cannot reach its volume.
+	avoid, noVolume sets.Set[string]
 
 	resizing
 }
@@ -150,7 +151,7 @@ func (l *Ledger) Enter(entries []Entry) {
 func (l *Ledger) enter(entry Entry) {
 	t := l.tenants[entry.Name]
 	if t == nil {
-		t = &tenant{avoid: sets.New[string]()}
+		t = &tenant{avoid: sets.New[string](), noVolume: sets.New[string]()}
 		l.tenants[entry.Name] = t
 	}
 	old := t.Entry
@@ -161,14 +162,14 @@ func (l *Ledger) enter(entry Entry) {
 		l.move(t, old.Pod)
 	}
 	if entry.Demand != old.Demand {
-		clear(t.avoid)
+		t.forgetRefusals()
 	}
 	if pod := entry.Pod; pod != nil {
 		t.previous, t.evicted = pod.Node, pod.Evicted
 		if !pod.RefusedSince.IsZero() {
-			t.avoid.Insert(pod.Node)
+			t.noteRefusal(pod)
 		} else if pod.Ready() {
-			clear(t.avoid)
+			t.forgetRefusals()
 		}
 	}
 
@@ -185,6 +186,20 @@ func (l *Ledger) enter(entry Entry) {
 	if entry.Pod == nil && entry.Want == nil && !entry.Desired {
 		delete(l.tenants, entry.Name)
 	}
+}
+
+// noteRefusal sees to it that a pod's search never ends on a node without its volume, while one that
+// was merely full could yet take it. The search does end, as each fresh start rules a node out.
+func (t *tenant) noteRefusal(pod *podstate.Pod) {
+	t.avoid.Insert(pod.Node)
+	if pod.VolumeElsewhere {
+		t.avoid = t.avoid.Intersection(t.noVolume.Insert(pod.Node))
+	}
+}
+
+func (t *tenant) forgetRefusals() {
+	clear(t.avoid)
+	clear(t.noVolume)
 }
 
 // move follows a change of the tenant's pod.
