@@ -45,7 +45,7 @@ type Pod struct {
 	RefusedSince time.Time
 	// VolumeElsewhere is set if that reason is a volume which the node cannot reach. Waiting will not cure it.
 	VolumeElsewhere bool
-	Evicted      bool
+	Evicted         bool
 
 	// Agent is set if the pod was made with one. Connectivity is what that has last reported, and
 	// is empty while the agent's container is not running.
