@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"time"
@@ -102,10 +101,7 @@ func (p *player) Restore(state []byte) error {
 		return err
 	}
 	for range p.place.Played {
-		if err := p.load(); errors.Is(err, context.Canceled) {
-			p.next = nil
-			return nil // The step is stopping. An error would have its checkpoints set aside as corrupt.
-		} else if err != nil {
+		if err := p.load(); err != nil {
 			return fmt.Errorf("the recording lacks the %d samples that were played: %w", p.place.Played, err)
 		}
 	}
