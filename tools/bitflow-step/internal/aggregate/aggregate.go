@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"bitflow.com/bitflow/libs/series"
 	"bitflow.com/bitflow/libs/stream"
-	"bitflow.com/bitflow/tools/bitflow-step/internal/series"
 )
 
 // Function is one figure of a metric, and the suffix of its name.

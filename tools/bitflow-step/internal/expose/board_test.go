@@ -12,9 +12,9 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
 
+	"bitflow.com/bitflow/libs/series"
 	"bitflow.com/bitflow/libs/stream"
 	"bitflow.com/bitflow/tools/bitflow-step/internal/expose"
-	"bitflow.com/bitflow/tools/bitflow-step/internal/series"
 )
 
 func set(t rapid.TB, board *expose.Board, second int64, tags map[string]string, metrics ...string) (refused int) {

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"bitflow.com/bitflow/libs/series"
 	"bitflow.com/bitflow/libs/stream"
-	"bitflow.com/bitflow/tools/bitflow-step/internal/series"
 )
 
 // originalLabel keeps a name that had to be changed, so that disk/io and disk-io stay two series.

@@ -18,8 +18,8 @@ import (
 	"github.com/prometheus/common/expfmt"
 	"github.com/prometheus/common/model"
 
+	"bitflow.com/bitflow/libs/series"
 	"bitflow.com/bitflow/libs/stream"
-	"bitflow.com/bitflow/tools/bitflow-step/internal/series"
 )
 
 const maxPageSize = 16 << 20

@@ -6,8 +6,8 @@ import (
 
 	"pgregory.net/rapid"
 
+	"bitflow.com/bitflow/libs/series"
 	"bitflow.com/bitflow/libs/stream"
-	"bitflow.com/bitflow/tools/bitflow-step/internal/series"
 )
 
 func TestEverySeriesIsAValidNameThatSplitsBack(t *testing.T) {

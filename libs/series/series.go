@@ -72,3 +72,16 @@ func WithSuffix(name, suffix string) string {
 	}
 	return name + suffix
 }
+
+// PromQL spells a name as Prometheus' users know it: requests_total{code="200",method="get"}.
+func PromQL(name string) string {
+	base, labels := Split(name)
+	if labels == nil {
+		return name
+	}
+	var pairs []string
+	for _, key := range slices.Sorted(maps.Keys(labels)) {
+		pairs = append(pairs, fmt.Sprintf("%s=%q", key, labels[key]))
+	}
+	return base + "{" + strings.Join(pairs, ",") + "}"
+}
