@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"io"
 	"sync"
 	"time"
@@ -20,7 +21,11 @@ const (
 	// maxBacklog is the queue size from which a client misses samples. It is far above
 	// paceBacklog, so that clients of about the same speed lose nothing to jitter.
 	maxBacklog = 4 << 20
+	// minBacklogSamples raises that for a stream in which one sample, with its header, may be larger.
+	minBacklogSamples = 3
 )
+
+var errTooSlow = errors.New("a client is too slow")
 
 // fanout gives each sample to the queue of every client, at the pace of the fastest.
 // Each queue is a stream of its own, so a client that joins late or misses samples still gets the right headers.
@@ -44,6 +49,21 @@ type client struct {
 	queue   bytes.Buffer
 	queued  int // samples in queue
 	sending int // samples taken from queue, and not yet written
+	largest int // bytes that one sample has taken
+}
+
+// add queues a sample, unless the client is too far behind.
+func (c *client) add(s *stream.Sample) error {
+	backlog := c.queue.Len()
+	if backlog >= max(maxBacklog, minBacklogSamples*c.largest) {
+		return errTooSlow
+	}
+	if err := c.writer.Write(s); err != nil {
+		return err
+	}
+	c.queued++
+	c.largest = max(c.largest, c.queue.Len()-backlog)
+	return nil
 }
 
 func newFanout(format stream.Format, opts Options) *fanout {
@@ -83,12 +103,8 @@ func (f *fanout) write(ctx context.Context, s *stream.Sample) error {
 func (f *fanout) enqueue(s *stream.Sample) {
 	f.stats.Samples++
 	for c := range f.clients {
-		if c.queue.Len() >= maxBacklog {
-			f.drop(1, "a client is too slow")
-		} else if err := c.writer.Write(s); err != nil {
+		if err := c.add(s); err != nil {
 			f.drop(1, err.Error())
-		} else {
-			c.queued++
 		}
 	}
 	f.changed.Broadcast()
@@ -140,6 +156,9 @@ func (f *fanout) serve(ctx context.Context, c *client, w io.Writer) error {
 
 		f.mu.Unlock()
 		written, err := batch.WriteTo(w)
+		if batch.Cap() > 2*maxBacklog { // It has held a large header, which may never come again.
+			batch = bytes.Buffer{}
+		}
 		f.mu.Lock()
 		f.stats.Bytes += uint64(written)
 		if err != nil {

@@ -5,12 +5,16 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"bitflow.com/bitflow/libs/endpoint"
+	"bitflow.com/bitflow/libs/fixture"
 	"bitflow.com/bitflow/libs/stream"
 )
 
@@ -43,6 +47,28 @@ func TestALateClientLosesNothing(t *testing.T) {
 			t.Errorf("dropped %d samples", p.Stats().Dropped)
 		}
 	})
+}
+
+func TestClientsThatAreTwoSamplesBehindMissNoWideSample(t *testing.T) {
+	wide, other := fixture.WideSample(100_002), fixture.WideSample(100_000)
+	for _, output := range []string{"listen://:0", "csv+listen://:0"} {
+		p := produce(t, output, endpoint.Options{})
+		clients := []net.Conn{connect(t, p.address(t)), connect(t, p.address(t))}
+		eventually(t, "both clients", func() bool { return p.Stats().Clients == 2 })
+		sent := []*stream.Sample{wide, other, wide}
+		for _, s := range sent {
+			p.Offer(s)
+		}
+		for _, conn := range clients {
+			check(t, conn.SetDeadline(time.Now().Add(3*patience)))
+			reader, got := stream.NewReader(conn), new(stream.Sample)
+			for i, want := range sent {
+				if err := reader.Read(got); err != nil || !got.Header.Equal(want.Header) || !slices.Equal(got.Values, want.Values) {
+					t.Fatalf("%s: sample %d differs: %v", output, i, err)
+				}
+			}
+		}
+	}
 }
 
 func TestAnInputRedials(t *testing.T) {

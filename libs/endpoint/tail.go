@@ -26,7 +26,9 @@ var (
 // Tail reads a source on behalf of someone who cannot reach it, until the stream or ctx ends. It
 // connects once, and only into the allowed ranges. It follows no redirect and no source list, and its
 // errors quote nothing that the other side has sent.
-func Tail(ctx context.Context, source string, allowed []netip.Prefix, handle func(*stream.Sample) error) error {
+//
+// As a sample arrives, admit hears how many bytes it has taken so far with its header, and may refuse it.
+func Tail(ctx context.Context, source string, allowed []netip.Prefix, admit func(size int) error, handle func(*stream.Sample) error) error {
 	if !strings.Contains(source, "://") {
 		source = schemeTCP + "://" + source
 	}
@@ -44,10 +46,13 @@ func Tail(ctx context.Context, source string, allowed []netip.Prefix, handle fun
 	if first, _ := buffered.Peek(1); string(first) == "[" {
 		return ErrNoStream // a source list, which would pass for a header
 	}
-	reader := stream.NewReader(buffered)
+	metered := &meter{source: buffered, admit: admit}
+	reader := stream.NewReader(metered)
 	for sample := new(stream.Sample); err == nil; {
 		if err = reader.Read(sample); err == nil {
-			err = handle(sample)
+			metered.size, err = 0, handle(sample)
+		} else if metered.refusal != nil {
+			err = metered.refusal
 		} else if _, broken := errors.AsType[*net.OpError](err); broken || errors.Is(err, errClosed) || errors.Is(err, io.ErrUnexpectedEOF) {
 			err = errClosed
 		} else {
@@ -55,6 +60,23 @@ func Tail(ctx context.Context, source string, allowed []netip.Prefix, handle fun
 		}
 	}
 	return err
+}
+
+// meter counts the bytes that are read for one sample.
+type meter struct {
+	source  io.Reader
+	admit   func(size int) error
+	size    int
+	refusal error
+}
+
+func (m *meter) Read(p []byte) (int, error) {
+	if m.refusal = m.admit(m.size); m.refusal != nil {
+		return 0, m.refusal
+	}
+	n, err := m.source.Read(p[:min(len(p), 64<<10)]) // More would count the samples that follow.
+	m.size += n
+	return n, err
 }
 
 func openWithin(ctx context.Context, e Endpoint, allowed []netip.Prefix) (io.ReadCloser, error) {

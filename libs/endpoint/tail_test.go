@@ -1,6 +1,7 @@
 package endpoint_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -12,8 +13,30 @@ import (
 	"testing"
 
 	"bitflow.com/bitflow/libs/endpoint"
+	"bitflow.com/bitflow/libs/fixture"
 	"bitflow.com/bitflow/libs/stream"
 )
+
+func anySize(int) error { return nil }
+
+func TestTailStopsAtASampleThatIsRefusedForItsSize(t *testing.T) {
+	p, tooLarge, samples := produce(t, "listen://:0", endpoint.Options{}), errors.New("too large"), 0
+	background(t, func(ctx context.Context) (err error) {
+		for n := range 200 {
+			err = errors.Join(err, p.Write(ctx, bulky(n)))
+		}
+		return errors.Join(err, p.Write(ctx, fixture.WideSample(20_000)))
+	})
+	err := endpoint.Tail(t.Context(), p.address(t), []netip.Prefix{netip.MustParsePrefix("127.0.0.1/32")}, func(size int) error {
+		if size > 1<<20 {
+			return tooLarge
+		}
+		return nil
+	}, func(*stream.Sample) error { samples++; return nil })
+	if samples != 200 || !errors.Is(err, tooLarge) {
+		t.Errorf("got %d samples and %v", samples, err)
+	}
+}
 
 func TestTailReadsOnlyAStreamInTheAllowedRanges(t *testing.T) {
 	var requests atomic.Int32
@@ -55,14 +78,14 @@ func TestTailReadsOnlyAStreamInTheAllowedRanges(t *testing.T) {
 	} {
 		requests.Store(0)
 		var samples int32
-		err := endpoint.Tail(t.Context(), test.source, test.allowed, func(*stream.Sample) error { samples++; return nil })
+		err := endpoint.Tail(t.Context(), test.source, test.allowed, anySize, func(*stream.Sample) error { samples++; return nil })
 		if samples != test.samples || requests.Load() != test.requests || !strings.Contains(err.Error(), test.want) || strings.Contains(err.Error(), "secret") {
 			t.Errorf("%s: got %d samples, %d requests and %q; want %d, %d and %q", name, samples, requests.Load(), err, test.samples, test.requests, test.want)
 		}
 	}
 
 	enough := errors.New("enough")
-	if err := endpoint.Tail(t.Context(), server.URL+"/samples", here, func(*stream.Sample) error { return enough }); !errors.Is(err, enough) {
+	if err := endpoint.Tail(t.Context(), server.URL+"/samples", here, anySize, func(*stream.Sample) error { return enough }); !errors.Is(err, enough) {
 		t.Errorf("got %v, want the handler's error", err)
 	}
 }

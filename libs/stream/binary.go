@@ -47,7 +47,7 @@ func (d *binaryDecoder) decodeHeader() error {
 	var lines []string
 	size := 0
 	for {
-		line, err := d.in.line(size, "\n")
+		line, err := d.in.line(size, "\n", MaxHeaderSize)
 		if err != nil {
 			return cutShort("a header, before its closing empty line", err)
 		}
@@ -60,7 +60,9 @@ func (d *binaryDecoder) decodeHeader() error {
 		if len(line) == 0 {
 			break
 		}
-		lines = append(lines, string(line))
+		if lines = append(lines, string(line)); len(lines) > maxFields {
+			return errTooManyMetrics
+		}
 	}
 
 	metrics := lines[1:]
@@ -84,7 +86,7 @@ func (d *binaryDecoder) decodeSample(s *Sample) error {
 	s.Tags = Tags{}
 	valuesOffset := tagsOffset
 	if d.hasTags {
-		line, err := d.in.line(tagsOffset, "\n")
+		line, err := d.in.line(tagsOffset, "\n", MaxTagsSize)
 		if err != nil {
 			return cutShort("a sample's tags", err)
 		}
@@ -120,10 +122,7 @@ func appendBinaryHeader(b []byte, h *Header) []byte {
 	return append(b, '\n')
 }
 
-func appendBinarySample(b []byte, s *Sample) ([]byte, error) {
-	if len(s.Tags.text) > MaxLineSize {
-		return b, errLineTooLong
-	}
+func appendBinarySample(b []byte, s *Sample) []byte {
 	b = append(b, sampleMark)
 	b = binary.BigEndian.AppendUint64(b, uint64(s.Time.UnixNano()))
 	b = append(append(b, s.Tags.text...), '\n')
@@ -140,7 +139,7 @@ func appendBinarySample(b []byte, s *Sample) ([]byte, error) {
 	for i, value := range values {
 		putValue(encoded[i*valueSize:], value)
 	}
-	return b, nil
+	return b
 }
 
 func getValue(b []byte) float64 { return math.Float64frombits(binary.BigEndian.Uint64(b)) }

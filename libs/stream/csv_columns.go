@@ -28,7 +28,7 @@ func parseColumns(line string) (c columns, isHeader bool, err error) {
 	line = strings.TrimPrefix(line, byteOrderMark)
 	if strings.HasPrefix(line+",", nativeHeader+",") {
 		// The format has no quoting or padding, and a name that we wrote may look like either.
-		c, err = newColumns(',', strings.Split(line, ","), 0)
+		c, err = newColumns(',', strings.SplitN(line, ",", maxFields+1), 0)
 		return c, true, err
 	}
 	for _, separator := range separators {
@@ -43,6 +43,9 @@ func parseColumns(line string) (c columns, isHeader bool, err error) {
 
 func newColumns(separator rune, names []string, timeAt int) (columns, error) {
 	c := columns{separator: separator, names: trimEmpty(names, 0), time: timeAt}
+	if len(c.names) > maxFields {
+		return columns{}, errTooManyMetrics
+	}
 	c.tags = slices.IndexFunc(c.names, func(name string) bool { return strings.EqualFold(name, tagsField) })
 	c.native = separator == ',' && c.time == 0 && c.tags <= 1
 
@@ -51,8 +54,9 @@ func newColumns(separator rune, names []string, timeAt int) (columns, error) {
 		if err := checkMetricName(name); err != nil {
 			return columns{}, fmt.Errorf("column %d: %w", i+1, err)
 		}
-		if c.isMetric(i) {
-			metrics = append(metrics, name)
+		// A step that keeps one name would otherwise keep the whole line.
+		if c.names[i] = strings.Clone(name); c.isMetric(i) {
+			metrics = append(metrics, c.names[i])
 		}
 	}
 	var err error
@@ -74,8 +78,9 @@ func isTimeName(name string) bool {
 
 // splitFields returns at least one field, each without its quotes and padding.
 func splitFields(line string, separator rune) []string {
-	fields := strings.Split(line, string(separator))
-	if strings.Contains(line, `"`) {
+	// An empty field takes 16 times its size in memory, so no more are split off than a row may have.
+	fields := strings.SplitN(line, string(separator), maxFields+1)
+	if len(fields) <= maxFields && strings.Contains(line, `"`) {
 		quoted := csv.NewReader(strings.NewReader(line))
 		quoted.Comma = separator
 		quoted.LazyQuotes = true

@@ -50,7 +50,7 @@ func (l *lines) upcoming() iter.Seq[string] {
 
 // at returns the line that starts at an unread position, and its size with the line end.
 func (l *lines) at(from int) (line []byte, size int, err error) {
-	line, err = l.in.line(from, l.end)
+	line, err = l.in.line(from, l.end, MaxLineSize)
 	size = len(line) + len(l.end)
 	// Editors leave out the last line end. After any other error the line may be cut short, and 12.5 would read as 1.
 	if errors.Is(err, io.EOF) && len(line) > 0 {
@@ -60,7 +60,7 @@ func (l *lines) at(from int) (line []byte, size int, err error) {
 }
 
 func (l *lines) firstLineEnd() string {
-	line, err := l.in.line(0, "\r\n")
+	line, err := l.in.line(0, "\r\n", MaxLineSize)
 	end := len(line)
 	if err == nil && l.in.unread[end] == '\r' && l.in.need(end+2) == nil && l.in.unread[end+1] != '\n' {
 		return "\r"

@@ -20,17 +20,13 @@ func appendCSVHeader(b []byte, h *Header) []byte {
 	return append(b, '\n')
 }
 
-func appendCSVSample(b []byte, s *Sample) ([]byte, error) {
-	start := len(b)
+func appendCSVSample(b []byte, s *Sample) []byte {
 	b = s.Time.UTC().AppendFormat(b, timeLayout)
 	b = append(append(b, ','), s.Tags.text...)
 	for _, value := range s.Values {
 		b = appendNumber(append(b, ','), value)
 	}
-	if len(b)-start > MaxLineSize {
-		return b, errLineTooLong
-	}
-	return append(b, '\n'), nil
+	return append(b, '\n')
 }
 
 // appendNumber writes the fewest digits that read back exactly, with an exponent only where JSON would have one.

@@ -114,7 +114,7 @@ func TestErrorsNameTheLineAndTheCause(t *testing.T) {
 		`line 3: column "time": "2/14/2024" has day and month in`:        withTimes("13/2/2024", "2/14/2024"),
 		`line 2: column "a": "1,234" may be 1234 or 1.234`:               "time;a\n2024-01-01;1,234\n2024-01-02;7\n",
 		`line 3: column "a": "2.5" is not a number in a file with a dec`: "time;a\n2024-01-01;1,5\n2024-01-02;2.5\n",
-		`line 4: the line is longer than 1048576 bytes`:                  cleanFile + strings.Repeat("1", stream.MaxLineSize+1),
+		`line 4: the line is longer than 34603008 bytes`:                 cleanFile + strings.Repeat("1", stream.MaxLineSize+1),
 		`this is a gzip file`:                                            "\x1f\x8b\x08\x00",
 		`this is a workbook`:                                             "PK\x03\x04",
 	} {

@@ -28,7 +28,10 @@ func (e *ParseError) Error() string {
 // Unwrap returns the cause.
 func (e *ParseError) Unwrap() error { return e.Err }
 
-var errLineTooLong = fmt.Errorf("the line is longer than %d bytes", MaxLineSize)
+var (
+	errLineTooLong = errors.New("the line is longer")
+	errTagsTooLong = fmt.Errorf("the tags are longer than %d bytes", MaxTagsSize)
+)
 
 // cutShort explains an error that came when only part of something had been read.
 func cutShort(what string, err error) error {

@@ -8,17 +8,24 @@ import (
 	"unicode/utf8"
 )
 
-var errHeaderTooLong = fmt.Errorf("the header is longer than %d bytes", MaxHeaderSize)
+var (
+	errHeaderTooLong  = fmt.Errorf("the header is longer than %d bytes", MaxHeaderSize)
+	errTooManyMetrics = fmt.Errorf("the header is longer than %d metrics", MaxMetrics)
+)
 
 // Header names the metrics of a sample. It never changes, so samples share one,
 // and comparing pointers is a cheap way to learn that the header is still the same.
 type Header struct {
 	metrics []string
+	size    int // of the names, with one separator each
 }
 
 // NewHeader returns a header of the given metrics.
 // A name is UTF-8, is not empty, and has no comma or line break.
 func NewHeader(metrics ...string) (*Header, error) {
+	if len(metrics) > MaxMetrics {
+		return nil, errTooManyMetrics
+	}
 	size := 0
 	for i, name := range metrics {
 		if err := checkMetricName(name); err != nil {
@@ -29,7 +36,7 @@ func NewHeader(metrics ...string) (*Header, error) {
 	if size > MaxHeaderSize {
 		return nil, errHeaderTooLong
 	}
-	return &Header{metrics: slices.Clone(metrics)}, nil
+	return &Header{metrics: slices.Clone(metrics), size: size}, nil
 }
 
 func checkMetricName(name string) error {
@@ -38,7 +45,7 @@ func checkMetricName(name string) error {
 		return errors.New("the name is empty")
 	case !utf8.ValidString(name):
 		return fmt.Errorf("the name %s is not UTF-8", excerpt(name))
-	case strings.ContainsAny(name, ",\n\r"):
+	case strings.Contains(name, ","), strings.Contains(name, "\n"), strings.Contains(name, "\r"): // faster than ContainsAny
 		return fmt.Errorf("the name %s has a comma or a line break", excerpt(name))
 	}
 	return nil

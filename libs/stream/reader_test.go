@@ -123,9 +123,13 @@ func TestBinary(t *testing.T) {
 		"a false header":                    {input: "timB\na\n\ntime,a\n", err: `byte 8: a header starts with the line "timB"`},
 		"a comma in a name":                 {input: "timB\na,b\n\n", err: `metric 1: the name "a,b" has a comma`},
 		"a tag without a value":             {input: "timB\ntags\n\nX" + binaryTime + "a\n", err: `the tag "a" is not key=value`},
-		"an endless header":                 {input: "timB\n" + strings.Repeat("metric\n", stream.MaxHeaderSize), err: "the header is longer than"},
+		"an endless header":                 {input: "timB\n" + strings.Repeat("m\n", 2*stream.MaxMetrics), err: "longer than 1000000 metrics"},
+		"endless names": {
+			input: "timB\n" + strings.Repeat(strings.Repeat("m", 1023)+"\n", stream.MaxHeaderSize/1000),
+			err:   "the header is longer than 33554432 bytes",
+		},
 		"endless tags": {
-			input: "timB\ntags\n\nX" + binaryTime + strings.Repeat("a", stream.MaxLineSize+1),
+			input: "timB\ntags\n\nX" + binaryTime + strings.Repeat("a", stream.MaxTagsSize+1),
 			err:   "byte 11: the line is longer than",
 		},
 	} {

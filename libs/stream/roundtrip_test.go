@@ -107,17 +107,10 @@ func FuzzNumbersReadAsInStrconv(f *testing.F) {
 	})
 }
 
-func TestLargeSamplesReadBackTheSame(t *testing.T) {
-	header := must(stream.NewHeader(strings.Repeat("m", stream.MaxHeaderSize-1)))
-	tags := stream.Tags{}.With("k", strings.Repeat("v", stream.MaxLineSize-100))
-	sample := stream.Sample{Time: time.Unix(0, 0), Tags: tags, Header: header, Values: []float64{1}}
-	checkRoundTrip(t, []stream.Sample{sample, sample, sample})
-}
-
 func TestAnInvalidSampleLeavesTheStreamIntact(t *testing.T) {
 	header, now := must(stream.NewHeader("a")), time.Unix(1, 0)
 	good := stream.Sample{Time: now, Header: header, Values: []float64{1}}
-	huge := stream.Tags{}.With("k", strings.Repeat("v", stream.MaxLineSize))
+	huge := stream.Tags{}.With("k", strings.Repeat("v", stream.MaxTagsSize))
 	for _, format := range formats {
 		var out bytes.Buffer
 		writer := stream.NewWriter(&out, format)

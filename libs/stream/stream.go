@@ -13,12 +13,20 @@ import (
 )
 
 // Sizes that a Reader and a Writer refuse to exceed, so that no peer can make a step grow without bound.
+// A sample within them fits both formats.
 const (
-	// MaxLineSize is the most bytes in a CSV line, or in the tags of a binary sample, without the line end.
-	MaxLineSize = 1 << 20
 	// MaxHeaderSize is the most bytes that the metric names of a header take, with one separator each.
-	MaxHeaderSize = 512 << 10
+	MaxHeaderSize = 32 << 20
+	// MaxMetrics is the most metrics in a header.
+	MaxMetrics = 1_000_000
+	// MaxTagsSize is the most bytes in a sample's tags, as [Tags.String] gives them.
+	MaxTagsSize = 1 << 20
+	// MaxLineSize is the most bytes in a CSV line, without the line end.
+	MaxLineSize = MaxHeaderSize + MaxTagsSize
 )
+
+// maxFields is the most columns of a CSV header, or lines of a binary one.
+const maxFields = 2 + MaxMetrics
 
 // Format is an encoding of a stream.
 type Format int

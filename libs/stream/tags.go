@@ -21,12 +21,21 @@ type Tags struct {
 
 // NewTags returns the tags that hold the given pairs.
 func NewTags(pairs map[string]string) Tags {
-	var tags Tags
+	written := make(map[string]string, len(pairs))
 	// In order, so that keys which differ only in unwritable characters collide the same way every time.
 	for _, key := range slices.Sorted(maps.Keys(pairs)) {
-		tags = tags.With(key, pairs[key])
+		written[writableKey(key)] = writable(pairs[key])
 	}
-	return tags
+	return joinPairs(written)
+}
+
+// joinPairs takes pairs that are writable.
+func joinPairs(pairs map[string]string) Tags {
+	var text strings.Builder
+	for _, key := range slices.Sorted(maps.Keys(pairs)) {
+		writePair(&text, key, pairs[key])
+	}
+	return Tags{text.String()}
 }
 
 // With returns t with key set to value.
@@ -104,6 +113,9 @@ func writableKey(key string) string {
 
 // parseTags reads pairs in any order. Of a repeated key, the last value counts.
 func parseTags(text string) (Tags, error) {
+	if len(text) > MaxTagsSize {
+		return Tags{}, errTagsTooLong
+	}
 	if !utf8.ValidString(text) {
 		return Tags{}, fmt.Errorf("the tags %s are not UTF-8", excerpt(text))
 	}
@@ -117,11 +129,11 @@ func parseTags(text string) (Tags, error) {
 			return Tags{}, fmt.Errorf("the tag %s is not key=value", excerpt(pair))
 		}
 	}
-	var sorted strings.Builder
-	for _, key := range slices.Sorted(maps.Keys(pairs)) {
-		writePair(&sorted, key, pairs[key])
+	tags := joinPairs(pairs)
+	if len(tags.text) > MaxTagsSize { // An empty key has become longer.
+		return Tags{}, errTagsTooLong
 	}
-	return Tags{sorted.String()}, nil
+	return tags, nil
 }
 
 // tagCache spares a reader from parsing and allocating tags that it has seen before.

@@ -2,6 +2,7 @@ package stream
 
 import (
 	"bytes"
+	"fmt"
 	"io"
 )
 
@@ -18,6 +19,7 @@ type window struct {
 	storage []byte
 	unread  []byte // a part of storage
 	offset  int64  // of unread in the stream
+	largest int    // piece that was consumed since storage was last used up
 	err     error  // what source said after the last byte of unread
 }
 
@@ -34,7 +36,7 @@ func (w *window) need(n int) error {
 
 // line returns the bytes between position from and the next of the characters in ends.
 // If the stream stops first, it returns what there is with the error.
-func (w *window) line(from int, ends string) ([]byte, error) {
+func (w *window) line(from int, ends string, limit int) ([]byte, error) {
 	for searched := from; ; {
 		i := bytes.IndexAny(w.unread[searched:], ends)
 		if i >= 0 {
@@ -42,8 +44,8 @@ func (w *window) line(from int, ends string) ([]byte, error) {
 		} else {
 			searched = len(w.unread)
 		}
-		if searched-from > MaxLineSize {
-			return nil, errLineTooLong
+		if searched-from > limit {
+			return nil, fmt.Errorf("%w than %d bytes", errLineTooLong, limit)
 		}
 		if i >= 0 {
 			return w.unread[from:searched], nil
@@ -57,16 +59,18 @@ func (w *window) line(from int, ends string) ([]byte, error) {
 func (w *window) discard(n int) {
 	w.unread = w.unread[n:]
 	w.offset += int64(n)
+	w.largest = max(w.largest, n)
 }
 
 // fill reads once, so that a sample is delivered as soon as its last byte has arrived.
 func (w *window) fill() {
 	kept := len(w.unread)
 	if kept == cap(w.unread) { // no room behind the unread bytes
-		if kept >= len(w.storage)/2 {
-			w.storage = make([]byte, max(initialWindowSize, 2*len(w.storage)))
+		// It shrinks too, as a header that comes once may be many times the size of its samples.
+		if needed := max(initialWindowSize, 2*kept, w.largest); needed > len(w.storage) || needed < len(w.storage)/4 {
+			w.storage = make([]byte, needed)
 		}
-		w.unread = w.storage[:copy(w.storage, w.unread)]
+		w.unread, w.largest = w.storage[:copy(w.storage, w.unread)], 0
 	}
 	for range maxEmptyReads {
 		n, err := w.source.Read(w.unread[kept:cap(w.unread)])

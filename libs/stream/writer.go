@@ -4,7 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 )
+
+// maxKeptBuffer holds a sample of 100,000 values. The far larger buffer for its header is not kept.
+const maxKeptBuffer = 4 << 20
 
 // Writer writes samples in one format, with times in UTC.
 //
@@ -36,15 +40,21 @@ func (w *Writer) Write(s *Sample) error {
 	}
 	w.header = s.Header
 	_, w.err = w.out.Write(w.encoded)
+	if cap(w.encoded) > maxKeptBuffer {
+		w.encoded = nil
+	}
 	return w.err
 }
 
-func (w *Writer) encode(s *Sample) (err error) {
+func (w *Writer) encode(s *Sample) error {
 	if s.Header == nil {
 		return errors.New("it has no header")
 	}
 	if len(s.Values) != s.Header.Len() {
 		return fmt.Errorf("it has %d values for %d metrics", len(s.Values), s.Header.Len())
+	}
+	if len(s.Tags.text) > MaxTagsSize {
+		return errTagsTooLong
 	}
 	if err := checkTime(s.Time); err != nil {
 		return err
@@ -58,8 +68,8 @@ func (w *Writer) encode(s *Sample) (err error) {
 	}
 	w.encoded = w.encoded[:0]
 	if !s.Header.Equal(w.header) {
-		w.encoded = appendHeader(w.encoded, s.Header)
+		w.encoded = appendHeader(slices.Grow(w.encoded, s.Header.size+valueSize*len(s.Values)), s.Header)
 	}
-	w.encoded, err = appendSample(w.encoded, s)
-	return err
+	w.encoded = appendSample(w.encoded, s)
+	return nil
 }

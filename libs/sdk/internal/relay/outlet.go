@@ -2,20 +2,21 @@ package relay
 
 import (
 	"bufio"
-	"bytes"
 	"context"
 	"encoding/binary"
 	"fmt"
 	"io"
 	"net"
 	"net/http"
+	"slices"
 	"sync/atomic"
 	"time"
 
 	"bitflow.com/bitflow/libs/stream"
 )
 
-const queuedFrames = 256
+// A large sample is cut into frames, so that a consumer's queue is bounded in bytes too.
+const queuedFrames, maxFrameSize = 256, 16 << 10
 
 // Server hands the consumers that arrive to the outlet of the present epoch.
 type Server struct {
@@ -32,8 +33,7 @@ type Outlet struct {
 	broken    func(error)
 	epoch     string
 	consumers map[string]*consumer
-	encoded   bytes.Buffer
-	writer    *stream.Writer // into encoded
+	writer    *stream.Writer
 }
 
 type consumer struct {
@@ -46,7 +46,7 @@ type consumer struct {
 // which has to end ctx.
 func (s *Server) Open(ctx context.Context, epoch string, consumers []string, broken func(error)) *Outlet {
 	o := &Outlet{server: s, ctx: ctx, broken: broken, epoch: epoch, consumers: map[string]*consumer{}}
-	o.writer = stream.NewWriter(&o.encoded, stream.Binary)
+	o.writer = stream.NewWriter(framer{o}, stream.Binary)
 	for _, name := range consumers {
 		o.consumers[name] = &consumer{attached: make(chan struct{}), frames: make(chan []byte, queuedFrames)}
 	}
@@ -55,7 +55,7 @@ func (s *Server) Open(ctx context.Context, epoch string, consumers []string, bro
 	return o
 }
 
-// Load returns how many consumers are connected, and how many samples wait for the slowest.
+// Load returns how many consumers are connected, and how many frames wait for the slowest.
 func (s *Server) Load() (consumers, queued int) {
 	if o := s.outlet.Load(); o != nil {
 		for _, c := range o.consumers {
@@ -127,12 +127,24 @@ func (o *Outlet) Await() error {
 
 // Write sends a sample to every consumer, and waits for those that are behind.
 func (o *Outlet) Write(s *stream.Sample) error {
-	o.encoded.Reset()
 	if err := o.writer.Write(s); err != nil {
 		return err
 	}
 	o.server.Samples.Add(1)
-	return o.send(frame(samplesFrame, o.encoded.Bytes()))
+	return nil
+}
+
+// framer sends what is written to it as frames of samples.
+type framer struct{ outlet *Outlet }
+
+func (f framer) Write(encoded []byte) (sent int, err error) {
+	for part := range slices.Chunk(encoded, maxFrameSize) {
+		if err := f.outlet.send(frame(samplesFrame, part)); err != nil {
+			return sent, err
+		}
+		sent += len(part)
+	}
+	return sent, nil
 }
 
 // Mark tells every consumer that all before belongs to a checkpoint.

@@ -73,8 +73,8 @@ type gateway struct {
 	podTokens    *podTokens
 	coordinators *coordinators
 
-	streamRanges     []netip.Prefix
-	tails, overviews *semaphore.Weighted
+	streamRanges                []netip.Prefix
+	tails, tailBytes, overviews *semaphore.Weighted
 }
 
 // Setup makes a service the gateway.
@@ -100,6 +100,7 @@ func (o *Options) Setup(s *service.Service) error {
 		service: s, matcher: pb.NewMatcherServiceClient(matcher), pods: pb.NewPodManagerServiceClient(pods),
 		regions: pb.NewCoordinatorServiceClient(coordinator), coordinators: newCoordinators(s), podTokens: newPodTokens(s.Delegate),
 		streamRanges: o.streamRanges, tails: semaphore.NewWeighted(maxTails), overviews: semaphore.NewWeighted(maxOverviews),
+		tailBytes: semaphore.NewWeighted(sharedTailBytes),
 	}
 	if s.WorkflowManager != "" {
 		manager, err := s.Dial(s.WorkflowManager)

@@ -15,8 +15,14 @@ import (
 	pb "bitflow.com/bitflow/proto/bitflow/v1"
 )
 
-// maxTails bounds the gateway's memory, as each has buffers of its own.
-const maxTails = 64
+// These bound the gateway's memory, as each tail holds its samples several times over.
+const (
+	maxTails = 64
+	// A sample of up to ownTailBytes, with its header, is always read. Larger ones share sharedTailBytes.
+	ownTailBytes, sharedTailBytes = 2 << 20, stream.MaxHeaderSize
+)
+
+var errTailTooLarge = errors.New("its samples are larger than this gateway has room for, beside those of other tails")
 
 func (g *gateway) TailSource(request *pb.TailSourceRequest, out pb.GatewayService_TailSourceServer) error {
 	url, err := g.urlToTail(out.Context(), request)
@@ -28,10 +34,22 @@ func (g *gateway) TailSource(request *pb.TailSourceRequest, out pb.GatewayServic
 	}
 	defer g.tails.Release(1)
 
+	var held int64
+	defer func() { g.tailBytes.Release(held) }()
+	admit := func(size int) error {
+		if more := int64(size) - ownTailBytes - held; more > 0 {
+			if !g.tailBytes.TryAcquire(more) {
+				return errTailTooLarge
+			}
+			held += more
+		}
+		return nil
+	}
+
 	ctx, end := context.WithCancelCause(out.Context())
 	defer end(nil)
 	go func() { end(g.whileTailable(ctx, request, url)) }()
-	err = endpoint.Tail(ctx, url, g.streamRanges, func(sample *stream.Sample) error {
+	err = endpoint.Tail(ctx, url, g.streamRanges, admit, func(sample *stream.Sample) error {
 		return out.Send(&pb.TailSourceResponse{
 			Time: timestamppb.New(sample.Time), Tags: maps.Collect(sample.Tags.All()), Metrics: sample.Header.Metrics(), Values: sample.Clone().Values,
 		})
@@ -41,6 +59,8 @@ func (g *gateway) TailSource(request *pb.TailSourceRequest, out pb.GatewayServic
 		return context.Cause(ctx)
 	case errors.Is(err, endpoint.ErrNotAllowed):
 		return status.Errorf(codes.PermissionDenied, "source %q is not read: %v, which the gateway's -stream-ranges sets", request.GetSource(), endpoint.ErrNotAllowed)
+	case errors.Is(err, errTailTooLarge):
+		return status.Errorf(codes.ResourceExhausted, "source %q is not read: %v", request.GetSource(), err)
 	case errors.Is(err, endpoint.ErrNoStream):
 		return status.Errorf(codes.FailedPrecondition, "source %q cannot be read: %v", request.GetSource(), err)
 	default:

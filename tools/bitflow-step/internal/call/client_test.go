@@ -32,7 +32,7 @@ func TestABatchStaysWithinARequest(t *testing.T) {
 }
 
 func TestAResultThatNoStreamCanCarryIsRefused(t *testing.T) {
-	for _, result := range []string{`{"$":"` + strings.Repeat("x", stream.MaxLineSize) + `"}`, `{"$":[0` + strings.Repeat(",0", 50_000) + `]}`} {
+	for _, result := range []string{`{"$":"` + strings.Repeat("x", stream.MaxTagsSize) + `"}`, `{"$":[0` + strings.Repeat(",0", stream.MaxMetrics) + `]}`} {
 		if _, err := call.ToSample(time.Now(), nil, []byte(result)); err == nil {
 			t.Errorf("%.20s… became a sample", result)
 		}

@@ -15,12 +15,8 @@ import (
 	"bitflow.com/bitflow/libs/workflow/trigger"
 )
 
-const (
-	// maxBatchBytes keeps the request for a window well within what a runtime takes.
-	maxBatchBytes = trigger.MaxRequestBytes / 2
-	// maxMetrics is how many numbers always fit half a line of CSV.
-	maxMetrics = 16384
-)
+// maxBatchBytes keeps the request for a window well within what a runtime takes.
+const maxBatchBytes = trigger.MaxRequestBytes / 2
 
 // Parameters are what a workflow is called with: the metrics of a sample, or the samples of a window.
 type Parameters struct {
@@ -88,9 +84,8 @@ func ToSample(at time.Time, tags map[string]string, result json.RawMessage) (*st
 		return nil, err
 	}
 	s := &stream.Sample{Time: at, Tags: stream.NewTags(f.tags), Header: header}
-	// Half a line, so that the values fit beside them.
-	if size := len(s.Tags.String()); size > stream.MaxLineSize/2 || len(names) > maxMetrics {
-		return nil, fmt.Errorf("%d numbers and %d bytes of text are too much for a sample", len(names), size)
+	if size := len(s.Tags.String()); size > stream.MaxTagsSize {
+		return nil, fmt.Errorf("%d bytes of text are too much for a sample's tags", size)
 	}
 	for _, name := range names {
 		s.Values = append(s.Values, f.metrics[name])
