@@ -23,12 +23,12 @@ var ErrUnreadable = errors.New("the checkpoint cannot be read")
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
-func encode(state []byte) []byte {
-	file := append(make([]byte, 0, headerSize+len(state)+checksumSize), magic...)
-	file = binary.BigEndian.AppendUint16(file, version)
-	file = binary.BigEndian.AppendUint64(file, uint64(len(state)))
-	file = append(file, state...)
-	return binary.BigEndian.AppendUint32(file, crc32.Checksum(file, castagnoli))
+// encode returns a file in parts, as joining them would make one more copy of the state.
+func encode(state []byte) [][]byte {
+	header := binary.BigEndian.AppendUint16([]byte(magic), version)
+	header = binary.BigEndian.AppendUint64(header, uint64(len(state)))
+	checksum := crc32.Update(crc32.Checksum(header, castagnoli), castagnoli, state)
+	return [][]byte{header, state, binary.BigEndian.AppendUint32(nil, checksum)}
 }
 
 func decode(file []byte) ([]byte, error) {

@@ -103,13 +103,17 @@ func (s *Store) Save(key Key, state []byte) error {
 	return s.remove(files[min(len(files), kept-1):])
 }
 
-func (s *Store) writeTemporary(content []byte) (path string, err error) {
+func (s *Store) writeTemporary(parts [][]byte) (path string, err error) {
 	f, err := os.CreateTemp(s.dir, ".*.unfinished")
 	if err != nil {
 		return "", err
 	}
 	_ = f.Chmod(0o660) // The next pod may be another user of the volume's group. Some file systems have no modes.
-	_, err = f.Write(content)
+	for _, part := range parts {
+		if _, err = f.Write(part); err != nil {
+			break
+		}
+	}
 	if err = errors.Join(err, f.Sync(), f.Close()); err != nil {
 		return "", errors.Join(err, os.Remove(f.Name()))
 	}

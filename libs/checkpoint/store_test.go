@@ -46,13 +46,13 @@ func names(t *testing.T, s *Store) (names []string) {
 // Users' volumes hold these bytes, so every later release has to read them.
 func TestFormatOne(t *testing.T) {
 	const golden = "4246434845434b50000100000000000000056d6f64656c68021024"
-	if got := hex.EncodeToString(encode([]byte("model"))); got != golden {
+	if got := hex.EncodeToString(slices.Concat(encode([]byte("model"))...)); got != golden {
 		t.Errorf("got %s, want %s", got, golden)
 	}
 }
 
 func TestWhereverAFileIsTornOrDamagedThePreviousOneIsUsed(t *testing.T) {
-	whole := encode([]byte("second"))
+	whole := slices.Concat(encode([]byte("second"))...)
 	var damaged [][]byte
 	for i := range whole {
 		flipped := slices.Clone(whole)
@@ -88,7 +88,7 @@ func TestALaterFormatIsRefusedAndLeftAlone(t *testing.T) {
 func TestOnlyOldCheckpointsAndUnfinishedFilesAreRemoved(t *testing.T) {
 	s := storeWith(t, "1", "2", "3", "4")
 	check(t, os.WriteFile(filepath.Join(s.dir, "notes.txt"), nil, 0o600))
-	_, err := s.writeTemporary([]byte("of a crash"))
+	_, err := s.writeTemporary(encode([]byte("of a crash")))
 	check(t, err)
 	s, err = Open(s.dir)
 	check(t, err)
