@@ -11,6 +11,8 @@ import (
 	"testing"
 	"time"
 
+	"go.uber.org/zap"
+
 	"bitflow.com/bitflow/libs/stream"
 )
 
@@ -228,5 +230,68 @@ func TestMemoryStaysFlatWithAStalledConsumer(t *testing.T) {
 	}
 	if metrics := p.get("/metrics"); strings.Contains(metrics, `bitflow_step_dropped_samples_total{output="listen://:9000",step="step"} 0`) {
 		t.Errorf("no drop is counted:\n%s", metrics)
+	}
+}
+
+func TestADegradedStepSaysSoUntilTheCauseEnds(t *testing.T) {
+	t.Parallel()
+	p, made := newPod(t), make(chan *Runtime, 1)
+	o := p.withOperator()
+	p.run(Config{}, func(rt *Runtime) (Step, error) {
+		made <- rt
+		return passOn(rt)
+	})
+	rt := <-made
+	const connectivity = "None not connected: source list"
+	rt.SetDegraded("Slow", "it is slow")
+	o.hears(t, connectivity+" / Slow it is slow")
+	rt.SetDegraded("Full", "it is full")
+	o.hears(t, connectivity+" / Full it is full; it is slow")
+	rt.SetDegraded("Full", "")
+	rt.SetDegraded("Slow", "")
+	o.hears(t, connectivity)
+	p.serves("/livez", "200 ok")
+}
+
+func TestADegradedStepWithoutAnAgentLogsWithoutFlooding(t *testing.T) {
+	t.Parallel()
+	p := newPod(t).run(Config{Inputs: []string{fileOf(t, 1)}}, func(rt *Runtime) (Step, error) {
+		for i := range 1000 {
+			rt.SetDegraded("Counting", fmt.Sprint(i))
+		}
+		for range 1000 {
+			rt.SetDegraded("Flapping", "again")
+			rt.SetDegraded("Flapping", "")
+		}
+		return passOn(rt)
+	})
+	check(t, p.wait())
+	counting, flapping := p.logs.FilterField(zap.String("reason", "Counting")).Len(), p.logs.FilterField(zap.String("reason", "Flapping")).Len()
+	if counting != 1 || flapping < 2 || flapping > 10 {
+		t.Errorf("logged a changing count %d times, and a flapping reason %d times", counting, flapping)
+	}
+}
+
+func TestChangesOfADegradationAreDamped(t *testing.T) {
+	for name, tc := range map[string]struct {
+		at   func(second int) map[string]string
+		want int
+	}{
+		"nothing":          {func(int) map[string]string { return nil }, 0},
+		"a steady message": {func(int) map[string]string { return map[string]string{"A": "a"} }, 1},
+		"a changing count": {func(second int) map[string]string { return map[string]string{"A": fmt.Sprint(second)} }, 12},
+		"a flapping reason": {func(second int) map[string]string {
+			return []map[string]string{{"A": "a"}, nil}[second%2]
+		}, 66},
+	} {
+		d, reports, last := damper{flaps: newFlapLimiter()}, 0, degradation{}
+		for second := range 3600 {
+			if now := d.pass(degradationOf(tc.at(second)), time.Unix(int64(second), 0)); now != last {
+				reports, last = reports+1, now
+			}
+		}
+		if reports != tc.want {
+			t.Errorf("%s: %d reports in an hour, want %d", name, reports, tc.want)
+		}
 	}
 }

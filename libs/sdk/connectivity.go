@@ -47,30 +47,42 @@ func connectivityOf(links []*endpoint.Link) connectivity {
 	return c
 }
 
+// podReport is what the operator makes the pod's conditions of.
+type podReport struct {
+	connectivity
+	degradation
+}
+
 // reportConnectivity sends each change until it is accepted. A retry carries what holds by then.
+// The first report takes back what an earlier container of the pod has said.
 func (p *process) reportConnectivity(ctx context.Context, g *gateway) {
-	var accepted connectivity
-	for {
-		select {
-		case <-time.After(settling):
-		case <-ctx.Done():
-			return
-		}
-		changed := p.linksChanged.next()
-		if connectivityOf(p.links.All()) != accepted {
+	var accepted podReport
+	damper := damper{flaps: newFlapLimiter()}
+	current := func() podReport {
+		latest, _ := p.degraded.get()
+		return podReport{connectivityOf(p.links.All()), damper.pass(latest, time.Now())}
+	}
+	for await(ctx, time.After(settling)) == nil {
+		relinked := p.linksChanged.next()
+		if last := accepted; current() != last {
 			_, err := g.put(ctx, "connectivity", func() []byte {
-				accepted = connectivityOf(p.links.All())
+				accepted = current()
 				body, _ := json.Marshal(accepted) // strings only
 				return body
 			})
 			if err != nil {
 				return
 			}
-			p.Log.Info("Connectivity", zap.String("state", accepted.Connectivity), zap.String("detail", accepted.Message))
+			if now := accepted.connectivity; now != last.connectivity {
+				p.Log.Info("Connectivity", zap.String("state", now.Connectivity), zap.String("detail", now.Message))
+			}
 		}
-		select {
-		case <-changed:
-		case <-ctx.Done():
+		if latest, changed := p.degraded.get(); latest == accepted.degradation { // Otherwise the damper is asked again.
+			select {
+			case <-relinked:
+			case <-changed:
+			case <-ctx.Done():
+			}
 		}
 	}
 }

@@ -160,9 +160,11 @@ func (o *operator) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case o.away || r.Header.Get("Authorization") != "Bearer secret":
 		w.WriteHeader(http.StatusServiceUnavailable)
 	case route == "PUT /state/job/step/pe/pod/connectivity":
-		var c connectivity
+		var c podReport
 		_ = json.NewDecoder(r.Body).Decode(&c)
-		o.reported = strings.TrimSpace(c.Connectivity + " " + c.Message)
+		if o.reported = strings.TrimSpace(c.Connectivity + " " + c.connectivity.Message); c.Reason != "" {
+			o.reported += " / " + c.Reason + " " + c.degradation.Message
+		}
 	default:
 		body, _ := io.ReadAll(r.Body)
 		_ = protojson.Unmarshal(body, &o.report)

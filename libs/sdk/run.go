@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"go.uber.org/zap"
+	"golang.org/x/time/rate"
 
 	"bitflow.com/bitflow/libs/checkpoint"
 	"bitflow.com/bitflow/libs/endpoint"
@@ -34,6 +35,8 @@ type process struct {
 	// idle is among the links while the step is not being fed, so that this does not pass for Full.
 	idle                *endpoint.Link
 	linksChanged, hints event
+	degraded            watched[degradation]
+	degradedLog         *rate.Limiter
 	health              health
 	metrics             *metrics
 	region              region
@@ -47,7 +50,7 @@ func Run(ctx context.Context, config Config, newStep Factory) error {
 	if err != nil {
 		return err
 	}
-	p := &process{settings: settings, newStep: newStep}
+	p := &process{settings: settings, newStep: newStep, degradedLog: newFlapLimiter()}
 	p.links.Changed, p.metrics = p.linksChanged.fire, newMetrics(p)
 	p.idle = p.links.Add("anything, as the step or its region has yet to start", false)
 	ctx, p.stop = context.WithCancel(ctx)

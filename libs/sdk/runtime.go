@@ -26,6 +26,7 @@ type Runtime struct {
 
 	mu          sync.Mutex
 	connections map[string]*connection
+	degraded    map[string]string // messages by reason
 }
 
 type connection struct {

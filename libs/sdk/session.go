@@ -31,7 +31,9 @@ type session struct {
 
 // begin makes a step, and gives it a state unless that is nil.
 func (p *process) begin(member bool, state []byte) (*session, error) {
-	s := &session{Runtime: &Runtime{process: p, member: member, requests: make(chan struct{}, 1), connections: map[string]*connection{}}}
+	s := &session{Runtime: &Runtime{
+		process: p, member: member, requests: make(chan struct{}, 1), connections: map[string]*connection{}, degraded: map[string]string{},
+	}}
 	s.ctx, s.end = context.WithCancelCause(context.Background())
 	err := s.call(func() (err error) {
 		step, err := p.newStep(s.Runtime)
@@ -87,6 +89,7 @@ func (p *process) resume(member bool) (s *session, err error) {
 func (s *session) close() error {
 	s.process.idle.Include(true)
 	defer s.dropConnections()
+	defer s.dropDegraded()
 	defer s.end(nil)
 	if closer, ok := s.step.(io.Closer); ok {
 		return s.inTurn(closer.Close)
