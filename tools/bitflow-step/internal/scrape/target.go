@@ -5,143 +5,158 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"maps"
 	"math"
 	"net/http"
 	"net/url"
+	"path"
 	"regexp"
-	"slices"
+	"runtime"
 	"time"
 
-	dto "github.com/prometheus/client_model/go"
-	"github.com/prometheus/common/expfmt"
-	"github.com/prometheus/common/model"
+	"golang.org/x/sync/semaphore"
 
 	"bitflow.com/bitflow/libs/series"
 	"bitflow.com/bitflow/libs/stream"
 )
 
-const maxPageSize = 16 << 20
+const (
+	sourceTag = "source"
 
-// Options say what to make of a page.
+	// The bounds of the time-out, unless the user sets one. The upper is Prometheus' default.
+	minTimeout, maxTimeout = time.Second, 10 * time.Second
+)
+
+// Options say how to scrape, and what to make of a page.
 type Options struct {
+	Interval time.Duration
+	// Timeout may be zero, to have it follow the interval.
+	Timeout time.Duration
 	// Match picks metrics by their names, without the labels. Nil picks all.
-	Match *regexp.Regexp
+	Match  *regexp.Regexp
+	Filter series.Filter
 	// Rates turns counters into their increase per second.
 	Rates bool
+	// SplitBy names the labels whose values each get a sample of their own.
+	SplitBy []string
 }
 
-// Target is one endpoint.
+func (o *Options) keeps(base string, labels map[string]string) bool {
+	return (o.Match == nil || o.Match.MatchString(base)) && o.Filter.Keeps(base, labels)
+}
+
+// timeout returns how long to wait for a target whose last answer, or failure, took so long. A request
+// that is lost should cost one scrape, but a target that is always slower than the interval must still get through.
+func (o *Options) timeout(took time.Duration) time.Duration {
+	if o.Timeout > 0 {
+		return o.Timeout
+	}
+	return min(max(o.Interval, 2*took, minTimeout), maxTimeout)
+}
+
+// Scraper is what the targets of a step share.
+type Scraper struct {
+	options Options
+	client  *http.Client
+	memory  pageMemory
+	// parsing has a place for each core. More pages at once would be no faster, and take more memory.
+	parsing *semaphore.Weighted
+	layouts layouts
+}
+
+// New returns a scraper.
+func New(options Options, client *http.Client) *Scraper {
+	return &Scraper{options: options, client: client, memory: newPageMemory(), parsing: semaphore.NewWeighted(int64(max(2, runtime.GOMAXPROCS(0))))}
+}
+
+// Target is one endpoint. Different targets may be scraped at the same time.
 type Target struct {
-	Options
-	URL  string
-	Tags stream.Tags
+	scraper *Scraper
+	url     string
+	tags    stream.Tags
+	// onlyNew leaves out what has not been measured again since the last scrape.
+	onlyNew bool
 
-	before     map[string]float64 // the counters of the last scrape
-	beforeTime time.Time
+	// These are of the last scrape.
+	took     time.Duration
+	pageSize int
+	layout   *layout
+	readings []reading
+	time     time.Time
 }
 
-// Scrape returns one sample with every series of the target, ordered by name.
-func (t *Target) Scrape(ctx context.Context) (*stream.Sample, error) {
-	now := time.Now()
-	families, err := fetch(ctx, t.URL)
+// Target returns the endpoint at a URL, whose samples get the tags.
+func (s *Scraper) Target(address string, tags stream.Tags) *Target {
+	u, err := url.Parse(address)
+	federates := err == nil && path.Base(u.Path) == "federate"
+	return &Target{scraper: s, url: address, tags: tags, onlyNew: federates || len(s.options.SplitBy) > 0, took: maxTimeout}
+}
+
+// Scrape returns a sample with every series of the target, ordered by name, or one for each part of a page that is split.
+func (t *Target) Scrape(ctx context.Context) ([]*stream.Sample, error) {
+	now, timeout := time.Now(), t.scraper.options.timeout(t.took)
+	claim := t.scraper.memory.claim()
+	defer claim.release()
+
+	fetching, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	p, err := t.fetch(fetching, claim)
+	if t.took = time.Since(now); err != nil && errors.Is(fetching.Err(), context.DeadlineExceeded) {
+		return nil, fmt.Errorf("the page did not arrive within %v; see --timeout", timeout.Round(time.Millisecond))
+	} else if err != nil {
+		return nil, err
+	}
+	t.pageSize = len(p.text)
+
+	if err := t.scraper.parsing.Acquire(ctx, 1); err != nil {
+		return nil, err
+	}
+	defer t.scraper.parsing.Release(1)
+	return t.samples(p, now)
+}
+
+func (t *Target) samples(p page, now time.Time) (samples []*stream.Sample, err error) {
+	rows, shape, err := p.read(len(t.readings))
 	if err != nil {
 		return nil, err
 	}
-	return t.sample(families, now)
-}
-
-func fetch(ctx context.Context, address string) (map[string]*dto.MetricFamily, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, http.NoBody)
-	if err != nil {
-		return nil, withoutURL(err)
-	}
-	request.Header.Set("Accept", "text/plain;version=1.0.0;escaping=allow-utf-8,text/plain;version=0.0.4;q=0.9,*/*;q=0.1")
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		return nil, withoutURL(err)
-	}
-	defer response.Body.Close()
-	if response.StatusCode != http.StatusOK {
-		return nil, fmt.Errorf("the server answered %s", response.Status)
-	}
-	page := &io.LimitedReader{R: response.Body, N: maxPageSize + 1}
-	parser := expfmt.NewTextParser(model.UTF8Validation)
-	families, err := parser.TextToMetricFamilies(page)
-	if page.N == 0 {
-		return nil, fmt.Errorf("the page has more than %d MiB", maxPageSize>>20)
-	}
-	return families, err
-}
-
-// withoutURL drops the URL from an error, since its query may hold a secret.
-func withoutURL(err error) error {
-	if withURL, ok := errors.AsType[*url.Error](err); ok {
-		return withURL.Err
-	}
-	return err
-}
-
-func (t *Target) sample(families map[string]*dto.MetricFamily, now time.Time) (*stream.Sample, error) {
-	values, counters := map[string]float64{}, map[string]float64{}
-	for _, family := range families {
-		vector, err := expfmt.ExtractSamples(&expfmt.DecodeOptions{}, family)
+	if t.layout == nil || t.layout.shape != shape {
+		l, err := t.scraper.layouts.of(p, shape, &t.scraper.options)
 		if err != nil {
 			return nil, err
 		}
-		for _, s := range vector {
-			base := string(s.Metric[model.MetricNameLabel])
-			if t.Match != nil && !t.Match.MatchString(base) {
-				continue
-			}
-			name, value := series.Name(base, labelsOf(s.Metric)), float64(s.Value)
-			if t.Rates && counts(family, base) {
-				counters[name], value = value, t.rate(name, value, now)
-			}
-			values[name] = value
+		t.layout, t.readings = l, l.carry(t.layout, t.readings)
+	}
+	readings := t.layout.place(rows)
+	for _, part := range t.layout.parts {
+		if values, anyNew := t.values(part, readings, now); anyNew || !t.onlyNew {
+			samples = append(samples, &stream.Sample{Time: now, Tags: t.tagsOf(part), Header: part.header, Values: values})
 		}
 	}
-	t.before, t.beforeTime = counters, now
-
-	names := slices.Sorted(maps.Keys(values))
-	if len(names) == 0 {
-		return nil, errors.New("the page has no metric, or none that --match picks")
-	}
-	header, err := stream.NewHeader(names...)
-	if err != nil {
-		return nil, fmt.Errorf("%d series: %w; pick fewer with --match", len(names), err)
-	}
-	sample := &stream.Sample{Time: now, Tags: t.Tags, Header: header}
-	for _, name := range names {
-		sample.Values = append(sample.Values, values[name])
-	}
-	return sample, nil
+	t.readings, t.time = readings, now
+	return samples, nil
 }
 
-func labelsOf(metric model.Metric) map[string]string {
-	labels := map[string]string{}
-	for key, value := range metric {
-		if key != model.MetricNameLabel {
-			labels[string(key)] = string(value)
+func (t *Target) values(p *part, readings []reading, now time.Time) (values []float64, anyNew bool) {
+	values, elapsed := make([]float64, p.header.Len()), now.Sub(t.time)
+	for i := range values {
+		c := p.first + i
+		repeated := readings[c].repeats(t.readings[c])
+		switch anyNew = anyNew || !repeated; {
+		case t.layout.columns[c].role != gauge:
+			values[i] = t.layout.rate(c, t.readings, readings, elapsed)
+		case repeated && t.onlyNew:
+			values[i] = math.NaN()
+		default:
+			values[i] = readings[c].value
 		}
 	}
-	return labels
+	return values, anyNew
 }
 
-// counts reports whether a series of the family only grows. Of a summary, the quantiles do not.
-func counts(family *dto.MetricFamily, name string) bool {
-	kind := family.GetType()
-	return kind == dto.MetricType_COUNTER || kind == dto.MetricType_HISTOGRAM || kind == dto.MetricType_SUMMARY && name != family.GetName()
-}
-
-func (t *Target) rate(name string, value float64, now time.Time) float64 {
-	before, ok := t.before[name]
-	if !ok {
-		return math.NaN()
+func (t *Target) tagsOf(p *part) stream.Tags {
+	if p.suffix == "" {
+		return t.tags
 	}
-	if value < before { // The target has restarted, and counts from zero.
-		before = 0
-	}
-	return (value - before) / now.Sub(t.beforeTime).Seconds()
+	source, _ := t.tags.Get(sourceTag)
+	return merged(t.tags, p.tags).With(sourceTag, source+p.suffix)
 }

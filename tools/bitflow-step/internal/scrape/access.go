@@ -1,0 +1,118 @@
+package scrape
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"os"
+	"strings"
+
+	"github.com/prometheus/common/config"
+	"github.com/spf13/pflag"
+)
+
+// Access is how to get in at the targets. Its files are read for each request, so a Secret may rotate.
+type Access struct {
+	tokenFile string
+	basicAuth config.BasicAuth
+	tls       config.TLSConfig
+}
+
+// AddFlags adds flags that are named after the settings of Prometheus' scrape_config.
+func (a *Access) AddFlags(flags *pflag.FlagSet) {
+	flags.StringVar(&a.tokenFile, "bearer-token-file", "", "`file` with a bearer token for the targets")
+	flags.StringVar(&a.basicAuth.Username, "username", "", "`name` for basic authentication")
+	flags.StringVar(&a.basicAuth.UsernameFile, "username-file", "", "`file` with the name for basic authentication")
+	flags.StringVar(&a.basicAuth.PasswordFile, "password-file", "", "`file` with the password for basic authentication")
+	flags.StringVar(&a.tls.CAFile, "ca-file", "", "`file` with the CA certificates to check the targets against (default the system's)")
+	flags.StringVar(&a.tls.CertFile, "cert-file", "", "`file` with a client certificate")
+	flags.StringVar(&a.tls.KeyFile, "key-file", "", "`file` with the client certificate's key")
+	flags.StringVar(&a.tls.ServerName, "server-name", "", "`name` that the targets' certificates must have (default the host in the URL)")
+	flags.BoolVar(&a.tls.InsecureSkipVerify, "insecure-skip-verify", false, "accept any certificate from a target")
+}
+
+func (a *Access) hasUser() bool { return a.basicAuth.Username != "" || a.basicAuth.UsernameFile != "" }
+
+func (a *Access) check() error {
+	switch {
+	case a.basicAuth.Username != "" && a.basicAuth.UsernameFile != "":
+		return errors.New("give either --username or --username-file")
+	case a.basicAuth.PasswordFile != "" && !a.hasUser():
+		return errors.New("--password-file needs --username or --username-file")
+	case a.tokenFile != "" && a.hasUser():
+		return errors.New("give either --bearer-token-file or basic authentication")
+	case (a.tls.CertFile == "") != (a.tls.KeyFile == ""):
+		return errors.New("--cert-file and --key-file need each other")
+	}
+	for flag, file := range map[string]string{
+		"--bearer-token-file": a.tokenFile, "--username-file": a.basicAuth.UsernameFile, "--password-file": a.basicAuth.PasswordFile,
+		"--ca-file": a.tls.CAFile, "--cert-file": a.tls.CertFile, "--key-file": a.tls.KeyFile,
+	} {
+		if file == "" {
+			continue
+		}
+		if _, err := os.ReadFile(file); err != nil {
+			// Without the name, which may be the secret itself, given by mistake.
+			return fmt.Errorf("%s: cannot read the file: %w", flag, errors.Unwrap(err))
+		}
+	}
+	return nil
+}
+
+// Client returns a client for the targets.
+func (a *Access) Client() (*http.Client, error) {
+	if err := a.check(); err != nil {
+		return nil, err
+	}
+	anonymous := config.DefaultHTTPClientConfig
+	anonymous.ProxyFromEnvironment = true
+	anonymous.TLSConfig = config.TLSConfig{CAFile: a.tls.CAFile, InsecureSkipVerify: a.tls.InsecureSkipVerify}
+	known := anonymous
+	known.TLSConfig, known.BearerTokenFile = a.tls, a.tokenFile
+	if a.hasUser() {
+		known.BasicAuth = &a.basicAuth
+	}
+	var t transport
+	var err error
+	if t.elsewhere, err = config.NewRoundTripperFromConfig(anonymous, "scrape"); err != nil {
+		return nil, fmt.Errorf("--ca-file: %w", err)
+	}
+	if t.atTarget, err = config.NewRoundTripperFromConfig(known, "scrape"); err != nil {
+		return nil, fmt.Errorf("--cert-file and --key-file: %w", err)
+	}
+	return &http.Client{Transport: t}, nil
+}
+
+// transport keeps credentials from following a redirect away from the target. The library alone
+// would send them to another port or a subdomain, and show the client certificate to anyone.
+type transport struct{ atTarget, elsewhere http.RoundTripper }
+
+func (t transport) RoundTrip(request *http.Request) (*http.Response, error) {
+	if request.Response != nil {
+		request = request.Clone(request.Context())
+		request.Header.Del("Referer") // It has the target's query, which may hold a token.
+	}
+	for hop := request; hop.Response != nil; hop = hop.Response.Request {
+		if !sameServer(hop.Response.Request.URL, hop.URL) {
+			return t.elsewhere.RoundTrip(request)
+		}
+	}
+	return t.atTarget.RoundTrip(request)
+}
+
+// sameServer allows for a server that sends its clients on to its port for TLS.
+func sameServer(from, to *url.URL) bool {
+	return strings.EqualFold(from.Hostname(), to.Hostname()) &&
+		(from.Scheme == to.Scheme && portOf(from) == portOf(to) || from.Scheme == "http" && to.Scheme == "https")
+}
+
+func portOf(u *url.URL) string {
+	switch {
+	case u.Port() != "":
+		return u.Port()
+	case u.Scheme == "https":
+		return "443"
+	}
+	return "80"
+}
