@@ -14,8 +14,9 @@ import (
 	"bitflow.com/bitflow/libs/stream"
 )
 
-// MaxSeries bounds the memory of a Board, and of the Prometheus that reads it.
-const MaxSeries = 100_000
+// MaxSeries bounds the memory of a Board, and of the Prometheus that reads it. It has room for two pages of 100,000
+// series, and for what detect adds.
+const MaxSeries = 250_000
 
 // Board holds the latest value of each metric and set of tags. It is safe for concurrent use.
 type Board struct {
@@ -42,19 +43,18 @@ func NewBoard() *Board { return &Board{gauges: map[gaugeKey]*gauge{}} }
 func (b *Board) Set(s *stream.Sample, now time.Time) (refused int) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	for i, metric := range s.Header.Metrics() {
-		key := gaugeKey{metric, s.Tags}
+	for key, value := range gaugesOf(s) {
 		g := b.gauges[key]
 		if g == nil {
 			if len(b.gauges) >= MaxSeries {
 				refused++
 				continue
 			}
-			name, labels := identify(metric, s.Tags)
+			name, labels := identify(key.metric, key.tags)
 			g = &gauge{id: series.Name(name, labels), desc: prometheus.NewDesc(name, "The latest value in a Bitflow stream.", nil, labels)}
 			b.gauges[key] = g
 		}
-		g.value, g.updated = s.Values[i], now
+		g.value, g.updated = value, now
 	}
 	return refused
 }

@@ -1,6 +1,7 @@
 package expose_test
 
 import (
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"regexp"
@@ -12,6 +13,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
 
+	"bitflow.com/bitflow/libs/incident"
 	"bitflow.com/bitflow/libs/series"
 	"bitflow.com/bitflow/libs/stream"
 	"bitflow.com/bitflow/tools/bitflow-step/internal/expose"
@@ -22,7 +24,7 @@ func set(t rapid.TB, board *expose.Board, second int64, tags map[string]string, 
 	if err != nil {
 		t.Fatal(err)
 	}
-	s := stream.Sample{Tags: stream.NewTags(tags), Header: header}
+	s := stream.Sample{Time: time.Unix(second, 0), Tags: stream.NewTags(tags), Header: header}
 	for range metrics {
 		s.Values = append(s.Values, float64(second))
 	}
@@ -87,5 +89,50 @@ func TestStaleSeriesGoAndMakeRoom(t *testing.T) {
 	set(t, board, 3, nil, "new")
 	if got, want := page(t, board), "m0{host=\"a\"} 2\nnew 3\n"; got != want {
 		t.Errorf("got %.200q, want %q", got, want)
+	}
+}
+
+func TestIncidentsKeepTheirSeries(t *testing.T) {
+	board := expose.NewBoard()
+	show := func(id string, state incident.State) {
+		sample, err := (&incident.Incident{
+			ID: id, State: state, Start: time.Unix(100, 0), Tags: stream.Tags{}.With("host", "a"), Score: 0.9,
+			Series: []incident.Series{{Name: "io{device=sda}", Value: 9, Low: 1, High: 2}, {Name: "load", Value: 7, Low: 3, High: 4}},
+		}).Sample()
+		if err != nil {
+			t.Fatal(err)
+		}
+		board.Set(sample, time.Unix(1, 0))
+	}
+	const want = `bitflow_incident{device="sda",host="a",metric="io"} %d
+bitflow_incident_expected_high{host="a",metric="load"} 4
+bitflow_incident_expected_high{device="sda",host="a",metric="io"} 2
+bitflow_incident_expected_low{host="a",metric="load"} 3
+bitflow_incident_expected_low{device="sda",host="a",metric="io"} 1
+bitflow_incident_score{device="sda",host="a",metric="io"} 0.9
+bitflow_incident_start_timestamp_seconds{device="sda",host="a",metric="io"} 100
+bitflow_incident_value{host="a",metric="load"} 7
+bitflow_incident_value{device="sda",host="a",metric="io"} 9
+`
+	for _, id := range []string{"first", "second"} {
+		for i, state := range []incident.State{incident.Opened, incident.Ongoing, incident.Closed} {
+			show(id, state)
+			if diff := cmp.Diff(fmt.Sprintf(want, []int{1, 1, 0}[i]), page(t, board)); diff != "" {
+				t.Errorf("%s incident, %s (-want +got):\n%s", id, state, diff)
+			}
+		}
+	}
+}
+
+func TestAnExplanationLeavesNoTwin(t *testing.T) {
+	board := expose.NewBoard()
+	set(t, board, 1, map[string]string{"host": "a", incident.MetricTag: "io{device=sda}"}, "anomaly", "io{device=sda}")
+	set(t, board, 2, map[string]string{"host": "a"}, "anomaly", "io{device=sda}")
+	const want = `anomaly{host="a"} 2
+bitflow_anomaly_timestamp_seconds{device="sda",host="a",metric="io"} 1
+io{device="sda",host="a"} 2
+`
+	if diff := cmp.Diff(want, page(t, board)); diff != "" {
+		t.Errorf("(-want +got):\n%s", diff)
 	}
 }
