@@ -1,4 +1,4 @@
-// Package servers finds the third-party servers that the bundled steps are tested against.
+// Package servers finds and runs the third-party servers that the bundled steps are tested against.
 package servers
 
 import (
@@ -14,6 +14,14 @@ func MySQL(t testing.TB) string { return find(t, programs.FindMySQL) }
 
 // Prometheus returns the path of prometheus.
 func Prometheus(t testing.TB) string { return find(t, programs.FindPrometheusServer) }
+
+// StartNodeExporter runs a real node_exporter.
+func StartNodeExporter(t testing.TB, flags ...string) *Server {
+	t.Helper()
+	s := newServer(t, find(t, programs.FindNodeExporter), "/metrics", flags...)
+	s.Start()
+	return s
+}
 
 // find installs a program into the user's cache if need be. Where it cannot, it skips the test, but fails it in CI.
 func find(t testing.TB, lookUp func(context.Context, func(string)) (string, error)) string {

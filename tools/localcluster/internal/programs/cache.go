@@ -44,6 +44,9 @@ func (f finder) cached(ctx context.Context) (string, error) {
 	if f.debianPackages != nil {
 		installers = []installer{f.unpackDebian}
 	}
+	if f.goPackage != "" {
+		installers = []installer{f.buildWithGo}
+	}
 	if f.releaseURL != "" {
 		installers = append(installers, f.download)
 	}

@@ -38,6 +38,8 @@ type bundle struct {
 	condaPackages []string
 	// debianPackages are used instead, for a bundle of one program: the first that this release has.
 	debianPackages []string
+	// goPackage is built instead, for a bundle of one program. It has a version.
+	goPackage string
 	// needsLibraries keeps the whole conda environment, for programs that link more than the C library.
 	needsLibraries bool
 }
