@@ -12,11 +12,15 @@ import (
 
 	"bitflow.com/bitflow/libs/series"
 	"bitflow.com/bitflow/libs/stream"
+	"bitflow.com/bitflow/tools/bitflow-step/internal/capacity"
 )
 
-// MaxSeries bounds the memory of a Board, and of the Prometheus that reads it. It has room for two pages of 100,000
-// series, and for what detect adds.
+// MaxSeries bounds the memory of the Prometheus that reads a Board. It has room for two pages of 100,000 series, and
+// for what detect adds.
 const MaxSeries = 250_000
+
+// seriesBytes is what a series counts against the step's capacity. A scrape takes several times that, as a checkpoint would.
+const seriesBytes = 400
 
 // Board holds the latest value of each metric and set of tags. It is safe for concurrent use.
 type Board struct {
@@ -43,10 +47,11 @@ func NewBoard() *Board { return &Board{gauges: map[gaugeKey]*gauge{}} }
 func (b *Board) Set(s *stream.Sample, now time.Time) (refused int) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	room := int(min(MaxSeries, capacity.Bytes()/seriesBytes))
 	for key, value := range gaugesOf(s) {
 		g := b.gauges[key]
 		if g == nil {
-			if len(b.gauges) >= MaxSeries {
+			if len(b.gauges) >= room {
 				refused++
 				continue
 			}
