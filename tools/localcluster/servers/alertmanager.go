@@ -45,7 +45,7 @@ func NewAlertmanager(t testing.TB, flags ...string) *Alertmanager {
 	t.Cleanup(webhook.Close)
 	config := filepath.Join(a.dir, "config.yaml")
 	if err := os.WriteFile(config, []byte(`
-route: {receiver: test, group_by: ["..."], group_wait: 0s, group_interval: 500ms}
+route: {receiver: test, group_by: ["..."], group_wait: 0s, group_interval: 250ms}
 receivers: [{name: test, webhook_configs: [{url: "`+webhook.URL+`"}]}]`), 0o600); err != nil {
 		t.Fatal(err)
 	}

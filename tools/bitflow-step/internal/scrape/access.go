@@ -1,8 +1,10 @@
 package scrape
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"net"
 	"net/http"
 	"net/url"
 	"os"
@@ -21,15 +23,15 @@ type Access struct {
 
 // AddFlags adds flags that are named after the settings of Prometheus' scrape_config.
 func (a *Access) AddFlags(flags *pflag.FlagSet) {
-	flags.StringVar(&a.tokenFile, "bearer-token-file", "", "`file` with a bearer token for the targets")
+	flags.StringVar(&a.tokenFile, "bearer-token-file", "", "`file` with a bearer token")
 	flags.StringVar(&a.basicAuth.Username, "username", "", "`name` for basic authentication")
 	flags.StringVar(&a.basicAuth.UsernameFile, "username-file", "", "`file` with the name for basic authentication")
 	flags.StringVar(&a.basicAuth.PasswordFile, "password-file", "", "`file` with the password for basic authentication")
-	flags.StringVar(&a.tls.CAFile, "ca-file", "", "`file` with the CA certificates to check the targets against (default the system's)")
+	flags.StringVar(&a.tls.CAFile, "ca-file", "", "`file` with the CA certificates to check servers against (default the system's)")
 	flags.StringVar(&a.tls.CertFile, "cert-file", "", "`file` with a client certificate")
 	flags.StringVar(&a.tls.KeyFile, "key-file", "", "`file` with the client certificate's key")
-	flags.StringVar(&a.tls.ServerName, "server-name", "", "`name` that the targets' certificates must have (default the host in the URL)")
-	flags.BoolVar(&a.tls.InsecureSkipVerify, "insecure-skip-verify", false, "accept any certificate from a target")
+	flags.StringVar(&a.tls.ServerName, "server-name", "", "`name` that servers' certificates must have (default the host in the URL)")
+	flags.BoolVar(&a.tls.InsecureSkipVerify, "insecure-skip-verify", false, "accept any certificate from a server")
 }
 
 func (a *Access) hasUser() bool { return a.basicAuth.Username != "" || a.basicAuth.UsernameFile != "" }
@@ -62,6 +64,16 @@ func (a *Access) check() error {
 
 // Client returns a client for the targets.
 func (a *Access) Client() (*http.Client, error) {
+	t, err := a.transport()
+	return &http.Client{Transport: t}, err
+}
+
+// Transport is for a client that chooses the address to connect to.
+func (a *Access) Transport(dial func(ctx context.Context, network, address string) (net.Conn, error)) (http.RoundTripper, error) {
+	return a.transport(config.WithDialContextFunc(dial))
+}
+
+func (a *Access) transport(options ...config.HTTPClientOption) (http.RoundTripper, error) {
 	if err := a.check(); err != nil {
 		return nil, err
 	}
@@ -75,13 +87,13 @@ func (a *Access) Client() (*http.Client, error) {
 	}
 	var t transport
 	var err error
-	if t.elsewhere, err = config.NewRoundTripperFromConfig(anonymous, "scrape"); err != nil {
+	if t.elsewhere, err = config.NewRoundTripperFromConfig(anonymous, "scrape", options...); err != nil {
 		return nil, fmt.Errorf("--ca-file: %w", err)
 	}
-	if t.atTarget, err = config.NewRoundTripperFromConfig(known, "scrape"); err != nil {
+	if t.atTarget, err = config.NewRoundTripperFromConfig(known, "scrape", options...); err != nil {
 		return nil, fmt.Errorf("--cert-file and --key-file: %w", err)
 	}
-	return &http.Client{Transport: t}, nil
+	return t, nil
 }
 
 // transport keeps credentials from following a redirect away from the target. The library alone
