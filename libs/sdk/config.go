@@ -4,11 +4,11 @@ import (
 	"errors"
 	"os"
 	"time"
-	_ "time/tzdata" // for --time-zone in an image without zone files
 
 	"github.com/spf13/pflag"
 	"go.uber.org/zap"
 
+	"bitflow.com/bitflow/libs/endpoint"
 	"bitflow.com/bitflow/libs/stream"
 )
 
@@ -69,26 +69,5 @@ func (o *outputFlag) Set(text string) error {
 func (c *Config) AddInputFlags(flags *pflag.FlagSet) {
 	// The variable is read later, because help would print a default with its password.
 	flags.StringArrayVar(&c.Inputs, "in", nil, "`endpoint` to read; may be repeated (default $"+envSource+")")
-	flags.Func("time-zone", "`zone` of CSV times that name none, such as Europe/Berlin (default UTC)", func(zone string) (err error) {
-		c.Dialect.Location, err = time.LoadLocation(zone)
-		return err
-	})
-	flags.Func("date-order", "`order` of 01/02/2024 in CSV: day-first or month-first",
-		either(&c.Dialect.DateOrder, "day-first", stream.DayFirst, "month-first", stream.MonthFirst))
-	flags.Func("decimal-mark", "`mark` before the fraction of CSV numbers: point or comma",
-		either(&c.Dialect.DecimalMark, "point", stream.DecimalPoint, "comma", stream.DecimalComma))
-}
-
-func either[T any](target *T, one string, oneValue T, other string, otherValue T) func(string) error {
-	return func(text string) error {
-		switch text {
-		case one:
-			*target = oneValue
-		case other:
-			*target = otherValue
-		default:
-			return errors.New("it is neither " + one + " nor " + other)
-		}
-		return nil
-	}
+	endpoint.AddDialectFlags(flags, &c.Dialect)
 }
