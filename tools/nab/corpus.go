@@ -3,9 +3,7 @@ package nab
 import (
 	"encoding/csv"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"os"
 	"path"
@@ -15,6 +13,7 @@ import (
 	"time"
 
 	"bitflow.com/bitflow/libs/stream"
+	"bitflow.com/bitflow/tools/shareddata"
 )
 
 // Series is one of the benchmark's files.
@@ -22,7 +21,7 @@ type Series struct {
 	Name    string
 	Samples []stream.Sample
 	Windows []Window
-	// Published has the points that the benchmark's authors give for each of their detectors.
+	// Published has the points that the benchmark's authors give for each of their detectors. It is nil where those are not at hand.
 	Published map[string]float64
 }
 
@@ -37,45 +36,36 @@ func (s Series) Judge(detect func(*stream.Sample) bool) Tally {
 	return Judge(alarms, s.Windows, len(s.Samples))
 }
 
-// Load reads, from the folder nab under data, every series that nab-labels/windows.json names.
+// Load reads the series in the folders nab and nab-more under data, with their labels from nab-labels.
 func Load(data string) ([]Series, error) {
-	text, err := os.ReadFile(filepath.Join(data, "nab-labels", "windows.json"))
-	if err != nil {
-		return nil, err
-	}
-	var labels map[string][][2]string
-	if err := json.Unmarshal(text, &labels); err != nil {
-		return nil, fmt.Errorf("windows.json: %w", err)
-	}
 	published, err := readPublished(filepath.Join(data, "nab-labels", "published-scores.csv"))
 	if err != nil {
 		return nil, fmt.Errorf("published scores: %w", err)
 	}
 	var corpus []Series
-	for _, name := range slices.Sorted(maps.Keys(labels)) {
-		s := Series{Name: path.Base(name), Published: published[name]}
-		if err := s.read(filepath.Join(data, "nab", s.Name), labels[name]); err != nil {
-			return nil, fmt.Errorf("%s: %w", s.Name, err)
+	for _, part := range []string{"", "-more"} {
+		text, err := os.ReadFile(filepath.Join(data, "nab-labels", "windows"+part+".json"))
+		if err != nil {
+			return nil, err
 		}
-		corpus = append(corpus, s)
+		var labels map[string][][2]string
+		if err := json.Unmarshal(text, &labels); err != nil {
+			return nil, fmt.Errorf("windows%s.json: %w", part, err)
+		}
+		for _, name := range slices.Sorted(maps.Keys(labels)) {
+			s := Series{Name: path.Base(name), Published: published[name]}
+			if err := s.read(filepath.Join(data, "nab"+part, s.Name), labels[name]); err != nil {
+				return nil, fmt.Errorf("%s: %w", s.Name, err)
+			}
+			corpus = append(corpus, s)
+		}
 	}
 	return corpus, nil
 }
 
-func (s *Series) read(name string, labels [][2]string) error {
-	file, err := os.Open(name)
-	if err != nil {
+func (s *Series) read(name string, labels [][2]string) (err error) {
+	if s.Samples, err = shareddata.ReadSamples(name); err != nil {
 		return err
-	}
-	defer file.Close()
-	for reader := stream.NewReader(file); ; {
-		var sample stream.Sample
-		if err := reader.Read(&sample); errors.Is(err, io.EOF) {
-			break
-		} else if err != nil {
-			return err
-		}
-		s.Samples = append(s.Samples, sample)
 	}
 	for _, label := range labels {
 		window := Window{s.rowAt(label[0]), s.rowAt(label[1])}

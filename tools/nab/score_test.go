@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"bitflow.com/bitflow/libs/stream"
@@ -47,8 +48,12 @@ func windowedGaussian() func(*stream.Sample) bool {
 
 func TestTheScorerGivesThePublishedPoints(t *testing.T) {
 	corpus, err := nab.Load(filepath.Dir(shareddata.Path(t, "nab")))
-	if err != nil || len(corpus) == 0 {
-		t.Fatal(len(corpus), err)
+	if err != nil {
+		t.Fatal(err)
+	}
+	corpus = slices.DeleteFunc(corpus, func(s nab.Series) bool { return s.Published == nil })
+	if len(corpus) == 0 {
+		t.Fatal("no series has published points")
 	}
 	for _, series := range corpus {
 		got, want := series.Judge(windowedGaussian()).Points, series.Published["windowedGaussian"]

@@ -3,10 +3,13 @@
 package shareddata
 
 import (
+	"errors"
+	"io"
 	"os"
 	"path/filepath"
 	"testing"
 
+	"bitflow.com/bitflow/libs/stream"
 	"bitflow.com/bitflow/tools/testbin"
 )
 
@@ -25,4 +28,22 @@ func Path(t testing.TB, name string) string {
 	}
 	t.Skipf("needs the data set ../shared/data/%s", name)
 	return ""
+}
+
+// ReadSamples reads a whole stream file.
+func ReadSamples(name string) (samples []stream.Sample, err error) {
+	file, err := os.Open(name)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	for reader := stream.NewReader(file); ; {
+		var sample stream.Sample
+		if err := reader.Read(&sample); errors.Is(err, io.EOF) {
+			return samples, nil
+		} else if err != nil {
+			return nil, err
+		}
+		samples = append(samples, sample)
+	}
 }
