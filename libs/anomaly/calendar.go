@@ -1,130 +1,115 @@
 package anomaly
 
-import (
-	"math"
-	"slices"
-	"time"
-)
+import "math"
 
-// Times in this file are in hours.
 const (
-	day  = 24
-	week = 7 * day
-	// keptHours holds three weeks, the fewest whose median passes over one odd week.
-	keptHours = 3 * week
-	// hourEpoch is the length of an epoch, so that a holiday hides the next one for six weeks at most.
-	hourEpoch = 128
-	// maxRepeats is how many earlier periods the usual value of an hour rests on.
-	maxRepeats = 7
-	// maxMiss is how large a cycle's error may be, relative to that of the last day's mean.
-	// Such a cycle explains half of the variance.
-	maxMiss = 1 / math.Sqrt2
+	slotLength   = 15 * 60
+	slotsPerHour = hour / slotLength
+	slotsPerDay  = day / slotLength
+	hoursPerWeek = week / hour
+	// The median of five days passes over a weekend, and that of three weeks over one odd week. So no incident has an echo.
+	keptDays, keptWeeks = 5, 3
 )
 
-var (
-	periods    = [...]int{day, week}
-	straySpans = [...]int64{1, 4, 16}
-)
-
-// calendar compares each hour of a metric with the same hour of earlier days and weeks.
+// calendar is what a series was at each time of the last days, and how each hour of the last weeks differed from that.
 type calendar struct {
-	hour        int64 // the one that is being measured, since 1970
-	sum         float64
-	count       int64
-	countBefore int64     // of the hour before
-	means       []float64 // of past hours, the latest last; NaN where unknown
-	cycles      [len(periods)]cycle
+	origin float64 // days is relative to it, or 32 bits would not tell 1e8 from 1e8+1
+
+	slot           int64 // the one that is being measured
+	inSlot, inHour mean
+	// daily and weekly are the medians of the slot and the hour before, the current ones, and the next.
+	daily, weekly [3]float64
+
+	days  [slotsPerDay][keptDays]float32  // the latest first; NaN where unknown
+	weeks [hoursPerWeek][keptWeeks]uint16 // the upper half of a float32, which is enough for a difference
 }
 
-// observe adds a value to its hour. The first value of an hour gets the surprise of the one that has ended.
-func (c *calendar) observe(at time.Time, value, rarity, noise float64) (surprise float64) {
-	hour := at.Truncate(time.Hour).Unix() / 3600
-	switch passed := hour - c.hour; {
-	case c.count == 0 || passed > keptHours || passed < -keptHours:
-		*c = calendar{hour: hour}
-	case passed < 0:
-		return 0
-	case passed > 0:
-		surprise = c.endHour(rarity, noise)
-		for range passed - 1 {
-			c.remember(math.NaN())
-		}
-		c.hour, c.sum, c.count, c.countBefore = hour, 0, 0, c.count
-	}
-	c.sum += value
-	c.count++
-	return surprise
-}
+type mean struct{ sum, count float64 }
 
-func (c *calendar) endHour(rarity, noise float64) (surprise float64) {
-	// On a slope, the mean of a part of an hour is not that of the whole.
-	if partial := c.countBefore == 0 || 4*c.count < 3*c.countBefore; partial {
-		c.remember(math.NaN())
-		return 0
-	}
-	mean, lastDay := c.sum/float64(c.count), c.lastDay()
-	for i, period := range periods {
-		if usual := c.usual(period); !math.IsNaN(usual) && !math.IsNaN(lastDay) {
-			surprise = max(surprise, c.cycles[i].observe(mean-usual, mean-lastDay, period, rarity, noise))
+func (m *mean) add(value float64) { m.sum, m.count = m.sum+value, m.count+1 }
+
+func newCalendar(origin float64, slot int64) *calendar {
+	c := &calendar{origin: origin, slot: slot, daily: [3]float64{math.NaN(), math.NaN(), math.NaN()}}
+	for i := range c.days {
+		for j := range c.days[i] {
+			c.days[i][j] = float32(math.NaN())
 		}
 	}
-	c.remember(mean)
-	return surprise
+	return c
 }
 
-func (c *calendar) remember(mean float64) {
-	if len(c.means) == keptHours {
-		c.means = slices.Delete(c.means, 0, 1)
+// usual returns what the time of day suggests, and what the time of the week does. They are NaN for the first two days.
+func (c *calendar) usual(at *clock) (daily, weekly float64) {
+	if at.slot != c.slot {
+		c.turnTo(at.slot)
 	}
-	c.means = append(c.means, mean)
+	daily = c.origin + between(&c.daily, at.phase[0])
+	return daily, daily + between(&c.weekly, at.phase[1])
 }
 
-// usual returns the median of this hour in earlier periods, or NaN.
-func (c *calendar) usual(period int) float64 {
-	earlier := make([]float64, 0, maxRepeats)
-	for i := len(c.means) - period; i >= 0 && len(earlier) < maxRepeats; i -= period {
-		if !math.IsNaN(c.means[i]) {
-			earlier = append(earlier, c.means[i])
+func (c *calendar) learn(value, daily float64) {
+	c.inSlot.add(value - c.origin)
+	if !math.IsNaN(daily) {
+		c.inHour.add(value - daily)
+	}
+}
+
+func (c *calendar) turnTo(slot int64) {
+	if c.inSlot.count > 0 {
+		push(c.days[c.slot%slotsPerDay][:], float32(c.inSlot.sum/c.inSlot.count))
+	}
+	if slot == c.slot+1 { // What has just been measured is no expectation.
+		c.daily = [3]float64{c.daily[1], c.daily[2], c.dayAt(slot + 1)}
+	} else {
+		c.daily = [3]float64{c.dayAt(slot - 1), c.dayAt(slot), c.dayAt(slot + 1)}
+	}
+	if from, to := c.slot/slotsPerHour, slot/slotsPerHour; to != from {
+		if c.inHour.count > 0 {
+			push(c.weeks[from%hoursPerWeek][:], uint16(math.Float32bits(float32(c.inHour.sum/c.inHour.count))>>16))
 		}
+		c.inHour, c.weekly = mean{}, [3]float64{c.weekly[1], c.weekAt(to), c.weekAt(to + 1)}
 	}
-	if len(earlier) == 0 {
+	c.slot, c.inSlot = slot, mean{}
+}
+
+func push[T any](latestFirst []T, value T) {
+	copy(latestFirst[1:], latestFirst)
+	latestFirst[0] = value
+}
+
+func (c *calendar) dayAt(slot int64) float64 {
+	var sorted [keptDays]float32
+	known := 0
+	for _, value := range &c.days[slot%slotsPerDay] {
+		if math.IsNaN(float64(value)) {
+			break
+		}
+		at := known
+		for ; at > 0 && sorted[at-1] > value; at-- {
+			sorted[at] = sorted[at-1]
+		}
+		sorted[at] = value
+		known++
+	}
+	if known < 2 {
 		return math.NaN()
 	}
-	slices.Sort(earlier)
-	return (earlier[(len(earlier)-1)/2] + earlier[len(earlier)/2]) / 2
+	return (float64(sorted[(known-1)/2]) + float64(sorted[known/2])) / 2
 }
 
-// lastDay returns the mean of the last 24 hours, or NaN.
-func (c *calendar) lastDay() float64 {
-	var sum, known float64
-	for _, mean := range c.means[max(0, len(c.means)-day):] {
-		if !math.IsNaN(mean) {
-			sum, known = sum+mean, known+1
-		}
-	}
-	return sum / known
+func (c *calendar) weekAt(hour int64) float64 {
+	at := func(week int) float32 { return math.Float32frombits(uint32(c.weeks[hour%hoursPerWeek][week]) << 16) }
+	return float64(max(min(at(0), at(1)), min(max(at(0), at(1)), at(2))))
 }
 
-// cycle is how far hours have strayed from what is usual for their place in one period.
-type cycle struct {
-	count          int64
-	miss, flatMiss float64 // the mean size of the error with the cycle, and without it
-	stray          [len(straySpans)]view
-}
-
-// observe is given an hour's distance from its usual value and from the last day's mean. Only a cycle that
-// has predicted well for a whole period has a say: otherwise its views would be further chances for a false alarm.
-func (c *cycle) observe(stray, flatStray float64, period int, rarity, noise float64) (surprise float64) {
-	proven := c.count >= int64(period) && c.miss < maxMiss*c.flatMiss
-	c.count++
-	weight := 1 / float64(min(c.count, epochs*hourEpoch))
-	c.miss += weight * (math.Abs(stray) - c.miss)
-	c.flatMiss += weight * (math.Abs(flatStray) - c.flatMiss)
-	for i, span := range straySpans {
-		surprise = max(surprise, c.stray[i].feed(stray, c.count, span, hourEpoch, rarity, noise))
+// between interpolates from the middle of three values toward a neighbour, if that is known.
+func between(values *[3]float64, phase float64) float64 {
+	neighbour := values[2]
+	if phase < 0 {
+		neighbour = values[0]
 	}
-	if !proven {
-		return 0
+	if math.IsNaN(neighbour) {
+		return values[1]
 	}
-	return surprise
+	return values[1] + math.Abs(phase)*(neighbour-values[1])
 }

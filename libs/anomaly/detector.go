@@ -1,112 +1,169 @@
-// Package anomaly finds anomalies in metrics as they arrive, with constant memory and nothing to tune.
-//
-// Each metric is seen through several views: its level and its roughness over
-// spans from one sample to a few hundred, its jump from the recent level, and,
-// if it has a daily or weekly cycle, how far each hour strays from that.
-// A view remembers the range that it has covered. A sample is anomalous when it
-// takes a view further out of that range than chance explains, given how much
-// history the range rests on.
-//
-// The package reads no clock and draws no random numbers, so the same samples
-// always give the same results. It is internal to Bitflow: its API may change.
 package anomaly
 
 import (
-	"maps"
 	"math"
-	"time"
+	"slices"
+
+	"bitflow.com/bitflow/libs/incident"
+	"bitflow.com/bitflow/libs/stream"
 )
 
-const (
-	// chance is the probability below which an excursion is an anomaly. It is the method's one sensitivity setting.
-	chance = 1e-4
-	// warmUp is how many samples of a metric must have been seen before it can raise an anomaly.
-	warmUp = 32
-	// calmSpan is how many ordinary samples end an episode.
-	calmSpan = 32
-	// escalation is how many times more surprising than its last anomaly an episode must get to raise another.
-	escalation = 4
-	// MaxMetrics bounds the memory of a Detector, whatever its input. Further metrics are not scored.
-	MaxMetrics = 4096
-)
+// detector judges the samples of one stream.
+type detector struct {
+	at     moment
+	models []*model // in the order in which they came
+	byName map[string]*model
+	unrest unrest
+	open   *report // nil outside an incident
+
+	header  *stream.Header
+	columns []column // of header
+	present []*model // the series that the current sample has a value for
+}
+
+type column struct {
+	name  string
+	rule  *rule  // nil if it is not judged
+	model *model // nil until it has had a value, and found room
+}
 
 // Result is the verdict on one sample.
 type Result struct {
-	// Score is between 0 and 1. From 0.5 on, the sample is beyond what chance explains.
+	// Score is between 0 and 1. From 0.5 on, a series is out of its range.
 	Score float64
-	// Anomaly marks the sample with which an episode of high scores begins, or gets much worse.
+	// Anomaly marks the sample with which an incident opens, or gets clearly worse. Metric is then the series most to blame.
 	Anomaly bool
+	Metric  string
+	// Incident is nil unless one is open, or has closed with this sample.
+	Incident *incident.Incident
+
+	detector *detector
 }
 
-// Detector scores the samples of one stream. The zero value is ready for use.
-type Detector struct {
-	models   map[string]*model
-	samples  int64
-	calmIn   int64   // ordinary samples until the current episode ends
-	reported float64 // the surprise of the episode's last anomaly; 0 outside an episode
-}
-
-// Observe scores a sample by its most surprising metric, and then learns from it.
-// There is one value for each metric. NaN and the infinities count as not measured.
-// Metrics are known by name, so they may come, go and change places.
-func (d *Detector) Observe(at time.Time, metrics []string, values []float64) Result {
-	d.forgetAbsentMetrics()
-	// Every metric is one more opportunity for a coincidence.
-	rarity := math.Log(float64(max(1, len(metrics))) / chance)
-	var highest, trusted float64
-	for i, name := range metrics {
-		if math.IsNaN(values[i]) || math.IsInf(values[i], 0) {
-			continue
-		}
-		m := d.model(name)
-		if m == nil {
-			continue
-		}
-		surprise := m.observe(at, values[i], rarity)
-		if m.count > warmUp {
-			trusted = max(trusted, surprise)
-		} else {
-			surprise = min(surprise, 0.99)
-		}
-		highest = max(highest, surprise)
+// Expected returns the range that a value of the sample was expected in, or NaN. It is valid until the stream's next sample.
+func (r Result) Expected(column int) (low, high float64) {
+	if r.detector == nil {
+		return math.NaN(), math.NaN()
 	}
-	return Result{Score: 1 - math.Exp2(-highest*highest), Anomaly: d.report(trusted)}
+	c := &r.detector.columns[column]
+	if c.rule == nil || c.model == nil || c.model.seenAt != r.detector.at.samples {
+		return math.NaN(), math.NaN()
+	}
+	return c.model.expectedRange()
 }
 
-// report turns a run of surprising samples into one anomaly.
-func (d *Detector) report(surprise float64) bool {
-	if surprise < 1 {
-		if d.calmIn = max(0, d.calmIn-1); d.calmIn == 0 {
-			d.reported = 0
+func (d *detector) observe(key Key, sample *stream.Sample, tuning *Tuning, room *room) Result {
+	at := &d.at
+	at.advance(sample.Time)
+	if !sample.Header.Equal(d.header) {
+		d.changeHeader(sample.Header, tuning)
+	}
+	d.header = sample.Header
+	d.findPresent(sample.Values, room)
+	at.sourceRarity = tuning.sensitivity.rarity(at.interval)
+	at.rarity = at.sourceRarity + math.Log(float64(max(1, len(d.present)))) // Each series is one more chance for a coincidence.
+
+	for i, value := range sample.Values {
+		if c := &d.columns[i]; c.judges(value) {
+			c.model.see(value, at)
 		}
-		return false
 	}
-	d.calmIn = calmSpan
-	if surprise <= escalation*d.reported {
-		return false
+	for _, m := range d.present {
+		m.seeAmongPeers(at)
 	}
-	d.reported = surprise
-	return true
+	unrest := d.unrest.judge(d.present, at)
+	for _, m := range d.present {
+		m.decide(at)
+	}
+	result := d.report(key, sample, unrest)
+	for _, m := range d.present {
+		m.learn(at)
+	}
+
+	if at.samples%historyBits == 0 {
+		findPeers(d.present, int(at.samples/historyBits))
+	}
+	if at.samples%sweepEvery == 0 {
+		d.dropDead(room, false)
+	}
+	return result
 }
 
-func (d *Detector) model(name string) *model {
-	m := d.models[name]
-	if m == nil {
-		if len(d.models) >= MaxMetrics {
-			return nil
-		}
-		if d.models == nil {
-			d.models = map[string]*model{}
-		}
-		m = new(model)
-		d.models[name] = m
-	}
-	m.lastSeen = d.samples
-	return m
+func (c *column) judges(value float64) bool {
+	return c.rule != nil && c.model != nil && isMeasured(value)
 }
 
-func (d *Detector) forgetAbsentMetrics() {
-	if d.samples++; d.samples%sampleEpoch == 0 {
-		maps.DeleteFunc(d.models, func(_ string, m *model) bool { return d.samples-m.lastSeen > memory })
+func isMeasured(value float64) bool { return !math.IsNaN(value) && !math.IsInf(value, 0) }
+
+func (d *detector) changeHeader(header *stream.Header, tuning *Tuning) {
+	d.columns = slices.Grow(d.columns[:0], header.Len())
+	taken := make(map[string]bool, header.Len())
+	for _, name := range header.Metrics() {
+		c := column{name: name}
+		// Of a name that comes twice, the first counts. The verdict of an earlier detector is not judged again.
+		if !taken[name] && name != incident.ScoreMetric && name != incident.AnomalyMetric {
+			taken[name] = true
+			if c.model = d.byName[name]; c.model != nil && c.model.rule != nil {
+				c.rule = c.model.rule
+			} else if c.rule = tuning.ruleFor(name); c.model != nil {
+				c.model.rule = c.rule
+			}
+		}
+		d.columns = append(d.columns, c)
+	}
+}
+
+// findPresent gives each series that has its first value a model, if there is room.
+func (d *detector) findPresent(values []float64, room *room) {
+	d.present = d.present[:0]
+	for i, value := range values {
+		c := &d.columns[i]
+		if c.model == nil && c.rule != nil && isMeasured(value) && room.take(seriesSize(c.name)) {
+			c.model = newModel(c.name, value, &d.at.clock)
+			c.model.rule = c.rule
+			d.add(c.model)
+		}
+		if c.judges(value) {
+			d.present = append(d.present, c.model)
+		}
+	}
+}
+
+func (d *detector) add(m *model) {
+	if d.byName == nil {
+		d.byName = map[string]*model{}
+	}
+	d.models, d.byName[m.name] = append(d.models, m), m
+}
+
+// sweepEvery is how often dead series are looked for, and the fewest samples that one must have missed.
+const sweepEvery = 64
+
+// dropDead lets go of the series that have been away for longer than they were there, or for a week.
+// When others wait for room, a short absence is enough.
+func (d *detector) dropDead(room *room, crowded bool) {
+	isDead := func(m *model) bool {
+		patience := max(sweepEvery, min(m.age*m.stride, int64(d.at.memory())))
+		if crowded {
+			patience = min(patience, max(8, 4*m.stride))
+		}
+		return d.at.samples-m.seenAt > patience
+	}
+	if !slices.ContainsFunc(d.models, isDead) {
+		return
+	}
+	for _, m := range d.models {
+		if isDead(m) {
+			delete(d.byName, m.name)
+			room.used -= seriesSize(m.name)
+		} else if slices.ContainsFunc(m.relation.peers[:], func(peer *model) bool { return peer != nil && isDead(peer) }) {
+			m.setPeers([maxPeers]*model{})
+		}
+	}
+	d.models = slices.DeleteFunc(d.models, isDead)
+	for i := range d.columns {
+		if c := &d.columns[i]; c.model != nil && isDead(c.model) {
+			c.model = nil
+		}
 	}
 }

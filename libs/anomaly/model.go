@@ -1,67 +1,205 @@
 package anomaly
 
-import (
-	"math"
-	"time"
-)
-
-// The spans over which a metric is averaged, in samples.
-var (
-	levelSpans     = [...]int64{1, 4, 16, 64, 256}
-	roughnessSpans = [...]int64{16, 64}
-)
+import "math"
 
 const (
-	// sampleEpoch is the length of an epoch, in samples.
-	sampleEpoch = 1024
-	// memory is the longest history, in samples, that these views rest on.
-	memory = epochs * sampleEpoch
-
-	// maxMagnitude keeps sums and squares of values finite.
-	maxMagnitude = 1e100
-	// resolution is the relative change below which a difference is rounding noise.
-	resolution = 1e-9
-	// maxStretch is how many times further than its known range one sample can teach a model to expect.
-	maxStretch = 4
+	// Sizes are kept between these, so that they fit 32 bits and their fourth powers 64.
+	huge, tiny = 1e30, 1e-30
+	// recall is how many samples the means and the regressions rest on.
+	recall = 2048
 )
 
-// model is what has been learned about one metric.
-type model struct {
-	count    int64
-	lastSeen int64
+func bounded(value float64) float64 { return max(-huge, min(value, huge)) }
 
-	level     [len(levelSpans)]view     // spikes, and shifts too small to show in one sample
-	roughness [len(roughnessSpans)]view // a metric that starts to flutter, or freezes
-	jump      view                      // a sudden move to a value that is ordinary at other times
-	calendar  calendar                  // a cycle that fails to come
+// model is what has been learned about one series.
+type model struct {
+	name string
+	rule *rule // nil while the tuning leaves the series out
+
+	age            int64   // how many values have been learned
+	born           float64 // by the source's clock
+	seenAt, stride int64   // the source's sample with the latest value, and how many that came after the one before
+	fresh          int64   // values since the last gap
+
+	counter counter
+	value   float64 // of a counter, its rate
+	habits  habits
+	floor   float64 // a deviation up to this is no change at all
+
+	level                float64
+	last, before, recent float64 // what the forecast goes by
+	forecast             regression
+	inputs               [terms]float64 // of the forecast
+	roughness            float64        // the mean size of the forecast's capped errors
+	roughMoments         moments
+	cycle                cycle
+	relation             relation
+
+	expectations [bases]expectation
+	views        [len(viewKinds)]view
+	held         [2]float64 // the last deviations from the level
+	run          run
+	verdict      verdict
+
+	excursion excursion
+	// joined is the source's sample at which the last incident with this series began.
+	joined int64
 }
 
-// observe returns the surprise of a value, where 1 is the border of an anomaly, and learns it.
-func (m *model) observe(at time.Time, value, rarity float64) float64 {
-	value = max(-maxMagnitude, min(value, maxMagnitude))
-	raw, recent := &m.level[0], &m.level[1]
-	if m.count == 0 {
-		raw.value, recent.value = value, value
-	}
-	noise := resolution*math.Abs(raw.mean) + 1/maxMagnitude
-	surprise := raw.surprise(value, rarity, noise)
+func newModel(name string, value float64, at *clock) *model {
+	m := &model{name: name, counter: newCounter(name)}
+	m.startOver(bounded(value), at)
+	return m
+}
 
-	// One absurd reading must not blind the model for as long as it remembers.
-	if m.count >= warmUp && raw.high-raw.low > noise {
-		reach := (maxStretch - 1) * (raw.high - raw.low)
-		value = max(raw.low-reach, min(value, raw.high+reach))
+func (m *model) startOver(value float64, at *clock) {
+	*m = model{
+		name: m.name, rule: m.rule, counter: m.counter, joined: m.joined, born: at.elapsed, seenAt: at.samples - 1, stride: 1,
+		value: value, level: value, last: value, before: value, recent: value,
 	}
+	// Until it has moved, a series is taken to keep its level, and not to stay wherever it goes.
+	m.forecast.weights[0] = 1
+	for i := range m.views {
+		m.views[i] = newView()
+	}
+}
 
-	m.count++
-	feed := func(v *view, input float64, span int64) {
-		surprise = max(surprise, v.feed(input, m.count, span, sampleEpoch, rarity, noise))
+// see compares a value with the series' own past.
+func (m *model) see(value float64, at *moment) {
+	value, changed := m.counter.read(bounded(value), m.value, m.excursion.active, &at.clock)
+	if changed {
+		m.startOver(value, &at.clock)
 	}
-	feed(&m.jump, value-recent.value, 1)
-	for i, span := range roughnessSpans {
-		feed(&m.roughness[i], math.Abs(value-raw.value), span)
+	m.habits.learn(m.value, value, m.age, m.excursion.active)
+	m.value, m.floor = value, m.habits.floor(m.level, value)
+
+	stride := at.samples - m.seenAt
+	if at.gap || stride > 3*m.stride {
+		m.resume(0)
+		for i := range m.views {
+			m.views[i].value = 0
+		}
 	}
-	for i, span := range levelSpans {
-		feed(&m.level[i], value, span)
+	m.seenAt, m.stride = at.samples, stride
+
+	m.expect(byLevel, m.level)
+	usual, usualBefore := m.cycle.expect(m, &at.clock)
+	m.expect(byCalendar, usual)
+	m.inputs = [terms]float64{m.level - m.last, m.recent - m.last, m.last - m.before}
+	if change := usual - usualBefore; m.cycle.proven && !math.IsNaN(change) {
+		m.inputs[3], m.inputs[4] = change, usualBefore-m.last
 	}
-	return max(surprise, m.calendar.observe(at, value, rarity, noise))
+	m.expect(byForecast, m.last+m.forecast.predict(&m.inputs))
+	m.expectations[byForecast].known = m.fresh >= 2
+	m.expectations[byPeers].known = false
+
+	m.verdict = verdict{}
+	m.judge(0, firstPeerView, at)
+	m.judgeRun(at)
+	m.held = [2]float64{m.expectations[byLevel].deviation, m.held[0]}
+	if m.excursion.endsShift(m) {
+		m.returnFromShift()
+	}
+	m.verdict.alone = m.verdict.ratio
+}
+
+func (m *model) expect(b basis, expected float64) {
+	m.expectations[b].set(m.value, expected, m.floor, &m.views[plainView[b]].tails)
+}
+
+// resume has the forecast go on from the current value, with that many values counted as seen.
+func (m *model) resume(fresh int64) {
+	m.last, m.before, m.recent, m.fresh, m.held = m.value, m.value, m.value, fresh, [2]float64{}
+}
+
+// dropSample keeps the current value, and what led up to it, from being learned.
+func (m *model) dropSample() {
+	for i := range m.views {
+		m.views[i].clear()
+	}
+	for b := range m.expectations {
+		m.expectations[b].known = false
+	}
+	m.run = run{}
+	m.resume(1)
+}
+
+// learn takes in the current value, unless the series is out of its range.
+func (m *model) learn(at *moment) {
+	m.cycle.record(m)
+	shown := m.value
+	if m.excursion.active {
+		shown = m.excursion.standIn(m)
+	} else {
+		m.age++
+		m.learnViews()
+		m.learnExpectations()
+		m.relation.mark(at.samples, m.value > m.recent)
+	}
+	m.fresh++
+	m.before, m.last = m.last, shown
+	m.recent += (shown - m.recent) / 8
+
+	// Reviews get rarer as each new value changes less.
+	if !m.excursion.active && m.age&(min(256, max(8, nextPowerOfTwo(m.age)/16))-1) == 0 {
+		m.review(at)
+	}
+}
+
+func (m *model) learnViews() {
+	for i := range m.views {
+		if kind := &viewKinds[i]; m.ready(kind.basis) {
+			m.views[i].learn(m.age, kind.span)
+		}
+	}
+	if m.excursion.tolerated > 0 {
+		m.excursion.tolerated--
+		for i := range m.views {
+			m.views[i].reach = m.views[i].peak
+		}
+	}
+}
+
+func (m *model) learnExpectations() {
+	level, forecast := &m.expectations[byLevel], &m.expectations[byForecast]
+	if !level.known {
+		return
+	}
+	if forecast.known {
+		weight := 1.0
+		if m.age >= leastAge {
+			weight = min(level.weight(), squared(6*level.unit/(math.Abs(m.inputs[0])+math.Abs(m.inputs[2]))))
+		}
+		m.forecast.learn(&m.inputs, m.value-m.last, weight)
+		m.roughness += (math.Abs(forecast.capped) - m.roughness) / min(forecast.count+1, recall)
+		m.roughMoments.learn(math.Abs(forecast.capped) - m.roughness)
+	}
+	m.relation.learn(m)
+	m.cycle.learn(m)
+	m.level += level.clipped(level.deviation) / float64(min(m.age, recall))
+	for b := range m.expectations {
+		if e := &m.expectations[b]; e.known && m.age > 1 {
+			e.learn()
+		}
+	}
+}
+
+func (m *model) review(at *moment) {
+	if m.habits.cannotExplain(m.expectations[byLevel].mean, m.age) {
+		m.startOver(m.value, &at.clock)
+		return
+	}
+	if m.run.length < 2 && m.forecast.xx[0] > 0 {
+		m.forecast.solve()
+	}
+	if m.relation.peers[0] != nil {
+		m.relation.fit.solve()
+	}
+	for i := range m.views {
+		m.views[i].forget(at.memory())
+		// Scores below a record, and the expected range, need limits too, if not the latest.
+		if m.views[i].current = false; m.age == nextPowerOfTwo(m.age) && (viewKinds[i].span == 1 || m.age >= 256) || m.age%recall == 0 {
+			m.findLimits(i, at)
+		}
+	}
 }

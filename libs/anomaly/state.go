@@ -1,175 +1,188 @@
 package anomaly
 
 import (
+	"cmp"
 	"encoding/binary"
-	"errors"
-	"fmt"
 	"hash/crc32"
 	"maps"
 	"math"
 	"slices"
+	"time"
 )
 
-// stateVersion is the first byte of a state. Then come the fields in the order of the code methods
-// below, and a CRC-32 of it all. Users' checkpoints hold states, so every version must stay readable.
-const stateVersion = 1
+// stateVersion names the order of the fields in the code methods below. Users' checkpoints hold states, so every
+// version must stay readable. seed.go reads version 1.
+const stateVersion = 2
 
-// MarshalBinary returns all that d has learned. Equal detectors give equal bytes.
-func (d *Detector) MarshalBinary() ([]byte, error) {
-	c := coder{data: []byte{stateVersion}}
-	d.code(&c)
-	return binary.BigEndian.AppendUint32(c.data, crc32.ChecksumIEEE(c.data)), nil
+// AppendBinary appends all that has been learned, and the open incidents. It holds nothing of the tuning.
+func (s *Streams) AppendBinary(to []byte) ([]byte, error) {
+	c := coder{data: append(slices.Grow(to, int(s.room.used)), stateVersion)}
+	s.code(&c)
+	return binary.BigEndian.AppendUint32(c.data, crc32.ChecksumIEEE(c.data[len(to):])), nil
 }
 
-// UnmarshalBinary makes d go on exactly as the detector that gave the state would. An error leaves d as it was.
-func (d *Detector) UnmarshalBinary(state []byte) error {
-	end := len(state) - crc32.Size
-	if end < 1 || crc32.ChecksumIEEE(state[:end]) != binary.BigEndian.Uint32(state[end:]) {
-		return errors.New("the detector's state is corrupt: its checksum is wrong")
+// UnmarshalBinary makes s go on exactly as the Streams that gave the state would. An error leaves s as it was.
+func (s *Streams) UnmarshalBinary(state []byte) error {
+	restored := NewStreams(s.tuning)
+	restored.Capacity = s.Capacity
+	err := decode(state, stateVersion, restored.code)
+	if err == nil {
+		*s = *restored
 	}
-	if state[0] != stateVersion {
-		return fmt.Errorf("the detector's state has version %d, and this release reads version %d", state[0], stateVersion)
-	}
-	var restored Detector
-	c := coder{data: state[1:end], reading: true}
-	if restored.code(&c); c.broken || len(c.data) > 0 {
-		return errors.New("the detector's state is corrupt: it does not follow its format")
-	}
-	*d = restored
-	return nil
+	return err
 }
 
-func (d *Detector) code(c *coder) {
-	c.counts(&d.samples, &d.calmIn)
-	c.floats(&d.reported)
-	names := slices.Sorted(maps.Keys(d.models))
-	for i := range length(c, &names, MaxMetrics) {
-		c.text(&names[i])
-		if c.broken {
-			return
-		}
+func (s *Streams) code(c *coder) {
+	c.counts(&s.arrivals, &s.sweptAt)
+	for _, streams := range []map[Key]*tracked{s.streams, s.seeds} {
+		keys := slices.SortedFunc(maps.Keys(streams), func(a, b Key) int {
+			return cmp.Or(cmp.Compare(a.Input, b.Input), cmp.Compare(a.Tags, b.Tags))
+		})
+		list(c, &keys, func(key *Key) {
+			upTo(c, &key.Input, math.MaxInt32)
+			if c.text(&key.Tags); c.reading {
+				streams[*key] = new(tracked)
+			}
+			t := streams[*key]
+			c.counts(&t.arrivedAt, &t.pace)
+			if t.code(c); c.reading {
+				s.room.used += t.size(*key)
+			}
+		})
+	}
+}
+
+func (d *detector) code(c *coder) {
+	d.at.code(c)
+	d.unrest.code(c)
+	optional(c, &d.open, (*report).code)
+	list(c, &d.models, func(m **model) {
 		if c.reading {
-			d.model(names[i])
+			*m = new(model)
 		}
-		d.models[names[i]].code(c)
+		(*m).code(c)
+	})
+	d.byName = make(map[string]*model, len(d.models))
+	numbers := make(map[*model]int, len(d.models)) // from 1, as no peer is 0
+	for i, m := range d.models {
+		d.byName[m.name], numbers[m] = m, i+1
 	}
+	for _, m := range d.models {
+		for i, peer := range m.relation.peers {
+			number := numbers[peer]
+			if upTo(c, &number, int64(len(d.models))); number > 0 {
+				m.relation.peers[i] = d.models[number-1]
+			}
+		}
+	}
+}
+
+func (at *clock) code(c *coder) {
+	c.counts(&at.samples)
+	c.fixed(&at.now, &at.elapsed, at.steps[:], at.usualPhase[:], &at.interval)
+}
+
+func (u *unrest) code(c *coder) {
+	c.counts(&u.samples)
+	c.fixed(u.powers[:], &u.peak, u.past[:])
+	u.peaks.code(c)
+}
+
+func (r *report) code(c *coder) {
+	c.text(&r.id)
+	start := r.start.UnixMilli()
+	c.integer(&start)
+	var tags [][2]string
+	for key, value := range r.tags.All() {
+		tags = append(tags, [2]string{key, value})
+	}
+	list(c, &tags, func(tag *[2]string) {
+		c.text(&tag[0])
+		if c.text(&tag[1]); c.reading {
+			r.tags = r.tags.With(tag[0], tag[1])
+		}
+	})
+	r.start = time.UnixMilli(start).UTC()
+	c.counts(&r.began, &r.count, &r.flaggedAt, &r.outAt)
+	c.fixed(&r.severity, &r.outSince)
+	list(c, &r.entries, func(e *entry) {
+		c.text(&e.Name)
+		c.fixed(&e.Value, &e.Low, &e.High, &e.blame)
+	})
+	c.broken = c.broken || len(r.entries) == 0
 }
 
 func (m *model) code(c *coder) {
-	c.counts(&m.count, &m.lastSeen)
-	c.views(m.level[:])
-	c.views(m.roughness[:])
-	m.jump.code(c)
-	m.calendar.code(c)
+	c.text(&m.name)
+	c.counts(&m.age, &m.seenAt, &m.stride, &m.fresh, &m.joined, &m.run.length)
+	c.fixed(&m.born, &m.value, &m.level, &m.last, &m.before, &m.recent, &m.roughness, m.held[:], &m.run.rarity)
+	c.fixed(&m.habits.fractional, &m.habits.negative, &m.habits.stillness, m.habits.steps[:])
+	c.counts(&m.counter.rises, &m.counter.falls)
+	c.fixed(&m.counter.counts, &m.counter.known, &m.counter.last, &m.counter.lastAt)
+	m.forecast.code(c)
+	m.roughMoments.code(c)
+	m.cycle.code(c)
+	m.relation.code(c)
+	m.excursion.code(c)
+	for b := range m.expectations {
+		m.expectations[b].code(c)
+	}
+	for i := range m.views {
+		m.views[i].code(c)
+	}
+}
+
+func (r *regression) code(c *coder) { c.fixed(r.weights[:], r.xx[:], r.xy[:], &r.count, r.used[:]) }
+func (m *moments) code(c *coder)    { c.fixed(m.second[:], m.fourth[:], &m.count) }
+func (s *spread) code(c *coder)     { c.fixed(&s.mean, &s.largest, &s.count) }
+
+func (cy *cycle) code(c *coder) {
+	c.fixed(&cy.proven, &cy.usual, &cy.offset, &cy.shift, &cy.shiftedAt, &cy.count, &cy.miss, &cy.levelMiss)
+	optional(c, &cy.calendar, (*calendar).code)
 }
 
 func (cal *calendar) code(c *coder) {
-	c.integer(&cal.hour)
-	c.counts(&cal.count, &cal.countBefore)
-	c.floats(&cal.sum)
-	for i := range length(c, &cal.means, keptHours) {
-		c.floats(&cal.means[i])
+	c.counts(&cal.slot)
+	c.fixed(&cal.origin, &cal.inSlot.sum, &cal.inSlot.count, &cal.inHour.sum, &cal.inHour.count, cal.daily[:], cal.weekly[:])
+	for i := range cal.days {
+		c.fixed(cal.days[i][:])
 	}
-	for i := range cal.cycles {
-		cycle := &cal.cycles[i]
-		if c.counts(&cycle.count); cycle.count > 0 {
-			c.floats(&cycle.miss, &cycle.flatMiss)
-			c.views(cycle.stray[:])
-		}
+	for i := range cal.weeks {
+		c.fixed(cal.weeks[i][:])
 	}
+}
+
+func (r *relation) code(c *coder) {
+	c.counts(&r.fitting)
+	c.fixed(r.history[:], &r.last)
+	r.fit.code(c)
+	r.change.code(c)
+}
+
+func (x *excursion) code(c *coder) {
+	upTo(c, &x.view, int64(len(viewKinds)-1))
+	upTo(c, &x.side, int64(down))
+	c.counts(&x.length, &x.tolerated)
+	c.fixed(&x.active, &x.bound, &x.pressure, &x.furthest, &x.worst, &x.began, &x.beganAt, &x.extreme, &x.offset, &x.spread, &x.shift, &x.entry)
+	for i := range x.past {
+		e := &x.past[i]
+		c.fixed(&e.at, &e.level, &e.extreme, &e.weight)
+	}
+}
+
+func (e *expectation) code(c *coder) {
+	c.fixed(&e.expected, &e.deviation, &e.capped, &e.unit)
+	e.spread.code(c)
+	e.moments.code(c)
 }
 
 func (v *view) code(c *coder) {
-	c.floats(&v.value, &v.mean, &v.records)
-	v.extent.code(c)
-	v.pending.code(c)
-	for i := range v.epoch {
-		v.epoch[i].code(c)
-	}
+	c.fixed(&v.value, &v.largest, &v.peak, &v.reach, v.limit[:], v.margin[:], &v.current, &v.samples, &v.turns, &v.squares)
+	v.tails[up].code(c)
+	v.tails[down].code(c)
 }
 
-func (e *extent) code(c *coder) {
-	if c.flag(&e.known); e.known {
-		c.floats(&e.low, &e.high)
-	}
-}
-
-// coder either writes the fields that it is shown or reads them, so that the two cannot disagree.
-type coder struct {
-	data            []byte // what is written so far, or still to be read
-	reading, broken bool
-}
-
-func (c *coder) views(views []view) {
-	for i := range views {
-		views[i].code(c)
-	}
-}
-
-func (c *coder) integer(field *int64) {
-	if !c.reading {
-		c.data = binary.AppendVarint(c.data, *field)
-	} else if value, size := binary.Varint(c.data); size > 0 {
-		*field, c.data = value, c.data[size:]
-	} else {
-		c.broken = true
-	}
-}
-
-// bounded codes a number from 0 to most.
-func (c *coder) bounded(value, most int64) int64 {
-	if c.integer(&value); value < 0 || value > most {
-		c.broken = true
-		return 0
-	}
-	return value
-}
-
-func (c *coder) counts(fields ...*int64) {
-	for _, field := range fields {
-		*field = c.bounded(*field, math.MaxInt64/2)
-	}
-}
-
-func (c *coder) flag(field *bool) {
-	var value int64
-	if *field {
-		value = 1
-	}
-	*field = c.bounded(value, 1) == 1
-}
-
-func (c *coder) floats(fields ...*float64) {
-	for _, field := range fields {
-		if !c.reading {
-			c.data = binary.BigEndian.AppendUint64(c.data, math.Float64bits(*field))
-		} else if bits := c.take(8); bits != nil {
-			*field = math.Float64frombits(binary.BigEndian.Uint64(bits))
-		}
-	}
-}
-
-func (c *coder) text(field *string) {
-	if size := c.bounded(int64(len(*field)), math.MaxInt32); c.reading {
-		*field = string(c.take(int(size)))
-	} else {
-		c.data = append(c.data, *field...)
-	}
-}
-
-func (c *coder) take(size int) (taken []byte) {
-	if size > len(c.data) {
-		c.broken = true
-		return nil
-	}
-	taken, c.data = c.data[:size], c.data[size:]
-	return taken
-}
-
-// length codes the length of a list, and returns it. A list that is being read is made that long.
-func length[T any](c *coder, list *[]T, most int64) int {
-	if size := c.bounded(int64(len(*list)), most); c.reading {
-		*list = make([]T, size)
-	}
-	return len(*list)
+func (t *tail) code(c *coder) {
+	upTo(c, &t.count, keptPeaks)
+	c.fixed(&t.least, t.peaks[:t.count])
 }

@@ -2,94 +2,74 @@ package anomaly
 
 import "math"
 
-const (
-	// A view keeps its extremes per epoch, so that it can forget the oldest.
-	epochs = 8
-
-	// minMargin is the least factor by which a record must be broken, however long it has stood.
-	minMargin = 1.05
-	// minSide is the least share of its range that a view allows on either side of its mean.
-	minSide = 0.1
-	// maxSurprise is where the first change of a constant ends up, instead of at infinity.
-	maxSurprise = 8
-)
-
-// extent is the range of some values.
-type extent struct {
-	low, high float64
-	known     bool
-}
-
-func (e extent) union(other extent) extent {
-	if !e.known {
-		return other
-	}
-	if !other.known {
-		return e
-	}
-	return extent{min(e.low, other.low), max(e.high, other.high), true}
-}
-
-// view is a moving average of some aspect of a metric, and the history of that average.
+// view is a moving average of a series' deviations, and how far that has gone before.
 type view struct {
-	value float64
+	value   float32
+	largest float32 // the input that weighs most in value
+	// peak is the furthest since value last changed sides, and reach is peak as it was a span ago.
+	// A slow drift so takes its limit along, and a sudden move does not.
+	peak, reach float32
 
-	extent          // of all epochs
-	mean    float64 // over the same history
-	records float64 // the logarithm of the number of independent values in that history
-	epoch   [epochs]extent
-	pending extent // of the current span
+	limit, margin [2]float32 // by side
+	// current says that the limits rest on all that has been learned. They are costly, and matter only beyond a record.
+	current bool
+
+	samples, turns int32 // turns counts the changes of side
+	squares        float64
+	tails          [2]tail
 }
 
-// feed moves the average over span inputs by the count-th, and returns the surprise of the result, which it then learns.
-func (v *view) feed(input float64, count, span, epochLength int64, rarity, noise float64) float64 {
-	v.value += (input - v.value) / float64(min(count, span))
-	surprise := v.surprise(v.value, rarity, noise)
-	v.learn(count, span, epochLength)
-	return surprise
+func newView() view {
+	never := float32(math.Inf(1))
+	return view{limit: [2]float32{never, never}, margin: [2]float32{1, 1}}
 }
 
-// surprise relates the distance of value from the mean to the furthest that chance explains.
-//
-// The furthest of n values lies where the tail has a probability of about 1/n. If the
-// tail falls off like a Gaussian's, a value r times as far has a probability of n^(-r²).
-// Setting that to e^(-rarity) gives the margin: wide while history is short, narrow later.
-func (v *view) surprise(value, rarity, noise float64) float64 {
-	if v.records == 0 {
-		return 0
-	}
-	side := v.high - v.mean
-	if value < v.mean {
-		side = v.mean - v.low
-	}
-	side = max(side, minSide*(v.high-v.low), noise)
-	margin := max(minMargin, math.Sqrt(rarity/v.records))
-	return min(math.Abs(value-v.mean)/(side*margin), maxSurprise)
+func (v *view) move(input, span float64) {
+	v.value += float32((input - float64(v.value)) / span)
+	v.largest = max(float32(math.Abs(input)), v.largest*float32(1-1/span))
 }
 
-// learn adds the current value, the count-th, to the history. It does so a span at a
-// time: an average moves in small steps, and would otherwise push its own range ahead of it.
-func (v *view) learn(count, span, epochLength int64) {
-	v.pending = v.pending.union(extent{v.value, v.value, true})
-	if count%span != 0 {
-		return
-	}
-	if count == span { // Until now the average was over fewer samples, and so more erratic.
-		v.pending = extent{v.value, v.value, true}
-	}
-	current := &v.epoch[count/epochLength%epochs]
-	if count%epochLength == 0 {
-		*current, v.extent = extent{}, extent{}
-		for _, e := range v.epoch {
-			v.extent = v.union(e)
-		}
-	}
-	*current = current.union(v.pending)
-	v.extent = v.union(v.pending)
-	v.pending = extent{}
+// bound is how far the view may go on a side.
+func (v *view) bound(s side) float64 {
+	return max(float64(v.limit[s]), s.sign()*float64(v.margin[s]*v.reach))
+}
 
-	independent := float64(min(count, epochs*epochLength) / span)
-	v.mean += (v.value - v.mean) / independent
-	v.mean = max(v.low, min(v.mean, v.high)) // The range forgets at once, the mean only gradually.
-	v.records = math.Log(independent)
+// stretch follows the peak, without learning it yet.
+func (v *view) stretch() {
+	if math.Abs(float64(v.value)) > math.Abs(float64(v.peak)) {
+		v.peak = v.value
+	}
+}
+
+func (v *view) keepPeak() {
+	s, size := sideOf(float64(v.peak)), float32(math.Abs(float64(v.peak)))
+	v.tails[s].add(size)
+	v.limit[s] = max(v.limit[s], v.margin[s]*min(size, float32(v.tails[s].record())))
+	v.peak, v.reach = v.value, 0
+}
+
+// learn takes in the current value, the age-th.
+func (v *view) learn(age, span int64) {
+	v.samples++
+	v.squares += float64(v.value) * float64(v.value)
+	if float64(v.value)*float64(v.peak) > 0 {
+		v.stretch()
+	} else {
+		v.keepPeak()
+		v.turns++
+	}
+	if age&(max(4, span)-1) == 0 {
+		v.reach = v.peak
+	}
+}
+
+func (v *view) clear() { v.value, v.largest, v.peak, v.reach = 0, 0, 0, 0 }
+
+// forget halves a history that has grown to twice the memory.
+func (v *view) forget(memory float64) {
+	if float64(v.samples) >= 2*memory {
+		v.tails[up].halve()
+		v.tails[down].halve()
+		v.samples, v.turns, v.squares = v.samples/2, v.turns/2, v.squares/2
+	}
 }

@@ -19,6 +19,9 @@ func (s Series) String() string {
 	if high := rounded(s.High, digits); high != expected {
 		expected += " to " + high
 	}
+	if s.Value > s.Low && s.Value < s.High { // It has frozen, begun to flutter, or been off on average.
+		return fmt.Sprintf("%s was %s, within %s, but did not move as it usually does", series.PromQL(s.Name), rounded(s.Value, digits), expected)
+	}
 	return fmt.Sprintf("%s was %s, where %s was expected", series.PromQL(s.Name), rounded(s.Value, digits), expected)
 }
 

@@ -2,7 +2,6 @@ package main_test
 
 import (
 	"encoding/json"
-	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -114,24 +113,6 @@ func TestDetectKeepsMergedStreamsApart(t *testing.T) {
 	got := command(t, "detect", "--in", file).start().succeed()
 	if strings.Count(got, ",1\n") != 1 || !strings.HasSuffix(got, ",1\n") {
 		t.Errorf("want only the last sample to be an anomaly:\n%s", got)
-	}
-}
-
-func TestDetectWarnsOfWhatItCannotScore(t *testing.T) {
-	var streams, metrics strings.Builder
-	for i := range 4097 {
-		fmt.Fprintf(&streams, "2024-01-01,source=%d,1\n", i)
-		fmt.Fprintf(&metrics, ",m%d", i)
-	}
-	for want, input := range map[string]string{
-		"Too many streams": "time,tags,a\n" + streams.String(),
-		"Too many metrics": "time" + metrics.String() + "\n" + strings.Repeat("2024-01-01"+strings.Repeat(",1", 4097)+"\n", 2),
-	} {
-		step := command(t, "detect", "--in", fileWith(t, input)).start()
-		step.succeed()
-		if log := step.stderr.String(); strings.Count(log, "Too many") != 1 || !strings.Contains(log, want) {
-			t.Errorf("the log is %q, want only %q, once", log, want)
-		}
 	}
 }
 

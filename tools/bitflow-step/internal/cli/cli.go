@@ -56,11 +56,7 @@ An endpoint of --in or --out is one of these. A prefix of csv+ or bin+ sets an o
 		collectCommand(),
 		replayCommand(),
 		scrapeCommand(),
-		processorCommand(&cobra.Command{
-			Use:     "detect",
-			Short:   "Add the metrics anomaly_score (0 to 1) and anomaly (0 or 1) to each sample",
-			Example: "  bitflow-step detect --in cpu.csv",
-		}, always(step.Detect)),
+		detectCommand(),
 		aggregateCommand(),
 		processorCommand(&cobra.Command{
 			Use:     "merge",

@@ -1,134 +1,107 @@
 package step
 
 import (
+	"errors"
 	"fmt"
-	"math"
-	"slices"
 	"time"
 
-	"github.com/hashicorp/golang-lru/v2/simplelru"
 	"go.uber.org/zap"
-	"golang.org/x/time/rate"
 
 	"bitflow.com/bitflow/libs/anomaly"
+	"bitflow.com/bitflow/libs/incident"
 	"bitflow.com/bitflow/libs/sdk"
 	"bitflow.com/bitflow/libs/stream"
-	"bitflow.com/bitflow/tools/bitflow-step/internal/state"
+	"bitflow.com/bitflow/tools/bitflow-step/internal/capacity"
 )
 
-// verdictMetrics are what Detect adds to a sample.
-var verdictMetrics = []string{"anomaly_score", "anomaly"}
+// crowdedFor is how long Detect stays degraded after it has had no room for a series. Sources may send that rarely.
+const crowdedFor = 10 * time.Minute
 
-const (
-	// maxStreams bounds the memory of Detect. The stream that has been silent longest makes room.
-	maxStreams  = 1024
-	detectState = "detect/1"
-)
+// Detect finds incidents.
+type Detect struct {
+	Tuning anomaly.Tuning
+	// Incidents has it write those, and not each sample with its score.
+	Incidents bool
+	// Explain names the series that is most to blame, on each sample that is an anomaly.
+	Explain bool
+}
 
 type detect struct {
-	rt      *sdk.Runtime
-	streams *simplelru.LRU[streamKey, *scoredStream]
-	// Beyond a bound, scores are zero, which would pass for a healthy system.
-	crowded, wide rate.Sometimes
+	*Detect
+	rt       *sdk.Runtime
+	streams  *anomaly.Streams
+	verdicts verdicts
+
+	unjudged, unwritten *tally
+	crowded             time.Duration // for how much longer
 }
 
-// streamKey leaves out the address in a source list: a source that moves is still the same, and keeps its model.
-type streamKey struct {
-	Input  int
-	Source string // the tag
-}
-
-// Detect adds an anomaly score and an anomaly flag to each sample.
-func Detect(rt *sdk.Runtime) (sdk.Step, error) {
-	streams, err := simplelru.NewLRU[streamKey, *scoredStream](maxStreams, nil)
-	return &detect{rt: rt, streams: streams, crowded: rate.Sometimes{Interval: time.Hour}, wide: rate.Sometimes{Interval: time.Hour}}, err
+// New makes the step.
+func (d *Detect) New(rt *sdk.Runtime) (sdk.Step, error) {
+	streams := anomaly.NewStreams(&d.Tuning)
+	streams.Capacity = capacity.Bytes
+	unjudged, unjudgedErr := newTally(rt, "bitflow_detect_unjudged_samples_total", "Samples with series that were not judged, as there is no memory for them")
+	unwritten, err := newTally(rt, "bitflow_detect_unwritten_verdicts_total", "Scores and incidents left out, as a sample's header or tags are at the limit")
+	return &detect{Detect: d, rt: rt, streams: streams, unjudged: unjudged, unwritten: unwritten}, errors.Join(unjudgedErr, err)
 }
 
 func (d *detect) Process(from sdk.Source, s *stream.Sample) error {
-	source, _ := s.Tags.Get(sourceTag)
-	key := streamKey{from.Input, source}
-	scored, ok := d.streams.Get(key)
-	if !ok {
-		scored = &scoredStream{detector: new(anomaly.Detector)}
-		if evicted := d.streams.Add(key, scored); evicted {
-			d.crowded.Do(func() {
-				d.rt.Log().Warn("Too many streams: forgetting the model of the one that was silent longest", zap.Int("most", maxStreams))
-			})
+	result := d.streams.Observe(from.Input, s)
+	if d.streams.Refused() {
+		d.unjudged.add(1, zap.String("source", from.Name))
+		if d.crowded == 0 {
+			d.reportCrowding()
 		}
+		d.crowded = crowdedFor
 	}
-	if err := scored.score(s); err != nil {
-		return err
+	if d.Incidents {
+		return d.emit(result.Incident)
 	}
-	if len(scored.metrics) > anomaly.MaxMetrics {
-		d.wide.Do(func() {
-			d.rt.Log().Warn("Too many metrics: some are not scored", zap.String("source", from.Name), zap.Int("most", anomaly.MaxMetrics))
-		})
+	if err := d.verdicts.add(s, &result, d.Explain); err != nil {
+		d.unwritten.add(1, zap.Error(err))
 	}
 	return d.rt.Emit(s)
 }
 
-type savedStream struct {
-	Key      streamKey
-	Detector *anomaly.Detector
-}
-
-func (d *detect) Save() ([]byte, error) {
-	var saved []savedStream
-	for _, key := range d.streams.Keys() {
-		scored, _ := d.streams.Peek(key)
-		saved = append(saved, savedStream{key, scored.detector})
+func (d *detect) emit(i *incident.Incident) error {
+	if i == nil {
+		return nil
 	}
-	return state.Encode(detectState, saved)
-}
-
-func (d *detect) Restore(encoded []byte) error {
-	var saved []savedStream
-	if err := state.Decode(detectState, encoded, &saved); err != nil {
-		return err
+	// A restart from an older checkpoint would open the incident again under another id, or bring it back.
+	if i.State != incident.Ongoing {
+		d.rt.RequestCheckpoint()
 	}
-	for _, s := range saved {
-		d.streams.Add(s.Key, &scoredStream{detector: s.Detector})
+	s, err := i.Sample()
+	if err == nil {
+		err = checkTags(s.Tags)
 	}
-	return nil
+	if err != nil {
+		d.unwritten.add(1, zap.Error(err))
+		return nil
+	}
+	return d.rt.Emit(s)
 }
 
-type scoredStream struct {
-	detector *anomaly.Detector
-	in, out  *stream.Header
-	metrics  []string // of in, without the verdict of an earlier detector
-	columns  []int    // of metrics in in
-}
-
-func (c *scoredStream) score(s *stream.Sample) error {
-	if !s.Header.Equal(c.in) {
-		if err := c.changeHeader(s.Header); err != nil {
-			return err
+func (d *detect) Tick(time.Time) (time.Duration, error) {
+	if d.crowded > 0 {
+		if d.crowded -= time.Second; d.crowded == 0 {
+			d.rt.SetDegraded("TooManyStreams", "")
 		}
 	}
-	for i, column := range c.columns {
-		s.Values[i] = s.Values[column]
-	}
-	s.Values = s.Values[:len(c.columns)]
-
-	result := c.detector.Observe(s.Time, c.metrics, s.Values)
-	flag := 0.0
-	if result.Anomaly {
-		flag = 1
-	}
-	s.Header = c.out
-	s.Values = append(s.Values, math.Round(result.Score*1e4)/1e4, flag) // Further digits only clutter CSV.
-	return nil
-}
-
-func (c *scoredStream) changeHeader(in *stream.Header) (err error) {
-	c.in, c.metrics, c.columns = in, nil, nil
-	for column, name := range in.Metrics() {
-		if !slices.Contains(verdictMetrics, name) {
-			c.metrics, c.columns = append(c.metrics, name), append(c.columns, column)
+	for _, i := range d.streams.Wait(time.Second) {
+		if d.Incidents {
+			if err := d.emit(i); err != nil {
+				return 0, err
+			}
 		}
 	}
-	if c.out, err = stream.NewHeader(slices.Concat(c.metrics, verdictMetrics)...); err != nil {
-		return fmt.Errorf("add the anomaly metrics: %w", err)
-	}
-	return nil
+	return time.Second, nil
 }
+
+func (d *detect) reportCrowding() {
+	streams, series := d.streams.Size()
+	d.rt.SetDegraded("TooManyStreams", fmt.Sprintf(
+		"its memory holds %d series of %d streams, and further ones are not judged; raise its memory limit, or choose series with --only", series, streams))
+}
+
+func (d *detect) Close() error { return errors.Join(d.unjudged.Close(), d.unwritten.Close()) }

@@ -10,7 +10,6 @@ import (
 	"testing"
 	"time"
 
-	"bitflow.com/bitflow/libs/anomaly"
 	"bitflow.com/bitflow/tools/bitflow-step/internal/aggregate"
 	"bitflow.com/bitflow/tools/bitflow-step/internal/call"
 	"bitflow.com/bitflow/tools/bitflow-step/internal/database"
@@ -22,10 +21,8 @@ import (
 // states like those in testdata, so these files are never written again.
 func TestReleasedStatesAreReadInFull(t *testing.T) {
 	at, tags := time.Unix(1, 0).UTC(), map[string]string{"k": "v"}
-	detector := new(anomaly.Detector)
-	detector.Observe(at, nil, nil)
 	for kind, want := range map[string]any{
-		detectState: []savedStream{{streamKey{1, "a"}, detector}},
+		detectStateV1: []savedStreamV1{{streamKeyV1{1, "a"}, detectorV1("\x01\x02\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\xb8\x1c\x33\xc1")}},
 		aggregateState: []*window.Window[aggregate.Summary]{{
 			Input: 1, Tags: tags, Start: at, Samples: 2,
 			Content: aggregate.Summary{Metrics: []aggregate.Metric{{Name: "a", Min: 1, Max: 2, Sum: 3, Count: 2}}},

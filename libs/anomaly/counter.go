@@ -1,0 +1,68 @@
+package anomaly
+
+import "regexp"
+
+const (
+	// provingRises is how often a series must rise, and never fall, to be taken for a counter.
+	provingRises = 8
+	// mostFalls ends that for good. So does one fall for every risesPerFall rises.
+	mostFalls, risesPerFall = 8, 256
+)
+
+// untypedCounters are node_exporter's. Nothing on its page says that they count, and some rise too rarely to show it.
+var untypedCounters = regexp.MustCompile(`^node_(vmstat_(oom_kill|pg|pswp)|netstat_[A-Za-z0-9]+_(In|Out|Listen|Retrans|Rcvbuf|Sndbuf))`)
+
+// counter tells whether a series counts up. One that does is judged by its rate, as its level is always new.
+type counter struct {
+	counts       bool
+	rises, falls int64
+
+	known                 bool
+	last, lastAt          float64 // the latest reading, and its time
+	before, secondsBefore float64 // the reading before that
+}
+
+func newCounter(name string) counter {
+	if untypedCounters.MatchString(name) {
+		return counter{rises: provingRises}
+	}
+	return counter{}
+}
+
+// read returns what is to be judged of a reading, and whether that has become another kind of number.
+// Rate is what it returned the last time. A series that is out of its range proves nothing by rising.
+func (c *counter) read(reading, rate float64, out bool, at *clock) (value float64, changed bool) {
+	if c.falls == mostFalls || !c.known {
+		c.known, c.last, c.lastAt = true, reading, at.now
+		return reading, false
+	}
+	c.before, c.secondsBefore = c.last, at.now-c.lastAt
+	if c.secondsBefore <= 0 {
+		c.secondsBefore = at.interval
+	}
+	c.last, c.lastAt = reading, at.now
+
+	switch {
+	case c.counts && reading >= 0 && reading < c.before/2 && c.rises >= 2*provingRises: // It has been reset.
+		c.before = reading - rate*c.secondsBefore
+	case reading < c.before:
+		if c.falls++; c.falls > c.rises/risesPerFall {
+			c.falls = mostFalls
+		}
+	case reading > c.before && !out:
+		c.rises++
+	}
+	counted := c.counts
+	if c.counts = c.rises >= provingRises && c.falls < mostFalls; c.counts {
+		reading = bounded((reading - c.before) / c.secondsBefore)
+	}
+	return reading, c.counts != counted
+}
+
+// reading returns what the latest reading would have been, had read made value of it.
+func (c *counter) reading(value float64) float64 {
+	if c.counts {
+		return c.before + value*c.secondsBefore
+	}
+	return value
+}

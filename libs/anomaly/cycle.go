@@ -1,0 +1,64 @@
+package anomaly
+
+import "math"
+
+const (
+	// provenAfter is how many values a calendar must have predicted before it has a say,
+	// and provenShare how much of the variance it may leave.
+	provenAfter, provenShare = 288, 0.7
+)
+
+// cycle is a series' calendar, and whether that predicts it. Otherwise its views would only be further chances for a false alarm.
+type cycle struct {
+	calendar *calendar // nil for a series' first values, as many come and go
+	proven   bool
+
+	daily, usual float64 // of the current sample
+	offset       float64 // the mean error
+	// shift is how far the level has moved, and shiftedAt when. The calendar takes days to follow.
+	shift, shiftedAt float64
+
+	count, miss, levelMiss float64 // the mean squared errors with the calendar, and without
+}
+
+// expect returns what is usual now, and what was at the value before. Either may be NaN.
+func (c *cycle) expect(m *model, at *clock) (usual, before float64) {
+	before = c.usual
+	if c.calendar == nil {
+		if c.daily, c.usual = math.NaN(), math.NaN(); m.age >= 16 {
+			c.calendar = newCalendar(m.value, at.slot)
+		}
+		return c.usual, before
+	}
+	c.daily, c.usual = c.calendar.usual(at)
+	c.usual += c.offset
+	if c.shift != 0 {
+		if deviation := m.value - c.usual; math.Abs(deviation-c.shift) < math.Abs(deviation) {
+			c.usual += c.shift
+		}
+		if at.elapsed-c.shiftedAt > keptDays*day {
+			c.shift = 0
+		}
+	}
+	return c.usual, before
+}
+
+// record gets every value, those of incidents too: the medians pass over them, unless they come at that time on most days.
+func (c *cycle) record(m *model) {
+	if c.calendar != nil {
+		c.calendar.learn(m.value, c.daily)
+	}
+}
+
+func (c *cycle) learn(m *model) {
+	level, usual := &m.expectations[byLevel], &m.expectations[byCalendar]
+	if !usual.known {
+		return
+	}
+	c.offset += usual.clipped(usual.deviation) / recall
+	c.count = min(c.count+1, recall)
+	most := squared(2 * level.unit)
+	c.miss += (min(most, squared(usual.deviation)) - c.miss) / c.count
+	c.levelMiss += (min(most, squared(level.deviation)) - c.levelMiss) / c.count
+	c.proven = c.count > provenAfter && c.miss < provenShare*c.levelMiss
+}

@@ -1,0 +1,196 @@
+package anomaly
+
+import "math"
+
+// shape is what a view takes of a deviation.
+type shape uint8
+
+const (
+	signed shape = iota
+	rough        // its size, against the usual size: a series that starts to flutter, or freezes
+	held         // the least of the last three: what has lasted
+)
+
+type viewKind struct {
+	basis basis
+	shape shape
+	span  int64
+}
+
+// viewKinds has short spans before long ones. Checkpoints hold the views in this order.
+var viewKinds = [...]viewKind{
+	{byLevel, signed, 1}, {byForecast, signed, 1}, {byCalendar, signed, 1}, {byLevel, held, 1},
+	{byLevel, signed, 4}, {byCalendar, signed, 4},
+	{byLevel, signed, 16}, {byCalendar, signed, 16}, {byForecast, rough, 16},
+	{byLevel, signed, 64}, {byCalendar, signed, 64}, {byForecast, rough, 64},
+	{byLevel, signed, 256},
+	{byPeers, signed, 1}, {byPeers, signed, 8},
+}
+
+const (
+	firstPeerView = 13
+	// loneSpikes is how many of its largest inputs must be needed to take an average out.
+	loneSpikes = 1.9
+	// clusterRarity is taken off each error in a run, as real errors come in clusters.
+	clusterRarity = 2
+)
+
+// plainView is the view that has each deviation as it is.
+var plainView = [bases]int{byLevel: 0, byForecast: 1, byCalendar: 2, byPeers: firstPeerView}
+
+// verdict is how a series stands at the current sample. A ratio is a view's value over its bound, so from 1 on it is an alarm.
+type verdict struct {
+	// ratio, view, side and bound are those of the shortest view that raises an alarm, or else of the one that is nearest to it.
+	ratio float64
+	view  int
+	side  side
+	bound float64
+
+	highest float64 // of all ratios
+	alone   float64 // ratio before the peers had their say
+	plain   float64 // the sum of the plain views' ratios
+	// together is set where the series is not far out itself, but many are at once.
+	together bool
+}
+
+// blame ranks series. Where two have parted, it is higher for the one that has also left its own past.
+func (v *verdict) blame() float64 { return v.highest + v.plain }
+
+func (v *verdict) consider(view int, s side, size, bound float64) {
+	ratio := size / bound
+	v.highest = max(v.highest, ratio)
+	if ratio > v.ratio && (v.ratio < 1 || viewKinds[view].span <= viewKinds[v.view].span) {
+		v.ratio, v.view, v.side, v.bound = ratio, view, s, bound
+	}
+}
+
+// ready reports whether the views of a basis take the current sample.
+func (m *model) ready(b basis) bool {
+	e := &m.expectations[b]
+	return e.known && e.count >= fewestPeaks && (b != byPeers || m.relation.fitting == 0)
+}
+
+// counts reports whether they may also raise an alarm.
+func (m *model) counts(b basis) bool {
+	switch b {
+	case byCalendar:
+		return m.cycle.proven
+	case byPeers: // Between near twins, the smallest difference is unusual, and means nothing.
+		return math.Abs(m.expectations[b].deviation) >= m.expectations[byLevel].mean/2
+	default:
+		return true
+	}
+}
+
+func (m *model) input(kind *viewKind) float64 {
+	e := &m.expectations[kind.basis]
+	switch {
+	case kind.shape == rough:
+		return math.Abs(e.capped) - m.roughness
+	case kind.shape == held:
+		return max(0, min(e.deviation, m.held[0], m.held[1])) + min(0, max(e.deviation, m.held[0], m.held[1]))
+	case kind.span == 1:
+		return e.deviation
+	}
+	return e.capped
+}
+
+func (m *model) findLimits(view int, at *moment) {
+	kind := &viewKinds[view]
+	e := &m.expectations[kind.basis]
+	input := &e.moments
+	if kind.shape == rough {
+		input = &m.roughMoments
+	}
+	m.views[view].findLimits(float64(kind.span), at.rarity, max(unitSpreads*e.mean, m.floor, tiny), input)
+}
+
+// judge moves some of the views, and adds them to the verdict.
+func (m *model) judge(from, to int, at *moment) {
+	for i := from; i < to; i++ {
+		kind, v := &viewKinds[i], &m.views[i]
+		if !m.ready(kind.basis) {
+			continue
+		}
+		e, span := &m.expectations[kind.basis], float64(kind.span)
+		v.move(m.input(kind), span)
+		if !m.counts(kind.basis) {
+			continue
+		}
+		s, size := sideOf(float64(v.value)), math.Abs(float64(v.value))
+		if !v.current && size > v.tails[s].record() {
+			m.findLimits(i, at)
+		}
+		bound, least := v.bound(s), m.rule.minChange.of(e.expected)
+		switch {
+		case kind.shape == rough && s == down:
+			if m.roughness <= max(m.floor, least) {
+				continue
+			}
+			least = 0
+		case math.Abs(e.deviation) <= m.floor:
+			continue
+		case kind.span > 1: // One or two spikes are for the plain view to judge.
+			least = max(least, loneSpikes*float64(v.largest)/span)
+		case i == plainView[byLevel] && m.habits.steps[1] == 0 && !m.rule.sure:
+			bound = min(bound, m.firstChangeBound(at))
+		case m.rule.sure && kind.basis == byLevel:
+			bound = min(bound, sureBound(v, kind, s, least))
+		case kind.shape == held:
+			continue
+		}
+		bound = max(bound, least)
+		m.verdict.consider(i, s, size, bound)
+		if i == plainView[kind.basis] {
+			m.verdict.plain += size / bound
+		}
+	}
+}
+
+// firstChangeBound is for a series that has been constant. Many rest at zero and blip now and then, so
+// there one value alone counts only if a blip that rare could not add up to too many false alarms.
+func (m *model) firstChangeBound(at *moment) float64 {
+	if m.level == 0 && math.Log(4*float64(m.age)) < at.rarity {
+		return math.Inf(1)
+	}
+	return max(math.Abs(m.level)/2, m.expectations[byLevel].unit)
+}
+
+// sureBound is for a series of which a preset knows what a large change is. A short history of a bursty series cannot tell.
+func sureBound(v *view, kind *viewKind, s side, minChange float64) float64 {
+	if kind.shape != held {
+		minChange *= 5
+	}
+	return max(minChange, 2*v.tails[s].record(), 2*s.sign()*float64(v.reach))
+}
+
+// run is the forecast's latest errors, for as long as they are extreme and on one side. Each alone may be a heavy tail's
+// doing. But in noise they are independent, so their rarities add up, and a few are enough even when little has been learned.
+type run struct {
+	rarity float64 // negative for the lower side
+	length int64
+}
+
+func (m *model) judgeRun(at *moment) {
+	e, view := &m.expectations[byForecast], plainView[byForecast]
+	if !e.known || m.excursion.active {
+		return
+	}
+	s, size := sideOf(e.deviation), math.Abs(e.deviation)
+	t, least := &m.views[view].tails[s], max(m.floor, m.rule.minChange.of(e.expected))
+	rarity := 0.0
+	if size > least {
+		rarity = t.rarity(size, float64(m.views[view].samples+1), e.unit)
+	}
+	if rarity <= 0 || m.run.rarity*e.deviation < 0 {
+		m.run = run{}
+	}
+	if rarity <= 0 {
+		return
+	}
+	m.run.rarity += s.sign() * max(0, rarity-clusterRarity)
+	m.run.length++
+	if ratio := math.Abs(m.run.rarity) / (at.rarity + viewsRarity); m.run.length > 1 && ratio >= 1 && m.verdict.ratio < 1 {
+		m.verdict.ratio, m.verdict.view, m.verdict.side, m.verdict.bound = ratio, view, s, max(least, t.peak(1))
+	}
+}

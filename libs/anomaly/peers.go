@@ -1,0 +1,135 @@
+package anomaly
+
+import "math/bits"
+
+const (
+	maxPeers = terms - 1
+	// historyBits is how many samples likeness is judged on, and how often it is.
+	historyBits = 256
+	// leastLikeness is five standard deviations of the likeness of unrelated series.
+	leastLikeness = 40
+	// candidates is how many series each is compared with at a time, which keeps the cost linear.
+	candidates = 512
+	// fitValues is how many values a new relation is fitted to before it is judged by.
+	fitValues = 96
+)
+
+// history has a bit for each of the last samples: whether the series was above its recent mean.
+type history [historyBits / 64]uint64
+
+func (h *history) likeness(other *history) int {
+	differing := 0
+	for i, word := range h {
+		differing += bits.OnesCount64(word ^ other[i])
+	}
+	return max(differing-historyBits/2, historyBits/2-differing) // Opposites are as useful as twins.
+}
+
+// varies tells a series that moves from one that is flat or only rises. All of those look alike.
+func (h *history) varies() bool { return h.likeness(new(history)) < historyBits*9/32 }
+
+// relation predicts a series from the current values of those that move with it.
+type relation struct {
+	history history
+	peers   [maxPeers]*model
+	fit     regression
+	inputs  [terms]float64
+	fitting int64 // values to go
+	// last is the deviation before this one, and change the spread of the differences.
+	last   float64
+	change spread
+}
+
+func (r *relation) mark(sample int64, above bool) {
+	word, bit := &r.history[sample%historyBits/64], uint64(1)<<(sample%64)
+	if *word &^= bit; above {
+		*word |= bit
+	}
+}
+
+// seeAmongPeers compares the current value with those of the peers, once all have been seen.
+func (m *model) seeAmongPeers(at *moment) {
+	r := &m.relation
+	if r.peers[0] == nil || !m.expectations[byLevel].known {
+		return
+	}
+	outByPeers := m.excursion.active && viewKinds[m.excursion.view].basis == byPeers
+	for i, peer := range r.peers {
+		if peer == nil {
+			break
+		}
+		// A peer that is out of its own range would make this series look wrong.
+		if peer.seenAt != at.samples || (peer.verdict.alone >= 1 || peer.excursion.active) && !outByPeers {
+			return
+		}
+		r.inputs[i] = peer.value - peer.level
+	}
+	r.inputs[maxPeers] = 1
+	m.expect(byPeers, m.level+r.fit.predict(&r.inputs))
+	m.judge(firstPeerView, len(viewKinds), at)
+}
+
+func (r *relation) learn(m *model) {
+	level, e := &m.expectations[byLevel], &m.expectations[byPeers]
+	if !e.known {
+		return
+	}
+	r.fit.learn(&r.inputs, level.deviation, min(level.weight(), e.weight()))
+	r.change.learn(e.deviation - r.last)
+	r.last = e.deviation
+	if r.fitting == 0 {
+		return
+	}
+	if r.fitting--; r.fitting%16 == 0 {
+		r.fit.solve()
+	}
+	if r.fitting == fitValues/3 { // The errors so far were those of a fit to too little.
+		e.spread, e.moments, r.change = spread{}, moments{}, spread{}
+	}
+}
+
+func (m *model) setPeers(peers [maxPeers]*model) {
+	m.relation = relation{history: m.relation.history, peers: peers, fitting: fitValues}
+	for i := firstPeerView; i < len(m.views); i++ {
+		m.views[i] = newView()
+	}
+}
+
+// findPeers gives each series those that are most like it. What is learned of a relation is lost when the peers
+// change, so they do only to become more. Each round looks at other candidates.
+func findPeers(models []*model, round int) {
+	var varied []*model
+	var histories []history
+	for _, m := range models {
+		if m.relation.history.varies() && !m.excursion.active {
+			varied, histories = append(varied, m), append(histories, m.relation.history)
+		}
+	}
+	tried := min(len(varied), candidates)
+	for i, m := range varied {
+		if m.relation.peers[maxPeers-1] != nil {
+			continue
+		}
+		var best [maxPeers]*model
+		var likeness [maxPeers]int
+		found := 0
+		other := (i + round*tried + len(varied) - tried/2) % len(varied)
+		for range tried {
+			if other++; other == len(varied) {
+				other = 0
+			}
+			l := histories[i].likeness(&histories[other])
+			if l < leastLikeness || l <= likeness[maxPeers-1] || other == i {
+				continue
+			}
+			at := min(found, maxPeers-1)
+			for ; at > 0 && likeness[at-1] < l; at-- {
+				best[at], likeness[at] = best[at-1], likeness[at-1]
+			}
+			best[at], likeness[at], found = varied[other], l, min(found+1, maxPeers)
+		}
+		if found > 0 && m.relation.peers[found-1] == nil {
+			m.setPeers(best)
+		}
+	}
+}

@@ -1,0 +1,125 @@
+package anomaly
+
+import "math"
+
+const (
+	// mostUnrest is what one series can add, so that it takes several.
+	mostUnrest = 9
+	// unrestAfter is when peers have been found and fitted.
+	unrestAfter = historyBits + fitValues
+	// leastUnrest is the root mean square, in units, that the series must reach together.
+	leastUnrest = 1.3
+	// unrestEvery is how many samples a source must usually go without such unrest for it to be an alarm.
+	unrestEvery = 500
+)
+
+// unrest is how far the series of a source are off at once. A fault often moves many, each by less than would be an alarm.
+type unrest struct {
+	// The means of the first three powers of what a series adds. They say how far independent series go together.
+	powers  [3]float64
+	samples int64
+	// peaks keeps a source whose series always burst together from raising an alarm each time.
+	peaks tail
+	peak  float64
+	past  [8]float64 // when it raised the last alarms, the latest first
+}
+
+// unrest returns a series' squared deviations from its own past and from its peers, in units. What it lacks, the forecast stands in for.
+func (m *model) unrest() (own, amongPeers float64) {
+	forecast := &m.expectations[byForecast]
+	if !forecast.known || m.excursion.active {
+		return 0, 0
+	}
+	least := max(m.floor, m.rule.minChange.of(forecast.expected))
+	square := func(deviation, unit float64) float64 {
+		if math.Abs(deviation) <= least {
+			return 0
+		}
+		return min(squared(compress(math.Abs(deviation)/unit)), mostUnrest)
+	}
+	own = square(forecast.deviation, forecast.unit)
+	amongPeers = own
+	if e := &m.expectations[byPeers]; m.ready(byPeers) {
+		amongPeers = (square(e.deviation, e.unit) + square(e.deviation-m.relation.last, max(unitSpreads*m.relation.change.mean, tiny))) / 2
+	}
+	if e := &m.expectations[byCalendar]; m.ready(byCalendar) && m.cycle.proven {
+		own = (own + square(e.deviation, e.unit)) / 2
+	}
+	return own, amongPeers
+}
+
+// judge returns the ratio of the unrest to its limit. From 1 on, it raises an alarm for each series that has a part in it.
+func (u *unrest) judge(models []*model, at *moment) float64 {
+	if len(models) < fewestPeaks {
+		return 0
+	}
+	var own, amongPeers float64
+	var powers [3]float64
+	for _, m := range models {
+		a, b := m.unrest()
+		own, amongPeers = own+a, amongPeers+b
+		q := (a + b) / 2
+		powers[0], powers[1], powers[2] = powers[0]+q, powers[1]+q*q, powers[2]+q*q*q
+	}
+	// A surge of load moves all series and keeps their relations. It takes both to be off.
+	n := float64(len(models))
+	level := math.Sqrt(math.Sqrt(own*amongPeers) / n)
+	ratio := 0.0
+	if u.samples >= unrestAfter && level > 1 {
+		ratio = level / u.limit(n, at)
+	}
+	u.learn(level, &powers, n, at)
+	if ratio < 1 || u.isScheduled(at.now) {
+		return min(ratio, level/leastUnrest, 0.9)
+	}
+	for _, m := range models {
+		if e := &m.expectations[byForecast]; e.known && m.verdict.ratio < 1 && !m.excursion.active {
+			if bound := max(e.unit, m.rule.minChange.of(e.expected)); math.Abs(e.deviation) > bound {
+				m.verdict.ratio, m.verdict.view, m.verdict.side, m.verdict.bound = ratio, plainView[byForecast], sideOf(e.deviation), bound
+				m.verdict.together = true
+			}
+		}
+	}
+	return ratio
+}
+
+func (u *unrest) limit(n float64, at *moment) float64 {
+	// A Gaussian cause that all series share stays below the first, and independent series of any shape below the second.
+	shared := leastUnrest * math.Pow(at.sourceRarity/-math.Log(sensitivities[normal].perSample), 0.25)
+	independent := u.powers[0] + bennett(n*(u.powers[1]-squared(u.powers[0])), u.powers[2]/max(u.powers[1], tiny), at.sourceRarity)/n
+	frequent := 0.0
+	if rank := int32(min(float64(u.samples)/unrestEvery*math.Exp(-at.sourceRarity)/sensitivities[normal].perSample, keptPeaks)); rank < keptPeaks {
+		frequent = leastMargin * u.peaks.peak(rank)
+	}
+	return max(shared, math.Sqrt(independent), frequent)
+}
+
+func (u *unrest) learn(level float64, powers *[3]float64, n float64, at *moment) {
+	if u.samples++; float64(u.samples) >= 2*at.memory() {
+		u.samples /= 2
+		u.peaks.halve()
+	}
+	for i, sum := range powers {
+		u.powers[i] += (sum/n - u.powers[i]) / float64(min(u.samples, recall))
+	}
+	if u.peak = max(u.peak, level); u.samples%16 == 0 {
+		if u.samples > leastAge {
+			u.peaks.add(float32(u.peak))
+		}
+		u.peak = 0
+	}
+}
+
+// isScheduled notes an alarm, and reports whether there has been one at this time on two earlier days, as from a nightly job.
+func (u *unrest) isScheduled(now float64) bool {
+	days := 0
+	for _, at := range u.past {
+		if at != 0 && now-at < week && sameTimeOfDay(now, at) {
+			days++
+		}
+	}
+	if math.Abs(now-u.past[0]) > hour {
+		push(u.past[:], now)
+	}
+	return days >= 2
+}
