@@ -2,6 +2,7 @@ package podstate
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -10,6 +11,11 @@ import (
 	apiv1 "bitflow.com/bitflow/libs/api/v1"
 	"bitflow.com/bitflow/libs/names"
 )
+
+// ReasonRecovered is that of a pod or a step that has been degraded, and is so no longer.
+const ReasonRecovered = "Recovered"
+
+var camelCase = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9]{0,127}$`)
 
 func (p *Pod) readAgent(pod *corev1.Pod) {
 	for _, volume := range pod.Spec.Volumes {
@@ -22,8 +28,11 @@ func (p *Pod) readAgent(pod *corev1.Pod) {
 	if !p.Agent || p.Ended() || !agentRuns(pod) {
 		return
 	}
-	if condition := connected(pod); condition != nil && apiv1.Connectivity(condition.Reason).Valid() {
+	if condition := reported(pod, apiv1.PodConnected); condition != nil && apiv1.Connectivity(condition.Reason).Valid() {
 		p.Connectivity, p.ConnectivityMessage = apiv1.Connectivity(condition.Reason), condition.Message
+	}
+	if condition := reported(pod, apiv1.PodDegraded); condition != nil && condition.Status == corev1.ConditionTrue {
+		p.Degraded = Trouble{validReason(condition.Reason), condition.Message}
 	}
 }
 
@@ -36,7 +45,30 @@ func NextConnected(pod *corev1.Pod, connectivity apiv1.Connectivity, message str
 	if connectivity == apiv1.ConnectivityFull {
 		next.Status = corev1.ConditionTrue
 	}
-	last := connected(pod)
+	return following(reported(pod, next.Type), next)
+}
+
+// NextDegraded is like [NextConnected], for the part of a report that says why a step is degraded.
+func NextDegraded(pod *corev1.Pod, report Trouble, now metav1.Time) (next corev1.PodCondition, changed bool) {
+	last := reported(pod, apiv1.PodDegraded)
+	next = corev1.PodCondition{Type: apiv1.PodDegraded, Status: corev1.ConditionFalse, LastTransitionTime: now, Reason: ReasonRecovered}
+	if report.Message != "" {
+		next.Status, next.Reason, next.Message = corev1.ConditionTrue, validReason(report.Reason), fmt.Sprintf("%.1024s", report.Message)
+	} else if last == nil {
+		return next, false
+	}
+	return following(last, next)
+}
+
+// validReason replaces a reason for which the API server would refuse the step's whole status.
+func validReason(reason string) string {
+	if !camelCase.MatchString(reason) {
+		return apiv1.ConditionDegraded
+	}
+	return reason
+}
+
+func following(last *corev1.PodCondition, next corev1.PodCondition) (_ corev1.PodCondition, changed bool) {
 	if last == nil || last.Status != next.Status {
 		return next, true
 	}
@@ -44,10 +76,10 @@ func NextConnected(pod *corev1.Pod, connectivity apiv1.Connectivity, message str
 	return next, last.Reason != next.Reason || last.Message != next.Message
 }
 
-// connected returns the condition that holds the agent's last report, or nil.
-func connected(pod *corev1.Pod) *corev1.PodCondition {
+// reported returns a condition that holds the agent's last report, or nil.
+func reported(pod *corev1.Pod, kind corev1.PodConditionType) *corev1.PodCondition {
 	for i := range pod.Status.Conditions {
-		if pod.Status.Conditions[i].Type == apiv1.PodConnected {
+		if pod.Status.Conditions[i].Type == kind {
 			return &pod.Status.Conditions[i]
 		}
 	}

@@ -19,10 +19,11 @@ func TestAReportCountsOnlyWhileTheAgentRuns(t *testing.T) {
 		pod := read(func(pod *corev1.Pod) {
 			pod.Labels, pod.Spec.Containers[0].Ports = fixture.Labels(apiv1.LabelAgent, "true"), spec.AgentPorts()
 			report, _ := podstate.NextConnected(pod, apiv1.ConnectivityPartial, "b is down", at(120))
-			pod.Status.Conditions, pod.Status.ContainerStatuses[0].State = append(pod.Status.Conditions, report), state
+			degraded, _ := podstate.NextDegraded(pod, podstate.Trouble{Reason: "Full", Message: "no room"}, at(120))
+			pod.Status.Conditions, pod.Status.ContainerStatuses[0].State = append(pod.Status.Conditions, report, degraded), state
 		})
-		if pod.Connectivity != want {
-			t.Errorf("with %v, got %q, want %q", &state, pod.Connectivity, want)
+		if pod.Connectivity != want || (pod.Degraded.Reason == "Full") != (want != "") {
+			t.Errorf("with %v, got %q and %v, want %q", &state, pod.Connectivity, pod.Degraded, want)
 		}
 	}
 }

@@ -52,6 +52,8 @@ type Pod struct {
 	Agent               bool
 	Connectivity        apiv1.Connectivity
 	ConnectivityMessage string
+	// Degraded is why its step does only part of its work, by the same report.
+	Degraded Trouble
 	// CheckpointClaim names the claim that holds its checkpoints, if any does.
 	CheckpointClaim string
 

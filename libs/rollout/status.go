@@ -110,6 +110,26 @@ func Status(step *spec.Step, matched int, counts Counts, findings []Finding, pre
 	return status
 }
 
+// SetDegraded adds what the step's pods report of themselves. A step that has never been degraded gets
+// no such condition, so that an upgrade writes nothing.
+func SetDegraded(status *apiv1.StepStatus, degraded []Finding, now time.Time) {
+	condition := no(podstate.ReasonRecovered, "")
+	if len(degraded) > 0 {
+		condition = yes(degraded[0].Reason, strings.Join(examples(degraded), "; "))
+	} else if meta.FindStatusCondition(status.Conditions, apiv1.ConditionDegraded) == nil {
+		return
+	}
+	condition.Type, condition.ObservedGeneration, condition.LastTransitionTime = apiv1.ConditionDegraded, status.ObservedGeneration, metav1.NewTime(now)
+	meta.SetStatusCondition(&status.Conditions, condition)
+}
+
+func examples(findings []Finding) (texts []string) {
+	for _, finding := range findings[:min(len(findings), 3)] {
+		texts = append(texts, finding.String())
+	}
+	return texts
+}
+
 func conditions(step *spec.Step, counts Counts, findings []Finding) (valid, progressing, ready metav1.Condition) {
 	if step.Invalid != "" {
 		stopped := no("Invalid", "its pods are left alone until this is corrected: "+step.Invalid)
@@ -125,10 +145,7 @@ func conditions(step *spec.Step, counts Counts, findings []Finding) (valid, prog
 	if counts.Outdated > 0 {
 		details[0] += fmt.Sprintf(", and %d have yet to be replaced", counts.Outdated)
 	}
-	for _, finding := range findings[:min(len(findings), 3)] {
-		details = append(details, finding.String())
-	}
-	message := strings.Join(details, "; ")
+	message := strings.Join(append(details, examples(findings)...), "; ")
 	stalled := len(findings) > 0 && findings[0].Reason != ReasonWaitingForSource
 
 	switch {

@@ -12,6 +12,7 @@ import (
 	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/status"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 
 	apiv1 "bitflow.com/bitflow/libs/api/v1"
 	pb "bitflow.com/bitflow/proto/bitflow/v1"
@@ -71,6 +72,48 @@ func TestConnectivityShowsInThePodAndTheStepAndChangesNothingElse(t *testing.T) 
 		rig.Equal("no agent", codes.FailedPrecondition, status.Code(report(plain, "plain", "None", ""))),
 		rig.Equal("writes", 3, len(s.Writes(s.Began, "PATCH", "pods/.*/status"))),
 		rig.Equal("counts without an agent", nil, s.WaitCondition("plain", apiv1.ConditionReady, "PodsReady", "").Connectivity),
+		s.Kept(pods),
+	)
+}
+
+func TestADegradedPodShowsInItsStepWhichStaysReady(t *testing.T) {
+	s := parallel(t)
+	s.Node("a", 16)
+	s.Sources("a", 2, "stage=0")
+	s.Step("s", "0", "", `agent: true`)
+	pods := s.WaitPods(2, "s")
+	s.WaitReady("s", 2)
+	connection, err := grpc.NewClient(s.GRPCAddress(s.Processes(rig.PodManager)[0]), grpc.WithTransportCredentials(insecure.NewCredentials()))
+	rig.Must(t, err)
+	defer connection.Close()
+	report := func(pod corev1.Pod, reason, message string) error {
+		_, err := pb.NewPodManagerServiceClient(connection).ReportConnectivity(t.Context(), &pb.ReportConnectivityRequest{
+			Namespace: s.Name, Step: "s", Pod: pod.Name, PodUid: string(pod.UID), Connectivity: "Full", DegradedReason: reason, DegradedMessage: message,
+		})
+		return err
+	}
+
+	rig.Must(t, report(pods[0], "", ""), report(pods[1], "", ""))
+	rig.Eventually(t, func() error {
+		reported, err := s.Status("s")
+		return errors.Join(err, rig.Equal("counts", &apiv1.ConnectivityCounts{Full: 2}, reported.Connectivity), rig.Equal("conditions", 3, len(reported.Conditions)))
+	})
+
+	rig.Must(t, report(pods[0], "TooManyStreams", "no room"), report(pods[0], "TooManyStreams", "no room"), report(pods[1], "TooManyStreams", "none either"))
+	s.WaitCondition("s", apiv1.ConditionDegraded, "TooManyStreams", "pod "+pods[0].Name+": no room (and 1 more)")
+	s.WaitReady("s", 2)
+	s.WaitEvent("TooManyStreams", "")
+	rig.Eventually(t, func() error {
+		return s.Prints("status", 1, "Degraded: TooManyStreams", "step s is degraded: pod "+pods[0].Name)
+	})
+
+	rig.Must(t, report(pods[0], "", ""), report(pods[1], "not one word", "odd"))
+	s.WaitCondition("s", apiv1.ConditionDegraded, "Degraded", "odd")
+	rig.Must(t, report(pods[1], "", ""), report(pods[1], "", ""))
+	recovered := s.WaitCondition("s", apiv1.ConditionDegraded, "Recovered", "")
+	rig.Must(t,
+		rig.Equal("whether Degraded is false", true, meta.IsStatusConditionFalse(recovered.Conditions, apiv1.ConditionDegraded)),
+		rig.Equal("writes", 7, len(s.Writes(s.Began, "PATCH", "pods/.*/status"))),
 		s.Kept(pods),
 	)
 }

@@ -75,7 +75,9 @@ func (s *Space) WaitCondition(step, condition, reason, text string) (status apiv
 		if status, err = s.Status(step); err != nil {
 			return err
 		}
-		if found := meta.FindStatusCondition(status.Conditions, condition); found.Reason != reason || !strings.Contains(found.Message, text) {
+		if found := meta.FindStatusCondition(status.Conditions, condition); found == nil {
+			return fmt.Errorf("step %s has no condition %s", step, condition)
+		} else if found.Reason != reason || !strings.Contains(found.Message, text) {
 			return fmt.Errorf("step %s: %s is %s (%s), want %s (%s)", step, condition, found.Reason, found.Message, reason, text)
 		}
 		return nil

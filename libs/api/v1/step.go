@@ -255,7 +255,7 @@ type StepStatus struct {
 	// +optional
 	Connectivity *ConnectivityCounts `json:"connectivity,omitempty"`
 
-	// Conditions are Valid, Progressing and Ready.
+	// Conditions are Valid, Progressing and Ready, and Degraded once a pod has reported that.
 	// +listType=map
 	// +listMapKey=type
 	// +optional
@@ -270,6 +270,8 @@ const (
 	ConditionProgressing = "Progressing"
 	// ConditionReady is True when every desired pod is up to date and Ready.
 	ConditionReady = "Ready"
+	// ConditionDegraded is True while a pod runs, but does only part of its work. It has no bearing on Ready.
+	ConditionDegraded = "Degraded"
 )
 
 // BitflowStepList is a list of steps.

@@ -88,4 +88,7 @@ const (
 	// PodConnected is the pod condition that holds the agent's report. It is True for
 	// ConnectivityFull, and its reason is the Connectivity.
 	PodConnected = "bitflow.com/Connected"
+	// PodDegraded is the pod condition that is True while the agent reports that its step does only
+	// part of its work. A pod that has never reported so lacks it.
+	PodDegraded = "bitflow.com/Degraded"
 )

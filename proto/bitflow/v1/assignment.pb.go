@@ -425,9 +425,12 @@ type Progress struct {
 	Reason  string `protobuf:"bytes,8,opt,name=reason,proto3" json:"reason,omitempty"`
 	Message string `protobuf:"bytes,9,opt,name=message,proto3" json:"message,omitempty"`
 	// Set for steps with an agent.
-	Connectivity  *ConnectivityCounts `protobuf:"bytes,10,opt,name=connectivity,proto3" json:"connectivity,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Connectivity *ConnectivityCounts `protobuf:"bytes,10,opt,name=connectivity,proto3" json:"connectivity,omitempty"`
+	// Those of the Degraded condition, while it is true.
+	DegradedReason  string `protobuf:"bytes,11,opt,name=degraded_reason,json=degradedReason,proto3" json:"degraded_reason,omitempty"`
+	DegradedMessage string `protobuf:"bytes,12,opt,name=degraded_message,json=degradedMessage,proto3" json:"degraded_message,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *Progress) Reset() {
@@ -528,6 +531,20 @@ func (x *Progress) GetConnectivity() *ConnectivityCounts {
 		return x.Connectivity
 	}
 	return nil
+}
+
+func (x *Progress) GetDegradedReason() string {
+	if x != nil {
+		return x.DegradedReason
+	}
+	return ""
+}
+
+func (x *Progress) GetDegradedMessage() string {
+	if x != nil {
+		return x.DegradedMessage
+	}
+	return ""
 }
 
 // ConnectivityCounts counts a step's pods by what their agents report. A pod that has not reported is in none.
@@ -868,7 +885,7 @@ const file_bitflow_v1_assignment_proto_rawDesc = "" +
 	"\x10validation_error\x18\x06 \x01(\tR\x0fvalidationError\x12\x1a\n" +
 	"\bdeleting\x18\a \x01(\bR\bdeleting\x12'\n" +
 	"\x0fmatched_sources\x18\b \x01(\x05R\x0ematchedSources\x120\n" +
-	"\bprogress\x18\t \x01(\v2\x14.bitflow.v1.ProgressR\bprogress\"\xe9\x02\n" +
+	"\bprogress\x18\t \x01(\v2\x14.bitflow.v1.ProgressR\bprogress\"\xbd\x03\n" +
 	"\bProgress\x12'\n" +
 	"\x0fmatched_sources\x18\x01 \x01(\x05R\x0ematchedSources\x12!\n" +
 	"\fdesired_pods\x18\x02 \x01(\x05R\vdesiredPods\x12\x1d\n" +
@@ -881,7 +898,9 @@ const file_bitflow_v1_assignment_proto_rawDesc = "" +
 	"\x06reason\x18\b \x01(\tR\x06reason\x12\x18\n" +
 	"\amessage\x18\t \x01(\tR\amessage\x12B\n" +
 	"\fconnectivity\x18\n" +
-	" \x01(\v2\x1e.bitflow.v1.ConnectivityCountsR\fconnectivity\"V\n" +
+	" \x01(\v2\x1e.bitflow.v1.ConnectivityCountsR\fconnectivity\x12'\n" +
+	"\x0fdegraded_reason\x18\v \x01(\tR\x0edegradedReason\x12)\n" +
+	"\x10degraded_message\x18\f \x01(\tR\x0fdegradedMessage\"V\n" +
 	"\x12ConnectivityCounts\x12\x12\n" +
 	"\x04full\x18\x01 \x01(\x05R\x04full\x12\x18\n" +
 	"\apartial\x18\x02 \x01(\x05R\apartial\x12\x12\n" +

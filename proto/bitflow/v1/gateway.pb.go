@@ -2072,9 +2072,12 @@ type SetConnectivityRequest struct {
 	// Full, Partial or None.
 	Connectivity string `protobuf:"bytes,3,opt,name=connectivity,proto3" json:"connectivity,omitempty"`
 	// Which connections are down.
-	Message       string `protobuf:"bytes,4,opt,name=message,proto3" json:"message,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Message string `protobuf:"bytes,4,opt,name=message,proto3" json:"message,omitempty"`
+	// Set while the step does only part of its work: why, as one word in CamelCase, and what to do about it.
+	DegradedReason  string `protobuf:"bytes,5,opt,name=degraded_reason,json=degradedReason,proto3" json:"degraded_reason,omitempty"`
+	DegradedMessage string `protobuf:"bytes,6,opt,name=degraded_message,json=degradedMessage,proto3" json:"degraded_message,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *SetConnectivityRequest) Reset() {
@@ -2131,6 +2134,20 @@ func (x *SetConnectivityRequest) GetConnectivity() string {
 func (x *SetConnectivityRequest) GetMessage() string {
 	if x != nil {
 		return x.Message
+	}
+	return ""
+}
+
+func (x *SetConnectivityRequest) GetDegradedReason() string {
+	if x != nil {
+		return x.DegradedReason
+	}
+	return ""
+}
+
+func (x *SetConnectivityRequest) GetDegradedMessage() string {
+	if x != nil {
+		return x.DegradedMessage
 	}
 	return ""
 }
@@ -2408,12 +2425,14 @@ const file_bitflow_v1_gateway_proto_rawDesc = "" +
 	"\tPodSource\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x10\n" +
 	"\x03url\x18\x02 \x01(\tR\x03url\x12\x14\n" +
-	"\x05ready\x18\x03 \x01(\bR\x05ready\"|\n" +
+	"\x05ready\x18\x03 \x01(\bR\x05ready\"\xd0\x01\n" +
 	"\x16SetConnectivityRequest\x12\x12\n" +
 	"\x04step\x18\x01 \x01(\tR\x04step\x12\x10\n" +
 	"\x03pod\x18\x02 \x01(\tR\x03pod\x12\"\n" +
 	"\fconnectivity\x18\x03 \x01(\tR\fconnectivity\x12\x18\n" +
-	"\amessage\x18\x04 \x01(\tR\amessage\"\x19\n" +
+	"\amessage\x18\x04 \x01(\tR\amessage\x12'\n" +
+	"\x0fdegraded_reason\x18\x05 \x01(\tR\x0edegradedReason\x12)\n" +
+	"\x10degraded_message\x18\x06 \x01(\tR\x0fdegradedMessage\"\x19\n" +
 	"\x17SetConnectivityResponse\"k\n" +
 	"\x11SyncRegionRequest\x12\x12\n" +
 	"\x04step\x18\x01 \x01(\tR\x04step\x12\x10\n" +

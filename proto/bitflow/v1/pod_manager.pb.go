@@ -248,9 +248,12 @@ type ReportConnectivityRequest struct {
 	// Full, Partial or None.
 	Connectivity string `protobuf:"bytes,5,opt,name=connectivity,proto3" json:"connectivity,omitempty"`
 	// Which connections are down. It is cut to 1024 characters.
-	Message       string `protobuf:"bytes,6,opt,name=message,proto3" json:"message,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Message string `protobuf:"bytes,6,opt,name=message,proto3" json:"message,omitempty"`
+	// As in SetConnectivityRequest. A report without a message takes the last one back.
+	DegradedReason  string `protobuf:"bytes,7,opt,name=degraded_reason,json=degradedReason,proto3" json:"degraded_reason,omitempty"`
+	DegradedMessage string `protobuf:"bytes,8,opt,name=degraded_message,json=degradedMessage,proto3" json:"degraded_message,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *ReportConnectivityRequest) Reset() {
@@ -321,6 +324,20 @@ func (x *ReportConnectivityRequest) GetConnectivity() string {
 func (x *ReportConnectivityRequest) GetMessage() string {
 	if x != nil {
 		return x.Message
+	}
+	return ""
+}
+
+func (x *ReportConnectivityRequest) GetDegradedReason() string {
+	if x != nil {
+		return x.DegradedReason
+	}
+	return ""
+}
+
+func (x *ReportConnectivityRequest) GetDegradedMessage() string {
+	if x != nil {
+		return x.DegradedMessage
 	}
 	return ""
 }
@@ -828,14 +845,16 @@ const file_bitflow_v1_pod_manager_proto_rawDesc = "" +
 	"\x05agent\x18\n" +
 	" \x01(\bR\x05agent\x12\"\n" +
 	"\fconnectivity\x18\v \x01(\tR\fconnectivity\x121\n" +
-	"\x14connectivity_message\x18\f \x01(\tR\x13connectivityMessage\"\xb6\x01\n" +
+	"\x14connectivity_message\x18\f \x01(\tR\x13connectivityMessage\"\x8a\x02\n" +
 	"\x19ReportConnectivityRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n" +
 	"\x04step\x18\x02 \x01(\tR\x04step\x12\x10\n" +
 	"\x03pod\x18\x03 \x01(\tR\x03pod\x12\x17\n" +
 	"\apod_uid\x18\x04 \x01(\tR\x06podUid\x12\"\n" +
 	"\fconnectivity\x18\x05 \x01(\tR\fconnectivity\x12\x18\n" +
-	"\amessage\x18\x06 \x01(\tR\amessage\"\x1c\n" +
+	"\amessage\x18\x06 \x01(\tR\amessage\x12'\n" +
+	"\x0fdegraded_reason\x18\a \x01(\tR\x0edegradedReason\x12)\n" +
+	"\x10degraded_message\x18\b \x01(\tR\x0fdegradedMessage\"\x1c\n" +
 	"\x1aReportConnectivityResponse\"\x14\n" +
 	"\x12ListBudgetsRequest\"C\n" +
 	"\x13ListBudgetsResponse\x12,\n" +

@@ -40,7 +40,7 @@ type PodManagerServiceClient interface {
 	ExplainPod(ctx context.Context, in *ExplainPodRequest, opts ...grpc.CallOption) (*ExplainPodResponse, error)
 	// DescribeInstallation gives the flags and settings that shape pods.
 	DescribeInstallation(ctx context.Context, in *DescribeInstallationRequest, opts ...grpc.CallOption) (*DescribeInstallationResponse, error)
-	// ReportConnectivity records what a pod's agent says, as a condition of that pod. Any replica
+	// ReportConnectivity records what a pod's agent says, as conditions of that pod. Any replica
 	// serves it. NOT_FOUND means that the step has no such pod, and FAILED_PRECONDITION that the pod
 	// has no agent.
 	ReportConnectivity(ctx context.Context, in *ReportConnectivityRequest, opts ...grpc.CallOption) (*ReportConnectivityResponse, error)
@@ -136,7 +136,7 @@ type PodManagerServiceServer interface {
 	ExplainPod(context.Context, *ExplainPodRequest) (*ExplainPodResponse, error)
 	// DescribeInstallation gives the flags and settings that shape pods.
 	DescribeInstallation(context.Context, *DescribeInstallationRequest) (*DescribeInstallationResponse, error)
-	// ReportConnectivity records what a pod's agent says, as a condition of that pod. Any replica
+	// ReportConnectivity records what a pod's agent says, as conditions of that pod. Any replica
 	// serves it. NOT_FOUND means that the step has no such pod, and FAILED_PRECONDITION that the pod
 	// has no agent.
 	ReportConnectivity(context.Context, *ReportConnectivityRequest) (*ReportConnectivityResponse, error)

@@ -4213,7 +4213,8 @@ spec:
             description: StepStatus is what the operator reports about a step.
             properties:
               conditions:
-                description: Conditions are Valid, Progressing and Ready.
+                description: Conditions are Valid, Progressing and Ready, and Degraded
+                  once a pod has reported that.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.

@@ -114,6 +114,17 @@ groups:
           summary: Pods of the step {{ $labels.step_namespace }}/{{ $labels.step }} run, but lack some of their connections.
           description: Each pod's condition bitflow.com/Connected names them. Nothing is restarted for this.
 
+      - alert: BitflowStepDegraded
+        expr: |
+          max by (namespace, installation, step_namespace, step, reason) (
+            max_over_time(bitflow_degraded_pods{installation!=""}[3m])
+          ) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Pods of the step {{ $labels.step_namespace }}/{{ $labels.step }} run, but do only part of their work ({{ $labels.reason }}).
+          description: The step's condition Degraded says what to do. Nothing is restarted for this.
+
       # A failure that a success follows costs nothing.
       - alert: BitflowCheckpointsFailing
         expr: |

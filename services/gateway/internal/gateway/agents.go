@@ -41,6 +41,7 @@ func (g *gateway) SetConnectivity(ctx context.Context, request *pb.SetConnectivi
 	_, err = g.pods.ReportConnectivity(ctx, &pb.ReportConnectivityRequest{
 		Namespace: pod.namespace, Step: request.GetStep(), Pod: pod.name, PodUid: pod.uid,
 		Connectivity: request.GetConnectivity(), Message: request.GetMessage(),
+		DegradedReason: request.GetDegradedReason(), DegradedMessage: request.GetDegradedMessage(),
 	})
 	if err != nil {
 		return nil, relay("pod manager", err)

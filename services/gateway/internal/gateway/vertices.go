@@ -20,7 +20,7 @@ func stepHealth(step *pb.Step) pb.Health {
 		return pb.Health_HEALTH_IDLE
 	case !progress.GetReady(), progress.GetConnectivity().GetNone() > 0:
 		return pb.Health_HEALTH_FAILING
-	case progress.GetConnectivity().GetPartial() > 0:
+	case progress.GetConnectivity().GetPartial() > 0, progress.GetDegradedReason() != "":
 		return pb.Health_HEALTH_WAITING
 	default:
 		return pb.Health_HEALTH_OK
@@ -57,6 +57,8 @@ func stepVertex(step *pb.StepStatus, region *pb.Region) *pb.Vertex {
 		vertex.Message = progress.GetMessage()
 	case region.GetHealth() > step.GetHealth():
 		vertex.Health, vertex.Message = region.GetHealth(), region.GetMessage()
+	default:
+		vertex.Message = progress.GetDegradedMessage()
 	}
 	return vertex
 }

@@ -115,6 +115,9 @@ func progressOf(step *unstructured.Unstructured) *pb.Progress {
 		Ready: ready.Status == metav1.ConditionTrue, Progressing: meta.IsStatusConditionTrue(reported.Conditions, apiv1.ConditionProgressing),
 		Reason: ready.Reason, Message: ready.Message,
 	}
+	if degraded := meta.FindStatusCondition(reported.Conditions, apiv1.ConditionDegraded); degraded != nil && degraded.Status == metav1.ConditionTrue {
+		progress.DegradedReason, progress.DegradedMessage = degraded.Reason, degraded.Message
+	}
 	if counts := reported.Connectivity; counts != nil {
 		progress.Connectivity = &pb.ConnectivityCounts{Full: counts.Full, Partial: counts.Partial, None: counts.None}
 	}

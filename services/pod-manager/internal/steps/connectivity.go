@@ -18,7 +18,7 @@ import (
 	pb "bitflow.com/bitflow/proto/bitflow/v1"
 )
 
-// ReportConnectivity needs no leader: the pod's own agent is the only source of this condition.
+// ReportConnectivity needs no leader: the pod's own agent is the only source of these conditions.
 func (m *manager) ReportConnectivity(ctx context.Context, report *pb.ReportConnectivityRequest) (*pb.ReportConnectivityResponse, error) {
 	connectivity := apiv1.Connectivity(report.GetConnectivity())
 	if !connectivity.Valid() {
@@ -28,17 +28,24 @@ func (m *manager) ReportConnectivity(ctx context.Context, report *pb.ReportConne
 	if err != nil {
 		return nil, err
 	}
-	condition, changed := podstate.NextConnected(pod, connectivity, report.GetMessage(), metav1.Now())
-	if !changed {
+	var conditions []map[string]any
+	add := func(condition corev1.PodCondition, changed bool) {
+		if changed { // A PodCondition would leave out an empty message, and so keep the last.
+			conditions = append(conditions, map[string]any{
+				"type": condition.Type, "status": condition.Status, "reason": condition.Reason,
+				"message": condition.Message, "lastTransitionTime": condition.LastTransitionTime,
+			})
+		}
+	}
+	add(podstate.NextConnected(pod, connectivity, report.GetMessage(), metav1.Now()))
+	add(podstate.NextDegraded(pod, podstate.Trouble{Reason: report.GetDegradedReason(), Message: report.GetDegradedMessage()}, metav1.Now()))
+	if len(conditions) == 0 {
 		return &pb.ReportConnectivityResponse{}, nil
 	}
 	// A strategic patch leaves the kubelet's conditions alone, and the UID keeps it off a replacement.
 	patch, _ := json.Marshal(map[string]any{ // our own types
 		"metadata": map[string]any{"uid": pod.UID},
-		"status": map[string]any{"conditions": []map[string]any{{
-			"type": condition.Type, "status": condition.Status, "reason": condition.Reason,
-			"message": condition.Message, "lastTransitionTime": condition.LastTransitionTime,
-		}}},
+		"status":   map[string]any{"conditions": conditions},
 	})
 	if err := m.service.Delegate.Status().Patch(ctx, pod, client.RawPatch(types.StrategicMergePatchType, patch)); err != nil {
 		return nil, status.Errorf(codes.Unavailable, "write the condition of pod %q: %v", pod.Name, err)

@@ -7,13 +7,15 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	apiv1 "bitflow.com/bitflow/libs/api/v1"
+	"bitflow.com/bitflow/libs/rollout"
 	"bitflow.com/bitflow/libs/service"
 )
 
 var (
-	podsGauge    = newStepGauge("bitflow_step_pods", "A step's desired, ready and updated pods.", "state")
-	readyGauge   = newStepGauge("bitflow_step_ready", "A step's Ready condition, as 1 or 0.", "reason")
-	waitingGauge = newStepGauge("bitflow_waiting_pods", "Desired pods that do not exist, by reason.", "reason")
+	podsGauge     = newStepGauge("bitflow_step_pods", "A step's desired, ready and updated pods.", "state")
+	readyGauge    = newStepGauge("bitflow_step_ready", "A step's Ready condition, as 1 or 0.", "reason")
+	waitingGauge  = newStepGauge("bitflow_waiting_pods", "Desired pods that do not exist, by reason.", "reason")
+	degradedGauge = newStepGauge("bitflow_degraded_pods", "Pods that run but do only part of their work, by reason.", "reason")
 	// The agents' own series is bitflow_step_connectivity. This one needs no scrape of them.
 	connectivityGauge = newStepGauge("bitflow_pod_connectivity", "A step's pods, by the connectivity that their agents report.", "state")
 )
@@ -28,18 +30,23 @@ func resetGauges() {
 	podsGauge.Reset()
 	readyGauge.Reset()
 	waitingGauge.Reset()
+	degradedGauge.Reset()
 	connectivityGauge.Reset()
 }
 
 // gauges are the values of one step's series, by their last label.
 type gauges map[*prometheus.GaugeVec]map[string]int
 
-func (g *gauges) set(step types.NamespacedName, status apiv1.StepStatus, waiting map[string]int) {
+func (g *gauges) set(step types.NamespacedName, status apiv1.StepStatus, waiting map[string]int, degraded []rollout.Finding) {
 	ready := meta.FindStatusCondition(status.Conditions, apiv1.ConditionReady)
 	next := gauges{
-		podsGauge:    {"desired": int(status.DesiredPods), "ready": int(status.ReadyPods), "updated": int(status.UpdatedPods)},
-		readyGauge:   {ready.Reason: count(ready.Status == metav1.ConditionTrue)},
-		waitingGauge: waiting,
+		podsGauge:     {"desired": int(status.DesiredPods), "ready": int(status.ReadyPods), "updated": int(status.UpdatedPods)},
+		readyGauge:    {ready.Reason: count(ready.Status == metav1.ConditionTrue)},
+		waitingGauge:  waiting,
+		degradedGauge: {"": 0}, // so that a step which is well has a series too
+	}
+	for _, finding := range degraded {
+		next[degradedGauge][finding.Reason] = finding.Pods
 	}
 	if counts := status.Connectivity; counts != nil {
 		next[connectivityGauge] = map[string]int{

@@ -59,9 +59,10 @@ func (t *term) report(ctx context.Context, st *step) error {
 		spec.Decode("status", object.Object["status"], st.stored) // what cannot be read is written anew
 	}
 
-	findings := st.findings()
+	findings, degraded := st.findings(), rollout.Findings(st.degraded)
 	status := rollout.Status(st.Spec, st.matched, st.counts, findings, *st.stored, now)
-	st.gauges.set(st.key, status, st.waitingByReason())
+	rollout.SetDegraded(&status, degraded, now)
+	st.gauges.set(st.key, status, st.waitingByReason(), degraded)
 	if equality.Semantic.DeepEqual(&status, st.stored) {
 		return nil
 	}
@@ -74,7 +75,7 @@ func (t *term) report(ctx context.Context, st *step) error {
 		return client.IgnoreNotFound(fmt.Errorf("write the step's status: %w", err))
 	}
 	st.stored = &status
-	t.warn(st, status, findings)
+	t.warn(st, status, slices.Concat(degraded, findings))
 	return nil
 }
 

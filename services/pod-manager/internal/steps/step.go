@@ -30,6 +30,8 @@ type step struct {
 	slots    map[string]*slot
 	counts   rollout.Counts
 	troubles map[string]podstate.Trouble
+	// degraded has what the pods say that run, but do only part of their work.
+	degraded map[string]podstate.Trouble
 	// seats counts the slots that count against maxPods.
 	seats int
 	// unseated wait for their turn to be created, and outdated for theirs to be replaced.
@@ -53,7 +55,7 @@ type step struct {
 func newStep(key types.NamespacedName) *step {
 	return &step{
 		key: key, epoch: -1, batch: 1,
-		slots: map[string]*slot{}, troubles: map[string]podstate.Trouble{},
+		slots: map[string]*slot{}, troubles: map[string]podstate.Trouble{}, degraded: map[string]podstate.Trouble{},
 		unseated: sets.New[*slot](), outdated: sets.New[*slot](),
 	}
 }
@@ -103,11 +105,8 @@ func (st *step) recount(s *slot) {
 
 	keepIf(st.unseated, s, s.State == rollout.Missing && !s.seated && !s.foreign)
 	keepIf(st.outdated, s, s.State == rollout.Outdated && !s.replacing)
-	if trouble := s.trouble(); trouble.Reason != "" {
-		st.troubles[s.name] = trouble
-	} else {
-		delete(st.troubles, s.name)
-	}
+	note(st.troubles, s.name, s.trouble())
+	note(st.degraded, s.name, s.degradation())
 	if st.probe == s && (s.State != rollout.Missing || !s.seated) {
 		st.probe = nil
 	}
@@ -145,6 +144,21 @@ func (s *slot) trouble() podstate.Trouble {
 		return s.offer.Trouble
 	default:
 		return podstate.Trouble{}
+	}
+}
+
+func (s *slot) degradation() podstate.Trouble {
+	if !s.State.Desired() || s.pod == nil || s.pod.Terminating() {
+		return podstate.Trouble{}
+	}
+	return s.pod.Degraded
+}
+
+func note(troubles map[string]podstate.Trouble, pod string, trouble podstate.Trouble) {
+	if trouble.Reason != "" {
+		troubles[pod] = trouble
+	} else {
+		delete(troubles, pod)
 	}
 }
 

@@ -196,6 +196,22 @@ tests:
               description: Each pod's condition bitflow.com/Connected names them. Nothing is restarted for this.
       - {alertname: BitflowStepDisconnected, eval_time: 23m, exp_alerts: []}
 
+  - name: a step stays degraded, and one that recovers soon is no trouble
+    interval: 1m
+    input_series:
+      - {series: 'bitflow_degraded_pods{namespace="a", installation="bitflow", step_namespace="n", step="full", reason="TooManyStreams"}', values: 2x18 stale}
+      - {series: 'bitflow_degraded_pods{namespace="a", installation="bitflow", step_namespace="n", step="brief", reason="TooManyStreams"}', values: 1x5 stale}
+    alert_rule_test:
+      - {alertname: BitflowStepDegraded, eval_time: 14m, exp_alerts: []}
+      - alertname: BitflowStepDegraded
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: a, installation: bitflow, step_namespace: "n", step: full, reason: TooManyStreams}
+            exp_annotations:
+              summary: Pods of the step n/full run, but do only part of their work (TooManyStreams).
+              description: The step's condition Degraded says what to do. Nothing is restarted for this.
+      - {alertname: BitflowStepDegraded, eval_time: 23m, exp_alerts: []}
+
   - name: checkpoints fail in a pod that saves none, whatever its neighbour does
     interval: 1m
     input_series:

@@ -81,10 +81,14 @@ func (c *call) stepRows(steps []*pb.StepStatus) [][]any {
 	var connectivity []show.Toned
 	for _, step := range steps {
 		p := step.GetProgress()
+		state := cmp.Or(p.GetReason(), "Pending")
+		if p.GetReady() && p.GetDegradedReason() != "" {
+			state = "Degraded: " + p.GetDegradedReason()
+		}
 		connectivity = append(connectivity, show.ToneOf(step.GetHealth()).Of(step.GetConnectivity()))
 		rows = append(rows, []any{
 			c.nameOf(step), cmp.Or(step.GetType(), "-"), len(step.GetSources()), fmt.Sprintf("%d/%d", p.GetReadyPods(), p.GetDesiredPods()),
-			p.GetUpdatedPods(), p.GetWaitingPods(), show.ToneOf(step.GetHealth()).Of(cmp.Or(p.GetReason(), "Pending")),
+			p.GetUpdatedPods(), p.GetWaitingPods(), show.ToneOf(step.GetHealth()).Of(state),
 		})
 	}
 	return withColumn(rows, "CONNECTIVITY", connectivity)

@@ -55,6 +55,9 @@ func (c *call) problems(all *pb.GetStatusResponse) (found []string) {
 		if step.GetHealth() == pb.Health_HEALTH_FAILING && (step.GetValidationError() != "" || !step.GetProgress().GetReady()) {
 			found = append(found, "step "+c.nameOf(step)+": "+cmp.Or(step.GetValidationError(), step.GetProgress().GetMessage()))
 		}
+		if message := step.GetProgress().GetDegradedMessage(); message != "" {
+			found = append(found, "step "+c.nameOf(step)+" is degraded: "+message)
+		}
 	}
 	for _, region := range all.GetRegions() {
 		if region.GetHealth() == pb.Health_HEALTH_FAILING {
