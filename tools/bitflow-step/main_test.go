@@ -117,8 +117,8 @@ func TestDetectKeepsMergedStreamsApart(t *testing.T) {
 }
 
 func TestAggregateCountsLateSamples(t *testing.T) {
-	step := command(t, "aggregate", "--window", "1h", "--functions", "sum", "--in", fileWith(t, "time,a\n2024-01-02,1\n2024-01-01,2\n2024-01-01,4\n"))
-	if got := step.start().succeed(); !strings.HasSuffix(got, "\n2024-01-02 00:00:00,,1\n") || !strings.Contains(step.stderr.String(), `"total": 2`) {
+	step := command(t, "aggregate", "--window", "1h", "--functions", "sum", "--in", fileWith(t, "time,a\n2024-01-02,1\n2024-01-02,1\n2024-01-01,2\n2024-01-01,4\n2024-01-02,1\n"))
+	if got := step.start().succeed(); !strings.HasSuffix(got, "a_sum\n2024-01-02 00:00:00,,3\n") || !strings.Contains(step.stderr.String(), `"total": 2`) {
 		t.Errorf("got %q and the log %q", got, &step.stderr)
 	}
 }

@@ -6,9 +6,6 @@ import (
 	"math"
 	"slices"
 	"strings"
-
-	"bitflow.com/bitflow/libs/series"
-	"bitflow.com/bitflow/libs/stream"
 )
 
 // Function is one figure of a metric, and the suffix of its name.
@@ -33,10 +30,15 @@ func ParseFunctions(names []string) (functions []Function, err error) {
 	return functions, nil
 }
 
+// Values from huge on are summed apart and divided by scale, which is exact. Two of them could otherwise
+// overflow to an infinite mean.
+const huge, scale = 0x1p900, 0x1p64
+
 // Metric is what is kept of one metric's values.
 type Metric struct {
 	Name                 string
 	Min, Max, Sum, Count float64
+	ScaledSum            float64 // of the huge values, which Sum leaves out
 }
 
 func (m *Metric) add(value float64) {
@@ -46,13 +48,18 @@ func (m *Metric) add(value float64) {
 	if m.Count == 0 {
 		m.Min, m.Max = value, value
 	}
-	m.Min, m.Max, m.Sum, m.Count = min(m.Min, value), max(m.Max, value), m.Sum+value, m.Count+1
+	m.Min, m.Max, m.Count = min(m.Min, value), max(m.Max, value), m.Count+1
+	if math.Abs(value) < huge {
+		m.Sum += value
+	} else {
+		m.ScaledSum += value / scale
+	}
 }
 
 func (m *Metric) figure(f Function) float64 {
 	switch {
 	case f == "sum":
-		return m.Sum
+		return m.Sum + m.ScaledSum*scale
 	case f == "count":
 		return m.Count
 	case m.Count == 0:
@@ -61,68 +68,8 @@ func (m *Metric) figure(f Function) float64 {
 		return m.Min
 	case f == "max":
 		return m.Max
+	case m.ScaledSum != 0:
+		return max(m.Min, min(m.Max, m.Sum/m.Count+m.ScaledSum/m.Count*scale)) // Rounding may overflow too.
 	}
 	return m.Sum / m.Count
-}
-
-// Summary is the content of a window: every metric that its samples had, in the order of first appearance.
-type Summary struct {
-	Metrics []Metric
-
-	header *stream.Header // of the last sample
-	places []int          // of its metrics in Metrics
-}
-
-// Add takes in a sample, unless it brings so many new names that the result would not fit a header.
-func (s *Summary) Add(sample *stream.Sample) (fits bool) {
-	if !sample.Header.Equal(s.header) && !s.changeHeader(sample.Header) {
-		return false
-	}
-	for column, value := range sample.Values {
-		s.Metrics[s.places[column]].add(value)
-	}
-	return true
-}
-
-func (s *Summary) changeHeader(header *stream.Header) (fits bool) {
-	known := make(map[string]int, len(s.Metrics))
-	for place, m := range s.Metrics {
-		known[m.Name] = place
-	}
-	metrics, places := s.Metrics, make([]int, header.Len())
-	for column, name := range header.Metrics() {
-		if _, ok := known[name]; !ok {
-			known[name] = len(metrics)
-			metrics = append(metrics, Metric{Name: name})
-		}
-		places[column] = known[name]
-	}
-	if grows := len(s.Metrics) > 0 && len(metrics) > len(s.Metrics); grows && headerSize(metrics) > stream.MaxHeaderSize {
-		return false
-	}
-	s.Metrics, s.header, s.places = metrics, header, places
-	return true
-}
-
-func headerSize(metrics []Metric) (size int) {
-	for _, m := range metrics {
-		size += len(Functions) * len(m.Name+"_count,")
-	}
-	return size
-}
-
-// Figures returns each function of each metric.
-func (s *Summary) Figures(functions []Function) (*stream.Header, []float64, error) {
-	var names []string
-	var values []float64
-	for _, m := range s.Metrics {
-		for _, f := range functions {
-			names, values = append(names, series.WithSuffix(m.Name, "_"+string(f))), append(values, m.figure(f))
-		}
-	}
-	header, err := stream.NewHeader(names...)
-	if err != nil {
-		return nil, nil, fmt.Errorf("%d functions of %d metrics: %w; name fewer in --functions", len(functions), len(s.Metrics), err)
-	}
-	return header, values, nil
 }

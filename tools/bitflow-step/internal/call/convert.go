@@ -66,6 +66,12 @@ func (b *Batch) Add(s *stream.Sample) (fits bool) {
 	return true
 }
 
+// Memory returns about how many bytes the batch takes.
+func (b *Batch) Memory() int {
+	const sampleMemory, flagMemory = 64, 192
+	return b.Bytes + sampleMemory*len(b.Samples) + flagMemory*len(b.Flagged)
+}
+
 // IsSet reports whether a value, read as a flag, is raised.
 func IsSet(value float64) bool { return value != 0 && !math.IsNaN(value) }
 

@@ -7,6 +7,7 @@ import (
 	"go.uber.org/zap"
 
 	"bitflow.com/bitflow/libs/sdk"
+	"bitflow.com/bitflow/libs/stream"
 )
 
 // tally counts what a step has to pass over, and says so in the log without flooding it.
@@ -33,6 +34,12 @@ func (t *tally) add(count int, latest ...zap.Field) {
 func (t *tally) warn(latest ...zap.Field) {
 	t.logged, t.loggedAt = t.total, time.Now()
 	t.log.With(zap.Int("total", t.total)).Warn(t.what, latest...)
+}
+
+// tagsField names a stream in the log. Its tags may take a megabyte.
+func tagsField(tags stream.Tags) zap.Field {
+	text := tags.String()
+	return zap.String("tags", text[:min(len(text), 200)])
 }
 
 // Close logs the final count.

@@ -38,12 +38,12 @@ func (w Workflow) New(rt *sdk.Runtime) (sdk.Step, error) {
 	if w.Size == (window.Size{}) {
 		return c, nil
 	}
-	windows, err := newWindowed(rt, window.NewSet(workflowState, w.Size, func(closed *window.Window[call.Batch]) error {
+	windows, err := newWindowed(rt, workflowState, w.Size, func(closed *window.Window[call.Batch]) error {
 		if w.When != "" && !closed.Content.Flagged[w.When] {
 			return nil
 		}
 		return c.call(call.Parameters{Time: closed.Start.UTC(), Tags: closed.Tags, Samples: closed.Content.Samples})
-	}))
+	})
 	return windowCaller{windows, c}, err
 }
 

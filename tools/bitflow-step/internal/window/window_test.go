@@ -4,7 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -26,25 +26,56 @@ func (s *seconds) Add(sample *stream.Sample) bool {
 	return true
 }
 
+// Memory is so much that a Set's own share does not count.
+func (s *seconds) Memory() int { return perStream - 10_000 }
+
+const perStream = 1_000_000
+
 type recorder struct {
 	*window.Set[seconds, *seconds]
-	events []string
+	streams int64 // for which there is memory
+	events  []string
 }
 
 func newRecorder(size window.Size) *recorder {
-	r := new(recorder)
-	r.Set = window.NewSet("test", size, func(w *window.Window[seconds]) error {
-		r.events = append(r.events, fmt.Sprint(w.Tags["host"], "@", w.Start.Unix(), w.Content.List))
-		return nil
+	r := &recorder{streams: 100_000}
+	r.Set = window.NewSet[seconds](window.Options[seconds]{
+		Kind: "test", Size: size, Memory: func() int64 { return r.streams * perStream },
+		Closed: func(w *window.Window[seconds]) error {
+			r.events = append(r.events, fmt.Sprint(w.Tags["host"], "@", w.Start.Unix(), w.Content.List))
+			return nil
+		},
+		Late:       func(w *window.Window[seconds]) { r.events = append(r.events, fmt.Sprint("late ", w.Content.List)) },
+		TurnedAway: func(tags stream.Tags) { r.events = append(r.events, fmt.Sprint("no room for ", tags)) },
 	})
 	return r
 }
 
 func (r *recorder) add(host string, times ...int64) {
 	for _, at := range times {
-		if err := r.Add(0, &stream.Sample{Time: time.Unix(at, 0), Tags: stream.Tags{}.With("host", host)}); errors.Is(err, window.ErrLate) {
-			r.events = append(r.events, fmt.Sprint("late ", at))
+		_ = r.Add(0, &stream.Sample{Time: time.Unix(at, 0), Tags: stream.Tags{}.With("host", host)}) // Only Closed could fail.
+	}
+}
+
+// inTurns gives each host, which is a letter, a sample at each time.
+func (r *recorder) inTurns(hosts string, times ...int64) {
+	for _, at := range times {
+		for _, host := range hosts {
+			r.add(string(host), at)
 		}
+	}
+}
+
+func (r *recorder) noteCrowding() {
+	crowded, streams := r.Crowded()
+	r.events = append(r.events, fmt.Sprint("crowded ", crowded, " with ", streams))
+}
+
+// file plays one stream to its end.
+func file(times ...int64) func(*recorder) {
+	return func(r *recorder) {
+		r.add("a", times...)
+		_ = r.Finish()
 	}
 }
 
@@ -56,10 +87,10 @@ func TestWindows(t *testing.T) {
 		want []string
 	}{
 		"time windows are aligned to 1970, and empty ones are left out": {
-			seven, func(r *recorder) { r.add("a", -1, 0, 6, 7, 30) }, []string{"a@-7 [-1]", "a@0 [0 6]", "a@7 [7]"},
+			seven, func(r *recorder) { r.add("a", -1, 0, 6, 7, 30, 31) }, []string{"a@-7 [-1]", "a@0 [0 6]", "a@7 [7]"},
 		},
 		"order matters only between windows": {
-			seven, func(r *recorder) { r.add("a", 9, 8, 6, 14) }, []string{"late 6", "a@7 [9 8]"},
+			seven, func(r *recorder) { r.add("a", 9, 8, 6, 14) }, []string{"late [6]", "a@7 [9 8]"},
 		},
 		"each stream has its own time": {
 			seven, func(r *recorder) { r.add("a", 70); r.add("b", 1, 8); _ = r.Finish() }, []string{"b@0 [1]", "a@70 [70]", "b@7 [8]"},
@@ -79,14 +110,67 @@ func TestWindows(t *testing.T) {
 				_ = r.Wait(time.Second)
 			}, []string{"a@0 [1]"},
 		},
-		"a stream recovers from a sample of the far future": {
+		"a wrong clock splits no window":      {seven, file(1, 7000, 2, 8), []string{"a@7000 [7000]", "a@0 [1 2]", "a@7 [8]"}},
+		"a wrong clock in the first sample":   {seven, file(7000, 1, 2, 8), []string{"a@7000 [7000]", "a@0 [1 2]", "a@7 [8]"}},
+		"a wrong clock in the last sample":    {seven, file(1, 7000), []string{"a@0 [1]", "a@7000 [7000]"}},
+		"a clock that is a little ahead":      {seven, file(1, 9, 2, 3, 8), []string{"a@0 [1]", "a@0 [2 3]", "a@7 [9 8]"}},
+		"a clock that is far behind":          {seven, file(71, 1, 72), []string{"late [1]", "a@70 [71 72]"}},
+		"a clock that is set back":            {seven, file(64, 71, 72, 1, 8, 15), []string{"a@63 [64]", "a@70 [71 72]", "a@0 [1]", "a@7 [8]", "a@14 [15]"}},
+		"late samples at the end":             {seven, file(1, 8, 9, 2, 3), []string{"a@0 [1]", "late [2 3]", "a@7 [8 9]"}},
+		"newest first":                        {seven, file(22, 21, 15, 14, 8, 7, 1), []string{"a@21 [22 21]", "a@14 [15 14]", "a@7 [8 7]", "a@0 [1]"}},
+		"samples further apart than a window": {seven, file(1, 71, 141), []string{"a@0 [1]", "a@70 [71]", "a@140 [141]"}},
+		"the first window that there is":      {window.Size{Length: time.Hour}, file(-9223372036, -9223372035), []string{"a@-9223372037 [-9223372036 -9223372035]"}},
+		"a jump ahead that is not taken back soon counts": {
+			seven, func(r *recorder) { r.add("a", 1, 71); _ = r.Wait(2 * time.Second) }, []string{"a@0 [1]"},
+		},
+		"a slow stream has longer to take it back": {
 			seven, func(r *recorder) {
-				r.add("a", 7000)
-				_ = r.Wait(12 * time.Second)
+				for _, at := range []int64{0, 7000, 6, 9} {
+					r.add("a", at)
+					_ = r.Wait(3 * time.Second)
+				}
+			}, []string{"a@7000 [7000]", "a@0 [0 6]"},
+		},
+		"without room, only the newcomer's windows are cut short": {
+			seven, func(r *recorder) { r.streams = 2; r.inTurns("abc", 1, 2); r.inTurns("ab", 7); r.noteCrowding() },
+			[]string{"no room for host=c", "c@0 [1]", "no room for host=c", "c@0 [2]", "a@0 [1 2]", "b@0 [1 2]", "crowded true with 2"},
+		},
+		"a stream keeps its room between two windows": {
+			three, func(r *recorder) {
+				r.streams = 1
 				r.add("a", 1)
+				r.add("b", 1)
+				r.add("a", 2, 3)
+				r.add("b", 2)
+				r.add("a", 4, 5, 6)
+			},
+			[]string{"no room for host=b", "b@1 [1]", "a@1 [1 2 3]", "no room for host=b", "b@2 [2]", "a@4 [4 5 6]"},
+		},
+		"a stream that is dead by the samples' times makes room": {
+			three, func(r *recorder) { r.streams = 1; r.add("a", 1); r.add("b", 400, 401, 402); r.noteCrowding() },
+			[]string{"a@1 [1]", "b@400 [400 401 402]", "crowded false with 0"},
+		},
+		"a stream that is dead by the clock makes room": {
+			three, func(r *recorder) { r.streams = 1; r.add("a", 1); _ = r.Wait(time.Hour); r.add("b", 1) }, []string{"a@1 [1]"},
+		},
+		"a slow stream is not dead": {
+			three, func(r *recorder) { r.streams = 1; r.add("a", 0, 3600); r.add("b", 7200) }, []string{"no room for host=b", "b@7200 [7200]"},
+		},
+		"the limit moves while the step runs": {
+			three, func(r *recorder) {
+				r.inTurns("abc", 1)
+				r.add("a", 2)
+				r.streams = 2
 				_ = r.Wait(time.Second)
-				r.add("a", 2, 7)
-			}, []string{"late 1", "a@7000 [7000]", "a@0 [2]"},
+				r.noteCrowding()
+				r.streams = 4
+				_ = r.Wait(time.Second)
+				r.noteCrowding()
+			}, []string{"no room for host=c", "c@1 [1]", "crowded true with 2", "crowded false with 2"},
+		},
+		"crowding ends when the newcomers stay away": {
+			three, func(r *recorder) { r.streams = 1; r.inTurns("ab", 1); _ = r.Wait(6 * time.Minute); r.noteCrowding() },
+			[]string{"no room for host=b", "b@1 [1]", "crowded false with 1"},
 		},
 	} {
 		r := newRecorder(tc.size)
@@ -97,14 +181,24 @@ func TestWindows(t *testing.T) {
 	}
 }
 
-func TestOneStreamTooManyClosesTheOldestWindow(t *testing.T) {
-	r := newRecorder(window.Size{Count: 3})
-	for i := range window.MaxStreams + 1 {
-		r.add(strconv.Itoa(i), 1)
-	}
-	if want := []string{"0@1 [1]"}; !slices.Equal(r.events, want) {
-		t.Errorf("got %q, want %q", r.events, want)
-	}
+func TestEverySampleIsInOneWindowOrCountedAsLate(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		r := newRecorder(rapid.SampledFrom([]window.Size{{Count: 3}, {Length: 7 * time.Second}}).Draw(t, "size"))
+		samples, got := rapid.IntRange(0, 80).Draw(t, "samples"), 0
+		for range samples {
+			r.streams = rapid.Int64Range(0, 5).Draw(t, "room")
+			r.add(rapid.StringMatching("[abc]").Draw(t, "host"), rapid.Int64Range(-30, 700).Draw(t, "time"))
+			_ = r.Wait(time.Duration(rapid.IntRange(0, 400).Draw(t, "pause")) * time.Second)
+		}
+		_ = r.Finish()
+		for _, event := range r.events {
+			_, list, _ := strings.Cut(event, "[")
+			got += len(strings.Fields(list))
+		}
+		if _, streams := r.Crowded(); got != samples || streams != 0 {
+			t.Fatalf("%d of %d samples, and %d streams left: %q", got, samples, streams, r.events)
+		}
+	})
 }
 
 func TestARestartChangesNoWindow(t *testing.T) {
@@ -112,7 +206,7 @@ func TestARestartChangesNoWindow(t *testing.T) {
 		size := rapid.SampledFrom([]window.Size{{Count: 3}, {Length: 7 * time.Second}}).Draw(t, "size")
 		steady, restarted := newRecorder(size), newRecorder(size)
 		for i := range rapid.Int64Range(0, 60).Draw(t, "samples") {
-			host, at := rapid.StringMatching("[abc]").Draw(t, "host"), i+rapid.Int64Range(-5, 5).Draw(t, "jitter")
+			host, at := rapid.StringMatching("[abc]").Draw(t, "host"), i+rapid.Int64Range(-20, 20).Draw(t, "jitter")
 			steady.add(host, at)
 			restarted.add(host, at)
 			saved, err := restarted.Save()
