@@ -114,6 +114,7 @@ func TestSinkToMySQL(t *testing.T) {
 	t.Run("a refusal at the start is an error", m.refusalAtTheStart)
 	t.Run("a lost reply makes no duplicates", m.lostReply)
 	t.Run("streams sent again in another order make no duplicates", m.otherOrder)
+	t.Run("no well-formed sample holds the others up", m.extremeSamples)
 	t.Run("an outage loses nothing", m.outage)
 }
 

@@ -59,6 +59,10 @@ func (c *Client) Call(ctx context.Context, parameters Parameters) (json.RawMessa
 	if err != nil {
 		return nil, err
 	}
+	// A runtime may hang up on such a request, which would pass for an outage and be tried for ever.
+	if len(body) > trigger.MaxRequestBytes {
+		return nil, fmt.Errorf("the request would take %d bytes, and a workflow takes at most %d; pass it fewer metrics", len(body), trigger.MaxRequestBytes)
+	}
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, c.url.String(), bytes.NewReader(body))

@@ -32,7 +32,10 @@ func TestABatchStaysWithinARequest(t *testing.T) {
 }
 
 func TestAResultThatNoStreamCanCarryIsRefused(t *testing.T) {
-	for _, result := range []string{`{"$":"` + strings.Repeat("x", stream.MaxTagsSize) + `"}`, `{"$":[0` + strings.Repeat(",0", stream.MaxMetrics) + `]}`} {
+	for _, result := range []string{
+		`{"$":"` + strings.Repeat("x", stream.MaxTagsSize) + `"}`,
+		`{"` + strings.Repeat("x", stream.MaxHeaderSize/30) + `":[0` + strings.Repeat(",0", 30) + `]}`,
+	} {
 		if _, err := call.ToSample(time.Now(), nil, []byte(result)); err == nil {
 			t.Errorf("%.20s… became a sample", result)
 		}

@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"encoding/json"
 	"fmt"
+	"iter"
 	"maps"
 	"math"
 	"time"
@@ -18,6 +19,11 @@ const (
 	// maxQueueBytes is how much waits for the database before the inputs are held back.
 	maxQueueBytes = 16 << 20
 	rowOverhead   = 100
+
+	// maxKeyBytes is MySQL's limit for a key in JSON.
+	maxKeyBytes = 1<<16 - 1
+	// maxMetricBytes keeps a batch within the 16 MiB that a column and, on some servers, a statement may take.
+	maxMetricBytes = 4 << 20
 )
 
 // Row is one value of a sample.
@@ -30,32 +36,55 @@ type Row struct {
 
 func (r Row) size() int { return rowOverhead + len(r.Tags) + len(r.Metric) }
 
+func (r Row) storable() bool {
+	var tags map[string]string
+	if len(r.Tags) > maxKeyBytes {
+		_ = json.Unmarshal([]byte(r.Tags), &tags) // It is ours.
+	}
+	for key := range tags {
+		if len(key) > maxKeyBytes {
+			return false
+		}
+	}
+	return len(r.Metric) <= maxMetricBytes
+}
+
 // Queue holds the rows that are still to be written. The zero value is ready for use.
 type Queue struct {
 	rows  []Row
 	bytes int
 }
 
-// Add queues the values of a sample.
+// RowsOf yields the values of a sample.
 //
 // A row's id depends on nothing but the sample and its place in its stream. A sample that is sent again,
 // as after a rollback, thus gets the ids that it had, and equal samples that follow each other do not.
-func (q *Queue) Add(at Position, s *stream.Sample) {
+func RowsOf(at Position, s *stream.Sample) iter.Seq[Row] {
 	encoded, _ := json.Marshal(maps.Collect(s.Tags.All())) // A map of strings cannot fail.
 	tags := string(encoded)
 	sample := sha256.Sum256(fmt.Appendf(nil, "%x %d %d", at.Stream, at.Time, at.Repeats))
-	for column, metric := range s.Header.Metrics() {
-		value := s.Values[column]
-		id := sha256.Sum256(fmt.Appendf(sample[:], "%d %v %s", column, value, metric))
-		q.Append(Row{
-			Time: s.Time.Truncate(time.Microsecond), ID: [16]byte(id[:]), Tags: tags, Metric: metric,
-			Value: sql.NullFloat64{Float64: value, Valid: !math.IsNaN(value) && !math.IsInf(value, 0)}, // MySQL has neither.
-		})
+	return func(yield func(Row) bool) {
+		for column, metric := range s.Header.Metrics() {
+			value := s.Values[column]
+			id := sha256.Sum256(fmt.Appendf(sample[:], "%d %v %s", column, value, metric))
+			row := Row{
+				Time: s.Time.Truncate(time.Microsecond), ID: [16]byte(id[:]), Tags: tags, Metric: metric,
+				Value: sql.NullFloat64{Float64: value, Valid: !math.IsNaN(value) && !math.IsInf(value, 0)}, // MySQL has neither.
+			}
+			if !yield(row) {
+				return
+			}
+		}
 	}
 }
 
-// Append queues a row.
-func (q *Queue) Append(row Row) { q.rows, q.bytes = append(q.rows, row), q.bytes+row.size() }
+// Append queues a row, unless MySQL would refuse it. Its batch would be tried for ever, and hold up all others.
+func (q *Queue) Append(row Row) (storable bool) {
+	if storable = row.storable(); storable {
+		q.rows, q.bytes = append(q.rows, row), q.bytes+row.size()
+	}
+	return storable
+}
 
 // Rows returns all that are queued.
 func (q *Queue) Rows() []Row { return q.rows }
@@ -68,6 +97,10 @@ func (q *Queue) HasBatch() bool { return len(q.rows) >= batchRows || q.bytes >= 
 
 // Full reports whether nothing more should be added.
 func (q *Queue) Full() bool { return q.bytes >= maxQueueBytes }
+
+// Overflowing reports whether even the rest of a sample has to wait. Each row repeats the tags, so
+// one sample could make a checkpoint of many gigabytes.
+func (q *Queue) Overflowing() bool { return q.bytes >= 4*maxQueueBytes }
 
 // Batch returns the oldest rows, as many as one statement should carry.
 func (q *Queue) Batch() []Row {

@@ -16,7 +16,9 @@ func TestAQueueFillsUpAndDrainsInBoundedBatches(t *testing.T) {
 		positions, sample := NewPositions(nil), &stream.Sample{Time: time.Unix(1, 0), Header: header, Values: []float64{1}}
 		for !q.Full() {
 			at = positions.Advance("source", sample)
-			q.Add(at, sample)
+			for row := range RowsOf(at, sample) {
+				q.Append(row)
+			}
 		}
 		ids := map[[16]byte]bool{}
 		for q.Len() > 0 {

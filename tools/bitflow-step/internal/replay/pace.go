@@ -6,6 +6,9 @@ import "time"
 // Merged sources step back a little all the time, and the way forward again must not be waited out twice.
 const maxDisorder = time.Minute
 
+// longestWait keeps a gap of centuries, played slowly, from overflowing into no wait at all.
+const longestWait = 100 * 365 * 24 * time.Hour
+
 // pace is the clock of one pass over a recording.
 type pace struct {
 	speed    float64
@@ -19,7 +22,7 @@ func (p *pace) schedule(recorded time.Time) time.Time {
 	case p.due.IsZero():
 		p.recorded, p.due = recorded, time.Now()
 	case gap > 0:
-		p.recorded, p.due = recorded, p.due.Add(time.Duration(float64(gap)/p.speed))
+		p.recorded, p.due = recorded, p.due.Add(time.Duration(min(float64(gap)/p.speed, float64(longestWait))))
 	case gap < -maxDisorder:
 		p.recorded = recorded
 	}

@@ -8,14 +8,17 @@ import (
 	"io"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"bitflow.com/bitflow/libs/endpoint"
 	"bitflow.com/bitflow/libs/sdk"
 	"bitflow.com/bitflow/libs/stream"
 )
 
 const (
-	readAhead = 64
-	idle      = 24 * time.Hour
+	// readAhead is in samples. A wide one counts once for each metricsPerSample, as its header may take megabytes.
+	readAhead, metricsPerSample = 64, 256
+	idle                        = 24 * time.Hour
 )
 
 // player makes one pass, and keeps its place in checkpoints. That makes it a replayable source.
@@ -27,7 +30,8 @@ type player struct {
 	place    place
 
 	samples chan stream.Sample
-	failure error // of the reader, once samples is closed
+	room    *semaphore.Weighted // in samples
+	failure error               // of the reader, once samples is closed
 	next    *stream.Sample
 	due     time.Time // of next
 }
@@ -40,6 +44,7 @@ type place struct {
 
 func newPlayer(stopping context.Context, r recording, rt *sdk.Runtime, output endpoint.Endpoint) *player {
 	p := &player{rt: rt, stopping: stopping, output: output, clock: pace{speed: r.Speed}, samples: make(chan stream.Sample, readAhead)}
+	p.room = semaphore.NewWeighted(readAhead)
 	ctx, cancel := context.WithCancel(rt.Context())
 	go func() {
 		defer close(p.samples)
@@ -48,17 +53,18 @@ func newPlayer(stopping context.Context, r recording, rt *sdk.Runtime, output en
 			defer context.AfterFunc(stopping, cancel)()
 		}
 		err := r.read(ctx, endpoint.Options{Log: rt.Log()}, func(s *stream.Sample) error {
-			select {
-			case p.samples <- s.Clone():
-				return nil
-			case <-ctx.Done():
-				return ctx.Err()
+			err := p.room.Acquire(ctx, weightOf(s))
+			if err == nil {
+				p.samples <- s.Clone()
 			}
+			return err
 		})
 		p.failure = cmp.Or(err, context.Cause(ctx))
 	}()
 	return p
 }
+
+func weightOf(s *stream.Sample) int64 { return int64(min(readAhead, 1+len(s.Values)/metricsPerSample)) }
 
 func (p *player) Tick(time.Time) (time.Duration, error) {
 	if p.next == nil {
@@ -90,6 +96,7 @@ func (p *player) load() error {
 	if !ok {
 		return cmp.Or(p.failure, io.EOF)
 	}
+	p.room.Release(weightOf(&sample))
 	p.next = &sample
 	return nil
 }

@@ -10,6 +10,8 @@ import (
 	"math"
 	"time"
 
+	"go.uber.org/zap"
+
 	"bitflow.com/bitflow/libs/endpoint"
 	"bitflow.com/bitflow/libs/sdk"
 	"bitflow.com/bitflow/libs/stream"
@@ -86,9 +88,17 @@ func filesOf(inputs []string, output endpoint.Endpoint) (files []endpoint.Endpoi
 
 func (r recording) read(ctx context.Context, options endpoint.Options, emit endpoint.Emit) error {
 	options.Dialect = r.dialect
+	warned := options.Log == nil
 	return endpoint.Read(ctx, r.files, options, func(_ endpoint.Origin, s *stream.Sample) error {
+		tags := s.Tags
 		for key, value := range r.Tags.All() {
-			s.Tags = s.Tags.With(key, value)
+			tags = tags.With(key, value)
+		}
+		if len(tags.String()) <= stream.MaxTagsSize {
+			s.Tags = tags
+		} else if !warned {
+			warned = true
+			options.Log.Warn("Playing samples without --tag, as their tags are at the limit", zap.Time("first", s.Time))
 		}
 		return emit(s)
 	})
@@ -113,7 +123,7 @@ func (s *server) Tick(time.Time) (time.Duration, error) {
 
 func (s *server) play(ctx context.Context, emit endpoint.Emit) error {
 	clock := pace{speed: s.Speed}
-	return s.read(ctx, endpoint.Options{}, func(sample *stream.Sample) error {
+	return s.read(ctx, endpoint.Options{Log: s.rt.Log()}, func(sample *stream.Sample) error {
 		if wait := time.Until(clock.schedule(sample.Time)); wait > 0 {
 			select {
 			case <-time.After(wait):

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"time"
 
+	"go.uber.org/zap"
+
 	"bitflow.com/bitflow/libs/sdk"
 	"bitflow.com/bitflow/libs/stream"
 	"bitflow.com/bitflow/tools/bitflow-step/internal/database"
@@ -19,26 +21,36 @@ const (
 
 type mysqlSink struct {
 	link
-	table     *database.Table
-	queue     database.Queue
-	positions database.Positions
-	hasWorked bool
-	unwritten error
+	table      *database.Table
+	queue      database.Queue
+	positions  database.Positions
+	unstorable *tally
+	hasWorked  bool
+	unwritten  error
 }
 
 // MySQLSink inserts samples in batches. Through an outage it queues them, and then holds the inputs back.
 func MySQLSink(address database.Address) sdk.Factory {
 	return func(rt *sdk.Runtime) (sdk.Step, error) {
+		unstorable, err := newTally(rt, "bitflow_sink_unstorable_values_total", "Values dropped as their name or a tag's key is too long for MySQL")
+		if err != nil {
+			return nil, err
+		}
 		table, err := database.Open(address)
 		if err != nil {
 			return nil, err
 		}
-		return &mysqlSink{link: link{rt: rt, name: address.String()}, table: table, positions: database.NewPositions(nil)}, nil
+		return &mysqlSink{link: link{rt: rt, name: address.String()}, table: table, positions: database.NewPositions(nil), unstorable: unstorable}, nil
 	}
 }
 
 func (m *mysqlSink) Process(from sdk.Source, s *stream.Sample) error {
-	m.queue.Add(m.positions.Advance(from.Name, s), s)
+	for row := range database.RowsOf(m.positions.Advance(from.Name, s), s) {
+		m.append(row)
+		if err := m.writeWhile(m.queue.Overflowing); err != nil {
+			return err
+		}
+	}
 	if err := m.writeWhile(m.queue.Full); err != nil {
 		return err
 	}
@@ -48,6 +60,12 @@ func (m *mysqlSink) Process(from sdk.Source, s *stream.Sample) error {
 		}
 	}
 	return nil
+}
+
+func (m *mysqlSink) append(row database.Row) {
+	if !m.queue.Append(row) {
+		m.unstorable.add(1, zap.Time("time", row.Time))
+	}
 }
 
 // Tick writes what is short of a batch, and finds out whether the database is there.
@@ -112,9 +130,11 @@ func (m *mysqlSink) Restore(encoded []byte) error {
 	err := state.Decode(mysqlState, encoded, &saved)
 	m.positions = database.NewPositions(saved.Positions)
 	for _, row := range saved.Rows {
-		m.queue.Append(row)
+		m.append(row)
 	}
 	return err
 }
 
-func (m *mysqlSink) Close() error { return errors.Join(m.unwritten, m.table.Close()) }
+func (m *mysqlSink) Close() error {
+	return errors.Join(m.unwritten, m.table.Close(), m.unstorable.Close())
+}
