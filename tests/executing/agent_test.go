@@ -8,20 +8,26 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
 	apiv1 "bitflow.com/bitflow/libs/api/v1"
+	"bitflow.com/bitflow/libs/fixture"
+	"bitflow.com/bitflow/libs/stream"
 	"bitflow.com/bitflow/tests/rig"
 )
 
 func agents(t *testing.T, cluster *rig.Rig) {
 	for name, test := range map[string]func(*testing.T, *rig.Space){
-		"a cut input shows as Partial, and restarts nothing": cutInput,
-		"the source list converges without hints":            listWithoutHints,
+		"a cut input shows as Partial, and restarts nothing":         cutInput,
+		"a step with too many streams is degraded until it restarts": tooManyStreams,
+		"a sample of 100,000 series can be tailed":                   wideTail,
+		"the source list converges without hints":                    listWithoutHints,
 		"a detector goes on from its folder in a shared claim": func(t *testing.T, s *rig.Space) {
 			s.Claim("state", corev1.ReadWriteMany)
 			detectorGoesOn(t, s, "claimName: state")
@@ -102,6 +108,56 @@ func cutInput(t *testing.T, s *rig.Space) {
 	b.send(t, 2, rows(10, 20))
 	sink.wait(t, 20)
 	rig.Must(t, undisturbed(s, "merge"), rig.Equal("connections to the other input", 1, a.connections()))
+}
+
+func tooManyStreams(t *testing.T, s *rig.Space) {
+	s.Node("a", 16)
+	in, sink, pidFile := newFeed(t), newCollector(t), filepath.Join(t.TempDir(), "pid")
+	sourceAt(s, "a", in.url())
+	s.Step("aggregate", "0", "", `
+agent: true
+template:
+  spec:
+    containers:
+      - name: main
+        image: bitflow-step
+        command: [sh, -c, 'echo $$$$ >"$0" && exec "$@"', "`+pidFile+`", "`+s.Program("bitflow-step")+`"]
+        args: [aggregate, --window, 1h, --out, "`+sink.url()+`"]
+        env: [{name: GOMEMLIMIT, value: 20MiB}]`)
+	var hosts []string
+	for i := range 2000 {
+		hosts = append(hosts, fmt.Sprintf("2024-01-01 00:00:00,host=%d,1", i))
+	}
+	in.send(t, 1, hosts)
+	s.WaitCondition("aggregate", apiv1.ConditionDegraded, "TooManyStreams", "raise its memory limit")
+	s.WaitReady("aggregate", 1)
+	rig.Must(t, undisturbed(s, "aggregate"))
+
+	text, err := os.ReadFile(pidFile)
+	rig.Must(t, err)
+	pid, err := strconv.Atoi(strings.TrimSpace(string(text)))
+	rig.Must(t, err)
+	rig.Must(t, syscall.Kill(pid, syscall.SIGKILL))
+	s.WaitCondition("aggregate", apiv1.ConditionDegraded, "Recovered", "")
+	in.send(t, 2, hosts[:1])
+	waitConnectivity(t, s, "aggregate", apiv1.ConnectivityFull, "")
+	s.WaitCondition("aggregate", apiv1.ConditionDegraded, "Recovered", "")
+}
+
+func wideTail(t *testing.T, s *rig.Space) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	rig.Must(t, err)
+	defer listener.Close()
+	sample := fixture.WideSample(100_000)
+	go serve(listener, func(conn net.Conn) { _ = stream.NewWriter(conn, stream.Binary).Write(sample) }) // A failure shows below.
+	sourceAt(s, "wide", "tcp://"+listener.Addr().String())
+	rig.Eventually(t, func() error { return s.Prints("get sources wide", 0, "Ready") })
+	// Together they take more than the gateway has room for, so each has to give its share back.
+	for range 4 {
+		if code, printed := s.Ctl("", "tail", "wide", "--count", "1", "-o", "csv"); code != 0 || strings.Count(printed, "{") != len(sample.Values) {
+			t.Fatalf("exit code %d: %.300s", code, printed)
+		}
+	}
 }
 
 // The agent binds the address of an idle pod here, so the hints for its own reach the test in its place.
