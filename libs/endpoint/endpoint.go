@@ -63,6 +63,7 @@ type Endpoint struct {
 	url    *url.URL      // of a network endpoint
 	name   string        // safe to show
 	alias  string        // the name of the source, if known
+	token  string        // for HTTP requests, if set
 }
 
 var (
@@ -179,6 +180,12 @@ func (e Endpoint) String() string { return e.name }
 // Named returns e with the name of the source that it is, for its origin and its link.
 func (e Endpoint) Named(source string) Endpoint {
 	e.alias = source
+	return e
+}
+
+// WithToken returns e with a bearer token for its HTTP requests.
+func (e Endpoint) WithToken(token string) Endpoint {
+	e.token = token
 	return e
 }
 

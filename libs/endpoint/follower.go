@@ -31,7 +31,7 @@ func (l *listed) close() {
 	l.link.Include(false)
 }
 
-func (f *follower) update(ctx context.Context, entries []entry) {
+func (f *follower) update(ctx context.Context, entries []Entry) {
 	gone := f.open
 	f.open = make(map[string]*listed, len(entries))
 	for _, e := range entries {
@@ -75,7 +75,7 @@ func (f *follower) announce(ctx context.Context, source *listed, change Change) 
 }
 
 // start reads an entry, in place of what source read if that is not nil.
-func (f *follower) start(ctx context.Context, source *listed, e entry) *listed {
+func (f *follower) start(ctx context.Context, source *listed, e Entry) *listed {
 	in := f.list
 	in.listed = true
 	var err error

@@ -31,6 +31,9 @@ func get(ctx context.Context, e Endpoint) (*http.Response, error) {
 	if err != nil {
 		return nil, withoutURL(err)
 	}
+	if e.token != "" {
+		request.Header.Set("Authorization", "Bearer "+e.token)
+	}
 	response, err := httpClient.Do(request)
 	return response, withoutURL(err)
 }

@@ -58,7 +58,7 @@ func (in input) followList(ctx context.Context) {
 		if in.opts.Hint != nil {
 			hint = in.opts.Hint()
 		}
-		entries, err := fetchList(ctx, in.Endpoint)
+		entries, err := FetchList(ctx, in.Endpoint)
 		if err == nil {
 			f.update(ctx, entries)
 		} else if !failing && ctx.Err() == nil {
@@ -80,26 +80,22 @@ func (in input) followList(ctx context.Context) {
 	}
 }
 
-// entry is a source of a list. In a bare list it has no name. Without a URL, its producer is away.
-type entry struct{ Name, URL string }
+// Entry is a source of a list. In a bare list it has no name. Without a URL, its producer is away.
+type Entry struct {
+	Name, URL string
+	// Labels are only on the list that takes the pod's token.
+	Labels map[string]string
+}
 
-func (e entry) key() string {
+func (e Entry) key() string {
 	if e.Name != "" {
 		return e.Name
 	}
 	return e.URL
 }
 
-// FetchList returns the URLs on a source list, for a step that reads them in a way of its own.
-func FetchList(ctx context.Context, list Endpoint) (urls []string, err error) {
-	entries, err := fetchList(ctx, list)
-	for _, e := range entries {
-		urls = append(urls, e.URL)
-	}
-	return urls, err
-}
-
-func fetchList(ctx context.Context, list Endpoint) ([]entry, error) {
+// FetchList returns what a source list names now.
+func FetchList(ctx context.Context, list Endpoint) ([]Entry, error) {
 	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
 	response, err := get(ctx, list)
@@ -121,12 +117,12 @@ func fetchList(ctx context.Context, list Endpoint) ([]entry, error) {
 }
 
 // decodeList reads a bare array of URLs, or the gateway's list for agents, which has names too.
-func decodeList(r io.Reader) (entries []entry, ok bool) {
+func decodeList(r io.Reader) (entries []Entry, ok bool) {
 	var text json.RawMessage
 	if json.NewDecoder(r).Decode(&text) != nil {
 		return nil, false
 	}
-	var named struct{ Sources []entry }
+	var named struct{ Sources []Entry }
 	if json.Unmarshal(text, &named) == nil {
 		return named.Sources, named.Sources != nil
 	}
@@ -135,7 +131,7 @@ func decodeList(r io.Reader) (entries []entry, ok bool) {
 		return nil, false
 	}
 	for _, url := range urls {
-		entries = append(entries, entry{URL: url})
+		entries = append(entries, Entry{URL: url})
 	}
 	return entries, true
 }

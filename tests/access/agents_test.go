@@ -90,6 +90,27 @@ func TestAPodReportsOnlyForItself(t *testing.T) {
 	})
 }
 
+func TestOnlyAPodIsToldTheLabelsOfItsSources(t *testing.T) {
+	s, elsewhere := cluster.Space(t), cluster.Space(t)
+	s.Node("a", 4)
+	s.Source("a", "stage=0")
+	s.Step("s", "0", "", "type: all-to-one\nagent: true")
+	pod := s.WaitPods(1)[0]
+	kubectlIn(t, elsewhere)("run %s --image i", pod.Name)
+	const forAgents = "--audience " + apiv1.AgentAudience
+	route := "GET /v1/pods/" + pod.Name + "/labeledSources"
+	lists := func(token, want string) error {
+		var got, wanted any
+		code, body := call(nil, cluster.GatewayURL(), route, token)
+		return errors.Join(json.Unmarshal([]byte(body), &got), json.Unmarshal([]byte(want), &wanted), rig.Equal("the list", []any{200, wanted}, []any{code, got}))
+	}
+	withoutToken, _ := call(nil, cluster.GatewayURL(), route, "")
+	rig.Must(t,
+		rig.Equal("without a token", http.StatusUnauthorized, withoutToken),
+		lists(tokenOf(t, s, pod, forAgents), `{"sources": [{"name": "a", "url": "tcp://a.invalid:9000", "labels": {"stage": "0"}}]}`),
+		lists(tokenOf(t, elsewhere, pod, forAgents), `{"sources": []}`))
+}
+
 func TestAnAgentsListNeedsNoToken(t *testing.T) {
 	s := cluster.Space(t)
 	s.Node("a", 4)

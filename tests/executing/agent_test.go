@@ -36,6 +36,7 @@ func agents(t *testing.T, cluster *rig.Rig) {
 			detectorGoesOn(t, s, "claimTemplate: {spec: {resources: {requests: {storage: 1Mi}}}}")
 		},
 		"an expired folder is removed, and no other": folderExpires,
+		"scrape tags samples with their source":      scrapeKnowsItsSources,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

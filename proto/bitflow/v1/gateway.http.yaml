@@ -43,6 +43,8 @@ http:
       get: /v1/functions
     - selector: bitflow.v1.GatewayService.GetPodSources
       get: /v1/pods/{pod}/sources
+    - selector: bitflow.v1.GatewayService.GetLabeledSources
+      get: /v1/pods/{pod}/labeledSources
     - selector: bitflow.v1.GatewayService.SetConnectivity
       put: /state/job/{step}/pe/{pod}/connectivity
       body: "*"

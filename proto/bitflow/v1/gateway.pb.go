@@ -2065,6 +2065,156 @@ func (x *PodSource) GetReady() bool {
 	return false
 }
 
+type GetLabeledSourcesRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Pod           string                 `protobuf:"bytes,1,opt,name=pod,proto3" json:"pod,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetLabeledSourcesRequest) Reset() {
+	*x = GetLabeledSourcesRequest{}
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[38]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetLabeledSourcesRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetLabeledSourcesRequest) ProtoMessage() {}
+
+func (x *GetLabeledSourcesRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[38]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetLabeledSourcesRequest.ProtoReflect.Descriptor instead.
+func (*GetLabeledSourcesRequest) Descriptor() ([]byte, []int) {
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{38}
+}
+
+func (x *GetLabeledSourcesRequest) GetPod() string {
+	if x != nil {
+		return x.Pod
+	}
+	return ""
+}
+
+type GetLabeledSourcesResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Sorted by name.
+	Sources       []*LabeledSource `protobuf:"bytes,1,rep,name=sources,proto3" json:"sources,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetLabeledSourcesResponse) Reset() {
+	*x = GetLabeledSourcesResponse{}
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[39]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetLabeledSourcesResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetLabeledSourcesResponse) ProtoMessage() {}
+
+func (x *GetLabeledSourcesResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[39]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetLabeledSourcesResponse.ProtoReflect.Descriptor instead.
+func (*GetLabeledSourcesResponse) Descriptor() ([]byte, []int) {
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{39}
+}
+
+func (x *GetLabeledSourcesResponse) GetSources() []*LabeledSource {
+	if x != nil {
+		return x.Sources
+	}
+	return nil
+}
+
+// LabeledSource is a source that a pod reads, as only that pod may see it.
+type LabeledSource struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Url           string                 `protobuf:"bytes,2,opt,name=url,proto3" json:"url,omitempty"`
+	Labels        map[string]string      `protobuf:"bytes,3,rep,name=labels,proto3" json:"labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *LabeledSource) Reset() {
+	*x = LabeledSource{}
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[40]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *LabeledSource) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*LabeledSource) ProtoMessage() {}
+
+func (x *LabeledSource) ProtoReflect() protoreflect.Message {
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[40]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use LabeledSource.ProtoReflect.Descriptor instead.
+func (*LabeledSource) Descriptor() ([]byte, []int) {
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{40}
+}
+
+func (x *LabeledSource) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *LabeledSource) GetUrl() string {
+	if x != nil {
+		return x.Url
+	}
+	return ""
+}
+
+func (x *LabeledSource) GetLabels() map[string]string {
+	if x != nil {
+		return x.Labels
+	}
+	return nil
+}
+
 type SetConnectivityRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Step  string                 `protobuf:"bytes,1,opt,name=step,proto3" json:"step,omitempty"`
@@ -2082,7 +2232,7 @@ type SetConnectivityRequest struct {
 
 func (x *SetConnectivityRequest) Reset() {
 	*x = SetConnectivityRequest{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[38]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2094,7 +2244,7 @@ func (x *SetConnectivityRequest) String() string {
 func (*SetConnectivityRequest) ProtoMessage() {}
 
 func (x *SetConnectivityRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[38]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2107,7 +2257,7 @@ func (x *SetConnectivityRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetConnectivityRequest.ProtoReflect.Descriptor instead.
 func (*SetConnectivityRequest) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{38}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *SetConnectivityRequest) GetStep() string {
@@ -2160,7 +2310,7 @@ type SetConnectivityResponse struct {
 
 func (x *SetConnectivityResponse) Reset() {
 	*x = SetConnectivityResponse{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[39]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2172,7 +2322,7 @@ func (x *SetConnectivityResponse) String() string {
 func (*SetConnectivityResponse) ProtoMessage() {}
 
 func (x *SetConnectivityResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[39]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2185,7 +2335,7 @@ func (x *SetConnectivityResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetConnectivityResponse.ProtoReflect.Descriptor instead.
 func (*SetConnectivityResponse) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{39}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{42}
 }
 
 type SyncRegionRequest struct {
@@ -2199,7 +2349,7 @@ type SyncRegionRequest struct {
 
 func (x *SyncRegionRequest) Reset() {
 	*x = SyncRegionRequest{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[40]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2211,7 +2361,7 @@ func (x *SyncRegionRequest) String() string {
 func (*SyncRegionRequest) ProtoMessage() {}
 
 func (x *SyncRegionRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[40]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2224,7 +2374,7 @@ func (x *SyncRegionRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SyncRegionRequest.ProtoReflect.Descriptor instead.
 func (*SyncRegionRequest) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{40}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{43}
 }
 
 func (x *SyncRegionRequest) GetStep() string {
@@ -2257,7 +2407,7 @@ type SyncRegionResponse struct {
 
 func (x *SyncRegionResponse) Reset() {
 	*x = SyncRegionResponse{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[41]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[44]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2269,7 +2419,7 @@ func (x *SyncRegionResponse) String() string {
 func (*SyncRegionResponse) ProtoMessage() {}
 
 func (x *SyncRegionResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[41]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[44]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2282,7 +2432,7 @@ func (x *SyncRegionResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SyncRegionResponse.ProtoReflect.Descriptor instead.
 func (*SyncRegionResponse) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{41}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{44}
 }
 
 func (x *SyncRegionResponse) GetDirective() *Directive {
@@ -2425,7 +2575,18 @@ const file_bitflow_v1_gateway_proto_rawDesc = "" +
 	"\tPodSource\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x10\n" +
 	"\x03url\x18\x02 \x01(\tR\x03url\x12\x14\n" +
-	"\x05ready\x18\x03 \x01(\bR\x05ready\"\xd0\x01\n" +
+	"\x05ready\x18\x03 \x01(\bR\x05ready\",\n" +
+	"\x18GetLabeledSourcesRequest\x12\x10\n" +
+	"\x03pod\x18\x01 \x01(\tR\x03pod\"P\n" +
+	"\x19GetLabeledSourcesResponse\x123\n" +
+	"\asources\x18\x01 \x03(\v2\x19.bitflow.v1.LabeledSourceR\asources\"\xaf\x01\n" +
+	"\rLabeledSource\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x10\n" +
+	"\x03url\x18\x02 \x01(\tR\x03url\x12=\n" +
+	"\x06labels\x18\x03 \x03(\v2%.bitflow.v1.LabeledSource.LabelsEntryR\x06labels\x1a9\n" +
+	"\vLabelsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xd0\x01\n" +
 	"\x16SetConnectivityRequest\x12\x12\n" +
 	"\x04step\x18\x01 \x01(\tR\x04step\x12\x10\n" +
 	"\x03pod\x18\x02 \x01(\tR\x03pod\x12\"\n" +
@@ -2439,7 +2600,7 @@ const file_bitflow_v1_gateway_proto_rawDesc = "" +
 	"\x03pod\x18\x02 \x01(\tR\x03pod\x120\n" +
 	"\x06report\x18\x03 \x01(\v2\x18.bitflow.v1.MemberReportR\x06report\"I\n" +
 	"\x12SyncRegionResponse\x123\n" +
-	"\tdirective\x18\x01 \x01(\v2\x15.bitflow.v1.DirectiveR\tdirective2\xa6\f\n" +
+	"\tdirective\x18\x01 \x01(\v2\x15.bitflow.v1.DirectiveR\tdirective2\x88\r\n" +
 	"\x0eGatewayService\x12<\n" +
 	"\x05GetIP\x12\x18.bitflow.v1.GetIPRequest\x1a\x19.bitflow.v1.GetIPResponse\x12W\n" +
 	"\x0eGetDataSources\x12!.bitflow.v1.GetDataSourcesRequest\x1a\".bitflow.v1.GetDataSourcesResponse\x12T\n" +
@@ -2459,7 +2620,8 @@ const file_bitflow_v1_gateway_proto_rawDesc = "" +
 	"GetRegions\x12\x1d.bitflow.v1.GetRegionsRequest\x1a\x1e.bitflow.v1.GetRegionsResponse\x12Q\n" +
 	"\fGetWorkflows\x12\x1f.bitflow.v1.GetWorkflowsRequest\x1a .bitflow.v1.GetWorkflowsResponse\x12Q\n" +
 	"\fGetFunctions\x12\x1f.bitflow.v1.GetFunctionsRequest\x1a .bitflow.v1.GetFunctionsResponse\x12T\n" +
-	"\rGetPodSources\x12 .bitflow.v1.GetPodSourcesRequest\x1a!.bitflow.v1.GetPodSourcesResponse\x12Z\n" +
+	"\rGetPodSources\x12 .bitflow.v1.GetPodSourcesRequest\x1a!.bitflow.v1.GetPodSourcesResponse\x12`\n" +
+	"\x11GetLabeledSources\x12$.bitflow.v1.GetLabeledSourcesRequest\x1a%.bitflow.v1.GetLabeledSourcesResponse\x12Z\n" +
 	"\x0fSetConnectivity\x12\".bitflow.v1.SetConnectivityRequest\x1a#.bitflow.v1.SetConnectivityResponse\x12K\n" +
 	"\n" +
 	"SyncRegion\x12\x1d.bitflow.v1.SyncRegionRequest\x1a\x1e.bitflow.v1.SyncRegionResponseB0Z.bitflow.com/bitflow/proto/bitflow/v1;bitflowv1b\x06proto3"
@@ -2476,7 +2638,7 @@ func file_bitflow_v1_gateway_proto_rawDescGZIP() []byte {
 	return file_bitflow_v1_gateway_proto_rawDescData
 }
 
-var file_bitflow_v1_gateway_proto_msgTypes = make([]protoimpl.MessageInfo, 44)
+var file_bitflow_v1_gateway_proto_msgTypes = make([]protoimpl.MessageInfo, 48)
 var file_bitflow_v1_gateway_proto_goTypes = []any{
 	(*GetIPRequest)(nil),                // 0: bitflow.v1.GetIPRequest
 	(*GetIPResponse)(nil),               // 1: bitflow.v1.GetIPResponse
@@ -2516,106 +2678,114 @@ var file_bitflow_v1_gateway_proto_goTypes = []any{
 	(*GetPodSourcesRequest)(nil),        // 35: bitflow.v1.GetPodSourcesRequest
 	(*GetPodSourcesResponse)(nil),       // 36: bitflow.v1.GetPodSourcesResponse
 	(*PodSource)(nil),                   // 37: bitflow.v1.PodSource
-	(*SetConnectivityRequest)(nil),      // 38: bitflow.v1.SetConnectivityRequest
-	(*SetConnectivityResponse)(nil),     // 39: bitflow.v1.SetConnectivityResponse
-	(*SyncRegionRequest)(nil),           // 40: bitflow.v1.SyncRegionRequest
-	(*SyncRegionResponse)(nil),          // 41: bitflow.v1.SyncRegionResponse
-	nil,                                 // 42: bitflow.v1.SourceStatus.LabelsEntry
-	nil,                                 // 43: bitflow.v1.TailSourceResponse.TagsEntry
-	(*Pod)(nil),                         // 44: bitflow.v1.Pod
-	(*Region)(nil),                      // 45: bitflow.v1.Region
-	(*timestamppb.Timestamp)(nil),       // 46: google.protobuf.Timestamp
-	(*Activity)(nil),                    // 47: bitflow.v1.Activity
-	(*Producer)(nil),                    // 48: bitflow.v1.Producer
-	(*Progress)(nil),                    // 49: bitflow.v1.Progress
-	(Health)(0),                         // 50: bitflow.v1.Health
-	(*structpb.Struct)(nil),             // 51: google.protobuf.Struct
-	(*NodeBudget)(nil),                  // 52: bitflow.v1.NodeBudget
-	(*Vertex)(nil),                      // 53: bitflow.v1.Vertex
-	(*Edge)(nil),                        // 54: bitflow.v1.Edge
-	(*Check)(nil),                       // 55: bitflow.v1.Check
-	(*NearMiss)(nil),                    // 56: bitflow.v1.NearMiss
-	(*NodeVerdict)(nil),                 // 57: bitflow.v1.NodeVerdict
-	(*Installation)(nil),                // 58: bitflow.v1.Installation
-	(*Workflow)(nil),                    // 59: bitflow.v1.Workflow
-	(*Function)(nil),                    // 60: bitflow.v1.Function
-	(*MemberReport)(nil),                // 61: bitflow.v1.MemberReport
-	(*Directive)(nil),                   // 62: bitflow.v1.Directive
+	(*GetLabeledSourcesRequest)(nil),    // 38: bitflow.v1.GetLabeledSourcesRequest
+	(*GetLabeledSourcesResponse)(nil),   // 39: bitflow.v1.GetLabeledSourcesResponse
+	(*LabeledSource)(nil),               // 40: bitflow.v1.LabeledSource
+	(*SetConnectivityRequest)(nil),      // 41: bitflow.v1.SetConnectivityRequest
+	(*SetConnectivityResponse)(nil),     // 42: bitflow.v1.SetConnectivityResponse
+	(*SyncRegionRequest)(nil),           // 43: bitflow.v1.SyncRegionRequest
+	(*SyncRegionResponse)(nil),          // 44: bitflow.v1.SyncRegionResponse
+	nil,                                 // 45: bitflow.v1.SourceStatus.LabelsEntry
+	nil,                                 // 46: bitflow.v1.TailSourceResponse.TagsEntry
+	nil,                                 // 47: bitflow.v1.LabeledSource.LabelsEntry
+	(*Pod)(nil),                         // 48: bitflow.v1.Pod
+	(*Region)(nil),                      // 49: bitflow.v1.Region
+	(*timestamppb.Timestamp)(nil),       // 50: google.protobuf.Timestamp
+	(*Activity)(nil),                    // 51: bitflow.v1.Activity
+	(*Producer)(nil),                    // 52: bitflow.v1.Producer
+	(*Progress)(nil),                    // 53: bitflow.v1.Progress
+	(Health)(0),                         // 54: bitflow.v1.Health
+	(*structpb.Struct)(nil),             // 55: google.protobuf.Struct
+	(*NodeBudget)(nil),                  // 56: bitflow.v1.NodeBudget
+	(*Vertex)(nil),                      // 57: bitflow.v1.Vertex
+	(*Edge)(nil),                        // 58: bitflow.v1.Edge
+	(*Check)(nil),                       // 59: bitflow.v1.Check
+	(*NearMiss)(nil),                    // 60: bitflow.v1.NearMiss
+	(*NodeVerdict)(nil),                 // 61: bitflow.v1.NodeVerdict
+	(*Installation)(nil),                // 62: bitflow.v1.Installation
+	(*Workflow)(nil),                    // 63: bitflow.v1.Workflow
+	(*Function)(nil),                    // 64: bitflow.v1.Function
+	(*MemberReport)(nil),                // 65: bitflow.v1.MemberReport
+	(*Directive)(nil),                   // 66: bitflow.v1.Directive
 }
 var file_bitflow_v1_gateway_proto_depIdxs = []int32{
 	8,  // 0: bitflow.v1.GetStatusResponse.info:type_name -> bitflow.v1.StatusInfo
 	9,  // 1: bitflow.v1.GetStatusResponse.sources:type_name -> bitflow.v1.SourceStatus
 	10, // 2: bitflow.v1.GetStatusResponse.steps:type_name -> bitflow.v1.StepStatus
-	44, // 3: bitflow.v1.GetStatusResponse.pods:type_name -> bitflow.v1.Pod
-	45, // 4: bitflow.v1.GetStatusResponse.regions:type_name -> bitflow.v1.Region
-	46, // 5: bitflow.v1.StatusInfo.last_check:type_name -> google.protobuf.Timestamp
-	46, // 6: bitflow.v1.StatusInfo.last_kubernetes_request:type_name -> google.protobuf.Timestamp
-	47, // 7: bitflow.v1.StatusInfo.services:type_name -> bitflow.v1.Activity
-	42, // 8: bitflow.v1.SourceStatus.labels:type_name -> bitflow.v1.SourceStatus.LabelsEntry
-	48, // 9: bitflow.v1.SourceStatus.producer:type_name -> bitflow.v1.Producer
-	49, // 10: bitflow.v1.StepStatus.progress:type_name -> bitflow.v1.Progress
-	50, // 11: bitflow.v1.StepStatus.health:type_name -> bitflow.v1.Health
-	47, // 12: bitflow.v1.GetStatisticsResponse.services:type_name -> bitflow.v1.Activity
-	51, // 13: bitflow.v1.ListMatchingSourcesResponse.steps:type_name -> google.protobuf.Struct
-	52, // 14: bitflow.v1.ListNodesResponse.nodes:type_name -> bitflow.v1.NodeBudget
-	53, // 15: bitflow.v1.GetGraphResponse.vertices:type_name -> bitflow.v1.Vertex
-	54, // 16: bitflow.v1.GetGraphResponse.edges:type_name -> bitflow.v1.Edge
+	48, // 3: bitflow.v1.GetStatusResponse.pods:type_name -> bitflow.v1.Pod
+	49, // 4: bitflow.v1.GetStatusResponse.regions:type_name -> bitflow.v1.Region
+	50, // 5: bitflow.v1.StatusInfo.last_check:type_name -> google.protobuf.Timestamp
+	50, // 6: bitflow.v1.StatusInfo.last_kubernetes_request:type_name -> google.protobuf.Timestamp
+	51, // 7: bitflow.v1.StatusInfo.services:type_name -> bitflow.v1.Activity
+	45, // 8: bitflow.v1.SourceStatus.labels:type_name -> bitflow.v1.SourceStatus.LabelsEntry
+	52, // 9: bitflow.v1.SourceStatus.producer:type_name -> bitflow.v1.Producer
+	53, // 10: bitflow.v1.StepStatus.progress:type_name -> bitflow.v1.Progress
+	54, // 11: bitflow.v1.StepStatus.health:type_name -> bitflow.v1.Health
+	51, // 12: bitflow.v1.GetStatisticsResponse.services:type_name -> bitflow.v1.Activity
+	55, // 13: bitflow.v1.ListMatchingSourcesResponse.steps:type_name -> google.protobuf.Struct
+	56, // 14: bitflow.v1.ListNodesResponse.nodes:type_name -> bitflow.v1.NodeBudget
+	57, // 15: bitflow.v1.GetGraphResponse.vertices:type_name -> bitflow.v1.Vertex
+	58, // 16: bitflow.v1.GetGraphResponse.edges:type_name -> bitflow.v1.Edge
 	9,  // 17: bitflow.v1.GetGraphResponse.sources:type_name -> bitflow.v1.SourceStatus
-	55, // 18: bitflow.v1.ExplainResponse.checks:type_name -> bitflow.v1.Check
-	56, // 19: bitflow.v1.ExplainResponse.near_misses:type_name -> bitflow.v1.NearMiss
-	57, // 20: bitflow.v1.ExplainResponse.nodes:type_name -> bitflow.v1.NodeVerdict
-	46, // 21: bitflow.v1.TailSourceResponse.time:type_name -> google.protobuf.Timestamp
-	43, // 22: bitflow.v1.TailSourceResponse.tags:type_name -> bitflow.v1.TailSourceResponse.TagsEntry
-	58, // 23: bitflow.v1.GetInstallationResponse.installation:type_name -> bitflow.v1.Installation
-	45, // 24: bitflow.v1.GetRegionsResponse.regions:type_name -> bitflow.v1.Region
-	59, // 25: bitflow.v1.GetWorkflowsResponse.workflows:type_name -> bitflow.v1.Workflow
-	60, // 26: bitflow.v1.GetFunctionsResponse.functions:type_name -> bitflow.v1.Function
+	59, // 18: bitflow.v1.ExplainResponse.checks:type_name -> bitflow.v1.Check
+	60, // 19: bitflow.v1.ExplainResponse.near_misses:type_name -> bitflow.v1.NearMiss
+	61, // 20: bitflow.v1.ExplainResponse.nodes:type_name -> bitflow.v1.NodeVerdict
+	50, // 21: bitflow.v1.TailSourceResponse.time:type_name -> google.protobuf.Timestamp
+	46, // 22: bitflow.v1.TailSourceResponse.tags:type_name -> bitflow.v1.TailSourceResponse.TagsEntry
+	62, // 23: bitflow.v1.GetInstallationResponse.installation:type_name -> bitflow.v1.Installation
+	49, // 24: bitflow.v1.GetRegionsResponse.regions:type_name -> bitflow.v1.Region
+	63, // 25: bitflow.v1.GetWorkflowsResponse.workflows:type_name -> bitflow.v1.Workflow
+	64, // 26: bitflow.v1.GetFunctionsResponse.functions:type_name -> bitflow.v1.Function
 	37, // 27: bitflow.v1.GetPodSourcesResponse.sources:type_name -> bitflow.v1.PodSource
-	61, // 28: bitflow.v1.SyncRegionRequest.report:type_name -> bitflow.v1.MemberReport
-	62, // 29: bitflow.v1.SyncRegionResponse.directive:type_name -> bitflow.v1.Directive
-	0,  // 30: bitflow.v1.GatewayService.GetIP:input_type -> bitflow.v1.GetIPRequest
-	2,  // 31: bitflow.v1.GatewayService.GetDataSources:input_type -> bitflow.v1.GetDataSourcesRequest
-	4,  // 32: bitflow.v1.GatewayService.TriggerUpdate:input_type -> bitflow.v1.TriggerUpdateRequest
-	6,  // 33: bitflow.v1.GatewayService.GetStatus:input_type -> bitflow.v1.GetStatusRequest
-	11, // 34: bitflow.v1.GatewayService.GetHealth:input_type -> bitflow.v1.GetHealthRequest
-	13, // 35: bitflow.v1.GatewayService.GetStatistics:input_type -> bitflow.v1.GetStatisticsRequest
-	15, // 36: bitflow.v1.GatewayService.ListMatchingSources:input_type -> bitflow.v1.ListMatchingSourcesRequest
-	17, // 37: bitflow.v1.GatewayService.GetMatchingSources:input_type -> bitflow.v1.GetMatchingSourcesRequest
-	19, // 38: bitflow.v1.GatewayService.ListNodes:input_type -> bitflow.v1.ListNodesRequest
-	21, // 39: bitflow.v1.GatewayService.GetGraph:input_type -> bitflow.v1.GetGraphRequest
-	23, // 40: bitflow.v1.GatewayService.Explain:input_type -> bitflow.v1.ExplainRequest
-	25, // 41: bitflow.v1.GatewayService.TailSource:input_type -> bitflow.v1.TailSourceRequest
-	27, // 42: bitflow.v1.GatewayService.GetInstallation:input_type -> bitflow.v1.GetInstallationRequest
-	29, // 43: bitflow.v1.GatewayService.GetRegions:input_type -> bitflow.v1.GetRegionsRequest
-	31, // 44: bitflow.v1.GatewayService.GetWorkflows:input_type -> bitflow.v1.GetWorkflowsRequest
-	33, // 45: bitflow.v1.GatewayService.GetFunctions:input_type -> bitflow.v1.GetFunctionsRequest
-	35, // 46: bitflow.v1.GatewayService.GetPodSources:input_type -> bitflow.v1.GetPodSourcesRequest
-	38, // 47: bitflow.v1.GatewayService.SetConnectivity:input_type -> bitflow.v1.SetConnectivityRequest
-	40, // 48: bitflow.v1.GatewayService.SyncRegion:input_type -> bitflow.v1.SyncRegionRequest
-	1,  // 49: bitflow.v1.GatewayService.GetIP:output_type -> bitflow.v1.GetIPResponse
-	3,  // 50: bitflow.v1.GatewayService.GetDataSources:output_type -> bitflow.v1.GetDataSourcesResponse
-	5,  // 51: bitflow.v1.GatewayService.TriggerUpdate:output_type -> bitflow.v1.TriggerUpdateResponse
-	7,  // 52: bitflow.v1.GatewayService.GetStatus:output_type -> bitflow.v1.GetStatusResponse
-	12, // 53: bitflow.v1.GatewayService.GetHealth:output_type -> bitflow.v1.GetHealthResponse
-	14, // 54: bitflow.v1.GatewayService.GetStatistics:output_type -> bitflow.v1.GetStatisticsResponse
-	16, // 55: bitflow.v1.GatewayService.ListMatchingSources:output_type -> bitflow.v1.ListMatchingSourcesResponse
-	18, // 56: bitflow.v1.GatewayService.GetMatchingSources:output_type -> bitflow.v1.GetMatchingSourcesResponse
-	20, // 57: bitflow.v1.GatewayService.ListNodes:output_type -> bitflow.v1.ListNodesResponse
-	22, // 58: bitflow.v1.GatewayService.GetGraph:output_type -> bitflow.v1.GetGraphResponse
-	24, // 59: bitflow.v1.GatewayService.Explain:output_type -> bitflow.v1.ExplainResponse
-	26, // 60: bitflow.v1.GatewayService.TailSource:output_type -> bitflow.v1.TailSourceResponse
-	28, // 61: bitflow.v1.GatewayService.GetInstallation:output_type -> bitflow.v1.GetInstallationResponse
-	30, // 62: bitflow.v1.GatewayService.GetRegions:output_type -> bitflow.v1.GetRegionsResponse
-	32, // 63: bitflow.v1.GatewayService.GetWorkflows:output_type -> bitflow.v1.GetWorkflowsResponse
-	34, // 64: bitflow.v1.GatewayService.GetFunctions:output_type -> bitflow.v1.GetFunctionsResponse
-	36, // 65: bitflow.v1.GatewayService.GetPodSources:output_type -> bitflow.v1.GetPodSourcesResponse
-	39, // 66: bitflow.v1.GatewayService.SetConnectivity:output_type -> bitflow.v1.SetConnectivityResponse
-	41, // 67: bitflow.v1.GatewayService.SyncRegion:output_type -> bitflow.v1.SyncRegionResponse
-	49, // [49:68] is the sub-list for method output_type
-	30, // [30:49] is the sub-list for method input_type
-	30, // [30:30] is the sub-list for extension type_name
-	30, // [30:30] is the sub-list for extension extendee
-	0,  // [0:30] is the sub-list for field type_name
+	40, // 28: bitflow.v1.GetLabeledSourcesResponse.sources:type_name -> bitflow.v1.LabeledSource
+	47, // 29: bitflow.v1.LabeledSource.labels:type_name -> bitflow.v1.LabeledSource.LabelsEntry
+	65, // 30: bitflow.v1.SyncRegionRequest.report:type_name -> bitflow.v1.MemberReport
+	66, // 31: bitflow.v1.SyncRegionResponse.directive:type_name -> bitflow.v1.Directive
+	0,  // 32: bitflow.v1.GatewayService.GetIP:input_type -> bitflow.v1.GetIPRequest
+	2,  // 33: bitflow.v1.GatewayService.GetDataSources:input_type -> bitflow.v1.GetDataSourcesRequest
+	4,  // 34: bitflow.v1.GatewayService.TriggerUpdate:input_type -> bitflow.v1.TriggerUpdateRequest
+	6,  // 35: bitflow.v1.GatewayService.GetStatus:input_type -> bitflow.v1.GetStatusRequest
+	11, // 36: bitflow.v1.GatewayService.GetHealth:input_type -> bitflow.v1.GetHealthRequest
+	13, // 37: bitflow.v1.GatewayService.GetStatistics:input_type -> bitflow.v1.GetStatisticsRequest
+	15, // 38: bitflow.v1.GatewayService.ListMatchingSources:input_type -> bitflow.v1.ListMatchingSourcesRequest
+	17, // 39: bitflow.v1.GatewayService.GetMatchingSources:input_type -> bitflow.v1.GetMatchingSourcesRequest
+	19, // 40: bitflow.v1.GatewayService.ListNodes:input_type -> bitflow.v1.ListNodesRequest
+	21, // 41: bitflow.v1.GatewayService.GetGraph:input_type -> bitflow.v1.GetGraphRequest
+	23, // 42: bitflow.v1.GatewayService.Explain:input_type -> bitflow.v1.ExplainRequest
+	25, // 43: bitflow.v1.GatewayService.TailSource:input_type -> bitflow.v1.TailSourceRequest
+	27, // 44: bitflow.v1.GatewayService.GetInstallation:input_type -> bitflow.v1.GetInstallationRequest
+	29, // 45: bitflow.v1.GatewayService.GetRegions:input_type -> bitflow.v1.GetRegionsRequest
+	31, // 46: bitflow.v1.GatewayService.GetWorkflows:input_type -> bitflow.v1.GetWorkflowsRequest
+	33, // 47: bitflow.v1.GatewayService.GetFunctions:input_type -> bitflow.v1.GetFunctionsRequest
+	35, // 48: bitflow.v1.GatewayService.GetPodSources:input_type -> bitflow.v1.GetPodSourcesRequest
+	38, // 49: bitflow.v1.GatewayService.GetLabeledSources:input_type -> bitflow.v1.GetLabeledSourcesRequest
+	41, // 50: bitflow.v1.GatewayService.SetConnectivity:input_type -> bitflow.v1.SetConnectivityRequest
+	43, // 51: bitflow.v1.GatewayService.SyncRegion:input_type -> bitflow.v1.SyncRegionRequest
+	1,  // 52: bitflow.v1.GatewayService.GetIP:output_type -> bitflow.v1.GetIPResponse
+	3,  // 53: bitflow.v1.GatewayService.GetDataSources:output_type -> bitflow.v1.GetDataSourcesResponse
+	5,  // 54: bitflow.v1.GatewayService.TriggerUpdate:output_type -> bitflow.v1.TriggerUpdateResponse
+	7,  // 55: bitflow.v1.GatewayService.GetStatus:output_type -> bitflow.v1.GetStatusResponse
+	12, // 56: bitflow.v1.GatewayService.GetHealth:output_type -> bitflow.v1.GetHealthResponse
+	14, // 57: bitflow.v1.GatewayService.GetStatistics:output_type -> bitflow.v1.GetStatisticsResponse
+	16, // 58: bitflow.v1.GatewayService.ListMatchingSources:output_type -> bitflow.v1.ListMatchingSourcesResponse
+	18, // 59: bitflow.v1.GatewayService.GetMatchingSources:output_type -> bitflow.v1.GetMatchingSourcesResponse
+	20, // 60: bitflow.v1.GatewayService.ListNodes:output_type -> bitflow.v1.ListNodesResponse
+	22, // 61: bitflow.v1.GatewayService.GetGraph:output_type -> bitflow.v1.GetGraphResponse
+	24, // 62: bitflow.v1.GatewayService.Explain:output_type -> bitflow.v1.ExplainResponse
+	26, // 63: bitflow.v1.GatewayService.TailSource:output_type -> bitflow.v1.TailSourceResponse
+	28, // 64: bitflow.v1.GatewayService.GetInstallation:output_type -> bitflow.v1.GetInstallationResponse
+	30, // 65: bitflow.v1.GatewayService.GetRegions:output_type -> bitflow.v1.GetRegionsResponse
+	32, // 66: bitflow.v1.GatewayService.GetWorkflows:output_type -> bitflow.v1.GetWorkflowsResponse
+	34, // 67: bitflow.v1.GatewayService.GetFunctions:output_type -> bitflow.v1.GetFunctionsResponse
+	36, // 68: bitflow.v1.GatewayService.GetPodSources:output_type -> bitflow.v1.GetPodSourcesResponse
+	39, // 69: bitflow.v1.GatewayService.GetLabeledSources:output_type -> bitflow.v1.GetLabeledSourcesResponse
+	42, // 70: bitflow.v1.GatewayService.SetConnectivity:output_type -> bitflow.v1.SetConnectivityResponse
+	44, // 71: bitflow.v1.GatewayService.SyncRegion:output_type -> bitflow.v1.SyncRegionResponse
+	52, // [52:72] is the sub-list for method output_type
+	32, // [32:52] is the sub-list for method input_type
+	32, // [32:32] is the sub-list for extension type_name
+	32, // [32:32] is the sub-list for extension extendee
+	0,  // [0:32] is the sub-list for field type_name
 }
 
 func init() { file_bitflow_v1_gateway_proto_init() }
@@ -2637,7 +2807,7 @@ func file_bitflow_v1_gateway_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_bitflow_v1_gateway_proto_rawDesc), len(file_bitflow_v1_gateway_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   44,
+			NumMessages:   48,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -36,6 +36,7 @@ const (
 	GatewayService_GetWorkflows_FullMethodName        = "/bitflow.v1.GatewayService/GetWorkflows"
 	GatewayService_GetFunctions_FullMethodName        = "/bitflow.v1.GatewayService/GetFunctions"
 	GatewayService_GetPodSources_FullMethodName       = "/bitflow.v1.GatewayService/GetPodSources"
+	GatewayService_GetLabeledSources_FullMethodName   = "/bitflow.v1.GatewayService/GetLabeledSources"
 	GatewayService_SetConnectivity_FullMethodName     = "/bitflow.v1.GatewayService/SetConnectivity"
 	GatewayService_SyncRegion_FullMethodName          = "/bitflow.v1.GatewayService/SyncRegion"
 )
@@ -81,6 +82,8 @@ type GatewayServiceClient interface {
 	GetFunctions(ctx context.Context, in *GetFunctionsRequest, opts ...grpc.CallOption) (*GetFunctionsResponse, error)
 	// GetPodSources lists a pod's sources for its agent: by name, and with those that are not ready.
 	GetPodSources(ctx context.Context, in *GetPodSourcesRequest, opts ...grpc.CallOption) (*GetPodSourcesResponse, error)
+	// GetLabeledSources lists a pod's sources that are ready, with their labels. It needs that pod's token.
+	GetLabeledSources(ctx context.Context, in *GetLabeledSourcesRequest, opts ...grpc.CallOption) (*GetLabeledSourcesResponse, error)
 	// SetConnectivity takes an agent's report on its connections. It needs that pod's token.
 	SetConnectivity(ctx context.Context, in *SetConnectivityRequest, opts ...grpc.CallOption) (*SetConnectivityResponse, error)
 	// SyncRegion takes an agent's report on its part in a region, and tells it what to do next. It needs that pod's token.
@@ -274,6 +277,16 @@ func (c *gatewayServiceClient) GetPodSources(ctx context.Context, in *GetPodSour
 	return out, nil
 }
 
+func (c *gatewayServiceClient) GetLabeledSources(ctx context.Context, in *GetLabeledSourcesRequest, opts ...grpc.CallOption) (*GetLabeledSourcesResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(GetLabeledSourcesResponse)
+	err := c.cc.Invoke(ctx, GatewayService_GetLabeledSources_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *gatewayServiceClient) SetConnectivity(ctx context.Context, in *SetConnectivityRequest, opts ...grpc.CallOption) (*SetConnectivityResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(SetConnectivityResponse)
@@ -335,6 +348,8 @@ type GatewayServiceServer interface {
 	GetFunctions(context.Context, *GetFunctionsRequest) (*GetFunctionsResponse, error)
 	// GetPodSources lists a pod's sources for its agent: by name, and with those that are not ready.
 	GetPodSources(context.Context, *GetPodSourcesRequest) (*GetPodSourcesResponse, error)
+	// GetLabeledSources lists a pod's sources that are ready, with their labels. It needs that pod's token.
+	GetLabeledSources(context.Context, *GetLabeledSourcesRequest) (*GetLabeledSourcesResponse, error)
 	// SetConnectivity takes an agent's report on its connections. It needs that pod's token.
 	SetConnectivity(context.Context, *SetConnectivityRequest) (*SetConnectivityResponse, error)
 	// SyncRegion takes an agent's report on its part in a region, and tells it what to do next. It needs that pod's token.
@@ -399,6 +414,9 @@ func (UnimplementedGatewayServiceServer) GetFunctions(context.Context, *GetFunct
 }
 func (UnimplementedGatewayServiceServer) GetPodSources(context.Context, *GetPodSourcesRequest) (*GetPodSourcesResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method GetPodSources not implemented")
+}
+func (UnimplementedGatewayServiceServer) GetLabeledSources(context.Context, *GetLabeledSourcesRequest) (*GetLabeledSourcesResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method GetLabeledSources not implemented")
 }
 func (UnimplementedGatewayServiceServer) SetConnectivity(context.Context, *SetConnectivityRequest) (*SetConnectivityResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method SetConnectivity not implemented")
@@ -726,6 +744,24 @@ func _GatewayService_GetPodSources_Handler(srv interface{}, ctx context.Context,
 	return interceptor(ctx, in, info, handler)
 }
 
+func _GatewayService_GetLabeledSources_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(GetLabeledSourcesRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(GatewayServiceServer).GetLabeledSources(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: GatewayService_GetLabeledSources_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(GatewayServiceServer).GetLabeledSources(ctx, req.(*GetLabeledSourcesRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _GatewayService_SetConnectivity_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(SetConnectivityRequest)
 	if err := dec(in); err != nil {
@@ -832,6 +868,10 @@ var GatewayService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "GetPodSources",
 			Handler:    _GatewayService_GetPodSources_Handler,
+		},
+		{
+			MethodName: "GetLabeledSources",
+			Handler:    _GatewayService_GetLabeledSources_Handler,
 		},
 		{
 			MethodName: "SetConnectivity",

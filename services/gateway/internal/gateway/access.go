@@ -72,7 +72,7 @@ func rightsFor(method, served string) (rights []right, open bool) {
 		return nil, true // existing collectors and images send no credentials
 	case pb.GatewayService_GetPodSources_FullMethodName:
 		return nil, true // it tells no more than GetDataSources
-	case pb.GatewayService_SetConnectivity_FullMethodName, pb.GatewayService_SyncRegion_FullMethodName:
+	case pb.GatewayService_SetConnectivity_FullMethodName, pb.GatewayService_SyncRegion_FullMethodName, pb.GatewayService_GetLabeledSources_FullMethodName:
 		return nil, true // these start with podTokens.require
 	case pb.GatewayService_GetStatus_FullMethodName, pb.GatewayService_ListMatchingSources_FullMethodName, pb.GatewayService_GetMatchingSources_FullMethodName,
 		pb.GatewayService_GetGraph_FullMethodName, pb.GatewayService_GetRegions_FullMethodName,

@@ -3,7 +3,9 @@ package gateway
 import (
 	"cmp"
 	"context"
+	"path"
 	"slices"
+	"strings"
 
 	"google.golang.org/grpc"
 
@@ -11,8 +13,11 @@ import (
 	pb "bitflow.com/bitflow/proto/bitflow/v1"
 )
 
-// reportsPath starts the routes that take a pod's token.
-const reportsPath = "/state/job/"
+// takesPodToken reports whether a route is one of those that take a pod's token.
+func takesPodToken(route string) bool {
+	labeled, _ := path.Match("/v1/pods/*/labeledSources", route)
+	return labeled || strings.HasPrefix(route, "/state/job/")
+}
 
 func (g *gateway) GetPodSources(ctx context.Context, request *pb.GetPodSourcesRequest) (*pb.GetPodSourcesResponse, error) {
 	ctx, cancel := context.WithTimeout(ctx, listTimeout)
@@ -29,6 +34,28 @@ func (g *gateway) GetPodSources(ctx context.Context, request *pb.GetPodSourcesRe
 	}
 	slices.SortFunc(sources, func(a, b *pb.PodSource) int { return cmp.Compare(a.GetName(), b.GetName()) })
 	return &pb.GetPodSourcesResponse{Sources: sources}, nil
+}
+
+func (g *gateway) GetLabeledSources(ctx context.Context, request *pb.GetLabeledSourcesRequest) (*pb.GetLabeledSourcesResponse, error) {
+	pod, err := g.podTokens.require(ctx, request.GetPod())
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, listTimeout)
+	defer cancel()
+	inputs, err := service.Collect(g.matcher.ListInputs(ctx, &pb.ListInputsRequest{Pod: pod.name}, grpc.WaitForReady(true)))
+	if err != nil {
+		return nil, unavailable("matcher", err)
+	}
+	var sources []*pb.LabeledSource
+	for _, source := range inputs.GetSources() {
+		// Anyone can give that name to a pod in a namespace of their own.
+		if source.GetReady() && source.GetNamespace() == pod.namespace {
+			sources = append(sources, &pb.LabeledSource{Name: source.GetName(), Url: source.GetUrl(), Labels: source.GetLabels()})
+		}
+	}
+	slices.SortFunc(sources, func(a, b *pb.LabeledSource) int { return cmp.Compare(a.GetName(), b.GetName()) })
+	return &pb.GetLabeledSourcesResponse{Sources: sources}, nil
 }
 
 func (g *gateway) SetConnectivity(ctx context.Context, request *pb.SetConnectivityRequest) (*pb.SetConnectivityResponse, error) {

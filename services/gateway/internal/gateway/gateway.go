@@ -142,10 +142,10 @@ func (g *gateway) withGRPC(rest http.Handler) http.Handler {
 }
 
 // withoutCredentials keeps a client that sends its token in the clear from working by accident.
-// Only a pod's token may come that way, as it is good for nothing but that pod's reports.
+// Only a pod's token may come that way, as it is good for nothing but that pod's reports and sources.
 func withoutCredentials(rest http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
-		if !strings.HasPrefix(request.URL.Path, reportsPath) {
+		if !takesPodToken(request.URL.Path) {
 			request.Header.Del("Authorization")
 		}
 		rest.ServeHTTP(w, request)

@@ -38,7 +38,7 @@ func (l limits) admit(_ context.Context, method string) error {
 		return nil
 	case pb.GatewayService_GetDataSources_FullMethodName, pb.GatewayService_GetIP_FullMethodName, pb.GatewayService_GetPodSources_FullMethodName:
 		limiter = l.pods
-	case pb.GatewayService_SetConnectivity_FullMethodName, pb.GatewayService_SyncRegion_FullMethodName:
+	case pb.GatewayService_SetConnectivity_FullMethodName, pb.GatewayService_SyncRegion_FullMethodName, pb.GatewayService_GetLabeledSources_FullMethodName:
 		return nil // podTokens.require counts these, once it knows that a pod is calling
 	}
 	if !isPublic(method) {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"os"
 	"strings"
 
 	"bitflow.com/bitflow/libs/endpoint"
@@ -15,9 +16,12 @@ type Input struct {
 	endpoint.Endpoint
 	URL    string
 	IsList bool
-	// Name and Labels are those of the one source that the input stands for, if samples are to tell of it.
-	Name   string
-	Labels map[string]string
+
+	// If samples are to tell of their BitflowSource, the input either stands for the one with this name
+	// and these labels, or is a list that gives both to the pod with this token.
+	name      string
+	labels    map[string]string
+	tokenFile string
 }
 
 // ParseInput reads the URL of an input. One without a path gets /metrics.
@@ -38,13 +42,20 @@ func ParseInput(text string) (Input, error) {
 }
 
 // Sources returns the targets that the input names now.
-func (in Input) Sources(ctx context.Context) (sources []Source, err error) {
-	urls := []string{in.URL}
-	if in.IsList {
-		urls, err = endpoint.FetchList(ctx, in.Endpoint)
+func (in Input) Sources(ctx context.Context) ([]endpoint.Entry, error) {
+	if !in.IsList {
+		return []endpoint.Entry{{Name: in.name, URL: in.URL, Labels: in.labels}}, nil
 	}
-	for _, address := range urls {
-		sources = append(sources, Source{in.Name, address, in.Labels})
+	if in.tokenFile != "" {
+		token, err := os.ReadFile(in.tokenFile) // each time, as the kubelet renews it
+		if err != nil {
+			return nil, err
+		}
+		return endpoint.FetchList(ctx, in.WithToken(strings.TrimSpace(string(token))))
+	}
+	sources, err := endpoint.FetchList(ctx, in.Endpoint)
+	for i := range sources {
+		sources[i].Name, sources[i].Labels = in.name, in.labels
 	}
 	return sources, err
 }
@@ -54,17 +65,23 @@ const (
 	envSource       = "BITFLOW_DATA_SOURCE"
 	envSourceName   = "BITFLOW_DATA_SOURCE_NAME"
 	envSourceLabels = "BITFLOW_DATA_SOURCE_LABELS"
+	envAgentURL     = "BITFLOW_AGENT_URL"
+	envPod          = "BITFLOW_POD_NAME"
+	envTokenFile    = "BITFLOW_TOKEN_FILE"
 )
 
 // WithLabels returns an input whose sources have the names and labels of the pod's BitflowSources.
 func (in Input) WithLabels(getenv func(string) string) (Input, error) {
-	in.Name, in.Labels = getenv(envSourceName), parseLabels(getenv(envSourceLabels))
+	in.name, in.labels = getenv(envSourceName), parseLabels(getenv(envSourceLabels))
 	switch {
 	case in.IsList && in.URL != getenv(envSource):
 		return in, errors.New("the only list whose labels are known is the pod's own, $" + envSource)
-	case in.IsList && in.Name == "":
-		return in, errors.New("the pod of an all-to-one step is not told its sources' labels; make the step one-to-one")
-	case in.Name == "" && len(in.Labels) == 0:
+	case in.IsList && getenv(envAgentURL) != "":
+		list, err := endpoint.ParseInput(strings.TrimSuffix(getenv(envAgentURL), "/") + "/v1/pods/" + url.PathEscape(getenv(envPod)) + "/labeledSources")
+		return Input{Endpoint: list, IsList: true, tokenFile: getenv(envTokenFile)}, err
+	case in.IsList && in.name == "":
+		return in, errors.New("an all-to-one step needs spec.agent: true, as only a pod with a token is told its sources' labels")
+	case in.name == "" && len(in.labels) == 0:
 		return in, errors.New("there is no BitflowSource, as $" + envSourceName + " is not set; outside a pod, use --tag")
 	}
 	return in, nil

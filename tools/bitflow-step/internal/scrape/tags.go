@@ -5,17 +5,12 @@ import (
 	"slices"
 	"strings"
 
+	"bitflow.com/bitflow/libs/endpoint"
 	"bitflow.com/bitflow/libs/stream"
 )
 
 // AllLabels stands for every label of a source. No label can have this name.
 const AllLabels = "*"
-
-// Source is what is known of a target. Only the URL always is.
-type Source struct {
-	Name, URL string
-	Labels    map[string]string
-}
 
 // parseLabels reads labels as the operator gives them to a pod: "a=b, x=y".
 func parseLabels(text string) map[string]string {
@@ -36,7 +31,7 @@ type Tagging struct {
 }
 
 // Tags returns the tags for a source, which goes by the address if it has no name.
-func (t Tagging) Tags(source Source, address string) stream.Tags {
+func (t Tagging) Tags(source endpoint.Entry, address string) stream.Tags {
 	picked := map[string]string{}
 	for key, value := range source.Labels {
 		if value != "" && (slices.Contains(t.SourceLabels, key) || slices.Contains(t.SourceLabels, AllLabels)) {

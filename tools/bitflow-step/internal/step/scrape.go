@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"bitflow.com/bitflow/libs/endpoint"
 	"bitflow.com/bitflow/libs/sdk"
 	"bitflow.com/bitflow/libs/stream"
 	"bitflow.com/bitflow/tools/bitflow-step/internal/scrape"
@@ -43,13 +44,13 @@ type scraper struct {
 
 	lists   chan listed
 	samples chan scraped
-	sources [][]scrape.Source // for each input
+	sources [][]endpoint.Entry // for each input
 	targets map[targetKey]context.CancelFunc
 }
 
 type listed struct {
 	input   int
-	sources []scrape.Source
+	sources []endpoint.Entry
 }
 
 type scraped struct {
@@ -67,7 +68,7 @@ type targetKey struct {
 func (s Scrape) New(rt *sdk.Runtime) (sdk.Step, error) {
 	step := &scraper{
 		Scrape: s, rt: rt, shared: scrape.New(s.Options, s.Client),
-		lists: make(chan listed), samples: make(chan scraped), sources: make([][]scrape.Source, len(s.Inputs)),
+		lists: make(chan listed), samples: make(chan scraped), sources: make([][]endpoint.Entry, len(s.Inputs)),
 	}
 	step.ctx, step.cancel = context.WithCancel(rt.Context())
 	return step, nil
