@@ -5,11 +5,8 @@ import (
 	"fmt"
 	"maps"
 	"net/url"
-	"runtime"
 	"slices"
 	"strings"
-	"sync"
-	"weak"
 
 	"github.com/prometheus/common/model"
 	"github.com/prometheus/prometheus/model/labels"
@@ -65,6 +62,7 @@ type partAndName struct {
 // drafts collects the columns of a layout.
 type drafts struct {
 	*Options
+	pool *namePool
 	families
 	parts  map[string]*part
 	byName map[partAndName]*draft
@@ -77,8 +75,8 @@ type row struct {
 	stamped bool
 }
 
-func newLayout(p page, shape uint64, o *Options) (*layout, error) {
-	d := drafts{o, families{map[string]model.MetricType{}, map[string]bool{}}, map[string]*part{}, map[partAndName]*draft{}}
+func newLayout(p page, shape uint64, o *Options, pool *namePool) (*layout, error) {
+	d := drafts{o, pool, families{map[string]model.MetricType{}, map[string]bool{}}, map[string]*part{}, map[partAndName]*draft{}}
 	var rows []row
 	err := p.walk(func(family []byte, kind model.MetricType) { d.types[string(family)] = kind }, func(text []byte, r reading) error {
 		all, err := labelsOf(text)
@@ -107,7 +105,7 @@ func (d drafts) add(r row) *draft {
 	}
 	d.respell(base, labels)
 	part := d.takePart(labels)
-	key := partAndName{part, series.Name(base, labels)}
+	key := partAndName{part, d.pool.share(series.Name(base, labels))}
 	if twin := d.byName[key]; twin != nil {
 		twin.hidden = twin.hidden && !kept
 		return twin
@@ -222,25 +220,4 @@ func (l *layout) carry(old *layout, readings []reading) []reading {
 		}
 	}
 	return carried
-}
-
-// layouts lets targets with the same series share a layout, and so the names, for as long as any of them uses it.
-type layouts struct {
-	byShape sync.Map // of weak pointers
-}
-
-func (all *layouts) of(p page, shape uint64, o *Options) (*layout, error) {
-	if known, ok := all.byShape.Load(shape); ok {
-		if l := known.(weak.Pointer[layout]).Value(); l != nil {
-			return l, nil
-		}
-	}
-	l, err := newLayout(p, shape, o)
-	if err != nil {
-		return nil, err
-	}
-	pointer := weak.Make(l)
-	all.byShape.Store(shape, pointer)
-	runtime.AddCleanup(l, func(shape uint64) { all.byShape.CompareAndDelete(shape, pointer) }, shape)
-	return l, nil
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 	"time"
+	"unsafe"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -163,6 +164,10 @@ func TestTheSameSeriesAreNamedOnlyOnce(t *testing.T) {
 	if twin, _ := other.samples(later, time.Unix(10, 0)); twin[0].Header != first[0].Header {
 		t.Error("a target with the same series has another header")
 	}
+	wider, _ := other.samples(widePage(count+1, 1), time.Unix(20, 0))
+	if unsafe.StringData(wider[0].Header.Metrics()[0]) != unsafe.StringData(first[0].Header.Metrics()[0]) {
+		t.Error("a target with one more series has its own copy of a name")
+	}
 	if allocations := testing.AllocsPerRun(1, func() { _, _ = one.samples(later, time.Unix(20, 0)) }); allocations > 50 {
 		t.Errorf("%v allocations for %d series", allocations, count)
 	}
@@ -184,9 +189,10 @@ func BenchmarkAPageOf100000Series(b *testing.B) {
 	p := widePage(100000, 1)
 	for name, known := range map[string]bool{"known": true, "new": false} {
 		b.Run(name, func(b *testing.B) {
-			var target *Target
+			target := New(Options{Rates: true}, nil).Target("", stream.Tags{})
+			_, _ = target.samples(p, time.Now())
 			for b.Loop() {
-				if target == nil || !known {
+				if !known {
 					target = New(Options{Rates: true}, nil).Target("", stream.Tags{})
 				}
 				if _, err := target.samples(p, time.Now()); err != nil {

@@ -18,7 +18,7 @@ const (
 	// longestTick is how long a stop or a region's checkpoint may have to wait for its turn.
 	longestTick = 100 * time.Millisecond
 	// targetGap spreads many targets over the interval, so that their pages are not all in memory at once.
-	targetGap = 5 * time.Millisecond
+	targetGap = 20 * time.Millisecond
 	// seriesGap spreads the samples of a page that is split. The output would drop the end of a burst, and so always the same.
 	seriesGap = 10 * time.Microsecond
 )
