@@ -6,6 +6,10 @@ const (
 	// deadAfter is the least silence after which a stream has to make room. Prometheus takes a series for stale as soon.
 	deadAfter = 5 * time.Minute
 
+	// leap is the growth by one sample that makes a stream a newcomer again, so that it pushes no other out.
+	// A second sample or a stray window no more than doubles it.
+	leap = 3
+
 	// What a stream, a window and each of its tags take beside their text and content.
 	trackMemory, windowMemory, tagMemory = 384, 512, 80
 )

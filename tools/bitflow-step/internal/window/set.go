@@ -60,7 +60,10 @@ func (s *Set[T, C]) Add(input int, sample *stream.Sample) error {
 	if err := s.place(t, sample); err != nil {
 		return err
 	}
-	s.reserve(t)
+	before := t.reserved
+	if s.reserve(t); t.reserved > leap*before {
+		s.byArrival.MoveToBack(t.byArrival)
+	}
 	return s.makeRoom(sample.Time)
 }
 

@@ -16,18 +16,22 @@ import (
 )
 
 // seconds keeps the times of up to four samples.
-type seconds struct{ List []int64 }
+type seconds struct {
+	List []int64
+	// Values each take as much memory as a further stream.
+	Values int
+}
 
 func (s *seconds) Add(sample *stream.Sample) bool {
 	if len(s.List) == 4 {
 		return false
 	}
-	s.List = append(s.List, sample.Time.Unix())
+	s.List, s.Values = append(s.List, sample.Time.Unix()), s.Values+len(sample.Values)
 	return true
 }
 
 // Memory is so much that a Set's own share does not count.
-func (s *seconds) Memory() int { return perStream - 10_000 }
+func (s *seconds) Memory() int { return (1+s.Values)*perStream - 10_000 }
 
 const perStream = 1_000_000
 
@@ -134,6 +138,15 @@ func TestWindows(t *testing.T) {
 		"without room, only the newcomer's windows are cut short": {
 			seven, func(r *recorder) { r.streams = 2; r.inTurns("abc", 1, 2); r.inTurns("ab", 7); r.noteCrowding() },
 			[]string{"no room for host=c", "c@0 [1]", "no room for host=c", "c@0 [2]", "a@0 [1 2]", "b@0 [1 2]", "crowded true with 2"},
+		},
+		"a stream that leaps in size pushes no other out": {
+			seven, func(r *recorder) {
+				r.streams = 5
+				r.inTurns("abc", 1)
+				_ = r.Add(0, &stream.Sample{Time: time.Unix(2, 0), Tags: stream.Tags{}.With("host", "a"), Values: make([]float64, 3)})
+				r.inTurns("bc", 2, 7)
+			},
+			[]string{"no room for host=a", "a@0 [1 2]", "b@0 [1 2]", "c@0 [1 2]"},
 		},
 		"a stream keeps its room between two windows": {
 			three, func(r *recorder) {
