@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/url"
 	"os"
+	"regexp"
 	"strings"
 
 	"bitflow.com/bitflow/libs/endpoint"
@@ -26,6 +27,9 @@ type Input struct {
 
 // ParseInput reads the URL of an input. One without a path gets /metrics.
 func ParseInput(text string) (Input, error) {
+	if !strings.Contains(text, "://") { // The text is not shown, as it may hold a password.
+		return Input{}, errors.New("an address without a scheme is no Prometheus endpoint; write http://HOST:9100/metrics or https://…")
+	}
 	e, err := endpoint.ParseInput(text)
 	if err != nil {
 		return Input{}, err
@@ -38,7 +42,20 @@ func ParseInput(text string) (Input, error) {
 	if u.Path == "" {
 		u.Path = "/metrics"
 	}
+	if !isList {
+		u.RawQuery = escapeSelectors(u.RawQuery)
+	}
 	return Input{Endpoint: e, URL: u.String(), IsList: isList}, nil
+}
+
+// quoted is a string of PromQL. A query that has one has not been percent-encoded.
+var quoted = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
+
+// escapeSelectors lets /federate's match[] be written as in PromQL. A server would refuse a space,
+// and read {job=~".+"} as {job=~". "}, which silently matches nothing.
+func escapeSelectors(query string) string {
+	query = quoted.ReplaceAllStringFunc(query, strings.NewReplacer("+", "%2B", "&", "%26", ";", "%3B").Replace)
+	return strings.ReplaceAll(query, " ", "%20")
 }
 
 // Sources returns the targets that the input names now.
