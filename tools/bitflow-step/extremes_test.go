@@ -14,7 +14,9 @@ import (
 	"time"
 
 	"bitflow.com/bitflow/libs/fixture"
+	"bitflow.com/bitflow/libs/incident"
 	"bitflow.com/bitflow/libs/stream"
+	"bitflow.com/bitflow/tools/localcluster/servers"
 )
 
 var (
@@ -99,6 +101,8 @@ func TestNoWellFormedSampleEndsAStepOrSpoilsItsState(t *testing.T) {
 		args     []string
 		stateful bool
 	}{
+		"detect":             {[]string{"detect"}, true},
+		"detect and explain": {[]string{"detect", "--explain"}, true},
 		"aggregate by time":  {[]string{"aggregate", "--window", "1h"}, true},
 		"aggregate by count": {[]string{"aggregate", "--count", "2", "--functions", "mean"}, true},
 		"workflow":           {[]string{"workflow", "w", "--url", url}, false},
@@ -160,6 +164,59 @@ func goesOn(t *testing.T, args []string, input []byte, host string, stop bool) (
 		t.Fatalf("it went on: %v; its output ended with %v, and it with %v\n%.2000s", seen, err, exit, log)
 	}
 	return log
+}
+
+func TestNoWellFormedSampleEndsThePrometheusSink(t *testing.T) {
+	t.Parallel()
+	for kind, samples := range extremes {
+		t.Run(kind, func(t *testing.T) {
+			sink := command(t, "sink", "--in", "-", "--out", "prometheus://:0")
+			sink.Env = append(sink.Env, "GOMEMLIMIT=1GiB")
+			stdin := sink.feed()
+			send(t, stdin, string(encoded(t, samples()...))+string(ordinary(t, "after")))
+			// scrape reads the page with Prometheus' parser, which gives nothing if any line is bad.
+			scrape := command(t, "scrape", "--in", "http://"+sink.address(), "--interval", "200ms", "--only", `n{host="after"}`).start()
+			scrape.awaitOutput("n{host=after}", 1)
+			scrape.stop()
+			sink.stop()
+		})
+	}
+}
+
+func TestThePrometheusSinkCountsLongTagsAgainstItsMemory(t *testing.T) {
+	t.Parallel()
+	wide := fixture.WideSample(100)
+	wide.Tags = hostTag(strings.Repeat("x", 100_000))
+	sink := command(t, "sink", "--in", "-", "--out", "prometheus://:0")
+	sink.Env = append(sink.Env, "GOMEMLIMIT=64MiB")
+	send(t, sink.feed(), string(encoded(t, wide)))
+	sink.awaitLog("too many series")
+}
+
+func TestNoWellFormedIncidentHoldsUpOtherAlerts(t *testing.T) {
+	t.Parallel()
+	a := servers.NewAlertmanager(t)
+	a.Start()
+	for kind, samples := range extremes {
+		input, host := samples(), strings.ReplaceAll(kind, " ", "-")
+		for _, s := range input[:min(len(input), 20)] {
+			if len(s.Values) == 0 {
+				continue
+			}
+			about := incident.Incident{ID: fmt.Sprint(len(input)), State: incident.Opened, Start: s.Time, Time: s.Time, Tags: s.Tags, Count: len(s.Values)}
+			for i, value := range s.Values[:min(len(s.Values), 20)] {
+				about.Series = append(about.Series, incident.Series{Name: s.Header.Metrics()[i], Value: value, Low: value, High: value})
+			}
+			if written, err := about.Sample(); err == nil && len(written.Tags.String()) <= stream.MaxTagsSize { // Otherwise detect leaves it out.
+				input = append(input, written)
+			}
+		}
+		sink := command(t, "sink", "--in", "-", "--out", "alertmanager://"+a.Address)
+		after := scrapedSamples(t, incidentRows(t, host, 0, incident.Opened))
+		send(t, sink.feed(), string(encoded(t, append(input, &after[0])...)))
+		sink.awaitStatuses(a, host, "firing")
+		sink.kill()
+	}
 }
 
 func (m *mysqld) extremeSamples(t *testing.T) {

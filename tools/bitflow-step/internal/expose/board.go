@@ -2,7 +2,6 @@
 package expose
 
 import (
-	"maps"
 	"net/http"
 	"sync"
 	"time"
@@ -19,19 +18,29 @@ import (
 // for what detect adds.
 const MaxSeries = 250_000
 
-// seriesBytes is what a series counts against the step's capacity. A scrape takes several times that, as a checkpoint would.
-const seriesBytes = 400
+const (
+	// seriesBytes is the least that a series counts against the step's capacity. A scrape takes several times that, as a checkpoint would.
+	seriesBytes = 400
+	// maxSeriesText keeps one series from making the page too large to be scraped, which would hide all others.
+	maxSeriesText = 2 << 20
+)
 
 // Board holds the latest value of each metric and set of tags. It is safe for concurrent use.
 type Board struct {
 	mu     sync.Mutex
 	gauges map[gaugeKey]*gauge
+	memory int64
 }
 
 type gaugeKey struct {
 	metric string
 	tags   stream.Tags
 }
+
+func (k gaugeKey) text() int { return len(k.metric) + len(k.tags.String()) }
+
+// memory counts the text twice, as each series has its own copy in its id and in its description.
+func (k gaugeKey) memory() int64 { return int64(max(seriesBytes, 2*k.text())) }
 
 type gauge struct {
 	id      string
@@ -47,17 +56,17 @@ func NewBoard() *Board { return &Board{gauges: map[gaugeKey]*gauge{}} }
 func (b *Board) Set(s *stream.Sample, now time.Time) (refused int) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	room := int(min(MaxSeries, capacity.Bytes()/seriesBytes))
+	room := capacity.Bytes()
 	for key, value := range gaugesOf(s) {
 		g := b.gauges[key]
 		if g == nil {
-			if len(b.gauges) >= room {
+			if len(b.gauges) >= MaxSeries || b.memory+key.memory() > room || key.text() > maxSeriesText {
 				refused++
 				continue
 			}
 			name, labels := identify(key.metric, key.tags)
 			g = &gauge{id: series.Name(name, labels), desc: prometheus.NewDesc(name, "The latest value in a Bitflow stream.", nil, labels)}
-			b.gauges[key] = g
+			b.gauges[key], b.memory = g, b.memory+key.memory()
 		}
 		g.value, g.updated = value, now
 	}
@@ -68,7 +77,12 @@ func (b *Board) Set(s *stream.Sample, now time.Time) (refused int) {
 func (b *Board) Expire(since time.Time) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	maps.DeleteFunc(b.gauges, func(_ gaugeKey, g *gauge) bool { return g.updated.Before(since) })
+	for key, g := range b.gauges {
+		if g.updated.Before(since) {
+			delete(b.gauges, key)
+			b.memory -= key.memory()
+		}
+	}
 }
 
 // Handler serves the series. They have no timestamps, since Prometheus would refuse those of a recording.
