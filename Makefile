@@ -35,9 +35,17 @@ $(BIN)/bitflow-etcd: CGO_ENABLED := 0
 .PHONY: FORCE
 FORCE:
 
+# A URL or a path may hold a $ or a quote. So neither make nor the shell gets to expand these.
+unexport DATA SCRAPE ALERTMANAGER INTERVAL
+demo: export DEMO_DATA := $(value DATA)
+demo: export DEMO_SCRAPE := $(value SCRAPE)
+demo: export DEMO_ALERTMANAGER := $(value ALERTMANAGER)
+demo: export DEMO_INTERVAL := $(value INTERVAL)
+
 .PHONY: demo
-demo: build ## Run a pipeline on a local cluster; DATA=DIR replays the CSV files in DIR
-	@exec $(BIN)/bitflowctl local up --dir .demo --demo $(if $(DATA),--data "$$DATA")
+demo: build ## Run a pipeline on a local cluster; SCRAPE=URL [ALERTMANAGER=URL] [INTERVAL=1s] watches a node_exporter, and DATA=DIR replays CSV files
+	@exec $(BIN)/bitflowctl local up --dir .demo --demo $${DEMO_DATA:+--data "$$DEMO_DATA"} $${DEMO_SCRAPE:+--scrape "$$DEMO_SCRAPE"} \
+		$${DEMO_ALERTMANAGER:+--alertmanager "$$DEMO_ALERTMANAGER"} $${DEMO_INTERVAL:+--interval "$$DEMO_INTERVAL"}
 
 # Two packages at a time, however many cores there are: several start a control plane. Vetting is lint's job.
 .PHONY: test
@@ -95,8 +103,9 @@ generate: generators ## Regenerate code and manifests from the protos, the API t
 	$(TOOLS)/controller-gen object crd:generateEmbeddedObjectMeta=true paths=./libs/api/... output:crd:dir=deploy/crds
 	go run ./tools/trimcrd deploy/crds/bitflow.com_bitflow-steps.yaml
 	go run ./tools/chartgen
+	cp examples/node-exporter.yaml tools/bitflowctl/internal/demo/
 
-checksums = find charts deploy libs/api proto go.mod go.sum -type f -exec cksum {} + | sort -k 3
+checksums = find charts deploy libs/api proto tools/bitflowctl/internal/demo/node-exporter.yaml go.mod go.sum -type f -exec cksum {} + | sort -k 3
 
 .PHONY: check-generated
 check-generated: ## Fail if generated code or go.mod is stale

@@ -14,6 +14,7 @@ import (
 	"testing"
 
 	"bitflow.com/bitflow/tests/rig"
+	"bitflow.com/bitflow/tools/localcluster/servers"
 	"bitflow.com/bitflow/tools/shareddata"
 	"bitflow.com/bitflow/tools/testbin"
 )
@@ -109,6 +110,29 @@ func TestTheDemo(t *testing.T) {
 			return err
 		})
 		d.interrupt()
+	})
+	t.Run("then prints the incidents of an exporter", func(t *testing.T) {
+		exporter := new(standInExporter)
+		d := startDemo(t, dir, "--scrape", exporter.serve(t)+"?secret=$(HOME)", "--interval", "100ms")
+		d.waitFor(`Pipeline: scrape -> detect -> sink`)
+		d.waitFor(`Warm-up is over`)
+		exporter.awaitScrapes(t, 40)
+		exporter.loaded.Store(true)
+		d.waitFor(`Incident opened: host=127.0.0.1 source=exporter-1\s+` + standInSeries + ` was 1000000000,`)
+		exporter.loaded.Store(false)
+		d.waitFor(`Incident closed after`)
+	})
+	t.Run("or sends them to Alertmanager", func(t *testing.T) {
+		alertmanager, exporter := servers.NewAlertmanager(t), new(standInExporter)
+		alertmanager.Start()
+		d := startDemo(t, dir, "--scrape", exporter.serve(t), "--interval", "100ms", "--alertmanager", "http://"+alertmanager.Address)
+		d.waitFor(`Warm-up is over`)
+		exporter.awaitScrapes(t, 40)
+		exporter.loaded.Store(true)
+		d.waitFor(`Sent an alert.*On 127.0.0.1, ` + standInSeries + ` was 1000000000,`)
+		rig.Eventually(t, func() error {
+			return rig.Equal("notifications", []string{"firing"}, alertmanager.Statuses("127.0.0.1"))
+		})
 	})
 	t.Run("then, in the same folder, finds the anomalies in recorded series", func(t *testing.T) {
 		data := shareddata.Path(t, "nab")

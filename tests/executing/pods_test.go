@@ -22,6 +22,7 @@ func TestWithRealProcesses(t *testing.T) {
 	t.Run("the example runs", func(t *testing.T) { exampleRuns(t, cluster.Space(t)) })
 	t.Run("the selection example and the gRPC client run", func(t *testing.T) { selectionExample(t, cluster.Space(t)) })
 	t.Run("the discovery example runs, and can be tailed", func(t *testing.T) { discoveryExample(t, cluster.Space(t)) })
+	t.Run("the node_exporter example pages once, through kills and a move", func(t *testing.T) { nodeExporterExample(t, cluster.Space(t)) })
 	t.Run("the dashboard command passes on reads only", func(t *testing.T) { dashboardCommand(t, cluster) })
 	t.Run("agents", func(t *testing.T) { agents(t, cluster) })
 	t.Run("workflows", func(t *testing.T) { workflows(t, cluster) })

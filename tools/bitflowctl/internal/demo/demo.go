@@ -1,22 +1,22 @@
-// Package demo runs collect, detect, merge and sink on a local cluster, and shows what comes out.
+// Package demo runs a pipeline on a local cluster, and shows what comes out.
 package demo
 
 import (
 	"bytes"
-	"cmp"
 	"context"
-	_ "embed"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -30,40 +30,24 @@ const (
 	// partOf marks the demo's objects, so that a later run removes those and none of the user's.
 	partOf, demoName = "app.kubernetes.io/part-of", "bitflow-demo"
 
+	// podsPerNode is what fits into the default budget of a local node.
+	podsPerNode = 32
+
 	poll         = 100 * time.Millisecond
 	startTimeout = 2 * time.Minute
 )
 
-var (
-	//go:embed pipeline.yaml
-	pipeline []byte
-	//go:embed collect.yaml
-	collect []byte
-)
-
 // Demo is a demo whose input has been checked.
-type Demo struct {
-	// recordings is empty for this machine's live metrics.
-	recordings []recording
-	nodes      int
-}
+type Demo struct{ job }
 
-// Prepare checks the CSV files in a folder, if one is given, before anything is started.
-func Prepare(dataDir string, nodes int) (*Demo, error) {
-	if nodes < 1 {
-		return nil, errors.New("the demo needs a node")
-	}
-	if dataDir == "" {
-		return &Demo{nodes: nodes}, nil
-	}
-	recordings, err := readRecordings(dataDir)
-	if err != nil {
-		return nil, err
-	}
-	if needed := (2*len(recordings) + 2 + podsPerNode - 1) / podsPerNode; nodes < needed {
-		return nil, fmt.Errorf("--data: the pods for %d files do not fit into the budgets of %d nodes; give --nodes %d", len(recordings), nodes, needed)
-	}
-	return &Demo{recordings: recordings, nodes: nodes}, nil
+// job is what a demo is about.
+type job interface {
+	// objects returns what to create. Files go into the folder results.
+	objects(results string) ([]client.Object, error)
+	// pods returns how many pods each step needs before there is something to see.
+	pods() map[string]int
+	// show prints the results until the context ends.
+	show(ctx context.Context, cluster *localcluster.Cluster, c client.Client, results string, out io.Writer) error
 }
 
 // Run starts the pipeline, and prints its results until the context ends. They are kept in dir.
@@ -92,7 +76,7 @@ func (d *Demo) Run(ctx context.Context, cluster *localcluster.Cluster, dir strin
 		return err
 	}
 	for _, object := range objects {
-		object.SetLabels(map[string]string{partOf: demoName})
+		object.SetLabels(labels.Merge(object.GetLabels(), labels.Set{partOf: demoName}))
 		if err := c.Create(ctx, object); err != nil {
 			return fmt.Errorf("start the demo: %w", err)
 		}
@@ -105,43 +89,44 @@ func (d *Demo) Run(ctx context.Context, cluster *localcluster.Cluster, dir strin
 	if err := showPipeline(ctx, c, out); err != nil {
 		return err
 	}
-	return d.showSamples(ctx, filepath.Join(results, "scored.csv"), out)
+	return d.show(ctx, cluster, c, results, out)
 }
 
-func (d *Demo) objects(results string) ([]client.Object, error) {
-	var objects []client.Object
-	for document := range bytes.SplitSeq(pipeline, []byte("\n---\n")) {
+func parseSteps(manifest []byte) (steps []*apiv1.BitflowStep, err error) {
+	for document := range bytes.SplitSeq(manifest, []byte("\n---\n")) {
 		step := &apiv1.BitflowStep{}
 		if err := yaml.UnmarshalStrict(document, step); err != nil {
 			return nil, err
 		}
-		for _, volume := range step.Spec.Template.Spec.Volumes {
-			volume.HostPath.Path = results
-		}
-		objects = append(objects, step)
+		steps = append(steps, step)
 	}
-	for _, r := range d.recordings {
-		objects = append(objects, r.step())
-	}
-	if len(d.recordings) > 0 {
-		return objects, nil
-	}
-	collectors := &appsv1.DaemonSet{}
-	return append(objects, collectors), yaml.UnmarshalStrict(collect, collectors)
+	return steps, nil
 }
 
-// removeEarlier waits for the pods to go too, as a collector would register its source again.
+// asArgument keeps the kubelet from expanding a $(NAME) in the user's text.
+func asArgument(text string) string { return strings.ReplaceAll(text, "$", "$$") }
+
+// nodesFor returns how many nodes have room for that many pods.
+func nodesFor(pods int) int { return (pods + podsPerNode - 1) / podsPerNode }
+
+// removeEarlier waits for the pods to go too, as a collector would register its source again. The checkpoints go
+// with them: what was learned at another interval, or from another exporter, would not fit.
 func removeEarlier(ctx context.Context, c client.Client) error {
 	ours := client.MatchingLabels{partOf: demoName}
-	for kind, list := range map[client.Object]client.ObjectList{
-		&appsv1.DaemonSet{}: &appsv1.DaemonSetList{}, &apiv1.BitflowStep{}: &apiv1.BitflowStepList{},
+	for _, kind := range []struct {
+		object client.Object
+		list   client.ObjectList
+	}{
+		{&appsv1.DaemonSet{}, &appsv1.DaemonSetList{}},
+		{&apiv1.BitflowStep{}, &apiv1.BitflowStepList{}},
+		{&corev1.PersistentVolumeClaim{}, &corev1.PersistentVolumeClaimList{}},
 	} {
-		if err := c.DeleteAllOf(ctx, kind, ours, client.PropagationPolicy(metav1.DeletePropagationForeground)); err != nil {
+		if err := c.DeleteAllOf(ctx, kind.object, ours, client.PropagationPolicy(metav1.DeletePropagationForeground)); err != nil {
 			return err
 		}
 		if err := wait.PollUntilContextTimeout(ctx, poll, startTimeout, true, func(ctx context.Context) (bool, error) {
-			err := c.List(ctx, list, ours)
-			return meta.LenList(list) == 0, err
+			err := c.List(ctx, kind.list, ours)
+			return meta.LenList(kind.list) == 0, err
 		}); err != nil {
 			return err
 		}
@@ -150,7 +135,7 @@ func removeEarlier(ctx context.Context, c client.Client) error {
 }
 
 func (d *Demo) waitForPipeline(ctx context.Context, c client.Client) error {
-	want := map[string]int{"detect": cmp.Or(len(d.recordings), d.nodes), "merge": 1, "sink": 1}
+	want := d.pods()
 	behind := ""
 	err := wait.PollUntilContextTimeout(ctx, poll, startTimeout, true, func(ctx context.Context) (bool, error) {
 		steps := &apiv1.BitflowStepList{}

@@ -15,11 +15,7 @@ import (
 	"bitflow.com/bitflow/libs/stream"
 )
 
-const (
-	// podsPerNode is what fits into the default budget of a local node. A file takes two pods.
-	podsPerNode = 32
-	seriesTag   = "series"
-)
+const seriesTag = "series"
 
 // recording is a CSV file to replay.
 type recording struct {
@@ -85,7 +81,7 @@ func (r recording) step() *apiv1.BitflowStep {
 					Image: "bitflow-step",
 					Args: []string{
 						"replay", "--in", "/data/series.csv", "--out", "listen://:9000",
-						"--tag", seriesTag + "=" + strings.ReplaceAll(series, "$", "$$"),
+						"--tag", seriesTag + "=" + asArgument(series),
 					},
 					VolumeMounts: []corev1.VolumeMount{{Name: "data", MountPath: "/data/series.csv", ReadOnly: true}},
 				}},

@@ -43,6 +43,7 @@ type upOptions struct {
 	workflows bool
 	demo      bool
 	data      string
+	alerts    demo.AlertOptions
 }
 
 func upCommand() *cobra.Command {
@@ -57,6 +58,9 @@ not enforced. Ctrl-C stops everything; what you declared is kept in DIR for the 
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
 			defer stop()
+			if err := options.validate(cmd.Flags().Changed); err != nil {
+				return err
+			}
 			err := options.run(ctx, cmd.OutOrStdout())
 			if ctx.Err() != nil {
 				return nil // an interrupt is how this command is meant to end, at any stage
@@ -72,10 +76,13 @@ not enforced. Ctrl-C stops everything; what you declared is kept in DIR for the 
 	flags.BoolVar(&options.workflows, "workflows", true, "run functions and workflows")
 	flags.BoolVar(&options.demo, "demo", false, "detect anomalies in this machine's live metrics, and print the results")
 	flags.StringVar(&options.data, "data", "", "run the demo on the CSV files in this folder instead")
+	flags.StringArrayVar(&options.alerts.Exporters, "scrape", nil, "run examples/node-exporter.yaml on the exporter at this `URL`, and print its incidents; may be repeated")
+	flags.StringVar(&options.alerts.Alertmanager, "alertmanager", "", "send those incidents to the Alertmanager at this `URL` instead")
+	flags.DurationVar(&options.alerts.Interval, "interval", time.Second, "time between the scrapes of --scrape")
 	return up
 }
 
-func (o *upOptions) validate() error {
+func (o *upOptions) validate(given func(flag string) bool) error {
 	switch {
 	case o.dir == "":
 		return errors.New("--dir is required: name a folder for the cluster's state")
@@ -83,25 +90,29 @@ func (o *upOptions) validate() error {
 		return fmt.Errorf("--nodes %d: want 0 to %d", o.nodes, maxNodes)
 	case o.simulate && o.runsDemo():
 		return errors.New("the demo needs pods that run: leave out --simulate")
+	case given("scrape") && o.data != "":
+		return errors.New("give either --scrape or --data")
+	case !given("scrape") && (given("alertmanager") || given("interval")):
+		return errors.New("--alertmanager and --interval need --scrape URL, the address of a node_exporter")
 	}
 	return nil
 }
 
-func (o *upOptions) runsDemo() bool { return o.demo || o.data != "" }
+func (o *upOptions) runsDemo() bool { return o.demo || o.data != "" || len(o.alerts.Exporters) > 0 }
 
 func (o *upOptions) run(ctx context.Context, out io.Writer) error {
-	if err := o.validate(); err != nil {
-		return err
-	}
 	binDir, err := ownFolder()
 	if err != nil {
 		return fmt.Errorf("find the folder of bitflowctl: %w", err)
 	}
 	var pipeline *demo.Demo
-	if o.runsDemo() {
-		if pipeline, err = demo.Prepare(o.data, o.nodes); err != nil {
-			return err
-		}
+	if len(o.alerts.Exporters) > 0 {
+		pipeline, err = demo.Alerts(ctx, o.alerts, o.nodes)
+	} else if o.runsDemo() {
+		pipeline, err = demo.Scores(o.data, o.nodes)
+	}
+	if err != nil {
+		return err
 	}
 
 	began := time.Now()
