@@ -69,6 +69,13 @@ SEED   ?= 0
 soak: build ## Run the chaos test for at least FAULTS=1000 faults and FOR=0s; SEED=N repeats a run
 	BITFLOW_TEST_BIN="$(CURDIR)/$(BIN)" go test $(RACE_FLAG) -v -count 1 -timeout 0 ./tests/chaos -faults $(FAULTS) -for $(FOR) -seed $(SEED) -quiet 1m
 
+IDLE ?= 30m
+PART ?=
+
+.PHONY: node-exporter-test
+node-exporter-test: $(BIN)/bitflow-step ## Leave this machine idle for IDLE=30m, then load it, and expect the right alerts; PART=idle or PART=loads; SAMPLES=FILE keeps the scrapes
+	BITFLOW_TEST_BIN="$(CURDIR)/$(BIN)" go test -v -count 1 -timeout 0 ./tests/nodeexporter -run 'TestAMachine/$(PART)' -load -idle $(IDLE) -samples '$(abspath $(SAMPLES))'
+
 .PHONY: safeguards
 safeguards: build ## Take out each safeguard in turn, and expect its test to fail
 	BITFLOW_TEST_BIN="$(CURDIR)/$(BIN)" go test -v -count 1 -timeout 0 ./tests/safeguards -remove

@@ -22,6 +22,7 @@ jobs:
           - target: breaking
           - target: test RACE=1
           - target: web-lint web-test
+          - target: node-exporter-test # in a job of its own, as it needs an idle machine
           - target: e2e
             wrapper: sudo --preserve-env env "PATH=$PATH"
     steps:
