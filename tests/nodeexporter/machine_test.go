@@ -65,7 +65,7 @@ func (p *pipeline) expectAlert(t *testing.T, l load) {
 		var running errgroup.Group
 		running.Go(func() error { return l.run(ctx) })
 		p.awaitScrapes(t, alertWithin+1)
-		late = time.Now()
+		late = *p.scrapedAt.Load()
 		p.awaitScrapes(t, loadFor-alertWithin-1)
 		stop()
 		rig.Must(t, running.Wait())

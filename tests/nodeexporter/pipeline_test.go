@@ -35,6 +35,7 @@ type setup struct {
 type pipeline struct {
 	*servers.Alertmanager
 	scrapes, series atomic.Int64
+	scrapedAt       atomic.Pointer[time.Time]
 }
 
 // exampleArgs returns the arguments of the example's steps, in their order.
@@ -81,6 +82,7 @@ func (s setup) start(t *testing.T) *pipeline {
 		reader := stream.NewReader(io.TeeReader(scraped, io.MultiWriter(toDetect, s.keep)))
 		for sample := new(stream.Sample); reader.Read(sample) == nil; p.scrapes.Add(1) {
 			p.series.Store(int64(len(sample.Values)))
+			p.scrapedAt.Store(new(time.Now()))
 		}
 	}()
 	return p
