@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/klog/v2"
 
+	"bitflow.com/bitflow/tools/bitflowctl/internal/backtest"
 	"bitflow.com/bitflow/tools/bitflowctl/internal/exit"
 	"bitflow.com/bitflow/tools/bitflowctl/internal/inspect"
 	"bitflow.com/bitflow/tools/bitflowctl/internal/local"
@@ -32,7 +33,7 @@ func main() {
 	}
 	root.AddCommand(inspect.Commands()...)
 	root.AddCommand(workflows.Commands()...)
-	root.AddCommand(local.Command(), migrate.Command(), plan.Command(), versionCommand())
+	root.AddCommand(backtest.Command(), local.Command(), migrate.Command(), plan.Command(), versionCommand())
 	command, err := root.ExecuteC()
 	if err == nil {
 		return
