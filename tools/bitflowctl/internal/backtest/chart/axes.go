@@ -65,7 +65,7 @@ var timeSteps = []time.Duration{
 // Times returns at most that many round times of the frame's zone.
 func (f Frame) Times(most int) (ticks []Tick) {
 	rough := f.To.Sub(f.From) / time.Duration(most)
-	step := (rough/(28*day) + 1) * 28 * day
+	step := rough.Truncate(28*day) + 28*day
 	for _, round := range timeSteps {
 		if round > rough {
 			step = round
