@@ -78,6 +78,8 @@ type moment struct {
 	clock
 	// rarity is -ln of the chance of a false alarm that one series may have at one sample, and sourceRarity the same for all together.
 	rarity, sourceRarity float64
+	// stillRarity is the same for a series that rarely changes.
+	stillRarity float64
 }
 
 func (c *clock) memory() float64 { return max(leastMemory, week/max(c.interval, 1)) }

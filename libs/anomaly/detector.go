@@ -61,7 +61,15 @@ func (d *detector) observe(key Key, sample *stream.Sample, tuning *Tuning, room 
 	d.header = sample.Header
 	d.findPresent(sample.Values, room)
 	at.sourceRarity = tuning.sensitivity.rarity(at.interval)
-	at.rarity = at.sourceRarity + math.Log(float64(max(1, len(d.present)))) // Each series is one more chance for a coincidence.
+	// Each series is one more chance for a coincidence. But those that rarely change take few of theirs, and must not dull the others.
+	moving := 0
+	for _, m := range d.present {
+		if !m.habits.isStill() {
+			moving++
+		}
+	}
+	at.rarity = at.sourceRarity + math.Log(float64(max(1, moving)))
+	at.stillRarity = at.sourceRarity + math.Log(float64(max(1, len(d.present))))
 
 	for i, value := range sample.Values {
 		if c := &d.columns[i]; c.judges(value) {

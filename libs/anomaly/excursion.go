@@ -8,9 +8,11 @@ const (
 	// A series that has stayed out for settleAfter, and for settleValues, is at a new level.
 	settleAfter, settleValues = 3 * hour, 12
 	// rememberEpisodes is how long an earlier excursion makes a like one familiar.
-	rememberEpisodes = 3 * week
+	rememberEpisodes = 2*week + day
 	// clearRatio is how far beyond its limit a view must go for there to be no doubt.
-	clearRatio = 2
+	clearRatio = 1.5
+	// familiarShare is how far a series may go, against an earlier excursion, to be like it.
+	familiarShare = 1.25
 )
 
 // excursion is a series' time out of its range. Meanwhile it learns nothing, so that it goes on expecting what was normal.
@@ -41,7 +43,8 @@ type excursion struct {
 type episode struct {
 	at, level, extreme float64
 	// weight is how far it goes toward making a like one familiar.
-	weight float64
+	weight     float64
+	byCalendar bool // whether the series was out by that
 }
 
 // isClear tells an incident, which must not be learned, from what may have been the far end of the usual.
@@ -58,7 +61,7 @@ func (m *model) decide(at *moment) {
 		}
 	case v.ratio < 1 || x.tolerated > 0 || !m.rule.warmUp.passed(m.age, at.elapsed-m.born):
 		return
-	case x.isFamiliar(m.value, at.now, v.together):
+	case x.isFamiliar(m.value, at.now, v):
 		x.tolerated = 8
 		return
 	default:
@@ -142,7 +145,7 @@ func (m *model) endExcursion(settled bool) {
 	} else if x.length <= 3 {
 		weight = 1.0 / 3
 	}
-	push(x.past[:], episode{x.beganAt, m.level, x.extreme, weight})
+	push(x.past[:], episode{x.beganAt, m.level, x.extreme, weight, viewKinds[x.view].basis == byCalendar})
 	if !x.isClear() {
 		for i := range m.views {
 			m.views[i].keepPeak()
@@ -155,14 +158,14 @@ func (m *model) endExcursion(settled bool) {
 
 // isFamiliar reports whether the series has gone this way, and about this far, often enough for it to be part of its life:
 // twice at this time of day, or else five times, or three for a mere spike.
-func (x *excursion) isFamiliar(value, now float64, together bool) bool {
+func (x *excursion) isFamiliar(value, now float64, v *verdict) bool {
 	weight := 0.0
 	for _, e := range x.past {
 		switch share := (value - e.level) / e.extreme; {
-		case e.weight == 0 || now-e.at > rememberEpisodes || !(share > 0 && share <= 1.5):
+		case e.weight == 0 || now-e.at > rememberEpisodes || !(share > 0 && share <= familiarShare):
 		case sameTimeOfDay(now, e.at):
 			weight += 1.0 / 2
-		case !together:
+		case !v.together && e.byCalendar == (viewKinds[v.view].basis == byCalendar):
 			weight += e.weight
 		}
 	}

@@ -7,7 +7,8 @@ import (
 
 // habits is what kind of number a series is.
 type habits struct {
-	fractional, negative bool       // whether it has ever been that
+	fractional, negative bool // whether it has ever been that
+	changes              float64
 	stillness            float64    // the share of values that equal the one before
 	steps                [3]float64 // the largest changes, in order
 }
@@ -22,17 +23,20 @@ func (h *habits) learn(before, value float64, age int64, out bool) {
 	if value == before {
 		still = 1
 	}
+	h.changes += 1 - still
 	h.stillness += (still - h.stillness) / float64(min(age+1, 256))
 	if step := math.Abs(value - before); step > h.steps[2] {
 		h.steps = [3]float64{max(step, h.steps[0]), max(min(step, h.steps[0]), h.steps[1]), min(step, h.steps[1])}
 	}
 }
 
+func (h *habits) isStill() bool { return h.stillness > 0.5 }
+
 // floor returns the largest deviation that is no change. For a series that moves, that is only rounding.
 // One that rarely does has no noise to go by: there it is 2% of its level, or a step of one in a count that does not end at zero.
 func (h *habits) floor(level, value float64) float64 {
 	floor := math.Abs(level) * max(1e-9, 0.02*(2*h.stillness-1))
-	if !h.fractional && h.stillness > 0.5 && value != 0 {
+	if !h.fractional && h.isStill() && value != 0 {
 		floor = max(floor, 1)
 	}
 	return floor

@@ -22,17 +22,18 @@ var viewKinds = [...]viewKind{
 	{byLevel, signed, 1}, {byForecast, signed, 1}, {byCalendar, signed, 1}, {byLevel, held, 1},
 	{byLevel, signed, 4}, {byCalendar, signed, 4},
 	{byLevel, signed, 16}, {byCalendar, signed, 16}, {byForecast, rough, 16},
-	{byLevel, signed, 64}, {byCalendar, signed, 64}, {byForecast, rough, 64},
-	{byLevel, signed, 256},
+	{byLevel, signed, 64}, {byForecast, rough, 64},
 	{byPeers, signed, 1}, {byPeers, signed, 8},
 }
 
 const (
-	firstPeerView = 13
+	firstPeerView = 11
 	// loneSpikes is how many of its largest inputs must be needed to take an average out.
 	loneSpikes = 1.9
-	// clusterRarity is taken off each error in a run, as real errors come in clusters.
-	clusterRarity = 2
+	// leastChanges is how often a series must have changed for its averages to mean something.
+	leastChanges = 24
+	// driftUnits is how far beyond its drift a single value must be.
+	driftUnits = 2
 )
 
 // plainView is the view that has each deviation as it is.
@@ -102,7 +103,7 @@ func (m *model) findLimits(view int, at *moment) {
 	if kind.shape == rough {
 		input = &m.roughMoments
 	}
-	m.views[view].findLimits(float64(kind.span), at.rarity, max(unitSpreads*e.mean, m.floor, tiny), input)
+	m.views[view].findLimits(float64(kind.span), m.rarity(at), max(unitSpreads*e.mean, m.floor, tiny), input)
 }
 
 // judge moves some of the views, and adds them to the verdict.
@@ -123,17 +124,22 @@ func (m *model) judge(from, to int, at *moment) {
 		}
 		bound, least := v.bound(s), m.rule.minChange.of(e.expected)
 		switch {
+		case kind.span > 1 && m.habits.changes < leastChanges:
+			continue
 		case kind.shape == rough && s == down:
 			if m.roughness <= max(m.floor, least) {
 				continue
 			}
 			least = 0
-		case math.Abs(e.deviation) <= m.floor:
+		case math.Abs(e.deviation) <= m.floor, i == plainView[byForecast] && m.isRebound():
 			continue
 		case kind.span > 1: // One or two spikes are for the plain view to judge.
 			least = max(least, loneSpikes*float64(v.largest)/span)
 		case i == plainView[byLevel] && m.habits.steps[1] == 0 && !m.rule.sure:
 			bound = min(bound, m.firstChangeBound(at))
+		case i == plainView[byLevel] && !m.rule.sure:
+			// A drift has taken the limit along. The noise on top of it is as large as ever.
+			bound = max(bound, s.sign()*float64(v.reach)+driftUnits*m.expectations[byForecast].unit)
 		case m.rule.sure && kind.basis == byLevel:
 			bound = min(bound, sureBound(v, kind, s, least))
 		case kind.shape == held:
@@ -150,7 +156,7 @@ func (m *model) judge(from, to int, at *moment) {
 // firstChangeBound is for a series that has been constant. Many rest at zero and blip now and then, so
 // there one value alone counts only if a blip that rare could not add up to too many false alarms.
 func (m *model) firstChangeBound(at *moment) float64 {
-	if m.level == 0 && math.Log(4*float64(m.age)) < at.rarity {
+	if m.level == 0 && math.Log(4*float64(m.age)) < m.rarity(at) {
 		return math.Inf(1)
 	}
 	return max(math.Abs(m.level)/2, m.expectations[byLevel].unit)
@@ -164,33 +170,9 @@ func sureBound(v *view, kind *viewKind, s side, minChange float64) float64 {
 	return max(minChange, 2*v.tails[s].record(), 2*s.sign()*float64(v.reach))
 }
 
-// run is the forecast's latest errors, for as long as they are extreme and on one side. Each alone may be a heavy tail's
-// doing. But in noise they are independent, so their rarities add up, and a few are enough even when little has been learned.
-type run struct {
-	rarity float64 // negative for the lower side
-	length int64
-}
-
-func (m *model) judgeRun(at *moment) {
-	e, view := &m.expectations[byForecast], plainView[byForecast]
-	if !e.known || m.excursion.active {
-		return
+func (m *model) rarity(at *moment) float64 {
+	if m.habits.isStill() {
+		return at.stillRarity
 	}
-	s, size := sideOf(e.deviation), math.Abs(e.deviation)
-	t, least := &m.views[view].tails[s], max(m.floor, m.rule.minChange.of(e.expected))
-	rarity := 0.0
-	if size > least {
-		rarity = t.rarity(size, float64(m.views[view].samples+1), e.unit)
-	}
-	if rarity <= 0 || m.run.rarity*e.deviation < 0 {
-		m.run = run{}
-	}
-	if rarity <= 0 {
-		return
-	}
-	m.run.rarity += s.sign() * max(0, rarity-clusterRarity)
-	m.run.length++
-	if ratio := math.Abs(m.run.rarity) / (at.rarity + viewsRarity); m.run.length > 1 && ratio >= 1 && m.verdict.ratio < 1 {
-		m.verdict.ratio, m.verdict.view, m.verdict.side, m.verdict.bound = ratio, view, s, max(least, t.peak(1))
-	}
+	return at.rarity
 }

@@ -7,9 +7,12 @@ const (
 	leastMargin = 1.05
 	// manyTurns is from when on a view has had enough separate peaks for its tail to be trusted.
 	manyTurns = 64
-	// The views of a series share its chance of a false alarm. These are added to the rarity of a plain view, and of an average.
-	viewsRarity    = 1.5
-	averagesRarity = 0.5
+	// viewsRarity is added to the rarity of a plain view, as the views of a series share its chance of a false alarm.
+	viewsRarity = 0.8
+	// An average gets fewer fresh chances, by its span to the power of spanRelief. But the moments that its
+	// limit rests on are unsure at first: after youngAverages samples, that still adds 1 to its rarity.
+	spanRelief    = 0.3
+	youngAverages = 200
 	// freedom is how many independent values an average has in a span.
 	freedom = 2
 	// marginRarity sets the margin over a record: none, once it rests on e to this power of independent values.
@@ -27,27 +30,31 @@ func (v *view) findLimits(span, rarity, unit float64, input *moments) {
 	if samples < 2*span || input.count == 0 {
 		return
 	}
-	// An average gets a fresh chance only once in a span.
-	averageRarity := rarity + averagesRarity - math.Log(span)
+	if span > 1 {
+		rarity += youngAverages / samples
+	}
+	averageRarity := rarity - spanRelief*math.Log(span)
 	white := input.variance() / (2*span - 1) // the view's variance, if its inputs were independent
-	gaussian := v.gaussianLimit(span, averageRarity, white)
+	gaussian := v.gaussianLimit(span, averageRarity, white, input.carriers())
 
-	for s := range v.tails {
+	for _, s := range [...]side{up, down} {
 		t := &v.tails[s]
+		// The side with the spikes gets most of the chance of a false alarm.
+		sideRarity := rarity + viewsRarity - math.Log(max(0.1, input.share(s)))
 		var noise float64
 		switch {
-		case span == 1 && v.turns < v.samples/16:
-			noise = max(gaussian, t.limit(rarity+viewsRarity, samples, unit))
-		case span == 1:
-			noise = t.limit(rarity+viewsRarity, samples, unit)
-		case v.turns > manyTurns && t.count == keptPeaks:
-			// A series that is bounded, such as a cycle, stays well within a Gaussian's limit.
-			noise = min(gaussian, t.limit(rarity+viewsRarity, samples, unit))
-		default:
+		case span > 1:
 			noise = gaussian
-		}
-		if span > 1 {
-			noise = max(noise, bennett(white, input.spike(side(s))/span, averageRarity))
+			if v.turns > manyTurns && t.count == keptPeaks { // A series that is bounded, such as a cycle, stays well within that.
+				noise = min(noise, t.limit(sideRarity, samples, unit))
+			}
+			noise = max(noise, bennett(white, input.spike(s)/span, averageRarity))
+		case v.turns < v.samples/16: // It drifts, so its few peaks say little.
+			noise = max(gaussian, t.limit(sideRarity, samples, unit))
+		case input.isLight(t.record(), samples):
+			noise = min(t.limit(sideRarity, samples, unit), max(gaussian, t.lightLimit(sideRarity, samples)))
+		default:
+			noise = t.limit(sideRarity, samples, unit)
 		}
 		margin := marginOver(t, samples/span, span, rarity)
 		v.margin[s] = float32(margin)
@@ -56,13 +63,13 @@ func (v *view) findLimits(span, rarity, unit float64, input *moments) {
 }
 
 // gaussianLimit is Student's: the fewer independent values the variance rests on, the wider.
-func (v *view) gaussianLimit(span, rarity, white float64) float64 {
+func (v *view) gaussianLimit(span, rarity, white, carriers float64) float64 {
 	variance := max(v.squares/float64(v.samples), white)
 	if variance == 0 {
 		return 0
 	}
 	independent := freedom * float64(v.samples) / span * math.Sqrt(white/variance)
-	independent = max(1, min(independent, 4*float64(v.turns)))
+	independent = max(1, min(independent, 4*float64(v.turns), 3*carriers))
 	return math.Sqrt(variance * independent * math.Expm1(2*rarity/independent))
 }
 
@@ -90,32 +97,4 @@ func bennett(variance, largestTerm, rarity float64) float64 {
 		u -= ((1+u)*slope - u - c) / slope
 	}
 	return u * variance / largestTerm
-}
-
-// moments are those of a view's input, for each side.
-type moments struct {
-	second, fourth [2]float64
-	count          float64
-}
-
-func (m *moments) learn(input float64) {
-	s, square := sideOf(input), input*input
-	m.second[s] += square
-	m.fourth[s] += square * square
-	if m.count++; m.count >= leastMemory {
-		m.count /= 2
-		for s := range m.second {
-			m.second[s], m.fourth[s] = m.second[s]/2, m.fourth[s]/2
-		}
-	}
-}
-
-func (m *moments) variance() float64 { return (m.second[up] + m.second[down]) / m.count }
-
-// spike is the typical size of the spikes that make a side heavier than a Gaussian's.
-func (m *moments) spike(s side) float64 {
-	if m.second[s] == 0 {
-		return 0
-	}
-	return math.Sqrt(max(0, m.fourth[s]/m.second[s]-3*m.variance()))
 }

@@ -30,6 +30,7 @@ type model struct {
 	last, before, recent float64 // what the forecast goes by
 	forecast             regression
 	inputs               [terms]float64 // of the forecast
+	shock                float64        // its largest recent error, fading
 	roughness            float64        // the mean size of the forecast's capped errors
 	roughMoments         moments
 	cycle                cycle
@@ -166,6 +167,9 @@ func (m *model) learnExpectations() {
 		return
 	}
 	if forecast.known {
+		if m.shock *= 7.0 / 8; math.Abs(forecast.deviation) > max(math.Abs(m.shock), forecast.unit) {
+			m.shock = forecast.deviation
+		}
 		weight := 1.0
 		if m.age >= leastAge {
 			weight = min(level.weight(), squared(6*level.unit/(math.Abs(m.inputs[0])+math.Abs(m.inputs[2]))))

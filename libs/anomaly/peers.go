@@ -1,13 +1,16 @@
 package anomaly
 
-import "math/bits"
+import (
+	"math"
+	"math/bits"
+)
 
 const (
 	maxPeers = terms - 1
 	// historyBits is how many samples likeness is judged on, and how often it is.
 	historyBits = 256
 	// leastLikeness is five standard deviations of the likeness of unrelated series.
-	leastLikeness = 40
+	leastLikeness = 5.0 / 16
 	// candidates is how many series each is compared with at a time, which keeps the cost linear.
 	candidates = 512
 	// fitValues is how many values a new relation is fitted to before it is judged by.
@@ -17,16 +20,32 @@ const (
 // history has a bit for each of the last samples: whether the series was above its recent mean.
 type history [historyBits / 64]uint64
 
-func (h *history) likeness(other *history) int {
-	differing := 0
-	for i, word := range h {
-		differing += bits.OnesCount64(word ^ other[i])
-	}
-	return max(differing-historyBits/2, historyBits/2-differing) // Opposites are as useful as twins.
+// pattern is a history, ready to be compared.
+type pattern struct {
+	history
+	ones  int
+	scale float32
 }
 
-// varies tells a series that moves from one that is flat or only rises. All of those look alike.
-func (h *history) varies() bool { return h.likeness(new(history)) < historyBits*9/32 }
+// pattern fails for a series that is flat or only rises. All of those look alike.
+func (h *history) pattern() (p pattern, varies bool) {
+	p.history = *h
+	for _, word := range h {
+		p.ones += bits.OnesCount64(word)
+	}
+	p.scale = float32(1 / math.Sqrt(float64(p.ones*(historyBits-p.ones))))
+	return p, min(p.ones, historyBits-p.ones) > historyBits/8
+}
+
+// likeness is the size of the bits' correlation. Opposites are as useful as twins.
+func (p *pattern) likeness(other *pattern) float32 {
+	both := 0
+	for i, word := range &p.history {
+		both += bits.OnesCount64(word & other.history[i])
+	}
+	covariance := historyBits*both - p.ones*other.ones
+	return float32(max(covariance, -covariance)) * p.scale * other.scale
+}
 
 // relation predicts a series from the current values of those that move with it.
 type relation struct {
@@ -99,10 +118,10 @@ func (m *model) setPeers(peers [maxPeers]*model) {
 // change, so they do only to become more. Each round looks at other candidates.
 func findPeers(models []*model, round int) {
 	var varied []*model
-	var histories []history
+	var patterns []pattern
 	for _, m := range models {
-		if m.relation.history.varies() && !m.excursion.active {
-			varied, histories = append(varied, m), append(histories, m.relation.history)
+		if p, varies := m.relation.history.pattern(); varies && !m.excursion.active {
+			varied, patterns = append(varied, m), append(patterns, p)
 		}
 	}
 	tried := min(len(varied), candidates)
@@ -111,14 +130,14 @@ func findPeers(models []*model, round int) {
 			continue
 		}
 		var best [maxPeers]*model
-		var likeness [maxPeers]int
+		var likeness [maxPeers]float32
 		found := 0
 		other := (i + round*tried + len(varied) - tried/2) % len(varied)
 		for range tried {
 			if other++; other == len(varied) {
 				other = 0
 			}
-			l := histories[i].likeness(&histories[other])
+			l := patterns[i].likeness(&patterns[other])
 			if l < leastLikeness || l <= likeness[maxPeers-1] || other == i {
 				continue
 			}

@@ -15,7 +15,7 @@ import (
 
 const (
 	// An incident closes when no series has been out for calmSeconds, and for calmSamples.
-	calmSeconds, calmSamples = 10, 3
+	calmSeconds, calmSamples = 10, 6
 	// onset is how many samples an incident may take to reach its first height. Only after that can it get worse.
 	onset = 4
 )

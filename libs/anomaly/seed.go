@@ -101,6 +101,8 @@ func (old *modelV1) seed(at *clock) *model {
 	m.habits = habits{negative: raw.low < 0, fractional: raw.high != math.Trunc(raw.high), steps: [3]float64{reach, reach, reach}}
 	if old.roughness[1].mean <= reach/100 {
 		m.habits.stillness = 1
+	} else {
+		m.habits.changes = float64(old.count)
 	}
 
 	samples := min(old.count, leastMemory)

@@ -115,8 +115,8 @@ func (r *report) code(c *coder) {
 func (m *model) code(c *coder) {
 	c.text(&m.name)
 	c.counts(&m.age, &m.seenAt, &m.stride, &m.fresh, &m.joined, &m.run.length)
-	c.fixed(&m.born, &m.value, &m.level, &m.last, &m.before, &m.recent, &m.roughness, m.held[:], &m.run.rarity)
-	c.fixed(&m.habits.fractional, &m.habits.negative, &m.habits.stillness, m.habits.steps[:])
+	c.fixed(&m.born, &m.value, &m.level, &m.last, &m.before, &m.recent, &m.shock, &m.roughness, m.held[:], &m.run.rarity)
+	c.fixed(&m.habits.fractional, &m.habits.negative, &m.habits.changes, &m.habits.stillness, m.habits.steps[:])
 	c.counts(&m.counter.rises, &m.counter.falls)
 	c.fixed(&m.counter.counts, &m.counter.known, &m.counter.last, &m.counter.lastAt)
 	m.forecast.code(c)
@@ -166,7 +166,7 @@ func (x *excursion) code(c *coder) {
 	c.fixed(&x.active, &x.bound, &x.pressure, &x.furthest, &x.worst, &x.began, &x.beganAt, &x.extreme, &x.offset, &x.spread, &x.shift, &x.entry)
 	for i := range x.past {
 		e := &x.past[i]
-		c.fixed(&e.at, &e.level, &e.extreme, &e.weight)
+		c.fixed(&e.at, &e.level, &e.extreme, &e.weight, &e.byCalendar)
 	}
 }
 

@@ -109,6 +109,11 @@ func (t *tail) limit(rarity, samples, unit float64) float64 {
 	return unit * expand(limit)
 }
 
+// lightLimit is limit for a view whose values have shown no sign of a heavy tail. The more there were, the surer that is.
+func (t *tail) lightLimit(rarity, samples float64) float64 {
+	return t.record() * math.Exp((0.12+25/samples)*(rarity-math.Log(samples)))
+}
+
 // rarity is the inverse of limit, for a size that has been reached once at most. Any other gets 0.
 func (t *tail) rarity(size, samples, unit float64) float64 {
 	switch {

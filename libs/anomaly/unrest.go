@@ -10,7 +10,9 @@ const (
 	// leastUnrest is the root mean square, in units, that the series must reach together.
 	leastUnrest = 1.3
 	// unrestEvery is how many samples a source must usually go without such unrest for it to be an alarm.
-	unrestEvery = 500
+	unrestEvery = 600
+	// nearAlarm is the ratio from which unrest is remembered, in case it comes every day.
+	nearAlarm = 0.8
 )
 
 // unrest is how far the series of a source are off at once. A fault often moves many, each by less than would be an alarm.
@@ -21,7 +23,7 @@ type unrest struct {
 	// peaks keeps a source whose series always burst together from raising an alarm each time.
 	peaks tail
 	peak  float64
-	past  [8]float64 // when it raised the last alarms, the latest first
+	past  [8]float64 // when it was last near an alarm, the latest first
 }
 
 // unrest returns a series' squared deviations from its own past and from its peers, in units. What it lacks, the forecast stands in for.
@@ -61,15 +63,15 @@ func (u *unrest) judge(models []*model, at *moment) float64 {
 		q := (a + b) / 2
 		powers[0], powers[1], powers[2] = powers[0]+q, powers[1]+q*q, powers[2]+q*q*q
 	}
-	// A surge of load moves all series and keeps their relations. It takes both to be off.
+	// A surge of load moves all series and keeps their relations, so it counts for less than what also breaks those.
 	n := float64(len(models))
-	level := math.Sqrt(math.Sqrt(own*amongPeers) / n)
+	level := math.Sqrt(math.Sqrt(own*math.Sqrt(own*amongPeers)) / n)
 	ratio := 0.0
 	if u.samples >= unrestAfter && level > 1 {
 		ratio = level / u.limit(n, at)
 	}
 	u.learn(level, &powers, n, at)
-	if ratio < 1 || u.isScheduled(at.now) {
+	if scheduled := ratio >= nearAlarm && u.isScheduled(at.now); scheduled || ratio < 1 {
 		return min(ratio, level/leastUnrest, 0.9)
 	}
 	for _, m := range models {
@@ -77,6 +79,7 @@ func (u *unrest) judge(models []*model, at *moment) float64 {
 			if bound := max(e.unit, m.rule.minChange.of(e.expected)); math.Abs(e.deviation) > bound {
 				m.verdict.ratio, m.verdict.view, m.verdict.side, m.verdict.bound = ratio, plainView[byForecast], sideOf(e.deviation), bound
 				m.verdict.together = true
+				m.verdict.plain += e.size() // The ratios are all low, and say little about who has moved most.
 			}
 		}
 	}
@@ -110,7 +113,7 @@ func (u *unrest) learn(level float64, powers *[3]float64, n float64, at *moment)
 	}
 }
 
-// isScheduled notes an alarm, and reports whether there has been one at this time on two earlier days, as from a nightly job.
+// isScheduled notes unrest, and reports whether there has been some at this time on two earlier days, as from a nightly job.
 func (u *unrest) isScheduled(now float64) bool {
 	days := 0
 	for _, at := range u.past {

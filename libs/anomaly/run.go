@@ -1,0 +1,49 @@
+package anomaly
+
+import "math"
+
+const (
+	// clusterRarity is taken off each error in a run, as real errors come in clusters.
+	// So do those of a forecast that has seen little: at an age of clusterYouth, 1 more is taken off.
+	clusterRarity = 2
+	clusterYouth  = 80
+	// runRarity is added to what a run must reach, as it shares the series' chance of a false alarm with the views.
+	runRarity = 1.5
+)
+
+// run is the forecast's latest errors, for as long as they are extreme and on one side. Each alone may be a heavy tail's
+// doing. But in noise they are independent, so their rarities add up, and a few are enough even when little has been learned.
+type run struct {
+	rarity float64 // negative for the lower side
+	length int64
+}
+
+// isRebound reports whether the forecast is off only because it has followed a spike the other way.
+func (m *model) isRebound() bool {
+	deviation := m.expectations[byForecast].deviation
+	return deviation*m.shock < 0 && math.Abs(deviation) < 1.5*math.Abs(m.shock) && math.Abs(deviation) > 1.5*math.Abs(m.expectations[byLevel].deviation)
+}
+
+func (m *model) judgeRun(at *moment) {
+	e, view := &m.expectations[byForecast], plainView[byForecast]
+	if !e.known || m.excursion.active {
+		return
+	}
+	s, size := sideOf(e.deviation), math.Abs(e.deviation)
+	t, least := &m.views[view].tails[s], max(m.floor, 2*e.mean, m.rule.minChange.of(e.expected))
+	rarity := 0.0
+	if size > least && !m.isRebound() {
+		rarity = t.rarity(size, float64(m.views[view].samples+1), e.unit)
+	}
+	if rarity <= 0 || m.run.rarity*e.deviation < 0 {
+		m.run = run{}
+	}
+	if rarity <= 0 {
+		return
+	}
+	m.run.rarity += s.sign() * max(0, rarity-clusterRarity-clusterYouth/float64(m.age))
+	m.run.length++
+	if ratio := math.Abs(m.run.rarity) / (m.rarity(at) + runRarity); m.run.length > 1 && ratio >= 1 && m.verdict.ratio < 1 {
+		m.verdict.ratio, m.verdict.view, m.verdict.side, m.verdict.bound = ratio, view, s, max(least, t.peak(1))
+	}
+}
