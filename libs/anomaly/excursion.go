@@ -90,7 +90,7 @@ func (x *excursion) track(m *model) {
 	x.worst = max(x.worst, m.verdict.highest)
 	if e := &m.expectations[kind.basis]; e.known {
 		x.furthest = max(x.furthest, x.side.sign()*e.deviation)
-		x.pressure = min(1.25, x.pressure+(x.side.sign()*m.input(kind)/x.bound-x.pressure)/float64(kind.span))
+		x.pressure = min(1.25, x.pressure+(x.side.sign()*float64(e.inputs[kind.shape])/x.bound-x.pressure)/float64(kind.span))
 	}
 	deviation := m.expectations[byLevel].deviation
 	if math.Abs(deviation) > math.Abs(x.extreme) {

@@ -23,40 +23,51 @@ const (
 // expectation is one of the guesses at a value, and how wrong it tends to be.
 type expectation struct {
 	// Of the current sample:
-	known               bool
+	known, ready        bool // ready says that the views take it
 	expected, deviation float64
-	capped              float64 // the deviation as averages get it, so that they answer to what lasts and not to one spike
 	unit                float64 // the size from which on a deviation is unusual, though no alarm
+	inputs              [shapes]float32
 
 	spread
-	moments moments // of capped
+	moments moments // of the capped input
 }
 
 // set compares a value with what was expected, which may be NaN. Floor is the least unit.
 func (e *expectation) set(value, expected, floor float64, tails *[2]tail) {
-	if e.known = !math.IsNaN(expected); !e.known {
+	if math.IsNaN(expected) {
+		e.withdraw()
 		return
 	}
+	e.known, e.ready = true, e.count >= fewestPeaks
 	e.expected = bounded(expected)
 	e.deviation = value - e.expected
 	size := math.Abs(e.deviation)
 	if e.unit = max(unitSpreads*e.mean, floor); e.unit == 0 { // The first change of a constant is large, whatever its size.
 		e.unit = max(size/20, tiny)
 	}
-	e.capped = math.Copysign(min(size, max(capPeaks*float64(tails[sideOf(e.deviation)].peaks[1]), 2*e.unit)), e.deviation)
+	e.inputs[plain], e.inputs[capped] = float32(e.deviation), float32(e.deviation)
+	if size > 2*e.unit {
+		e.inputs[capped] = float32(math.Copysign(min(size, max(capPeaks*float64(tails[sideOf(e.deviation)].peaks[1]), 2*e.unit)), e.deviation))
+	}
 }
+
+// withdraw says that there is no such guess at the current value.
+func (e *expectation) withdraw() { e.known, e.ready = false, false }
 
 // size is that of the deviation, compressed.
 func (e *expectation) size() float64 { return compress(math.Abs(e.deviation) / e.unit) }
 
 // weight keeps a far outlier from deciding a regression.
 func (e *expectation) weight() float64 {
-	return min(1, squared(math.E*e.unit/e.deviation))
+	if far := math.E * e.unit; math.Abs(e.deviation) > far {
+		return squared(far / e.deviation)
+	}
+	return 1
 }
 
 func (e *expectation) learn() {
 	e.spread.learn(e.deviation)
-	e.moments.learn(e.capped)
+	e.moments.learn(float64(e.inputs[capped]))
 }
 
 // spread is the mean size of some deviations.
@@ -64,10 +75,10 @@ type spread struct{ mean, largest, count float64 }
 
 // clipped limits what one deviation can teach.
 func (s *spread) clipped(deviation float64) float64 {
-	if s.largest == 0 {
+	if math.Abs(deviation) <= 2*s.largest || s.largest == 0 {
 		return deviation
 	}
-	return max(-2*s.largest, min(deviation, 2*s.largest))
+	return math.Copysign(2*s.largest, deviation)
 }
 
 func (s *spread) learn(deviation float64) {

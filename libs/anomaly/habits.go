@@ -8,7 +8,7 @@ import (
 // habits is what kind of number a series is.
 type habits struct {
 	fractional, negative bool // whether it has ever been that
-	changes              float64
+	changes, meanStep    float64
 	stillness            float64    // the share of values that equal the one before
 	steps                [3]float64 // the largest changes, in order
 }
@@ -25,7 +25,9 @@ func (h *habits) learn(before, value float64, age int64, out bool) {
 	}
 	h.changes += 1 - still
 	h.stillness += (still - h.stillness) / float64(min(age+1, 256))
-	if step := math.Abs(value - before); step > h.steps[2] {
+	step := math.Abs(value - before)
+	h.meanStep += (step - h.meanStep) / float64(min(age+1, recall))
+	if step > h.steps[2] {
 		h.steps = [3]float64{max(step, h.steps[0]), max(min(step, h.steps[0]), h.steps[1]), min(step, h.steps[1])}
 	}
 }

@@ -6,24 +6,29 @@ import "math"
 type shape uint8
 
 const (
-	signed shape = iota
-	rough        // its size, against the usual size: a series that starts to flutter, or freezes
-	held         // the least of the last three: what has lasted
+	plain  shape = iota // all of it
+	capped              // as averages get it, so that they answer to what lasts and not to one spike
+	rough               // its size, against the usual size: a series that starts to flutter, or freezes
+	held                // the least of the last three: what has lasted
+	shapes
 )
 
 type viewKind struct {
 	basis basis
 	shape shape
 	span  int64
+	rate  float32
 }
+
+func over(span int64, b basis, s shape) viewKind { return viewKind{b, s, span, 1 / float32(span)} }
 
 // viewKinds has short spans before long ones. Checkpoints hold the views in this order.
 var viewKinds = [...]viewKind{
-	{byLevel, signed, 1}, {byForecast, signed, 1}, {byCalendar, signed, 1}, {byLevel, held, 1},
-	{byLevel, signed, 4}, {byCalendar, signed, 4},
-	{byLevel, signed, 16}, {byCalendar, signed, 16}, {byForecast, rough, 16},
-	{byLevel, signed, 64}, {byForecast, rough, 64},
-	{byPeers, signed, 1}, {byPeers, signed, 8},
+	over(1, byLevel, plain), over(1, byForecast, plain), over(1, byCalendar, plain), over(1, byLevel, held),
+	over(4, byLevel, capped), over(4, byCalendar, capped),
+	over(16, byLevel, capped), over(16, byCalendar, capped), over(16, byForecast, rough),
+	over(64, byLevel, capped), over(64, byForecast, rough),
+	over(1, byPeers, plain), over(8, byPeers, capped),
 }
 
 const (
@@ -65,13 +70,7 @@ func (v *verdict) consider(view int, s side, size, bound float64) {
 	}
 }
 
-// ready reports whether the views of a basis take the current sample.
-func (m *model) ready(b basis) bool {
-	e := &m.expectations[b]
-	return e.known && e.count >= fewestPeaks && (b != byPeers || m.relation.fitting == 0)
-}
-
-// counts reports whether they may also raise an alarm.
+// counts reports whether the views of a basis may raise an alarm.
 func (m *model) counts(b basis) bool {
 	switch b {
 	case byCalendar:
@@ -81,19 +80,6 @@ func (m *model) counts(b basis) bool {
 	default:
 		return true
 	}
-}
-
-func (m *model) input(kind *viewKind) float64 {
-	e := &m.expectations[kind.basis]
-	switch {
-	case kind.shape == rough:
-		return math.Abs(e.capped) - m.roughness
-	case kind.shape == held:
-		return max(0, min(e.deviation, m.held[0], m.held[1])) + min(0, max(e.deviation, m.held[0], m.held[1]))
-	case kind.span == 1:
-		return e.deviation
-	}
-	return e.capped
 }
 
 func (m *model) findLimits(view int, at *moment) {
@@ -106,50 +92,51 @@ func (m *model) findLimits(view int, at *moment) {
 	m.views[view].findLimits(float64(kind.span), m.rarity(at), max(unitSpreads*e.mean, m.floor, tiny), input)
 }
 
-// judge moves some of the views, and adds them to the verdict.
+// judge moves some of the views, and adds them to the verdict. The first always has a say, so that every sample gets a score.
 func (m *model) judge(from, to int, at *moment) {
 	for i := from; i < to; i++ {
 		kind, v := &viewKinds[i], &m.views[i]
-		if !m.ready(kind.basis) {
-			continue
-		}
-		e, span := &m.expectations[kind.basis], float64(kind.span)
-		v.move(m.input(kind), span)
-		if !m.counts(kind.basis) {
-			continue
-		}
-		s, size := sideOf(float64(v.value)), math.Abs(float64(v.value))
-		if !v.current && size > v.tails[s].record() {
-			m.findLimits(i, at)
-		}
-		bound, least := v.bound(s), m.rule.minChange.of(e.expected)
-		switch {
-		case kind.span > 1 && m.habits.changes < leastChanges:
-			continue
-		case kind.shape == rough && s == down:
-			if m.roughness <= max(m.floor, least) {
-				continue
+		if e := &m.expectations[kind.basis]; e.ready {
+			if v.move(e.inputs[kind.shape], kind.rate); (i == 0 || !v.isWithin(&v.worthJudging)) && m.counts(kind.basis) {
+				m.judgeView(i, at)
 			}
-			least = 0
-		case math.Abs(e.deviation) <= m.floor, i == plainView[byForecast] && m.isRebound():
-			continue
-		case kind.span > 1: // One or two spikes are for the plain view to judge.
-			least = max(least, loneSpikes*float64(v.largest)/span)
-		case i == plainView[byLevel] && m.habits.steps[1] == 0 && !m.rule.sure:
-			bound = min(bound, m.firstChangeBound(at))
-		case i == plainView[byLevel] && !m.rule.sure:
-			// A drift has taken the limit along. The noise on top of it is as large as ever.
-			bound = max(bound, s.sign()*float64(v.reach)+driftUnits*m.expectations[byForecast].unit)
-		case m.rule.sure && kind.basis == byLevel:
-			bound = min(bound, sureBound(v, kind, s, least))
-		case kind.shape == held:
-			continue
 		}
-		bound = max(bound, least)
-		m.verdict.consider(i, s, size, bound)
-		if i == plainView[kind.basis] {
-			m.verdict.plain += size / bound
+	}
+}
+
+func (m *model) judgeView(i int, at *moment) {
+	kind, v := &viewKinds[i], &m.views[i]
+	e, s, size := &m.expectations[kind.basis], sideOf(float64(v.value)), math.Abs(float64(v.value))
+	if !v.current && size > v.tails[s].record() {
+		m.findLimits(i, at)
+	}
+	bound, least := v.bound(s), m.rule.minChange.of(e.expected)
+	switch {
+	case kind.span > 1 && m.habits.changes < leastChanges:
+		return
+	case kind.shape == rough && s == down:
+		if m.roughness <= max(m.floor, least) {
+			return
 		}
+		least = 0
+	case math.Abs(e.deviation) <= m.floor, i == plainView[byForecast] && m.isRebound():
+		return
+	case kind.span > 1: // One or two spikes are for the plain view to judge.
+		least = max(least, loneSpikes*float64(v.largest*kind.rate))
+	case kind.basis != byLevel:
+	case m.rule.sure:
+		bound = min(bound, sureBound(v, kind, s, least))
+	case kind.shape == held:
+		return
+	case m.habits.steps[1] == 0:
+		bound = min(bound, m.firstChangeBound(at))
+	default: // A drift has taken the limit along. The noise on top of it is as large as ever.
+		least = max(least, s.sign()*float64(v.reach)+driftUnits*m.expectations[byForecast].unit)
+	}
+	bound = max(bound, least)
+	m.verdict.consider(i, s, size, bound)
+	if kind.shape == plain {
+		m.verdict.plain += size / bound
 	}
 }
 

@@ -9,7 +9,12 @@ const (
 	recall = 2048
 )
 
-func bounded(value float64) float64 { return max(-huge, min(value, huge)) }
+func bounded(value float64) float64 {
+	if math.Abs(value) > huge {
+		return math.Copysign(huge, value)
+	}
+	return value
+}
 
 // model is what has been learned about one series.
 type model struct {
@@ -38,7 +43,7 @@ type model struct {
 
 	expectations [bases]expectation
 	views        [len(viewKinds)]view
-	held         [2]float64 // the last deviations from the level
+	held         [2]float32 // the last deviations from the level
 	run          run
 	verdict      verdict
 
@@ -91,13 +96,20 @@ func (m *model) see(value float64, at *moment) {
 		m.inputs[3], m.inputs[4] = change, usualBefore-m.last
 	}
 	m.expect(byForecast, m.last+m.forecast.predict(&m.inputs))
-	m.expectations[byForecast].known = m.fresh >= 2
-	m.expectations[byPeers].known = false
+	level, forecast := &m.expectations[byLevel], &m.expectations[byForecast]
+	if m.fresh < 2 {
+		forecast.withdraw()
+	}
+	m.expectations[byPeers].withdraw()
+
+	now := level.inputs[plain]
+	level.inputs[held] = max(0, min(now, m.held[0], m.held[1])) + min(0, max(now, m.held[0], m.held[1]))
+	m.held = [2]float32{now, m.held[0]}
+	forecast.inputs[rough] = float32(math.Abs(float64(forecast.inputs[capped])) - m.roughness)
 
 	m.verdict = verdict{}
 	m.judge(0, firstPeerView, at)
 	m.judgeRun(at)
-	m.held = [2]float64{m.expectations[byLevel].deviation, m.held[0]}
 	if m.excursion.endsShift(m) {
 		m.returnFromShift()
 	}
@@ -110,7 +122,7 @@ func (m *model) expect(b basis, expected float64) {
 
 // resume has the forecast go on from the current value, with that many values counted as seen.
 func (m *model) resume(fresh int64) {
-	m.last, m.before, m.recent, m.fresh, m.held = m.value, m.value, m.value, fresh, [2]float64{}
+	m.last, m.before, m.recent, m.fresh, m.held = m.value, m.value, m.value, fresh, [2]float32{}
 }
 
 // dropSample keeps the current value, and what led up to it, from being learned.
@@ -119,7 +131,7 @@ func (m *model) dropSample() {
 		m.views[i].clear()
 	}
 	for b := range m.expectations {
-		m.expectations[b].known = false
+		m.expectations[b].withdraw()
 	}
 	m.run = run{}
 	m.resume(1)
@@ -149,7 +161,7 @@ func (m *model) learn(at *moment) {
 
 func (m *model) learnViews() {
 	for i := range m.views {
-		if kind := &viewKinds[i]; m.ready(kind.basis) {
+		if kind := &viewKinds[i]; m.expectations[kind.basis].ready {
 			m.views[i].learn(m.age, kind.span)
 		}
 	}
@@ -175,8 +187,8 @@ func (m *model) learnExpectations() {
 			weight = min(level.weight(), squared(6*level.unit/(math.Abs(m.inputs[0])+math.Abs(m.inputs[2]))))
 		}
 		m.forecast.learn(&m.inputs, m.value-m.last, weight)
-		m.roughness += (math.Abs(forecast.capped) - m.roughness) / min(forecast.count+1, recall)
-		m.roughMoments.learn(math.Abs(forecast.capped) - m.roughness)
+		m.roughness += float64(forecast.inputs[rough]) / min(forecast.count+1, recall)
+		m.roughMoments.learn(math.Abs(float64(forecast.inputs[capped])) - m.roughness)
 	}
 	m.relation.learn(m)
 	m.cycle.learn(m)

@@ -85,6 +85,8 @@ func (m *model) seeAmongPeers(at *moment) {
 	}
 	r.inputs[maxPeers] = 1
 	m.expect(byPeers, m.level+r.fit.predict(&r.inputs))
+	e := &m.expectations[byPeers]
+	e.ready = e.ready && r.fitting == 0
 	m.judge(firstPeerView, len(viewKinds), at)
 }
 

@@ -161,7 +161,7 @@ func (m *model) expectedRange() (low, high float64) {
 		low, high = e.expected-width, e.expected+width
 	} else {
 		for b, view := range plainView {
-			if e := &m.expectations[b]; m.ready(basis(b)) && (basis(b) != byCalendar || m.cycle.proven) {
+			if e := &m.expectations[b]; e.ready && (basis(b) != byCalendar || m.cycle.proven) {
 				least := max(m.floor, m.rule.minChange.of(e.expected))
 				if basis(b) == byPeers {
 					least = max(least, m.expectations[byLevel].mean/2)

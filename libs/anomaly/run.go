@@ -24,15 +24,33 @@ func (m *model) isRebound() bool {
 	return deviation*m.shock < 0 && math.Abs(deviation) < 1.5*math.Abs(m.shock) && math.Abs(deviation) > 1.5*math.Abs(m.expectations[byLevel].deviation)
 }
 
+// isNews reports whether the forecast's error says something that the errors before it have not.
+func (m *model) isNews(least float64) bool {
+	level, forecast := &m.expectations[byLevel], &m.expectations[byForecast]
+	switch {
+	case m.isRebound():
+		return false
+	case m.habits.isStill(): // It is not for resting at its level that such a series is to blame.
+		return math.Abs(level.deviation) > level.unit
+	case m.habits.meanStep < 1.2*forecast.mean: // It wanders, and a forecast that pulls it back is wrong many times in a row.
+		return sideOf(forecast.deviation).sign()*(m.value-m.last) > least
+	}
+	return true
+}
+
 func (m *model) judgeRun(at *moment) {
 	e, view := &m.expectations[byForecast], plainView[byForecast]
 	if !e.known || m.excursion.active {
 		return
 	}
 	s, size := sideOf(e.deviation), math.Abs(e.deviation)
+	if size <= float64(m.views[view].worthKeeping[s]) {
+		m.run = run{}
+		return
+	}
 	t, least := &m.views[view].tails[s], max(m.floor, 2*e.mean, m.rule.minChange.of(e.expected))
 	rarity := 0.0
-	if size > least && !m.isRebound() {
+	if size > least && m.isNews(least) {
 		rarity = t.rarity(size, float64(m.views[view].samples+1), e.unit)
 	}
 	if rarity <= 0 || m.run.rarity*e.deviation < 0 {

@@ -102,7 +102,7 @@ func (old *modelV1) seed(at *clock) *model {
 	if old.roughness[1].mean <= reach/100 {
 		m.habits.stillness = 1
 	} else {
-		m.habits.changes = float64(old.count)
+		m.habits.changes, m.habits.meanStep = float64(old.count), bounded(old.roughness[1].mean)
 	}
 
 	samples := min(old.count, leastMemory)
@@ -142,6 +142,7 @@ func (v *view) seed(above, below float64, samples, span int64) {
 			v.tails[s].add(float32(record * math.Sqrt(1-2*math.Log(rank)/furthest)))
 		}
 	}
+	v.followTails()
 }
 
 // seedCalendar replays the hours, with each quarter of an hour at its mean.

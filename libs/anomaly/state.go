@@ -116,7 +116,7 @@ func (m *model) code(c *coder) {
 	c.text(&m.name)
 	c.counts(&m.age, &m.seenAt, &m.stride, &m.fresh, &m.joined, &m.run.length)
 	c.fixed(&m.born, &m.value, &m.level, &m.last, &m.before, &m.recent, &m.shock, &m.roughness, m.held[:], &m.run.rarity)
-	c.fixed(&m.habits.fractional, &m.habits.negative, &m.habits.changes, &m.habits.stillness, m.habits.steps[:])
+	c.fixed(&m.habits.fractional, &m.habits.negative, &m.habits.changes, &m.habits.meanStep, &m.habits.stillness, m.habits.steps[:])
 	c.counts(&m.counter.rises, &m.counter.falls)
 	c.fixed(&m.counter.counts, &m.counter.known, &m.counter.last, &m.counter.lastAt)
 	m.forecast.code(c)
@@ -171,7 +171,7 @@ func (x *excursion) code(c *coder) {
 }
 
 func (e *expectation) code(c *coder) {
-	c.fixed(&e.expected, &e.deviation, &e.capped, &e.unit)
+	c.fixed(&e.expected, &e.deviation, &e.unit)
 	e.spread.code(c)
 	e.moments.code(c)
 }
@@ -180,6 +180,7 @@ func (v *view) code(c *coder) {
 	c.fixed(&v.value, &v.largest, &v.peak, &v.reach, v.limit[:], v.margin[:], &v.current, &v.samples, &v.turns, &v.squares)
 	v.tails[up].code(c)
 	v.tails[down].code(c)
+	v.followTails()
 }
 
 func (t *tail) code(c *coder) {

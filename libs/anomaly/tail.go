@@ -21,10 +21,7 @@ const (
 )
 
 func sideOf(deviation float64) side {
-	if deviation < 0 {
-		return down
-	}
-	return up
+	return side(math.Float64bits(deviation) >> 63)
 }
 
 func (s side) sign() float64 { return 1 - 2*float64(s) }
@@ -111,6 +108,9 @@ func (t *tail) limit(rarity, samples, unit float64) float64 {
 
 // lightLimit is limit for a view whose values have shown no sign of a heavy tail. The more there were, the surer that is.
 func (t *tail) lightLimit(rarity, samples float64) float64 {
+	if t.count < 2*fewestPeaks {
+		return math.Inf(1)
+	}
 	return t.record() * math.Exp((0.12+25/samples)*(rarity-math.Log(samples)))
 }
 

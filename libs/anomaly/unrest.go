@@ -41,10 +41,10 @@ func (m *model) unrest() (own, amongPeers float64) {
 	}
 	own = square(forecast.deviation, forecast.unit)
 	amongPeers = own
-	if e := &m.expectations[byPeers]; m.ready(byPeers) {
+	if e := &m.expectations[byPeers]; e.ready {
 		amongPeers = (square(e.deviation, e.unit) + square(e.deviation-m.relation.last, max(unitSpreads*m.relation.change.mean, tiny))) / 2
 	}
-	if e := &m.expectations[byCalendar]; m.ready(byCalendar) && m.cycle.proven {
+	if e := &m.expectations[byCalendar]; e.ready && m.cycle.proven {
 		own = (own + square(e.deviation, e.unit)) / 2
 	}
 	return own, amongPeers

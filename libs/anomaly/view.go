@@ -6,17 +6,20 @@ import "math"
 type view struct {
 	value   float32
 	largest float32 // the input that weighs most in value
-	// peak is the furthest since value last changed sides, and reach is peak as it was a span ago.
+	// peak is the furthest since value last changed sides, if that is worth keeping, and reach is peak as it was a span ago.
 	// A slow drift so takes its limit along, and a sudden move does not.
 	peak, reach float32
-
-	limit, margin [2]float32 // by side
-	// current says that the limits rest on all that has been learned. They are costly, and matter only beyond a record.
-	current bool
+	// Nearly all values stay below these, by side, and are then spared the rest. They follow from the tails.
+	worthJudging, worthKeeping [2]float32
 
 	samples, turns int32 // turns counts the changes of side
 	squares        float64
-	tails          [2]tail
+	turned         bool // at the current sample
+
+	// current says that the limits rest on all that has been learned. They are costly, and matter only beyond a record.
+	current       bool
+	limit, margin [2]float32 // by side
+	tails         [2]tail
 }
 
 func newView() view {
@@ -24,9 +27,16 @@ func newView() view {
 	return view{limit: [2]float32{never, never}, margin: [2]float32{1, 1}}
 }
 
-func (v *view) move(input, span float64) {
-	v.value += float32((input - float64(v.value)) / span)
-	v.largest = max(float32(math.Abs(input)), v.largest*float32(1-1/span))
+// move takes in an input, by a rate of one over the span.
+func (v *view) move(input, rate float32) {
+	before := v.value
+	v.value = before*(1-rate) + input*rate
+	v.turned = float64(before)*float64(v.value) <= 0
+	v.largest = max(input, -input, v.largest*(1-rate))
+}
+
+func (v *view) isWithin(bounds *[2]float32) bool {
+	return v.value <= bounds[up] && -v.value <= bounds[down]
 }
 
 // bound is how far the view may go on a side.
@@ -42,21 +52,35 @@ func (v *view) stretch() {
 }
 
 func (v *view) keepPeak() {
-	s, size := sideOf(float64(v.peak)), float32(math.Abs(float64(v.peak)))
+	s, size := sideOf(float64(v.peak)), max(v.peak, -v.peak)
 	v.tails[s].add(size)
 	v.limit[s] = max(v.limit[s], v.margin[s]*min(size, float32(v.tails[s].record())))
-	v.peak, v.reach = v.value, 0
+	v.peak, v.reach = 0, 0
+	v.followTails()
+}
+
+func (v *view) followTails() {
+	for s := range v.tails {
+		v.worthJudging[s], v.worthKeeping[s] = 0.75*float32(v.tails[s].record()), v.tails[s].least
+	}
 }
 
 // learn takes in the current value, the age-th.
 func (v *view) learn(age, span int64) {
-	v.samples++
+	var turn int32
+	if v.turned {
+		turn = 1
+	}
+	v.samples, v.turns = v.samples+1, v.turns+turn
 	v.squares += float64(v.value) * float64(v.value)
-	if float64(v.value)*float64(v.peak) > 0 {
-		v.stretch()
-	} else {
+	if v.peak == 0 && v.isWithin(&v.worthKeeping) {
+		return
+	}
+	if v.peak != 0 && float64(v.value)*float64(v.peak) <= 0 {
 		v.keepPeak()
-		v.turns++
+	}
+	if !v.isWithin(&v.worthKeeping) {
+		v.stretch()
 	}
 	if age&(max(4, span)-1) == 0 {
 		v.reach = v.peak
@@ -71,5 +95,6 @@ func (v *view) forget(memory float64) {
 		v.tails[up].halve()
 		v.tails[down].halve()
 		v.samples, v.turns, v.squares = v.samples/2, v.turns/2, v.squares/2
+		v.followTails()
 	}
 }
