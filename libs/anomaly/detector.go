@@ -40,13 +40,13 @@ type Result struct {
 	detector *detector
 }
 
-// Expected returns the range that a value of the sample was expected in, or NaN. It is valid until the stream's next sample.
+// Expected returns the range that a value of the sample was expected in, or NaN if it was not judged. It is valid until the stream's next sample.
 func (r Result) Expected(column int) (low, high float64) {
 	if r.detector == nil {
 		return math.NaN(), math.NaN()
 	}
 	c := &r.detector.columns[column]
-	if c.rule == nil || c.model == nil || c.model.seenAt != r.detector.at.samples {
+	if c.rule == nil || c.model == nil || c.model.seenAt != r.detector.at.samples || !c.model.isWarm(&r.detector.at) {
 		return math.NaN(), math.NaN()
 	}
 	return c.model.expectedRange()

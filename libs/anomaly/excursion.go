@@ -51,6 +51,8 @@ type episode struct {
 // If that were not learned either, the limits would never reach it, and it would raise one alarm after another.
 func (x *excursion) isClear() bool { return x.worst >= clearRatio }
 
+func (m *model) isWarm(at *moment) bool { return m.rule.warmUp.passed(m.age, at.elapsed-m.born) }
+
 // decide starts, continues or ends an excursion.
 func (m *model) decide(at *moment) {
 	x, v := &m.excursion, &m.verdict
@@ -59,7 +61,7 @@ func (m *model) decide(at *moment) {
 		if v.ratio >= 1 && (viewKinds[v.view].span < viewKinds[x.view].span || v.view == plainView[byLevel]) {
 			x.follow(v)
 		}
-	case v.ratio < 1 || x.tolerated > 0 || !m.rule.warmUp.passed(m.age, at.elapsed-m.born):
+	case v.ratio < 1 || x.tolerated > 0 || !m.isWarm(at):
 		return
 	case x.isFamiliar(m.value, at.now, v):
 		x.tolerated = 8
@@ -114,6 +116,8 @@ func (x *excursion) isBack(m *model) bool {
 	switch {
 	case !e.known:
 		return kind.basis == byPeers
+	case kind.span == 1 && kind.basis != byCalendar && m.habits.isAtRest(m.value):
+		return true
 	case kind.span > 1:
 		return x.pressure <= 0.5
 	}
@@ -179,6 +183,7 @@ func sameTimeOfDay(now, earlier float64) bool {
 // settle accepts where the series now is.
 func (m *model) settle(at *moment) {
 	x := &m.excursion
+	m.habits.votes = 0
 	x.shift, x.entry, x.tolerated = 0, x.side.sign()*x.furthest, leastAge
 	if viewKinds[x.view].shape == rough {
 		x.entry = 0

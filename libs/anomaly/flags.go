@@ -17,13 +17,13 @@ func (t *Tuning) AddFlags(flags *pflag.FlagSet) {
 	flags.Func("sensitivity", "`level` of low, normal or high: at most 0.1, 1 or 10 false alarms per source and week (default normal)", t.setSensitivity)
 	flags.Func("preset", "`name` of the settings that suit an exporter: node", t.setPreset)
 	t.filter.AddFlags(flags)
-	t.addSetting(flags, "min-change", "`[SELECTOR=]AMOUNT` by which a series must be off, such as 0.5 or 20%", parseMinChange)
-	t.addSetting(flags, "direction", "`[SELECTOR=]WAY` in which a series must be off: up, down or both", parseDirection)
-	t.addSetting(flags, "for", "`[SELECTOR=]TIME` for which a series must be off, such as 5m, or a number of samples", func(text string) (func(*rule), error) {
+	t.addSetting(flags, "min-change", "ignore a series that is off by less than this, such as 0.5 or 20%; give it as `[SELECTOR=]AMOUNT`", parseMinChange)
+	t.addSetting(flags, "direction", "report only changes that go up, or down, or both; give it as `[SELECTOR=]WAY`", parseDirection)
+	t.addSetting(flags, "for", "wait until a series has been off for this long, such as 5m, or for this many samples; give it as `[SELECTOR=]TIME`", func(text string) (func(*rule), error) {
 		p, err := parsePeriod(text)
 		return func(r *rule) { r.lasting = p }, err
 	})
-	t.addSetting(flags, "warm-up", "`[SELECTOR=]TIME` for which a new series is only learned, such as 1d, or a number of samples (default 32)", func(text string) (func(*rule), error) {
+	t.addSetting(flags, "warm-up", "only learn a new series for this long, such as 1d, or for this many samples (default 32); give it as `[SELECTOR=]TIME`", func(text string) (func(*rule), error) {
 		p, err := parsePeriod(text)
 		return func(r *rule) { r.warmUp = p }, err
 	})

@@ -9,8 +9,10 @@ import (
 type habits struct {
 	fractional, negative bool // whether it has ever been that
 	changes, meanStep    float64
-	stillness            float64    // the share of values that equal the one before
-	steps                [3]float64 // the largest changes, in order
+	stillness            float64 // the share of values that equal the one before
+	// rest is the value that most of the latest have had, if any has, and votes is its lead over all others.
+	rest, votes float64
+	steps       [3]float64 // the largest changes, in order
 }
 
 func (h *habits) learn(before, value float64, age int64, out bool) {
@@ -25,6 +27,14 @@ func (h *habits) learn(before, value float64, age int64, out bool) {
 	}
 	h.changes += 1 - still
 	h.stillness += (still - h.stillness) / float64(min(age+1, 256))
+	switch {
+	case value == h.rest:
+		h.votes = min(h.votes+1, 256)
+	case h.votes == 0:
+		h.rest = value
+	default:
+		h.votes--
+	}
 	step := math.Abs(value - before)
 	h.meanStep += (step - h.meanStep) / float64(min(age+1, recall))
 	if step > h.steps[2] {
@@ -33,6 +43,9 @@ func (h *habits) learn(before, value float64, age int64, out bool) {
 }
 
 func (h *habits) isStill() bool { return h.stillness > 0.5 }
+
+// isAtRest reports whether a series is at the very value that it usually has. Whatever has led there, that is no fault.
+func (h *habits) isAtRest(value float64) bool { return value == h.rest && h.votes >= 8 && h.isStill() }
 
 // floor returns the largest deviation that is no change. For a series that moves, that is only rounding.
 // One that rarely does has no noise to go by: there it is 2% of its level, or a step of one in a count that does not end at zero.

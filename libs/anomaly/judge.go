@@ -112,7 +112,7 @@ func (m *model) judgeView(i int, at *moment) {
 	}
 	bound, least := v.bound(s), m.rule.minChange.of(e.expected)
 	switch {
-	case kind.span > 1 && m.habits.changes < leastChanges:
+	case kind.span > 1 && m.habits.changes < leastChanges, kind.basis != byCalendar && m.habits.isAtRest(m.value):
 		return
 	case kind.shape == rough && s == down:
 		if m.roughness <= max(m.floor, least) {

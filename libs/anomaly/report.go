@@ -147,35 +147,3 @@ func (r *report) incident(state incident.State, now time.Time, score float64) *i
 	}
 	return i
 }
-
-// expectedRange is what the current value was expected in. During an excursion it is the range of the view that the
-// series is out by: for an average, where the values should be on average.
-func (m *model) expectedRange() (low, high float64) {
-	low, high = math.Inf(-1), math.Inf(1)
-	if x := &m.excursion; x.active {
-		kind := &viewKinds[x.view]
-		e, width := &m.expectations[kind.basis], x.bound
-		if kind.shape == rough {
-			width += m.roughness
-		}
-		low, high = e.expected-width, e.expected+width
-	} else {
-		for b, view := range plainView {
-			if e := &m.expectations[b]; e.ready && (basis(b) != byCalendar || m.cycle.proven) {
-				least := max(m.floor, m.rule.minChange.of(e.expected))
-				if basis(b) == byPeers {
-					least = max(least, m.expectations[byLevel].mean/2)
-				}
-				low = max(low, e.expected-max(least, m.views[view].bound(down)))
-				high = min(high, e.expected+max(least, m.views[view].bound(up)))
-			}
-		}
-	}
-	if !m.habits.negative && high >= 0 {
-		low = max(low, 0)
-	}
-	if math.IsInf(high-low, 0) || low > high {
-		return math.NaN(), math.NaN()
-	}
-	return m.counter.reading(low), m.counter.reading(high)
-}

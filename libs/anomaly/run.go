@@ -31,7 +31,7 @@ func (m *model) isNews(least float64) bool {
 	case m.isRebound():
 		return false
 	case m.habits.isStill(): // It is not for resting at its level that such a series is to blame.
-		return math.Abs(level.deviation) > level.unit
+		return math.Abs(level.deviation) > level.unit && !m.habits.isAtRest(m.value)
 	case m.habits.meanStep < 1.2*forecast.mean: // It wanders, and a forecast that pulls it back is wrong many times in a row.
 		return sideOf(forecast.deviation).sign()*(m.value-m.last) > least
 	}

@@ -116,7 +116,7 @@ func (m *model) code(c *coder) {
 	c.text(&m.name)
 	c.counts(&m.age, &m.seenAt, &m.stride, &m.fresh, &m.joined, &m.run.length)
 	c.fixed(&m.born, &m.value, &m.level, &m.last, &m.before, &m.recent, &m.shock, &m.roughness, m.held[:], &m.run.rarity)
-	c.fixed(&m.habits.fractional, &m.habits.negative, &m.habits.changes, &m.habits.meanStep, &m.habits.stillness, m.habits.steps[:])
+	c.fixed(&m.habits.fractional, &m.habits.negative, &m.habits.rest, &m.habits.votes, &m.habits.changes, &m.habits.meanStep, &m.habits.stillness, m.habits.steps[:])
 	c.counts(&m.counter.rises, &m.counter.falls)
 	c.fixed(&m.counter.counts, &m.counter.known, &m.counter.last, &m.counter.lastAt)
 	m.forecast.code(c)

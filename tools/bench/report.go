@@ -75,6 +75,11 @@ func (r *report) limit(name, unit string, reading, limit float64) {
 	r.compare(name, unit, atMost(1), []float64{reading}, []float64{limit})
 }
 
+// floor adds a row for one reading, and what it must be at least.
+func (r *report) floor(name, unit string, reading, least float64) {
+	r.compare(name, unit, atLeast(1), []float64{reading}, []float64{least})
+}
+
 func (r *report) note(format string, args ...any) {
 	r.notes = append(r.notes, fmt.Sprintf(format, args...))
 }
