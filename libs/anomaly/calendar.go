@@ -20,6 +20,10 @@ type calendar struct {
 	// daily and weekly are the medians of the slot and the hour before, the current ones, and the next.
 	daily, weekly [3]float64
 
+	*pages // nil for a series' first values, as many come and go
+}
+
+type pages struct {
 	days  [slotsPerDay][keptDays]float32  // the latest first; NaN where unknown
 	weeks [hoursPerWeek][keptWeeks]uint16 // the upper half of a float32, which is enough for a difference
 }
@@ -28,8 +32,8 @@ type mean struct{ sum, count float64 }
 
 func (m *mean) add(value float64) { m.sum, m.count = m.sum+value, m.count+1 }
 
-func newCalendar(origin float64, slot int64) *calendar {
-	c := &calendar{origin: origin, slot: slot, daily: [3]float64{math.NaN(), math.NaN(), math.NaN()}}
+func newCalendar(origin float64, slot int64) calendar {
+	c := calendar{pages: new(pages), origin: origin, slot: slot, daily: [3]float64{math.NaN(), math.NaN(), math.NaN()}}
 	for i := range c.days {
 		for j := range c.days[i] {
 			c.days[i][j] = float32(math.NaN())
@@ -47,8 +51,12 @@ func (c *calendar) usual(at *clock) (daily, weekly float64) {
 	return daily, daily + between(&c.weekly, at.phase[1])
 }
 
-func (c *calendar) learn(value, daily float64) {
-	c.inSlot.add(value - c.origin)
+// learn keeps the value of an incident from the days: beside a weekend, it would tip their median. The weeks get it, and
+// pass over it unless it comes again.
+func (c *calendar) learn(value, daily float64, incident bool) {
+	if !incident {
+		c.inSlot.add(value - c.origin)
+	}
 	if !math.IsNaN(daily) {
 		c.inHour.add(value - daily)
 	}
@@ -100,6 +108,14 @@ func (c *calendar) dayAt(slot int64) float64 {
 func (c *calendar) weekAt(hour int64) float64 {
 	at := func(week int) float32 { return math.Float32frombits(uint32(c.weeks[hour%hoursPerWeek][week]) << 16) }
 	return float64(max(min(at(0), at(1)), min(max(at(0), at(1)), at(2))))
+}
+
+// weeklyVariance is how much the weeks add to the days.
+func (c *calendar) weeklyVariance() (variance float64) {
+	for hour := range int64(hoursPerWeek) {
+		variance += squared(c.weekAt(hour)) / hoursPerWeek
+	}
+	return variance
 }
 
 // between interpolates from the middle of three values toward a neighbour, if that is known.

@@ -76,10 +76,22 @@ const leastMemory = 8192
 // moment is what all series of a source share at one sample.
 type moment struct {
 	clock
-	// rarity is -ln of the chance of a false alarm that one series may have at one sample, and sourceRarity the same for all together.
-	rarity, sourceRarity float64
-	// stillRarity is the same for a series that rarely changes.
-	stillRarity float64
+	moving int64 // how many series often change
+	// sourceRarity is -ln of the chance of a false alarm that the source may have at one sample.
+	// The others are the same for one of its series that moves, and for one that is still.
+	sourceRarity, movingRarity, stillRarity float64
+	// boldness is the rarity that the user would give up, and that noise does not allow. It comes off the margins for real series.
+	boldness float64
+}
+
+// setRarities counts each series as one more chance for a coincidence. But those that rarely change take few of their
+// chances, and must not dull the others.
+func (at *moment) setRarities(s sensitivity, series int) {
+	wanted := s.rarity(at.interval)
+	at.sourceRarity = max(wanted, -math.Log(mostPerSample))
+	at.boldness = at.sourceRarity - wanted
+	at.movingRarity = at.sourceRarity + math.Log(float64(max(1, at.moving)))
+	at.stillRarity = at.sourceRarity + math.Log(float64(max(1, series)))
 }
 
 func (c *clock) memory() float64 { return max(leastMemory, week/max(c.interval, 1)) }

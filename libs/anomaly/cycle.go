@@ -6,12 +6,14 @@ const (
 	// provenAfter is how many values a calendar must have predicted before it has a say,
 	// and provenShare how much of the variance it may leave.
 	provenAfter, provenShare = 288, 0.7
+	// weeksKnownAfter is two weeks, from when the days were known.
+	weeksKnownAfter = 2*week + 2*day
 )
 
 // cycle is a series' calendar, and whether that predicts it. Otherwise its views would only be further chances for a false alarm.
 type cycle struct {
-	calendar *calendar // nil for a series' first values, as many come and go
-	proven   bool
+	calendar           calendar
+	proven, knowsWeeks bool
 
 	daily, usual float64 // of the current sample
 	offset       float64 // the mean error
@@ -24,7 +26,7 @@ type cycle struct {
 // expect returns what is usual now, and what was at the value before. Either may be NaN.
 func (c *cycle) expect(m *model, at *clock) (usual, before float64) {
 	before = c.usual
-	if c.calendar == nil {
+	if c.calendar.pages == nil {
 		if c.daily, c.usual = math.NaN(), math.NaN(); m.age >= 16 {
 			c.calendar = newCalendar(m.value, at.slot)
 		}
@@ -43,10 +45,25 @@ func (c *cycle) expect(m *model, at *clock) (usual, before float64) {
 	return c.usual, before
 }
 
-// record gets every value, those of incidents too: the medians pass over them, unless they come at that time on most days.
 func (c *cycle) record(m *model) {
-	if c.calendar != nil {
-		c.calendar.learn(m.value, c.daily)
+	if c.calendar.pages != nil {
+		c.calendar.learn(m.value, c.daily, m.excursion.active && m.excursion.isClear())
+	}
+}
+
+// startWeeks forgets how wrong the calendar was before it knew the weeks, if they matter. Weekends would hide any lost day.
+func (c *cycle) startWeeks(m *model, at *clock) {
+	if c.knowsWeeks || at.elapsed-m.born < weeksKnownAfter || c.calendar.pages == nil {
+		return
+	}
+	if c.knowsWeeks = true; c.calendar.weeklyVariance() < c.miss/3 {
+		return
+	}
+	c.offset, c.count, m.expectations[byCalendar] = 0, 0, expectation{}
+	for i, kind := range viewKinds {
+		if kind.basis == byCalendar {
+			m.views[i].reset()
+		}
 	}
 }
 

@@ -1,6 +1,7 @@
 package anomaly
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -19,6 +20,12 @@ type detector struct {
 	header  *stream.Header
 	columns []column // of header
 	present []*model // the series that the current sample has a value for
+	// unlearned have yet to learn their values of the moment before. They do so just before they see the next: with
+	// thousands of series, fetching a model from memory costs more than all that is done with it.
+	unlearned []*model
+	before    moment
+	related   []*model // those present that have peers
+	suspects  []*model // those present that are out of their range, or have been until now
 }
 
 type column struct {
@@ -53,48 +60,74 @@ func (r Result) Expected(column int) (low, high float64) {
 }
 
 func (d *detector) observe(key Key, sample *stream.Sample, tuning *Tuning, room *room) Result {
-	at := &d.at
-	at.advance(sample.Time)
+	if d.at.samples%sweepEvery == 0 {
+		d.dropDead(room, false)
+	}
+	if d.at.samples%historyBits == 0 {
+		d.catchUp()
+		findPeers(d.models, d.at.samples)
+	}
+	d.at.advance(sample.Time)
 	if !sample.Header.Equal(d.header) {
 		d.changeHeader(sample.Header, tuning)
 	}
 	d.header = sample.Header
-	d.findPresent(sample.Values, room)
-	at.sourceRarity = tuning.sensitivity.rarity(at.interval)
-	// Each series is one more chance for a coincidence. But those that rarely change take few of theirs, and must not dull the others.
-	moving := 0
-	for _, m := range d.present {
-		if !m.habits.isStill() {
-			moving++
+	if d.findPresent(sample.Values, room); !slices.Equal(d.present, d.unlearned) {
+		d.catchUp()
+	}
+	d.at.setRarities(tuning.sensitivity, len(d.present))
+
+	sum := d.see(sample.Values)
+	unrest := d.unrest.judge(&sum, &d.at)
+	if unrest >= 1 {
+		d.suspects = append(d.suspects[:0], d.present...)
+		for _, m := range d.suspects {
+			m.joinUnrest(unrest)
 		}
 	}
-	at.rarity = at.sourceRarity + math.Log(float64(max(1, moving)))
-	at.stillRarity = at.sourceRarity + math.Log(float64(max(1, len(d.present))))
+	for _, m := range d.suspects {
+		m.decide(&d.at)
+	}
+	d.unlearned, d.before = append(d.unlearned[:0], d.present...), d.at
+	return d.report(key, sample, sum.nearest, unrest)
+}
 
-	for i, value := range sample.Values {
-		if c := &d.columns[i]; c.judges(value) {
-			c.model.see(value, at)
+// see has each series compare its value with its own past, and then with its peers.
+func (d *detector) see(values []float64) (sum summary) {
+	d.related, d.suspects = d.related[:0], d.suspects[:0]
+	seen := func(m *model) {
+		if sum.add(m); m.verdict.ratio >= 1 || m.excursion.active {
+			d.suspects = append(d.suspects, m)
 		}
 	}
-	for _, m := range d.present {
-		m.seeAmongPeers(at)
+	for i, value := range values {
+		if !d.columns[i].judges(value) {
+			continue
+		}
+		m := d.columns[i].model
+		if len(d.unlearned) > 0 {
+			m.learn(&d.before)
+		}
+		if m.see(value, &d.at); m.relation.peers[0] == nil {
+			seen(m)
+		} else {
+			d.related = append(d.related, m)
+		}
 	}
-	unrest := d.unrest.judge(d.present, at)
-	for _, m := range d.present {
-		m.decide(at)
+	for _, m := range d.related {
+		m.seeAmongPeers(&d.at)
+		seen(m)
 	}
-	result := d.report(key, sample, unrest)
-	for _, m := range d.present {
-		m.learn(at)
-	}
+	d.at.moving = sum.moving
+	return sum
+}
 
-	if at.samples%historyBits == 0 {
-		findPeers(d.present, int(at.samples/historyBits))
+// catchUp leaves nothing unlearned.
+func (d *detector) catchUp() {
+	for _, m := range d.unlearned {
+		m.learn(&d.before)
 	}
-	if at.samples%sweepEvery == 0 {
-		d.dropDead(room, false)
-	}
-	return result
+	d.unlearned = d.unlearned[:0]
 }
 
 func (c *column) judges(value float64) bool {
@@ -106,6 +139,7 @@ func isMeasured(value float64) bool { return !math.IsNaN(value) && !math.IsInf(v
 func (d *detector) changeHeader(header *stream.Header, tuning *Tuning) {
 	d.columns = slices.Grow(d.columns[:0], header.Len())
 	taken := make(map[string]bool, header.Len())
+	rules := map[rule]*rule{} // Few differ.
 	for _, name := range header.Metrics() {
 		c := column{name: name}
 		// Of a name that comes twice, the first counts. The verdict of an earlier detector is not judged again.
@@ -113,7 +147,11 @@ func (d *detector) changeHeader(header *stream.Header, tuning *Tuning) {
 			taken[name] = true
 			if c.model = d.byName[name]; c.model != nil && c.model.rule != nil {
 				c.rule = c.model.rule
-			} else if c.rule = tuning.ruleFor(name); c.model != nil {
+			} else if r := tuning.ruleFor(name); r != nil {
+				c.rule = cmp.Or(rules[*r], r)
+				rules[*r] = c.rule
+			}
+			if c.model != nil {
 				c.model.rule = c.rule
 			}
 		}
@@ -150,6 +188,7 @@ const sweepEvery = 64
 // dropDead lets go of the series that have been away for longer than they were there, or for a week.
 // When others wait for room, a short absence is enough.
 func (d *detector) dropDead(room *room, crowded bool) {
+	d.catchUp()
 	isDead := func(m *model) bool {
 		patience := max(sweepEvery, min(m.age*m.stride, int64(d.at.memory())))
 		if crowded {

@@ -18,6 +18,11 @@ const (
 // excursion is a series' time out of its range. Meanwhile it learns nothing, so that it goes on expecting what was normal.
 type excursion struct {
 	active bool
+	// tolerated is how many more values are learned, however far out they are.
+	tolerated int64
+	// shift is what the last settling has added to the level, and entry the deviation with which that excursion began.
+	shift, entry float64
+
 	// view is the one that the series is out by.
 	view  int
 	side  side
@@ -32,18 +37,16 @@ type excursion struct {
 	extreme        float64 // the furthest deviation from the level
 	offset, spread float64 // where the series has lately been, against its level or its calendar
 
-	// shift is what the last settling has added to the level, and entry the deviation with which that excursion began.
-	shift, entry float64
-	// tolerated is how many more values are learned, however far out they are.
-	tolerated int64
-	past      [6]episode // the latest first
+	past *episodes
 }
+
+type episodes [6]episode // the latest first
 
 // episode is what is remembered of an excursion.
 type episode struct {
 	at, level, extreme float64
 	// weight is how far it goes toward making a like one familiar.
-	weight     float64
+	weight     float32
 	byCalendar bool // whether the series was out by that
 }
 
@@ -143,7 +146,7 @@ func (x *excursion) standIn(m *model) float64 {
 func (m *model) endExcursion(settled bool) {
 	x := &m.excursion
 	x.active = false
-	weight := 1.0 / 5
+	weight := float32(1.0 / 5)
 	if settled {
 		weight = 1.0 / 2
 	} else if x.length <= 3 {
@@ -163,7 +166,7 @@ func (m *model) endExcursion(settled bool) {
 // isFamiliar reports whether the series has gone this way, and about this far, often enough for it to be part of its life:
 // twice at this time of day, or else five times, or three for a mere spike.
 func (x *excursion) isFamiliar(value, now float64, v *verdict) bool {
-	weight := 0.0
+	var weight float32
 	for _, e := range x.past {
 		switch share := (value - e.level) / e.extreme; {
 		case e.weight == 0 || now-e.at > rememberEpisodes || !(share > 0 && share <= familiarShare):

@@ -33,7 +33,7 @@ type expectation struct {
 }
 
 // set compares a value with what was expected, which may be NaN. Floor is the least unit.
-func (e *expectation) set(value, expected, floor float64, tails *[2]tail) {
+func (e *expectation) set(value, expected, floor float64, plainView *records) {
 	if math.IsNaN(expected) {
 		e.withdraw()
 		return
@@ -47,7 +47,7 @@ func (e *expectation) set(value, expected, floor float64, tails *[2]tail) {
 	}
 	e.inputs[plain], e.inputs[capped] = float32(e.deviation), float32(e.deviation)
 	if size > 2*e.unit {
-		e.inputs[capped] = float32(math.Copysign(min(size, max(capPeaks*float64(tails[sideOf(e.deviation)].peaks[1]), 2*e.unit)), e.deviation))
+		e.inputs[capped] = float32(math.Copysign(min(size, max(capPeaks*float64(plainView.tails[sideOf(e.deviation)].peaks[1]), 2*e.unit)), e.deviation))
 	}
 }
 

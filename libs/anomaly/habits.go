@@ -48,10 +48,10 @@ func (h *habits) isStill() bool { return h.stillness > 0.5 }
 func (h *habits) isAtRest(value float64) bool { return value == h.rest && h.votes >= 8 && h.isStill() }
 
 // floor returns the largest deviation that is no change. For a series that moves, that is only rounding.
-// One that rarely does has no noise to go by: there it is 2% of its level, or a step of one in a count that does not end at zero.
+// One that rarely does has no noise to go by: there it is 2% of its level, or a step of one in a count that neither starts nor ends at zero.
 func (h *habits) floor(level, value float64) float64 {
 	floor := math.Abs(level) * max(1e-9, 0.02*(2*h.stillness-1))
-	if !h.fractional && h.isStill() && value != 0 {
+	if !h.fractional && h.isStill() && value != 0 && h.rest != 0 {
 		floor = max(floor, 1)
 	}
 	return floor

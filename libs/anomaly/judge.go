@@ -53,7 +53,6 @@ type verdict struct {
 	bound float64
 
 	highest float64 // of all ratios
-	alone   float64 // ratio before the peers had their say
 	plain   float64 // the sum of the plain views' ratios
 	// together is set where the series is not far out itself, but many are at once.
 	together bool
@@ -89,18 +88,26 @@ func (m *model) findLimits(view int, at *moment) {
 	if kind.shape == rough {
 		input = &m.roughMoments
 	}
-	m.views[view].findLimits(float64(kind.span), m.rarity(at), max(unitSpreads*e.mean, m.floor, tiny), input)
+	m.views[view].findLimits(float64(kind.span), m.rarity(at), at.boldness, max(unitSpreads*e.mean, m.floor, tiny), input)
 }
 
-// judge moves some of the views, and adds them to the verdict. The first always has a say, so that every sample gets a score.
+// judge moves some of the views, and adds them to the verdict.
 func (m *model) judge(from, to int, at *moment) {
 	for i := from; i < to; i++ {
 		kind, v := &viewKinds[i], &m.views[i]
 		if e := &m.expectations[kind.basis]; e.ready {
-			if v.move(e.inputs[kind.shape], kind.rate); (i == 0 || !v.isWithin(&v.worthJudging)) && m.counts(kind.basis) {
+			if v.move(e.inputs[kind.shape], kind.rate); !v.isWithin(&v.worthJudging) && m.counts(kind.basis) {
 				m.judgeView(i, at)
 			}
 		}
+	}
+}
+
+// rank gives a value that no view has had to judge a ratio all the same, so that every sample gets a score.
+func (m *model) rank() {
+	if v := &m.views[plainView[byLevel]]; m.verdict.ratio == 0 && v.isWithin(&v.worthJudging) {
+		value := float64(v.value)
+		m.verdict.ratio = math.Abs(value) / max(float64(v.limit[sideOf(value)]), m.floor, 2*math.Abs(value), tiny)
 	}
 }
 
@@ -161,5 +168,5 @@ func (m *model) rarity(at *moment) float64 {
 	if m.habits.isStill() {
 		return at.stillRarity
 	}
-	return at.rarity
+	return at.movingRarity
 }

@@ -24,7 +24,7 @@ const (
 
 // findLimits sets what a view must exceed to raise an alarm. That is the larger of two things. Noise with the moments of
 // the view's input must not get there by chance. And since real series are not noise, it must be well beyond the view's record.
-func (v *view) findLimits(span, rarity, unit float64, input *moments) {
+func (v *view) findLimits(span, rarity, boldness, unit float64, input *moments) {
 	v.current = true
 	samples := float64(v.samples)
 	if samples < 2*span || input.count == 0 {
@@ -56,7 +56,7 @@ func (v *view) findLimits(span, rarity, unit float64, input *moments) {
 		default:
 			noise = t.limit(sideRarity, samples, unit)
 		}
-		margin := marginOver(t, samples/span, span, rarity)
+		margin := marginOver(t, samples/span, span, rarity-boldness)
 		v.margin[s] = float32(margin)
 		v.limit[s] = float32(max(noise, margin*t.record(), tiny))
 	}
@@ -80,7 +80,7 @@ func marginOver(t *tail, values, span, rarity float64) float64 {
 	if span > 1 {
 		growth = max(growth, leastGrowth)
 	}
-	return max(leastMargin, math.Sqrt(marginRarity/math.Log(values))*math.Exp(growth*(rarity+math.Log(sensitivities[normal].perSample))))
+	return max(leastMargin, math.Sqrt(marginRarity/math.Log(values))*math.Exp(growth*(rarity+math.Log(mostPerSample))))
 }
 
 // bennett returns what a sum of independent terms exceeds with a chance of at most e^-rarity, by Bennett's inequality.

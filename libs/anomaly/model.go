@@ -17,14 +17,20 @@ func bounded(value float64) float64 {
 }
 
 // model is what has been learned about one series.
+//
+// What is needed for each value lies together, with what its peers read first. The rest is behind pointers.
 type model struct {
+	seenAt   int64   // the source's sample with the latest value
+	offLevel float64 // that value's deviation from the level
+	out      bool    // by its own past
+
 	name string
 	rule *rule // nil while the tuning leaves the series out
 
-	age            int64   // how many values have been learned
-	born           float64 // by the source's clock
-	seenAt, stride int64   // the source's sample with the latest value, and how many that came after the one before
-	fresh          int64   // values since the last gap
+	age    int64   // how many values have been learned
+	born   float64 // by the source's clock
+	stride int64   // how many samples the latest value came after the one before
+	fresh  int64   // values since the last gap
 
 	counter counter
 	value   float64 // of a counter, its rate
@@ -36,20 +42,33 @@ type model struct {
 	forecast             regression
 	inputs               [terms]float64 // of the forecast
 	shock                float64        // its largest recent error, fading
-	roughness            float64        // the mean size of the forecast's capped errors
+	roughness            float64        // the mean size of its capped errors
 	roughMoments         moments
 	cycle                cycle
-	relation             relation
 
-	expectations [bases]expectation
-	views        [len(viewKinds)]view
 	held         [2]float32 // the last deviations from the level
 	run          run
+	views        [len(viewKinds)]view
+	expectations [bases]expectation
 	verdict      verdict
+	relation     relation
 
 	excursion excursion
 	// joined is the source's sample at which the last incident with this series began.
 	joined int64
+}
+
+// allocate gives a blank model what lies behind its pointers.
+func (m *model) allocate() {
+	rare := new(struct {
+		records [len(viewKinds)]records
+		past    episodes
+	})
+	for i := range m.views {
+		m.views[i].records = &rare.records[i]
+		m.views[i].reset()
+	}
+	m.excursion.past = &rare.past
 }
 
 func newModel(name string, value float64, at *clock) *model {
@@ -65,9 +84,7 @@ func (m *model) startOver(value float64, at *clock) {
 	}
 	// Until it has moved, a series is taken to keep its level, and not to stay wherever it goes.
 	m.forecast.weights[0] = 1
-	for i := range m.views {
-		m.views[i] = newView()
-	}
+	m.allocate()
 }
 
 // see compares a value with the series' own past.
@@ -109,15 +126,16 @@ func (m *model) see(value float64, at *moment) {
 
 	m.verdict = verdict{}
 	m.judge(0, firstPeerView, at)
+	m.rank()
 	m.judgeRun(at)
 	if m.excursion.endsShift(m) {
 		m.returnFromShift()
 	}
-	m.verdict.alone = m.verdict.ratio
+	m.offLevel, m.out = m.value-m.level, m.verdict.ratio >= 1 || m.excursion.active
 }
 
 func (m *model) expect(b basis, expected float64) {
-	m.expectations[b].set(m.value, expected, m.floor, &m.views[plainView[b]].tails)
+	m.expectations[b].set(m.value, expected, m.floor, m.views[plainView[b]].records)
 }
 
 // resume has the forecast go on from the current value, with that many values counted as seen.
@@ -205,6 +223,7 @@ func (m *model) review(at *moment) {
 		m.startOver(m.value, &at.clock)
 		return
 	}
+	m.cycle.startWeeks(m, &at.clock)
 	if m.run.length < 2 && m.forecast.xx[0] > 0 {
 		m.forecast.solve()
 	}

@@ -69,7 +69,7 @@ func (r *relation) mark(sample int64, above bool) {
 // seeAmongPeers compares the current value with those of the peers, once all have been seen.
 func (m *model) seeAmongPeers(at *moment) {
 	r := &m.relation
-	if r.peers[0] == nil || !m.expectations[byLevel].known {
+	if !m.expectations[byLevel].known {
 		return
 	}
 	outByPeers := m.excursion.active && viewKinds[m.excursion.view].basis == byPeers
@@ -78,10 +78,10 @@ func (m *model) seeAmongPeers(at *moment) {
 			break
 		}
 		// A peer that is out of its own range would make this series look wrong.
-		if peer.seenAt != at.samples || (peer.verdict.alone >= 1 || peer.excursion.active) && !outByPeers {
+		if peer.seenAt != at.samples || peer.out && !outByPeers {
 			return
 		}
-		r.inputs[i] = peer.value - peer.level
+		r.inputs[i] = peer.offLevel
 	}
 	r.inputs[maxPeers] = 1
 	m.expect(byPeers, m.level+r.fit.predict(&r.inputs))
@@ -112,17 +112,18 @@ func (r *relation) learn(m *model) {
 func (m *model) setPeers(peers [maxPeers]*model) {
 	m.relation = relation{history: m.relation.history, peers: peers, fitting: fitValues}
 	for i := firstPeerView; i < len(m.views); i++ {
-		m.views[i] = newView()
+		m.views[i].reset()
 	}
 }
 
 // findPeers gives each series those that are most like it. What is learned of a relation is lost when the peers
 // change, so they do only to become more. Each round looks at other candidates.
-func findPeers(models []*model, round int) {
+func findPeers(models []*model, sample int64) {
+	round := int(sample / historyBits)
 	var varied []*model
 	var patterns []pattern
 	for _, m := range models {
-		if p, varies := m.relation.history.pattern(); varies && !m.excursion.active {
+		if p, varies := m.relation.history.pattern(); varies && m.seenAt == sample && !m.excursion.active {
 			varied, patterns = append(varied, m), append(patterns, p)
 		}
 	}

@@ -54,17 +54,15 @@ func (m *model) isReported(at *moment) bool {
 }
 
 // report turns the excursions of the current sample into an incident.
-func (d *detector) report(key Key, sample *stream.Sample, unrest float64) Result {
+func (d *detector) report(key Key, sample *stream.Sample, nearest, unrest float64) Result {
 	at := &d.at
 	var out []*model
-	ratio, severity := min(unrest, 0.99), 0.0
-	for _, m := range d.present {
+	ratio, severity := min(max(nearest, unrest), 0.99), 0.0
+	for _, m := range d.suspects {
 		if m.isReported(at) {
 			out = append(out, m)
 			ratio = max(ratio, 1, m.verdict.ratio, m.verdict.highest)
 			severity += m.expectations[viewKinds[m.excursion.view].basis].size()
-		} else {
-			ratio = max(ratio, min(m.verdict.ratio, 0.99))
 		}
 	}
 	result := Result{Score: 1 - math.Exp2(-ratio*ratio), detector: d}

@@ -6,7 +6,7 @@ const (
 	// clusterRarity is taken off each error in a run, as real errors come in clusters.
 	// So do those of a forecast that has seen little: at an age of clusterYouth, 1 more is taken off.
 	clusterRarity = 2
-	clusterYouth  = 80
+	clusterYouth  = 40
 	// runRarity is added to what a run must reach, as it shares the series' chance of a false alarm with the views.
 	runRarity = 1.5
 )
@@ -51,7 +51,7 @@ func (m *model) judgeRun(at *moment) {
 	t, least := &m.views[view].tails[s], max(m.floor, 2*e.mean, m.rule.minChange.of(e.expected))
 	rarity := 0.0
 	if size > least && m.isNews(least) {
-		rarity = t.rarity(size, float64(m.views[view].samples+1), e.unit)
+		rarity = t.rarity(size, float64(m.views[view].samples+1), e.unit, m.run.length > 0)
 	}
 	if rarity <= 0 || m.run.rarity*e.deviation < 0 {
 		m.run = run{}
@@ -59,7 +59,10 @@ func (m *model) judgeRun(at *moment) {
 	if rarity <= 0 {
 		return
 	}
-	m.run.rarity += s.sign() * max(0, rarity-clusterRarity-clusterYouth/float64(m.age))
+	if rarity -= clusterRarity; !m.habits.isStill() {
+		rarity -= clusterYouth / float64(m.age)
+	}
+	m.run.rarity += s.sign() * max(0, rarity)
 	m.run.length++
 	if ratio := math.Abs(m.run.rarity) / (m.rarity(at) + runRarity); m.run.length > 1 && ratio >= 1 && m.verdict.ratio < 1 {
 		m.verdict.ratio, m.verdict.view, m.verdict.side, m.verdict.bound = ratio, view, s, max(least, t.peak(1))

@@ -92,6 +92,7 @@ func (v *viewV1) code(c *coder) {
 func (old *modelV1) seed(at *clock) *model {
 	raw := &old.level[0]
 	m := newModel(old.name, raw.value, at)
+	m.cycle.knowsWeeks = true
 	m.age, m.seenAt, m.born = old.count, old.lastSeen, math.Inf(-1)
 	m.level, m.recent = bounded(raw.mean), bounded(old.level[1].value)
 	if old.jump.low < 0 { // It has fallen.
@@ -157,7 +158,7 @@ func (old *modelV1) seedCalendar(m *model) {
 	for _, mean := range old.means {
 		for range slotsPerHour {
 			if daily, _ := c.calendar.usual(&at); isMeasured(mean) {
-				c.calendar.learn(bounded(mean), daily)
+				c.calendar.learn(bounded(mean), daily, false)
 			}
 			at.slot++
 		}

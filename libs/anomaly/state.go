@@ -53,12 +53,15 @@ func (s *Streams) code(c *coder) {
 }
 
 func (d *detector) code(c *coder) {
+	d.catchUp()
 	d.at.code(c)
+	c.counts(&d.at.moving)
 	d.unrest.code(c)
 	optional(c, &d.open, (*report).code)
 	list(c, &d.models, func(m **model) {
 		if c.reading {
 			*m = new(model)
+			(*m).allocate()
 		}
 		(*m).code(c)
 	})
@@ -137,18 +140,22 @@ func (m *moments) code(c *coder)    { c.fixed(m.second[:], m.fourth[:], &m.count
 func (s *spread) code(c *coder)     { c.fixed(&s.mean, &s.largest, &s.count) }
 
 func (cy *cycle) code(c *coder) {
-	c.fixed(&cy.proven, &cy.usual, &cy.offset, &cy.shift, &cy.shiftedAt, &cy.count, &cy.miss, &cy.levelMiss)
-	optional(c, &cy.calendar, (*calendar).code)
+	c.fixed(&cy.proven, &cy.knowsWeeks, &cy.usual, &cy.offset, &cy.shift, &cy.shiftedAt, &cy.count, &cy.miss, &cy.levelMiss)
+	cy.calendar.code(c)
 }
 
 func (cal *calendar) code(c *coder) {
 	c.counts(&cal.slot)
 	c.fixed(&cal.origin, &cal.inSlot.sum, &cal.inSlot.count, &cal.inHour.sum, &cal.inHour.count, cal.daily[:], cal.weekly[:])
-	for i := range cal.days {
-		c.fixed(cal.days[i][:])
+	optional(c, &cal.pages, (*pages).code)
+}
+
+func (p *pages) code(c *coder) {
+	for i := range p.days {
+		c.fixed(p.days[i][:])
 	}
-	for i := range cal.weeks {
-		c.fixed(cal.weeks[i][:])
+	for i := range p.weeks {
+		c.fixed(p.weeks[i][:])
 	}
 }
 

@@ -115,9 +115,10 @@ func (t *tail) lightLimit(rarity, samples float64) float64 {
 }
 
 // rarity is the inverse of limit, for a size that has been reached once at most. Any other gets 0.
-func (t *tail) rarity(size, samples, unit float64) float64 {
+// With few peaks it must be far out, unless it follows such a size, which has since widened the unit.
+func (t *tail) rarity(size, samples, unit float64, follows bool) float64 {
 	switch {
-	case t.count < 2*fewestPeaks && size > max(3*unit, t.record()):
+	case t.count < 2*fewestPeaks && size > max(unit, t.record()) && (follows || size > 3*unit):
 		return math.Log(samples / float64(t.count+1))
 	case t.count < 2*fewestPeaks || size <= t.peak(1):
 		return 0

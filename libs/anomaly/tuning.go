@@ -26,7 +26,10 @@ const (
 	high
 )
 
-// sensitivities are the false alarms that a source of noise may raise: in a week, and at one sample. The lower counts.
+// mostPerSample is the chance of a false alarm at one sample of noise that no sensitivity goes beyond.
+const mostPerSample = 1e-4
+
+// sensitivities are the false alarms that a source may raise: in a week, and at one sample. The lower counts.
 var sensitivities = [...]struct {
 	name               string
 	perWeek, perSample float64

@@ -50,48 +50,62 @@ func (m *model) unrest() (own, amongPeers float64) {
 	return own, amongPeers
 }
 
-// judge returns the ratio of the unrest to its limit. From 1 on, it raises an alarm for each series that has a part in it.
-func (u *unrest) judge(models []*model, at *moment) float64 {
-	if len(models) < fewestPeaks {
+// summary is what the series of one sample add up to.
+type summary struct {
+	series, moving  int64
+	nearest         float64 // the highest ratio
+	own, amongPeers float64 // their unrest
+	powers          [3]float64
+}
+
+func (s *summary) add(m *model) {
+	if s.series++; !m.habits.isStill() {
+		s.moving++
+	}
+	s.nearest = max(s.nearest, m.verdict.ratio)
+	own, amongPeers := m.unrest()
+	s.own, s.amongPeers = s.own+own, s.amongPeers+amongPeers
+	both := (own + amongPeers) / 2
+	s.powers = [3]float64{s.powers[0] + both, s.powers[1] + both*both, s.powers[2] + both*both*both}
+}
+
+// judge returns the ratio of the unrest to its limit. From 1 on, it is an alarm.
+func (u *unrest) judge(sum *summary, at *moment) float64 {
+	if sum.series < fewestPeaks {
 		return 0
 	}
-	var own, amongPeers float64
-	var powers [3]float64
-	for _, m := range models {
-		a, b := m.unrest()
-		own, amongPeers = own+a, amongPeers+b
-		q := (a + b) / 2
-		powers[0], powers[1], powers[2] = powers[0]+q, powers[1]+q*q, powers[2]+q*q*q
-	}
 	// A surge of load moves all series and keeps their relations, so it counts for less than what also breaks those.
-	n := float64(len(models))
-	level := math.Sqrt(math.Sqrt(own*math.Sqrt(own*amongPeers)) / n)
+	n := float64(sum.series)
+	level := math.Sqrt(math.Sqrt(sum.own*math.Sqrt(sum.own*sum.amongPeers)) / n)
 	ratio := 0.0
 	if u.samples >= unrestAfter && level > 1 {
 		ratio = level / u.limit(n, at)
 	}
-	u.learn(level, &powers, n, at)
-	if scheduled := ratio >= nearAlarm && u.isScheduled(at.now); scheduled || ratio < 1 {
-		return min(ratio, level/leastUnrest, 0.9)
-	}
-	for _, m := range models {
-		if e := &m.expectations[byForecast]; e.known && m.verdict.ratio < 1 && !m.excursion.active {
-			if bound := max(e.unit, m.rule.minChange.of(e.expected)); math.Abs(e.deviation) > bound {
-				m.verdict.ratio, m.verdict.view, m.verdict.side, m.verdict.bound = ratio, plainView[byForecast], sideOf(e.deviation), bound
-				m.verdict.together = true
-				m.verdict.plain += e.size() // The ratios are all low, and say little about who has moved most.
-			}
-		}
+	u.learn(level, &sum.powers, n, at)
+	if ratio >= nearAlarm && u.isScheduled(at.now) {
+		return nearAlarm
 	}
 	return ratio
 }
 
+// joinUnrest raises an alarm for a series that has a part in its source's.
+func (m *model) joinUnrest(ratio float64) {
+	e, v := &m.expectations[byForecast], &m.verdict
+	if !e.known || v.ratio >= 1 || m.excursion.active {
+		return
+	}
+	if bound := max(e.unit, m.rule.minChange.of(e.expected)); math.Abs(e.deviation) > bound {
+		v.ratio, v.view, v.side, v.bound, v.together = ratio, plainView[byForecast], sideOf(e.deviation), bound, true
+		v.plain += e.size() // The ratios are all low, and say little about who has moved most.
+	}
+}
+
 func (u *unrest) limit(n float64, at *moment) float64 {
 	// A Gaussian cause that all series share stays below the first, and independent series of any shape below the second.
-	shared := leastUnrest * math.Pow(at.sourceRarity/-math.Log(sensitivities[normal].perSample), 0.25)
+	shared := leastUnrest * math.Pow((at.sourceRarity-at.boldness)/-math.Log(mostPerSample), 0.25)
 	independent := u.powers[0] + bennett(n*(u.powers[1]-squared(u.powers[0])), u.powers[2]/max(u.powers[1], tiny), at.sourceRarity)/n
 	frequent := 0.0
-	if rank := int32(min(float64(u.samples)/unrestEvery*math.Exp(-at.sourceRarity)/sensitivities[normal].perSample, keptPeaks)); rank < keptPeaks {
+	if rank := int32(min(float64(u.samples)/unrestEvery*math.Exp(at.boldness-at.sourceRarity)/mostPerSample, keptPeaks)); rank < keptPeaks {
 		frequent = leastMargin * u.peaks.peak(rank)
 	}
 	return max(shared, math.Sqrt(independent), frequent)

@@ -14,17 +14,24 @@ type view struct {
 
 	samples, turns int32 // turns counts the changes of side
 	squares        float64
-	turned         bool // at the current sample
-
+	limit          [2]float32 // by side
+	turned         bool       // at the current sample
 	// current says that the limits rest on all that has been learned. They are costly, and matter only beyond a record.
-	current       bool
-	limit, margin [2]float32 // by side
-	tails         [2]tail
+	current bool
+
+	*records
 }
 
-func newView() view {
+// records is the part of a view that an ordinary value does not need.
+type records struct {
+	margin [2]float32 // by side
+	tails  [2]tail
+}
+
+func (v *view) reset() {
 	never := float32(math.Inf(1))
-	return view{limit: [2]float32{never, never}, margin: [2]float32{1, 1}}
+	*v = view{limit: [2]float32{never, never}, records: v.records}
+	*v.records = records{margin: [2]float32{1, 1}}
 }
 
 // move takes in an input, by a rate of one over the span.

@@ -46,6 +46,16 @@ func (t Tally) Plus(o Tally) Tally {
 // F1 counts incidents and alarms, and not rows: one alarm in a long incident earns no more than one in a short one.
 func (t Tally) F1() float64 { return 2 * float64(t.Found) / float64(t.Incidents+t.Found+t.FalseAlarms) }
 
+// Alarms shows every sample to a detector, which names a metric if it raises an alarm.
+func (s *Server) Alarms(blame func(*stream.Sample) string) (alarms []Alarm) {
+	for row := range s.Samples {
+		if metric := blame(&s.Samples[row]); metric != "" {
+			alarms = append(alarms, Alarm{row, metric})
+		}
+	}
+	return alarms
+}
+
 // Judge takes alarms in ascending order. One that comes up to two rows after an incident still finds it.
 func (s *Server) Judge(alarms []Alarm) Tally {
 	tally := Tally{Incidents: len(s.Incidents)}

@@ -44,14 +44,9 @@ func scoreOnServers(ctx context.Context, r *report, data string, release, river 
 	var ours asd.Tally
 	var files [][]stream.Sample
 	for _, server := range servers {
-		var alarms []asd.Alarm
 		streams := anomaly.NewStreams(new(anomaly.Tuning))
-		for row := range server.Samples {
-			if result := streams.Observe(0, &server.Samples[row]); result.Anomaly {
-				alarms = append(alarms, asd.Alarm{Row: row, Metric: result.Metric})
-			}
-		}
-		ours, files = ours.Plus(server.Judge(alarms)), append(files, server.Samples)
+		ours = ours.Plus(server.Judge(server.Alarms(func(s *stream.Sample) string { return streams.Observe(0, s).Metric })))
+		files = append(files, server.Samples)
 	}
 	r.floor("detector-on-asd", "F1", ours.F1(), 0.65)
 	r.floor("detector-blame-on-asd", "share", float64(ours.Blamed)/float64(ours.Found), 0.9)
