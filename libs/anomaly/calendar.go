@@ -42,23 +42,25 @@ func newCalendar(origin float64, slot int64) calendar {
 	return c
 }
 
-// usual returns what the time of day suggests, and what the time of the week does. They are NaN for the first two days.
-func (c *calendar) usual(at *clock) (daily, weekly float64) {
+// usual returns what the time of the day and of the week suggest, which is NaN for the first two days.
+// A series may go from slot to slot smoothly or in a step. Any value between the two is as expected.
+func (c *calendar) usual(value float64, at *clock) float64 {
 	if at.slot != c.slot {
 		c.turnTo(at.slot)
 	}
-	daily = c.origin + between(&c.daily, at.phase[0])
-	return daily, daily + between(&c.weekly, at.phase[1])
+	smooth := c.origin + between(&c.daily, at.phase[0]) + between(&c.weekly, at.phase[1])
+	stepped := c.origin + c.daily[1] + c.weekly[1]
+	return max(min(smooth, stepped), min(value, max(smooth, stepped)))
 }
 
 // learn keeps the value of an incident from the days: beside a weekend, it would tip their median. The weeks get it, and
 // pass over it unless it comes again.
-func (c *calendar) learn(value, daily float64, incident bool) {
+func (c *calendar) learn(value float64, incident bool) {
 	if !incident {
 		c.inSlot.add(value - c.origin)
 	}
-	if !math.IsNaN(daily) {
-		c.inHour.add(value - daily)
+	if !math.IsNaN(c.daily[1]) {
+		c.inHour.add(value - c.origin - c.daily[1])
 	}
 }
 

@@ -56,7 +56,7 @@ func (c *coder) integer(field *int64) {
 }
 
 // upTo codes a number from 0 to most.
-func upTo[T ~uint8 | ~int | ~int32 | ~int64](c *coder, field *T, most int64) {
+func upTo[T ~uint8 | ~int8 | ~int | ~int32 | ~int64](c *coder, field *T, most int64) {
 	value := int64(*field)
 	if c.integer(&value); value < 0 || value > most {
 		c.broken, value = true, 0

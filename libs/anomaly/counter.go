@@ -14,10 +14,9 @@ var untypedCounters = regexp.MustCompile(`^node_(vmstat_(oom_kill|pg|pswp)|netst
 
 // counter tells whether a series counts up. One that does is judged by its rate, as its level is always new.
 type counter struct {
-	counts       bool
-	rises, falls int64
+	counts, known bool // known says that it has had a reading
+	rises, falls  int64
 
-	known                 bool
 	last, lastAt          float64 // the latest reading, and its time
 	before, secondsBefore float64 // the reading before that
 }

@@ -15,8 +15,8 @@ type cycle struct {
 	calendar           calendar
 	proven, knowsWeeks bool
 
-	daily, usual float64 // of the current sample
-	offset       float64 // the mean error
+	usual  float64 // of the current sample
+	offset float64 // the mean error
 	// shift is how far the level has moved, and shiftedAt when. The calendar takes days to follow.
 	shift, shiftedAt float64
 
@@ -27,13 +27,12 @@ type cycle struct {
 func (c *cycle) expect(m *model, at *clock) (usual, before float64) {
 	before = c.usual
 	if c.calendar.pages == nil {
-		if c.daily, c.usual = math.NaN(), math.NaN(); m.age >= 16 {
+		if c.usual = math.NaN(); m.age >= 16 {
 			c.calendar = newCalendar(m.value, at.slot)
 		}
 		return c.usual, before
 	}
-	c.daily, c.usual = c.calendar.usual(at)
-	c.usual += c.offset
+	c.usual = c.calendar.usual(m.value-c.offset, at) + c.offset
 	if c.shift != 0 {
 		if deviation := m.value - c.usual; math.Abs(deviation-c.shift) < math.Abs(deviation) {
 			c.usual += c.shift
@@ -47,7 +46,7 @@ func (c *cycle) expect(m *model, at *clock) (usual, before float64) {
 
 func (c *cycle) record(m *model) {
 	if c.calendar.pages != nil {
-		c.calendar.learn(m.value, c.daily, m.excursion.active && m.excursion.isClear())
+		c.calendar.learn(m.value, m.excursion.active)
 	}
 }
 
@@ -76,6 +75,10 @@ func (c *cycle) learn(m *model) {
 	c.count = min(c.count+1, recall)
 	most := squared(2 * level.unit)
 	c.miss += (min(most, squared(usual.deviation)) - c.miss) / c.count
-	c.levelMiss += (min(most, squared(level.deviation)) - c.levelMiss) / c.count
+	without := level.deviation
+	if m.habits.isAtRest(m.value) { // It takes no calendar to expect that.
+		without = 0
+	}
+	c.levelMiss += (min(most, squared(without)) - c.levelMiss) / c.count
 	c.proven = c.count > provenAfter && c.miss < provenShare*c.levelMiss
 }

@@ -56,7 +56,8 @@ func (r Result) Expected(column int) (low, high float64) {
 	if c.rule == nil || c.model == nil || c.model.seenAt != r.detector.at.samples || !c.model.isWarm(&r.detector.at) {
 		return math.NaN(), math.NaN()
 	}
-	return c.model.expectedRange()
+	low, high = c.model.expectedRange()
+	return c.model.counter.reading(low), c.model.counter.reading(high)
 }
 
 func (d *detector) observe(key Key, sample *stream.Sample, tuning *Tuning, room *room) Result {

@@ -18,14 +18,13 @@ const (
 // excursion is a series' time out of its range. Meanwhile it learns nothing, so that it goes on expecting what was normal.
 type excursion struct {
 	active bool
+	view   int8 // the one that the series is out by, beyond its bound
+	side   side
 	// tolerated is how many more values are learned, however far out they are.
 	tolerated int64
 	// shift is what the last settling has added to the level, and entry the deviation with which that excursion began.
 	shift, entry float64
 
-	// view is the one that the series is out by.
-	view  int
-	side  side
 	bound float64
 	// pressure is that view's ratio, kept from growing large, so that it falls soon after the cause has ended.
 	pressure float64

@@ -94,8 +94,8 @@ func TestACounterIsJudgedByItsRate(t *testing.T) {
 	if len(incidents) != 1 || incidents[0].opened != start || incidents[0].closed == 0 {
 		t.Fatalf("a surge gave %+v", incidents)
 	}
-	if s := incidents[0].Series[0]; s.Value < 50*start || s.Value-s.High < 30 || s.Value-s.Low > 70 {
-		t.Errorf("the surge is told as %+v, want readings of the counter", s)
+	if s := incidents[0].Series[0]; math.Abs(s.Value*300-100) > 5 || s.Low*300 < 35 || s.High*300 > 65 {
+		t.Errorf("the surge is told as %+v, want it by the second", s)
 	}
 	restarted := during(counting(steady), start, 100, counting(steady))
 	if alarms, _ := newSource(1, restarted).after(t, start, 100); len(alarms) > 0 {
@@ -154,13 +154,13 @@ func TestSeriesAreKnownByName(t *testing.T) {
 }
 
 func TestTheExpectedRangeHoldsWhatIsNormal(t *testing.T) {
-	source, streams := newSource(1, daily, constant(7)), newStreams()
+	source, streams := newSource(1, daily, constant(7), counting(steady)), newStreams()
 	for row := range 10 * day {
 		sample := source.sample(row)
 		result := streams.Observe(0, sample)
 		for column, value := range sample.Values {
 			low, high := result.Expected(column)
-			if warm := row >= 32; warm == math.IsNaN(low) || row > 5*day && (high-low > 15 || result.Incident == nil && (value < low || value > high)) {
+			if early := row < 32; early && !math.IsNaN(low) || row > 50 && math.IsNaN(low) || row > 5*day && (high-low > 15 || result.Incident == nil && (value < low || value > high)) {
 				t.Fatalf("row %d: %v was expected from %v to %v", row, value, low, high)
 			}
 		}

@@ -8,11 +8,13 @@ import (
 // habits is what kind of number a series is.
 type habits struct {
 	fractional, negative bool // whether it has ever been that
-	changes, meanStep    float64
+	meanStep             float64
 	stillness            float64 // the share of values that equal the one before
 	// rest is the value that most of the latest have had, if any has, and votes is its lead over all others.
-	rest, votes float64
-	steps       [3]float64 // the largest changes, in order
+	// changes is counted up to leastChanges.
+	rest           float64
+	votes, changes int32
+	steps          [3]float64 // the largest changes, in order
 }
 
 func (h *habits) learn(before, value float64, age int64, out bool) {
@@ -25,7 +27,7 @@ func (h *habits) learn(before, value float64, age int64, out bool) {
 	if value == before {
 		still = 1
 	}
-	h.changes += 1 - still
+	h.changes = min(h.changes+1-int32(still), leastChanges)
 	h.stillness += (still - h.stillness) / float64(min(age+1, 256))
 	switch {
 	case value == h.rest:

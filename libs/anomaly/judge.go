@@ -42,26 +42,26 @@ const (
 )
 
 // plainView is the view that has each deviation as it is.
-var plainView = [bases]int{byLevel: 0, byForecast: 1, byCalendar: 2, byPeers: firstPeerView}
+var plainView = [bases]int8{byLevel: 0, byForecast: 1, byCalendar: 2, byPeers: firstPeerView}
 
 // verdict is how a series stands at the current sample. A ratio is a view's value over its bound, so from 1 on it is an alarm.
 type verdict struct {
 	// ratio, view, side and bound are those of the shortest view that raises an alarm, or else of the one that is nearest to it.
 	ratio float64
-	view  int
-	side  side
 	bound float64
+	view  int8
+	side  side
+	// together is set where the series is not far out itself, but many are at once.
+	together bool
 
 	highest float64 // of all ratios
 	plain   float64 // the sum of the plain views' ratios
-	// together is set where the series is not far out itself, but many are at once.
-	together bool
 }
 
 // blame ranks series. Where two have parted, it is higher for the one that has also left its own past.
 func (v *verdict) blame() float64 { return v.highest + v.plain }
 
-func (v *verdict) consider(view int, s side, size, bound float64) {
+func (v *verdict) consider(view int8, s side, size, bound float64) {
 	ratio := size / bound
 	v.highest = max(v.highest, ratio)
 	if ratio > v.ratio && (v.ratio < 1 || viewKinds[view].span <= viewKinds[v.view].span) {
@@ -81,7 +81,7 @@ func (m *model) counts(b basis) bool {
 	}
 }
 
-func (m *model) findLimits(view int, at *moment) {
+func (m *model) findLimits(view int8, at *moment) {
 	kind := &viewKinds[view]
 	e := &m.expectations[kind.basis]
 	input := &e.moments
@@ -92,7 +92,7 @@ func (m *model) findLimits(view int, at *moment) {
 }
 
 // judge moves some of the views, and adds them to the verdict.
-func (m *model) judge(from, to int, at *moment) {
+func (m *model) judge(from, to int8, at *moment) {
 	for i := from; i < to; i++ {
 		kind, v := &viewKinds[i], &m.views[i]
 		if e := &m.expectations[kind.basis]; e.ready {
@@ -111,7 +111,7 @@ func (m *model) rank() {
 	}
 }
 
-func (m *model) judgeView(i int, at *moment) {
+func (m *model) judgeView(i int8, at *moment) {
 	kind, v := &viewKinds[i], &m.views[i]
 	e, s, size := &m.expectations[kind.basis], sideOf(float64(v.value)), math.Abs(float64(v.value))
 	if !v.current && size > v.tails[s].record() {
@@ -150,10 +150,10 @@ func (m *model) judgeView(i int, at *moment) {
 // firstChangeBound is for a series that has been constant. Many rest at zero and blip now and then, so
 // there one value alone counts only if a blip that rare could not add up to too many false alarms.
 func (m *model) firstChangeBound(at *moment) float64 {
-	if m.level == 0 && math.Log(4*float64(m.age)) < m.rarity(at) {
+	if m.habits.rest == 0 && math.Log(4*float64(m.age)) < m.rarity(at) {
 		return math.Inf(1)
 	}
-	return max(math.Abs(m.level)/2, m.expectations[byLevel].unit)
+	return max(math.Abs(m.habits.rest)/2, m.expectations[byLevel].unit)
 }
 
 // sureBound is for a series of which a preset knows what a large change is. A short history of a bursty series cannot tell.

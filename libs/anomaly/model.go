@@ -234,7 +234,7 @@ func (m *model) review(at *moment) {
 		m.views[i].forget(at.memory())
 		// Scores below a record, and the expected range, need limits too, if not the latest.
 		if m.views[i].current = false; m.age == nextPowerOfTwo(m.age) && (viewKinds[i].span == 1 || m.age >= 256) || m.age%recall == 0 {
-			m.findLimits(i, at)
+			m.findLimits(int8(i), at)
 		}
 	}
 }

@@ -87,7 +87,7 @@ func (m *model) seeAmongPeers(at *moment) {
 	m.expect(byPeers, m.level+r.fit.predict(&r.inputs))
 	e := &m.expectations[byPeers]
 	e.ready = e.ready && r.fitting == 0
-	m.judge(firstPeerView, len(viewKinds), at)
+	m.judge(firstPeerView, int8(len(viewKinds)), at)
 }
 
 func (r *relation) learn(m *model) {

@@ -43,7 +43,7 @@ func nodePreset() *preset {
 	return &preset{
 		own: mustSelect(`{__name__=~"(node|go|process|promhttp|scrape)_.*"}`),
 		entries: []presetEntry{
-			entry(`node_cpu_seconds_total{mode=~"user|nice|system"}`, both, amount{absolute: 0.3}),
+			entry(`node_cpu_seconds_total{mode=~"user|nice|system"}`, rises, amount{absolute: 0.3}),
 			entry(`node_cpu_seconds_total{mode=~"iowait|steal|softirq"}`, rises, amount{absolute: 0.4}),
 			entry(`{__name__=~"node_pressure_(cpu|io|memory)_waiting_seconds_total"}`, rises, amount{absolute: 0.4}),
 

@@ -2,7 +2,7 @@ package anomaly
 
 import "math"
 
-// expectedRange is what the current reading was expected in. During an excursion it is the range of the view that the
+// expectedRange is what the current value was expected in. During an excursion it is the range of the view that the
 // series is out by: for an average, where the values should be on average. A series that flutters or freezes has no such range.
 func (m *model) expectedRange() (low, high float64) {
 	if x, kind := &m.excursion, &viewKinds[m.excursion.view]; x.active && kind.shape != rough {
@@ -22,7 +22,7 @@ func (m *model) expectedRange() (low, high float64) {
 	if !m.habits.negative && high >= 0 {
 		low = max(low, 0)
 	}
-	return m.counter.reading(low), m.counter.reading(high)
+	return low, high
 }
 
 // plainRange is where one expectation lets a single value go.

@@ -127,7 +127,7 @@ func (r *report) take(out []*model, severity float64, at *moment) {
 			continue
 		}
 		low, high := m.expectedRange()
-		e := entry{incident.Series{Name: m.name, Value: m.counter.last, Low: low, High: high}, m.verdict.blame()}
+		e := entry{incident.Series{Name: m.name, Value: m.value, Low: low, High: high}, m.verdict.blame()}
 		if i < 0 {
 			r.entries = append(r.entries, e)
 		} else if e.Value < low || e.Value > high {

@@ -101,9 +101,9 @@ func (old *modelV1) seed(at *clock) *model {
 	reach := bounded(max(raw.high-raw.mean, raw.mean-raw.low))
 	m.habits = habits{negative: raw.low < 0, fractional: raw.high != math.Trunc(raw.high), steps: [3]float64{reach, reach, reach}}
 	if old.roughness[1].mean <= reach/100 {
-		m.habits.stillness = 1
+		m.habits.stillness, m.habits.rest = 1, m.value
 	} else {
-		m.habits.changes, m.habits.meanStep = float64(old.count), bounded(old.roughness[1].mean)
+		m.habits.changes, m.habits.meanStep = int32(min(old.count, leastChanges)), bounded(old.roughness[1].mean)
 	}
 
 	samples := min(old.count, leastMemory)
@@ -157,8 +157,8 @@ func (old *modelV1) seedCalendar(m *model) {
 	c.calendar = newCalendar(m.level, at.slot)
 	for _, mean := range old.means {
 		for range slotsPerHour {
-			if daily, _ := c.calendar.usual(&at); isMeasured(mean) {
-				c.calendar.learn(bounded(mean), daily, false)
+			if c.calendar.usual(mean, &at); isMeasured(mean) {
+				c.calendar.learn(bounded(mean), false)
 			}
 			at.slot++
 		}

@@ -66,8 +66,8 @@ func (r *room) take(size int64) bool {
 	return true
 }
 
-func seriesSize(name string) int64 { return 7600 + int64(len(name)) }
-func streamSize(key Key) int64     { return 1200 + int64(len(key.Tags)) }
+func seriesSize(name string) int64 { return 7750 + int64(len(name)) }
+func streamSize(key Key) int64     { return 1400 + int64(len(key.Tags)) }
 
 // NewStreams returns Streams that have seen nothing yet.
 func NewStreams(tuning *Tuning) *Streams {
