@@ -3,7 +3,7 @@ package anomaly
 import "math"
 
 const (
-	// provenAfter is how many values a calendar must have predicted before it has a say,
+	// provenAfter is how many values a calendar must have predicted, and for a whole day, before it has a say,
 	// and provenShare how much of the variance it may leave.
 	provenAfter, provenShare = 288, 0.7
 	// weeksKnownAfter is two weeks, from when the days were known.
@@ -66,13 +66,14 @@ func (c *cycle) startWeeks(m *model, at *clock) {
 	}
 }
 
-func (c *cycle) learn(m *model) {
+func (c *cycle) learn(m *model, at *clock) {
 	level, usual := &m.expectations[byLevel], &m.expectations[byCalendar]
 	if !usual.known {
 		return
 	}
 	c.offset += usual.clipped(usual.deviation) / recall
-	c.count = min(c.count+1, recall)
+	inADay := day / max(at.interval, 1)
+	c.count = min(c.count+1, max(recall, 2*inADay))
 	most := squared(2 * level.unit)
 	c.miss += (min(most, squared(usual.deviation)) - c.miss) / c.count
 	without := level.deviation
@@ -80,5 +81,5 @@ func (c *cycle) learn(m *model) {
 		without = 0
 	}
 	c.levelMiss += (min(most, squared(without)) - c.levelMiss) / c.count
-	c.proven = c.count > provenAfter && c.miss < provenShare*c.levelMiss
+	c.proven = c.count > max(provenAfter, inADay) && c.miss < provenShare*c.levelMiss
 }

@@ -164,7 +164,7 @@ func (m *model) learn(at *moment) {
 	} else {
 		m.age++
 		m.learnViews()
-		m.learnExpectations()
+		m.learnExpectations(&at.clock)
 		m.relation.mark(at.samples, m.value > m.recent)
 	}
 	m.fresh++
@@ -191,7 +191,7 @@ func (m *model) learnViews() {
 	}
 }
 
-func (m *model) learnExpectations() {
+func (m *model) learnExpectations(at *clock) {
 	level, forecast := &m.expectations[byLevel], &m.expectations[byForecast]
 	if !level.known {
 		return
@@ -209,7 +209,7 @@ func (m *model) learnExpectations() {
 		m.roughMoments.learn(math.Abs(float64(forecast.inputs[capped])) - m.roughness)
 	}
 	m.relation.learn(m)
-	m.cycle.learn(m)
+	m.cycle.learn(m, at)
 	m.level += level.clipped(level.deviation) / float64(min(m.age, recall))
 	for b := range m.expectations {
 		if e := &m.expectations[b]; e.known && m.age > 1 {

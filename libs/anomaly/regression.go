@@ -74,5 +74,6 @@ func (r *regression) fade(by float32) {
 	}
 	for i := range r.xy {
 		r.xy[i] *= float64(by)
+		r.used[i] *= by
 	}
 }

@@ -171,7 +171,7 @@ func (old *modelV1) seedCalendar(m *model) {
 	if best.count < day/hour {
 		return
 	}
-	c.count, c.miss, c.levelMiss = recall, squared(best.miss), squared(best.flatMiss)
+	c.count, c.miss, c.levelMiss = float64(old.count), squared(best.miss), squared(best.flatMiss)
 	c.proven = c.miss < provenShare*c.levelMiss
 	samples, jump, hourly := min(old.count, leastMemory), max(old.jump.high, -old.jump.low), &best.stray[0]
 	m.expectations[byCalendar].seed(bounded(best.miss+old.roughness[1].mean), bounded(jump), samples)

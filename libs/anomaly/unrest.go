@@ -96,7 +96,11 @@ func (m *model) joinUnrest(ratio float64) {
 	}
 	if bound := max(e.unit, m.rule.minChange.of(e.expected)); math.Abs(e.deviation) > bound {
 		v.ratio, v.view, v.side, v.bound, v.together = ratio, plainView[byForecast], sideOf(e.deviation), bound, true
-		v.plain += e.size() // The ratios are all low, and say little about who has moved most.
+		// The ratios are all low, and say little about who has moved most. Any move of a still series looks large.
+		if v.highest, v.plain = 0, 0; !m.habits.isStill() {
+			own, _ := m.unrest()
+			v.plain = math.Sqrt(own)
+		}
 	}
 }
 
