@@ -17,8 +17,7 @@ type counter struct {
 	counts, known bool // known says that it has had a reading
 	rises, falls  int64
 
-	last, lastAt          float64 // the latest reading, and its time
-	before, secondsBefore float64 // the reading before that
+	last, lastAt float64 // the latest reading, and its time
 }
 
 func newCounter(name string) counter {
@@ -35,33 +34,25 @@ func (c *counter) read(reading, rate float64, out bool, at *clock) (value float6
 		c.known, c.last, c.lastAt = true, reading, at.now
 		return reading, false
 	}
-	c.before, c.secondsBefore = c.last, at.now-c.lastAt
-	if c.secondsBefore <= 0 {
-		c.secondsBefore = at.interval
+	before, seconds := c.last, at.now-c.lastAt
+	if seconds <= 0 {
+		seconds = at.interval
 	}
 	c.last, c.lastAt = reading, at.now
 
 	switch {
-	case c.counts && reading >= 0 && reading < c.before/2 && c.rises >= 2*provingRises: // It has been reset.
-		c.before = reading - rate*c.secondsBefore
-	case reading < c.before:
+	case c.counts && reading >= 0 && reading < before/2 && c.rises >= 2*provingRises: // It has been reset.
+		before = reading - rate*seconds
+	case reading < before:
 		if c.falls++; c.falls > c.rises/risesPerFall {
 			c.falls = mostFalls
 		}
-	case reading > c.before && !out:
+	case reading > before && !out:
 		c.rises++
 	}
 	counted := c.counts
 	if c.counts = c.rises >= provingRises && c.falls < mostFalls; c.counts {
-		reading = bounded((reading - c.before) / c.secondsBefore)
+		reading = bounded((reading - before) / seconds)
 	}
 	return reading, c.counts != counted
-}
-
-// reading returns what the latest reading would have been, had read made value of it.
-func (c *counter) reading(value float64) float64 {
-	if c.counts {
-		return c.before + value*c.secondsBefore
-	}
-	return value
 }

@@ -47,17 +47,19 @@ type Result struct {
 	detector *detector
 }
 
-// Expected returns the range that a value of the sample was expected in, or NaN if it was not judged. It is valid until the stream's next sample.
-func (r Result) Expected(column int) (low, high float64) {
+// Judged returns a value of the sample as it was judged, which for a counter is its rate, and the range that it was expected in.
+// The range is NaN during the warm-up, and all three are for a value that was passed over. It is valid until the stream's next sample.
+func (r Result) Judged(column int) (value, low, high float64) {
+	value, low, high = math.NaN(), math.NaN(), math.NaN()
 	if r.detector == nil {
-		return math.NaN(), math.NaN()
+		return value, low, high
 	}
-	c := &r.detector.columns[column]
-	if c.rule == nil || c.model == nil || c.model.seenAt != r.detector.at.samples || !c.model.isWarm(&r.detector.at) {
-		return math.NaN(), math.NaN()
+	if c, at := &r.detector.columns[column], &r.detector.at; c.rule != nil && c.model != nil && c.model.seenAt == at.samples {
+		if value = c.model.value; c.model.isWarm(at) {
+			low, high = c.model.expectedRange()
+		}
 	}
-	low, high = c.model.expectedRange()
-	return c.model.counter.reading(low), c.model.counter.reading(high)
+	return value, low, high
 }
 
 func (d *detector) observe(key Key, sample *stream.Sample, tuning *Tuning, room *room) Result {

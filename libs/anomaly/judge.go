@@ -32,7 +32,7 @@ var viewKinds = [...]viewKind{
 }
 
 const (
-	firstPeerView = 11
+	heldView, firstPeerView = 3, 11
 	// loneSpikes is how many of its largest inputs must be needed to take an average out.
 	loneSpikes = 1.9
 	// leastChanges is how often a series must have changed for its averages to mean something.

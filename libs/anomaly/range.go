@@ -33,6 +33,9 @@ func (m *model) plainRange(b basis) (low, high float64) {
 		least = max(least, m.expectations[byLevel].mean/2)
 	}
 	width := func(s side) float64 {
+		if lasting := &m.views[heldView]; m.rule.sure && b == byLevel {
+			return max(least, min(v.bound(s), sureBound(lasting, &viewKinds[heldView], s, least)))
+		}
 		if math.IsInf(v.bound(s), 0) { // There is no limit yet, but this far out a second value would be an alarm.
 			return max(least, 3*unitSpreads*e.mean, v.tails[s].record(), s.sign()*float64(v.reach))
 		}

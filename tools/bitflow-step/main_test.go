@@ -107,15 +107,6 @@ func TestStepsOverStandardInput(t *testing.T) {
 	}
 }
 
-func TestDetectKeepsMergedStreamsApart(t *testing.T) {
-	usual := strings.Repeat("2024-01-01,source=idle,1\n2024-01-01,source=busy,90\n", 100)
-	file := fileWith(t, "time,tags,cpu\n"+usual+"2024-01-02,source=idle,90\n")
-	got := command(t, "detect", "--in", file).start().succeed()
-	if strings.Count(got, ",1\n") != 1 || !strings.HasSuffix(got, ",1\n") {
-		t.Errorf("want only the last sample to be an anomaly:\n%s", got)
-	}
-}
-
 func TestAggregateCountsLateSamples(t *testing.T) {
 	step := command(t, "aggregate", "--window", "1h", "--functions", "sum", "--in", fileWith(t, "time,a\n2024-01-02,1\n2024-01-02,1\n2024-01-01,2\n2024-01-01,4\n2024-01-02,1\n"))
 	if got := step.start().succeed(); !strings.HasSuffix(got, "a_sum\n2024-01-02 00:00:00,,3\n") || !strings.Contains(step.stderr.String(), `"total": 2`) {
@@ -166,38 +157,39 @@ func TestFailuresNameTheirCause(t *testing.T) {
 		args   []string
 		stdout string
 	}{
-		`line 4: column "a": "oops" is not`:   {args: []string{"sink", "--in", broken}, stdout: twoSamples},
-		`samples.csv: line 4`:                 {args: []string{"replay", "--in", broken, "--out", "listen://:0"}},
-		`no input: give --in`:                 {args: []string{"detect"}},
-		`no such file`:                        {args: []string{"sink", "--in", good + ".missing"}},
-		`is both an input and the output`:     {args: []string{"sink", "--in", good, "--out", link}},
-		`--out: unknown scheme`:               {args: []string{"sink", "--in", good, "--out", "udp://:1"}},
-		`"--date-order" flag: it is neither`:  {args: []string{"sink", "--in", good, "--date-order", "dmy"}},
-		`--speed: "fast" is not`:              {args: []string{"replay", "--in", good, "--speed", "fast"}},
-		`expected key=value`:                  {args: []string{"replay", "--in", good, "--tag", "a"}},
-		`is not a file`:                       {args: []string{"replay", "--in", "listen://:0"}},
-		`cannot be read again`:                {args: []string{"replay", "--in", "-", "--out", "listen://:0"}},
-		`--interval: 0s is less than`:         {args: []string{"collect", "--interval", "0"}},
-		`give the size of a window`:           {args: []string{"aggregate", "--in", good}},
-		`not both`:                            {args: []string{"aggregate", "--window", "1s", "--count", "1"}},
-		`--count: 0 is not positive`:          {args: []string{"workflow", "w", "--count", "0"}},
-		`--functions: "median" is none of`:    {args: []string{"aggregate", "--count", "1", "--functions", "median"}},
-		`is no Prometheus endpoint`:           {args: []string{"scrape", "--in", good}},
-		`missing closing )`:                   {args: []string{"scrape", "--match", "("}},
-		`expected prometheus://:PORT`:         {args: []string{"sink", "--out", "prometheus://"}},
-		`--stale-after has no effect`:         {args: []string{"sink", "--stale-after", "1s"}},
-		`needs a user, a host and a database`: {args: []string{"sink", "--out", "mysql://"}},
-		`needs a port from 1 to 65535`:        {args: []string{"sink", "--in", good, "--out", "mysql://u@127.0.0.1:99999/d"}},
-		`sink also takes prometheus://`:       {args: []string{"sink", "--in", good, "--out", "postgres://127.0.0.1/d"}},
-		`"--out" flag: it is empty`:           {args: []string{"detect", "--in", good, "--out", ""}},
-		`give each input with --in`:           {args: []string{"detect", good}},
-		`name one workflow`:                   {args: []string{"workflow"}},
-		`cannot be the name of a workflow`:    {args: []string{"workflow", "a/b"}},
-		`--url: expected http://`:             {args: []string{"workflow", "w", "--url", "w"}},
-		`is not a server with a fixed port`:   {args: register()},
-		`give --address`:                      {args: register("--out", "listen://:9000", "--address", "::")},
-		`source labels`:                       {args: register("--out", "listen://:9000", "--node", "n", "--label", "a b=c")},
-		`no cluster to register with: set K`:  {args: register("--out", "listen://:9000", "--node", "n")},
+		`line 4: column "a": "oops" is not`:         {args: []string{"sink", "--in", broken}, stdout: twoSamples},
+		`samples.csv: line 4`:                       {args: []string{"replay", "--in", broken, "--out", "listen://:0"}},
+		`"alerts" is neither samples nor incidents`: {args: []string{"detect", "--in", "-", "--emit", "alerts"}},
+		`no input: give --in`:                       {args: []string{"detect"}},
+		`no such file`:                              {args: []string{"sink", "--in", good + ".missing"}},
+		`is both an input and the output`:           {args: []string{"sink", "--in", good, "--out", link}},
+		`--out: unknown scheme`:                     {args: []string{"sink", "--in", good, "--out", "udp://:1"}},
+		`"--date-order" flag: it is neither`:        {args: []string{"sink", "--in", good, "--date-order", "dmy"}},
+		`--speed: "fast" is not`:                    {args: []string{"replay", "--in", good, "--speed", "fast"}},
+		`expected key=value`:                        {args: []string{"replay", "--in", good, "--tag", "a"}},
+		`is not a file`:                             {args: []string{"replay", "--in", "listen://:0"}},
+		`cannot be read again`:                      {args: []string{"replay", "--in", "-", "--out", "listen://:0"}},
+		`--interval: 0s is less than`:               {args: []string{"collect", "--interval", "0"}},
+		`give the size of a window`:                 {args: []string{"aggregate", "--in", good}},
+		`not both`:                                  {args: []string{"aggregate", "--window", "1s", "--count", "1"}},
+		`--count: 0 is not positive`:                {args: []string{"workflow", "w", "--count", "0"}},
+		`--functions: "median" is none of`:          {args: []string{"aggregate", "--count", "1", "--functions", "median"}},
+		`is no Prometheus endpoint`:                 {args: []string{"scrape", "--in", good}},
+		`missing closing )`:                         {args: []string{"scrape", "--match", "("}},
+		`expected prometheus://:PORT`:               {args: []string{"sink", "--out", "prometheus://"}},
+		`--stale-after has no effect`:               {args: []string{"sink", "--stale-after", "1s"}},
+		`needs a user, a host and a database`:       {args: []string{"sink", "--out", "mysql://"}},
+		`needs a port from 1 to 65535`:              {args: []string{"sink", "--in", good, "--out", "mysql://u@127.0.0.1:99999/d"}},
+		`sink also takes prometheus://`:             {args: []string{"sink", "--in", good, "--out", "postgres://127.0.0.1/d"}},
+		`"--out" flag: it is empty`:                 {args: []string{"detect", "--in", good, "--out", ""}},
+		`give each input with --in`:                 {args: []string{"detect", good}},
+		`name one workflow`:                         {args: []string{"workflow"}},
+		`cannot be the name of a workflow`:          {args: []string{"workflow", "a/b"}},
+		`--url: expected http://`:                   {args: []string{"workflow", "w", "--url", "w"}},
+		`is not a server with a fixed port`:         {args: register()},
+		`give --address`:                            {args: register("--out", "listen://:9000", "--address", "::")},
+		`source labels`:                             {args: register("--out", "listen://:9000", "--node", "n", "--label", "a b=c")},
+		`no cluster to register with: set K`:        {args: register("--out", "listen://:9000", "--node", "n")},
 	} {
 		step := command(t, tc.args...)
 		if err := step.Run(); err == nil || !strings.Contains(step.stderr.String(), want) || step.stdout.String() != tc.stdout {

@@ -197,7 +197,7 @@ func TestDoubtfulInputIsNamed(t *testing.T) {
 		{csv(quiet[:3]), "-o=table", "Nothing was judged", "no series got past its warm-up in 3 samples"},
 		{csv(quiet[:3]), "-o=json", "[]", "no series got past its warm-up"},
 		{csv(quiet), "--only=typo", "Nothing was judged", "--only"},
-		{csv(quiet[:50]), "-o=table", "No incidents", "most of the data was warm-up, and only its last"},
+		{csv(quiet), "--warm-up=144h", "No incidents", "most of the data was warm-up, and only its last"},
 		{csv(slices.Concat(quiet, rows("d")[:2])), "-o=table", "not judged", "host=d: no series got past"},
 		{csv(slices.Concat(quiet[5000:], quiet[:5000])), "-o=table", "", "time goes back at 1 of 10,081 samples"},
 		{csv([]string{quiet[2], quiet[1], quiet[0]}), "-o=table", "", "newest first"},

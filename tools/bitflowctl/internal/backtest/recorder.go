@@ -66,8 +66,8 @@ func (r *recorder) add(sample *stream.Sample, result anomaly.Result) {
 	latest := &r.recent[r.next]
 	r.next = (r.next + 1) % samplesBefore
 	latest.time, latest.header, latest.points = sample.Time, sample.Header, latest.points[:0]
-	for column, value := range sample.Values {
-		low, high := result.Expected(column)
+	for column := range sample.Values {
+		value, low, high := result.Judged(column)
 		latest.points = append(latest.points, chart.Point{Value: value, Low: low, High: high})
 	}
 	for _, rec := range r.running {

@@ -121,7 +121,7 @@ func (s *source) count(sample *stream.Sample, result anomaly.Result) {
 	}
 	s.last, s.samples, s.series = sample.Time, s.samples+1, max(s.series, len(sample.Values))
 	for column := 0; s.judgedFrom.IsZero() && column < len(sample.Values); column++ {
-		if low, _ := result.Expected(column); !math.IsNaN(low) || result.Incident != nil {
+		if _, low, _ := result.Judged(column); !math.IsNaN(low) || result.Incident != nil {
 			s.judgedFrom = sample.Time
 		}
 	}
