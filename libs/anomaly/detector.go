@@ -62,7 +62,7 @@ func (r Result) Judged(column int) (value, low, high float64) {
 	return value, low, high
 }
 
-func (d *detector) observe(key Key, sample *stream.Sample, tuning *Tuning, room *room) Result {
+func (d *detector) observe(key streamKey, sample *stream.Sample, tuning *Tuning, room *room) Result {
 	if d.at.samples%sweepEvery == 0 {
 		d.dropDead(room, false)
 	}
@@ -183,37 +183,4 @@ func (d *detector) add(m *model) {
 		d.byName = map[string]*model{}
 	}
 	d.models, d.byName[m.name] = append(d.models, m), m
-}
-
-// sweepEvery is how often dead series are looked for, and the fewest samples that one must have missed.
-const sweepEvery = 64
-
-// dropDead lets go of the series that have been away for longer than they were there, or for a week.
-// When others wait for room, a short absence is enough.
-func (d *detector) dropDead(room *room, crowded bool) {
-	d.catchUp()
-	isDead := func(m *model) bool {
-		patience := max(sweepEvery, min(m.age*m.stride, int64(d.at.memory())))
-		if crowded {
-			patience = min(patience, max(8, 4*m.stride))
-		}
-		return d.at.samples-m.seenAt > patience
-	}
-	if !slices.ContainsFunc(d.models, isDead) {
-		return
-	}
-	for _, m := range d.models {
-		if isDead(m) {
-			delete(d.byName, m.name)
-			room.used -= seriesSize(m.name)
-		} else if slices.ContainsFunc(m.relation.peers[:], func(peer *model) bool { return peer != nil && isDead(peer) }) {
-			m.setPeers([maxPeers]*model{})
-		}
-	}
-	d.models = slices.DeleteFunc(d.models, isDead)
-	for i := range d.columns {
-		if c := &d.columns[i]; c.model != nil && isDead(c.model) {
-			c.model = nil
-		}
-	}
 }

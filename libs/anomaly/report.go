@@ -54,7 +54,7 @@ func (m *model) isReported(at *moment) bool {
 }
 
 // report turns the excursions of the current sample into an incident.
-func (d *detector) report(key Key, sample *stream.Sample, nearest, unrest float64) Result {
+func (d *detector) report(key streamKey, sample *stream.Sample, nearest, unrest float64) Result {
 	at := &d.at
 	var out []*model
 	ratio, severity := min(max(nearest, unrest), 0.99), 0.0
@@ -88,9 +88,9 @@ func (d *detector) report(key Key, sample *stream.Sample, nearest, unrest float6
 	return result
 }
 
-func newReport(key Key, sample *stream.Sample, at *moment) *report {
+func newReport(key streamKey, sample *stream.Sample, at *moment) *report {
 	start := sample.Time.Truncate(time.Millisecond).UTC()
-	id := sha256.Sum256(fmt.Appendf(nil, "%d %q %d %d", key.Input, sample.Tags, sample.Time.UnixNano(), at.samples))
+	id := sha256.Sum256(fmt.Appendf(nil, "%d %q %d %d", key.input, sample.Tags, sample.Time.UnixNano(), at.samples))
 	return &report{id: hex.EncodeToString(id[:8]), start: start, tags: sample.Tags, began: at.samples, flaggedAt: at.samples}
 }
 

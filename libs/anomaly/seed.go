@@ -16,7 +16,7 @@ func (s *Streams) Seed(input int, source string, state []byte) error {
 			t.add(m.seed(&t.at.clock))
 		}
 	}
-	key := Key{input, source}
+	key := streamKey{input, source}
 	s.seeds[key] = t
 	s.room.used += t.size(key)
 	return nil
@@ -104,6 +104,10 @@ func (old *modelV1) seed(at *clock) *model {
 		m.habits.stillness, m.habits.rest = 1, m.value
 	} else {
 		m.habits.changes, m.habits.meanStep = int32(min(old.count, leastChanges)), bounded(old.roughness[1].mean)
+	}
+
+	if old.roughness[1].mean < reach/6 { // Its last value says more than its mean.
+		m.forecast.weights[0] = 0
 	}
 
 	samples := min(old.count, leastMemory)

@@ -34,13 +34,13 @@ func (s *Streams) UnmarshalBinary(state []byte) error {
 
 func (s *Streams) code(c *coder) {
 	c.counts(&s.arrivals, &s.sweptAt)
-	for _, streams := range []map[Key]*tracked{s.streams, s.seeds} {
-		keys := slices.SortedFunc(maps.Keys(streams), func(a, b Key) int {
-			return cmp.Or(cmp.Compare(a.Input, b.Input), cmp.Compare(a.Tags, b.Tags))
+	for _, streams := range []map[streamKey]*tracked{s.streams, s.seeds} {
+		keys := slices.SortedFunc(maps.Keys(streams), func(a, b streamKey) int {
+			return cmp.Or(cmp.Compare(a.input, b.input), cmp.Compare(a.tags, b.tags))
 		})
-		list(c, &keys, func(key *Key) {
-			upTo(c, &key.Input, math.MaxInt32)
-			if c.text(&key.Tags); c.reading {
+		list(c, &keys, func(key *streamKey) {
+			upTo(c, &key.input, math.MaxInt32)
+			if c.text(&key.tags); c.reading {
 				streams[*key] = new(tracked)
 			}
 			t := streams[*key]

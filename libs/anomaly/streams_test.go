@@ -63,6 +63,14 @@ func TestALimitHarmsOnlyTheNewcomers(t *testing.T) {
 	}
 }
 
+func TestSomeStreamsAreJudgedHoweverManyTakeTurns(t *testing.T) {
+	streams := limited(100 << 10)
+	flagged := interleave(streams, hosts(1000, spiking), 0, 151)
+	if held, _ := streams.Size(); held < 10 || len(flagged) != held {
+		t.Errorf("it holds %d streams, and has flagged %v", held, flagged)
+	}
+}
+
 func TestNamesThatHaveComeAndGoneMakeRoom(t *testing.T) {
 	for name, streams := range map[string]*anomaly.Streams{"with a limit": limited(1 << 20), "without one": newStreams()} {
 		for row := range 10_000 {
