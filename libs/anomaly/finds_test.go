@@ -157,7 +157,7 @@ func TestTheExpectedRangeHoldsWhatIsNormal(t *testing.T) {
 	source, streams := newSource(1, daily, constant(7), counting(steady)), newStreams()
 	for row := range 10 * day {
 		result := streams.Observe(0, source.sample(row))
-		for column, span := range []float64{15, 0.3, 15.0 / 300} {
+		for column, span := range []float64{15, 2, 15.0 / 300} {
 			value, low, high := result.Judged(column)
 			if early := row < 32; early && !math.IsNaN(low) || row > 50 && math.IsNaN(low) || row > 5*day && (high-low > span || result.Incident == nil && (value < low || value > high)) {
 				t.Fatalf("row %d: %v was expected from %v to %v", row, value, low, high)

@@ -106,10 +106,6 @@ func (old *modelV1) seed(at *clock) *model {
 		m.habits.changes, m.habits.meanStep = int32(min(old.count, leastChanges)), bounded(old.roughness[1].mean)
 	}
 
-	if old.roughness[1].mean < reach/6 { // Its last value says more than its mean.
-		m.forecast.weights[0] = 0
-	}
-
 	samples := min(old.count, leastMemory)
 	// The furthest of n values of noise is about ln n mean deviations out, or less.
 	spread := max(min(old.roughness[1].mean/math.Sqrt2, reach), reach/math.Log(float64(samples)+math.E)/2)
