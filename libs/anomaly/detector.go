@@ -26,7 +26,12 @@ type detector struct {
 	before    moment
 	related   []*model // those present that have peers
 	suspects  []*model // those present that are out of their range, or have been until now
+	// fetched is only written to. Go cannot prefetch, but a copy asks for all of a model at once, and not for one cache line after the other.
+	fetched *model
 }
+
+// cachedSeries is how many models stay in a core's own cache.
+const cachedSeries = 256
 
 type column struct {
 	name  string
@@ -98,6 +103,9 @@ func (d *detector) observe(key streamKey, sample *stream.Sample, tuning *Tuning,
 // see has each series compare its value with its own past, and then with its peers.
 func (d *detector) see(values []float64) (sum summary) {
 	d.related, d.suspects = d.related[:0], d.suspects[:0]
+	if d.fetched == nil && len(d.present) > cachedSeries {
+		d.fetched = new(model)
+	}
 	seen := func(m *model) {
 		if sum.add(m); m.verdict.ratio >= 1 || m.excursion.active {
 			d.suspects = append(d.suspects, m)
@@ -108,6 +116,9 @@ func (d *detector) see(values []float64) (sum summary) {
 			continue
 		}
 		m := d.columns[i].model
+		if d.fetched != nil {
+			*d.fetched = *m
+		}
 		if len(d.unlearned) > 0 {
 			m.learn(&d.before)
 		}

@@ -126,7 +126,7 @@ func (m *model) judgeView(i int8, at *moment) {
 			return
 		}
 		least = 0
-	case math.Abs(e.deviation) <= m.floor, i == plainView[byForecast] && m.isRebound():
+	case math.Abs(e.deviation) <= m.floor, i == plainView[byForecast] && m.isMisled():
 		return
 	case kind.span > 1: // One or two spikes are for the plain view to judge.
 		least = max(least, loneSpikes*float64(v.largest*kind.rate))

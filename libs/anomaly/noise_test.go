@@ -108,6 +108,7 @@ func TestNoiseRaisesNoMoreAlarmsThanPromised(t *testing.T) {
 		{1, 4, 30_000, 15 * time.Second, "normal"},
 		{5, 10, 5000, 5 * time.Minute, "normal"},
 		{44, 2, 4000, time.Minute, "normal"},
+		{500, 10, 130, time.Minute, "normal"},
 		{5000, 1, 100, time.Minute, "normal"},
 	} {
 		c.streams *= *noiseScale

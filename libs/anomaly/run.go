@@ -9,6 +9,8 @@ const (
 	clusterYouth  = 40
 	// runRarity is added to what a run must reach, as it shares the series' chance of a false alarm with the views.
 	runRarity = 1.5
+	// uselessShare is the part of the level's mean error above which a forecast has found no pattern.
+	uselessShare = 0.8
 )
 
 // run is the forecast's latest errors, for as long as they are extreme and on one side. Each alone may be a heavy tail's
@@ -18,17 +20,20 @@ type run struct {
 	length int64
 }
 
-// isRebound reports whether the forecast is off only because it has followed a spike the other way.
-func (m *model) isRebound() bool {
-	deviation := m.expectations[byForecast].deviation
-	return deviation*m.shock < 0 && math.Abs(deviation) < 1.5*math.Abs(m.shock) && math.Abs(deviation) > 1.5*math.Abs(m.expectations[byLevel].deviation)
+// isMisled reports whether the forecast is off through its own fault, while the value has stayed nearer to its level.
+// Either it has followed a spike the other way, or it never was any better than the level, and its weights are those of chance.
+func (m *model) isMisled() bool {
+	level, forecast := &m.expectations[byLevel], &m.expectations[byForecast]
+	size := math.Abs(forecast.deviation)
+	rebounds := forecast.deviation*m.shock < 0 && size < 1.5*math.Abs(m.shock)
+	return size > 1.5*math.Abs(level.deviation) && (rebounds || forecast.mean > uselessShare*level.mean)
 }
 
 // isNews reports whether the forecast's error says something that the errors before it have not.
 func (m *model) isNews(least float64) bool {
 	level, forecast := &m.expectations[byLevel], &m.expectations[byForecast]
 	switch {
-	case m.isRebound():
+	case m.isMisled():
 		return false
 	case m.habits.isStill(): // It is not for resting at its level that such a series is to blame.
 		return math.Abs(level.deviation) > level.unit && !m.habits.isAtRest(m.value)
