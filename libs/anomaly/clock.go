@@ -80,7 +80,8 @@ type moment struct {
 	// sourceRarity is -ln of the chance of a false alarm that the source may have at one sample.
 	// The others are the same for one of its series that moves, and for one that is still.
 	sourceRarity, movingRarity, stillRarity float64
-	// boldness is the rarity that the user would give up, and that noise does not allow. It comes off the margins for real series.
+	// boldness is half the rarity that the user would give up, and that noise does not allow. It comes off the margins for real
+	// series. With all of it, heavy tails and random walks would raise more alarms than any level may.
 	boldness float64
 }
 
@@ -89,7 +90,7 @@ type moment struct {
 func (at *moment) setRarities(s sensitivity, series int) {
 	wanted := s.rarity(at.interval)
 	at.sourceRarity = max(wanted, -math.Log(mostPerSample))
-	at.boldness = at.sourceRarity - wanted
+	at.boldness = (at.sourceRarity - wanted) / 2
 	at.movingRarity = at.sourceRarity + math.Log(float64(max(1, at.moving)))
 	at.stillRarity = at.sourceRarity + math.Log(float64(max(1, series)))
 }

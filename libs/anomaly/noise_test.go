@@ -89,11 +89,11 @@ func (c noiseCase) promised() float64 {
 
 // tolerated is the count that is exceeded once in a thousand runs, if the rate is just as promised.
 func tolerated(promised float64) (count int) {
-	for chance, below := math.Exp(-promised), 0.0; ; count++ {
-		if below += chance; below > 0.999 {
+	for logChance, below := -promised, 0.0; ; count++ {
+		if below += math.Exp(logChance); below > 0.999 {
 			return count
 		}
-		chance *= promised / float64(count+1)
+		logChance += math.Log(promised / float64(count+1))
 	}
 }
 
