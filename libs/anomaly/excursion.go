@@ -92,6 +92,9 @@ func (x *excursion) track(m *model) {
 	kind := &viewKinds[x.view]
 	x.length++
 	x.worst = max(x.worst, m.verdict.highest)
+	if m.rule.sure { // The preset says that this is no far end of the usual.
+		x.worst = max(x.worst, clearRatio)
+	}
 	if e := &m.expectations[kind.basis]; e.known {
 		x.furthest = max(x.furthest, x.side.sign()*e.deviation)
 		x.pressure = min(1.25, x.pressure+(x.side.sign()*float64(e.inputs[kind.shape])/x.bound-x.pressure)/float64(kind.span))

@@ -107,3 +107,16 @@ func TestTheNodePresetKnowsWhatMattersOnAMachine(t *testing.T) {
 		}
 	}
 }
+
+func TestThePresetLearnsNothingFromALoadThatIsJustLargeEnough(t *testing.T) {
+	source := newSource(1, func(row int, noise float64) float64 {
+		if row%100 >= 80 {
+			return 0.4 + noise/50
+		}
+		return 0.02 + noise/500
+	})
+	source.header, source.interval = headerOf("node_cpu_seconds_total{mode=user}"), time.Second
+	if _, incidents := source.run(t, newStreams("--preset=node"), 0, 400); len(incidents) != 4 {
+		t.Errorf("four loads gave %d incidents", len(incidents))
+	}
+}
