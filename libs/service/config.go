@@ -13,8 +13,8 @@ import (
 	"go.uber.org/zap/zapcore"
 	"k8s.io/apimachinery/pkg/util/rand"
 
-	"bitflow.com/bitflow/libs/installation"
-	"bitflow.com/bitflow/libs/settings"
+	"bitflow.com/bitflow/libs/analysis/installation"
+	"bitflow.com/bitflow/libs/analysis/settings"
 )
 
 // Config is what flags and variables say. Every service takes all of them, so that one set

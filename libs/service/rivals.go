@@ -6,7 +6,7 @@ import (
 	coordinationv1 "k8s.io/api/coordination/v1"
 	"k8s.io/utils/ptr"
 
-	"bitflow.com/bitflow/libs/names"
+	"bitflow.com/bitflow/libs/analysis/names"
 )
 
 // Rivals is the namespaces that another installation has claimed.

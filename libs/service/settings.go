@@ -11,7 +11,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"bitflow.com/bitflow/libs/settings"
+	"bitflow.com/bitflow/libs/analysis/settings"
 )
 
 var settingsInfo = Metrics.NewGaugeVec(prometheus.GaugeOpts{

@@ -15,7 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"bitflow.com/bitflow/deploy"
-	"bitflow.com/bitflow/libs/settings"
+	"bitflow.com/bitflow/libs/analysis/settings"
 )
 
 const everything = `

@@ -18,9 +18,9 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"bitflow.com/bitflow/libs/analysis/names"
 	serverless "bitflow.com/bitflow/libs/api/serverless/v1alpha1"
 	"bitflow.com/bitflow/libs/codestore"
-	"bitflow.com/bitflow/libs/names"
 	"bitflow.com/bitflow/libs/workflow/trigger"
 	"bitflow.com/bitflow/tests/rig"
 	"bitflow.com/bitflow/tools/localcluster"

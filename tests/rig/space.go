@@ -17,8 +17,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
+	"bitflow.com/bitflow/libs/analysis/placement"
 	apiv1 "bitflow.com/bitflow/libs/api/v1"
-	"bitflow.com/bitflow/libs/placement"
 	"bitflow.com/bitflow/tools/localcluster"
 )
 

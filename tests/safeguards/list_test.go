@@ -14,7 +14,7 @@ const (
 var safeguards = []safeguard{
 	// At most one pod per assignment.
 	{
-		"names that follow from the assignment", pods, "libs/render/pod.go",
+		"names that follow from the assignment", pods, "libs/analysis/render/pod.go",
 		"Name:            assignment.GetPod(),", `GenerateName: assignment.GetPod() + "-",`,
 		"operator", "TestLateWatchesAndRepeatedWrites",
 	},
@@ -29,14 +29,14 @@ var safeguards = []safeguard{
 		"operator", "TestADeletionThatArrivesLate",
 	},
 	{
-		"cutting long names", matcher, "libs/names/names.go",
+		"cutting long names", matcher, "libs/analysis/names/names.go",
 		"if len(name) <= length {\n\t\treturn name\n\t}\n\tsum", "if length > 0 {\n\t\treturn name\n\t}\n\tsum",
 		"operator", "TestLongNames",
 	},
 
 	// Unknown is not empty.
 	{
-		"applying a snapshot only when it is complete", pods, "libs/assignments/mirror.go",
+		"applying a snapshot only when it is complete", pods, "libs/analysis/assignments/mirror.go",
 		"!chunk.GetComplete() {", "false {",
 		"operator", "TestAMatcherThatIsAwayOrCutOff",
 	},
@@ -56,12 +56,12 @@ var safeguards = []safeguard{
 		"operator", "TestAPodManagerWithOldSettings",
 	},
 	{
-		"taking a bad extra.env for unknown", pods, "libs/render/fingerprint.go",
+		"taking a bad extra.env for unknown", pods, "libs/analysis/render/fingerprint.go",
 		" && r.envKnown:", ":",
 		"operator", "TestBadSettingsAreReported",
 	},
 	{
-		"deriving outputs that are not stored", matcher, "libs/match/source.go",
+		"deriving outputs that are not stored", matcher, "libs/analysis/match/source.go",
 		"if src.derived.reach == 0 {", "if true {",
 		"operator", "TestAnOutputThatIsDeletedOrEdited",
 	},
@@ -88,12 +88,12 @@ var safeguards = []safeguard{
 
 	// No service's restart restarts a pod.
 	{
-		"sorting maps for the fingerprint", pods, "libs/render/pod.go",
+		"sorting maps for the fingerprint", pods, "libs/analysis/render/pod.go",
 		"list := slices.Sorted(maps.Keys(entries))", "list := slices.Collect(maps.Keys(entries))",
 		"operator", "TestRestartingEveryService",
 	},
 	{
-		"leaving a source's labels out of the fingerprint", pods, "libs/render/fingerprint.go",
+		"leaving a source's labels out of the fingerprint", pods, "libs/analysis/render/fingerprint.go",
 		"if r.mentionsLabels {", "if true {",
 		"operator", "TestHarmlessEdits",
 	},
@@ -103,24 +103,24 @@ var safeguards = []safeguard{
 		"operator", "TestAStandbyTakesOverFromAFrozenLeader",
 	},
 	{
-		"lingering", pods, "libs/rollout/judge.go",
+		"lingering", pods, "libs/analysis/rollout/judge.go",
 		"case now.Before(end):", "case false:",
 		"operator", "TestALingeringChain",
 	},
 
 	// One bad object harms only itself.
 	{
-		"leaving an invalid step's pods alone", pods, "libs/rollout/judge.go",
+		"leaving an invalid step's pods alone", pods, "libs/analysis/rollout/judge.go",
 		"case step.Spec.Held():", "case false:",
 		"operator", "TestAnEditThatMakesSomethingInvalid",
 	},
 	{
-		"keeping the consumers of an invalid step", matcher, "libs/match/source.go",
+		"keeping the consumers of an invalid step", matcher, "libs/analysis/match/source.go",
 		"return st.spec.Held() || st.spec.Linger > 0", "return st.spec.Linger > 0",
 		"operator", "TestAnEditThatMakesSomethingInvalid",
 	},
 	{
-		"refusing endless exponents", matcher, "libs/settings/values.go",
+		"refusing endless exponents", matcher, "libs/analysis/settings/values.go",
 		"!longExponent.MatchString(value)", "longExponent != nil",
 		"operator", "TestABadObjectHarmsOnlyItself",
 	},
@@ -135,24 +135,24 @@ var safeguards = []safeguard{
 		"operator", "TestATemplateThatFitsNowhere",
 	},
 	{
-		"escaping for the kubelet", pods, "libs/render/inject.go",
+		"escaping for the kubelet", pods, "libs/analysis/render/inject.go",
 		`return strings.ReplaceAll(value, "$", "$$")`, "return value",
 		"executing", "TestWithRealProcesses/text",
 	},
 	{
-		"quoting for a shell", pods, "libs/render/inject.go",
+		"quoting for a shell", pods, "libs/analysis/render/inject.go",
 		"if i == script {", "if i == script && false {",
 		"operator", "TestAValueThatAShellCouldActOn",
 	},
 
 	// Rollouts.
 	{
-		"maxUnavailable", pods, "libs/rollout/pace.go",
+		"maxUnavailable", pods, "libs/analysis/rollout/pace.go",
 		"allowance--", "",
 		"operator", "TestARolloutKeepsItsPace",
 	},
 	{
-		"minReadySeconds", pods, "libs/rollout/judge.go",
+		"minReadySeconds", pods, "libs/analysis/rollout/judge.go",
 		"proven := pod.ReadySince.Add(step.Spec.MinReady)", "proven := pod.ReadySince",
 		"executing", "TestWithRealProcesses/a_rollout",
 	},
@@ -191,12 +191,12 @@ var safeguards = []safeguard{
 
 	// Every state settles.
 	{
-		"the rule against recursion", matcher, "libs/match/step.go",
+		"the rule against recursion", matcher, "libs/analysis/match/step.go",
 		"!d.Passed(st.spec.Name) && ", "",
 		"operator", "TestCyclesSettle/a_step_named",
 	},
 	{
-		"ordering all-to-one steps", matcher, "libs/match/step.go",
+		"ordering all-to-one steps", matcher, "libs/analysis/match/step.go",
 		"seen.merge.rank >= st.rank", "false",
 		"operator", "TestCyclesSettle/the_same",
 	},
@@ -216,7 +216,7 @@ var safeguards = []safeguard{
 		"operator", "TestAPodThatStaysUnschedulable",
 	},
 	{
-		"writing only what has changed", outputs, "libs/rollout/outputs.go",
+		"writing only what has changed", outputs, "libs/analysis/rollout/outputs.go",
 		"!equality.Semantic.DeepEqual(desired, stored)", "!equality.Semantic.DeepEqual(desired, nil)",
 		"operator", "TestRestartingEveryService",
 	},

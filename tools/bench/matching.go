@@ -9,10 +9,10 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
+	"bitflow.com/bitflow/libs/analysis/match"
+	"bitflow.com/bitflow/libs/analysis/spec"
 	apiv1 "bitflow.com/bitflow/libs/api/v1"
 	"bitflow.com/bitflow/libs/fixture"
-	"bitflow.com/bitflow/libs/match"
-	"bitflow.com/bitflow/libs/spec"
 )
 
 const (

@@ -18,10 +18,10 @@ import (
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/tools/clientcmd"
 
+	"bitflow.com/bitflow/libs/analysis/lineage"
+	"bitflow.com/bitflow/libs/analysis/names"
 	serverless "bitflow.com/bitflow/libs/api/serverless/v1alpha1"
 	apiv1 "bitflow.com/bitflow/libs/api/v1"
-	"bitflow.com/bitflow/libs/lineage"
-	"bitflow.com/bitflow/libs/names"
 )
 
 const (

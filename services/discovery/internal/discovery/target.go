@@ -11,12 +11,12 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"bitflow.com/bitflow/libs/analysis/lineage"
+	"bitflow.com/bitflow/libs/analysis/names"
+	"bitflow.com/bitflow/libs/analysis/settings"
+	"bitflow.com/bitflow/libs/analysis/spec"
 	apiv1 "bitflow.com/bitflow/libs/api/v1"
-	"bitflow.com/bitflow/libs/lineage"
 	"bitflow.com/bitflow/libs/loopback"
-	"bitflow.com/bitflow/libs/names"
-	"bitflow.com/bitflow/libs/settings"
-	"bitflow.com/bitflow/libs/spec"
 )
 
 const podKind, serviceKind = "Pod", "Service"

@@ -14,10 +14,10 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"bitflow.com/bitflow/libs/analysis/match"
+	"bitflow.com/bitflow/libs/analysis/spec"
 	apiv1 "bitflow.com/bitflow/libs/api/v1"
-	"bitflow.com/bitflow/libs/match"
 	"bitflow.com/bitflow/libs/service"
-	"bitflow.com/bitflow/libs/spec"
 	"bitflow.com/bitflow/libs/worklist"
 	pb "bitflow.com/bitflow/proto/bitflow/v1"
 )

@@ -16,10 +16,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"bitflow.com/bitflow/libs/analysis/match"
+	"bitflow.com/bitflow/libs/analysis/spec"
 	apiv1 "bitflow.com/bitflow/libs/api/v1"
-	"bitflow.com/bitflow/libs/match"
 	"bitflow.com/bitflow/libs/service"
-	"bitflow.com/bitflow/libs/spec"
 	pb "bitflow.com/bitflow/proto/bitflow/v1"
 )
 

@@ -10,10 +10,10 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
+	"bitflow.com/bitflow/libs/analysis/match"
+	"bitflow.com/bitflow/libs/analysis/spec"
 	apiv1 "bitflow.com/bitflow/libs/api/v1"
-	"bitflow.com/bitflow/libs/match"
 	"bitflow.com/bitflow/libs/service"
-	"bitflow.com/bitflow/libs/spec"
 	pb "bitflow.com/bitflow/proto/bitflow/v1"
 )
 

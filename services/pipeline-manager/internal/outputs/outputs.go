@@ -10,10 +10,10 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 
+	"bitflow.com/bitflow/libs/analysis/assignments"
+	"bitflow.com/bitflow/libs/analysis/lineage"
+	"bitflow.com/bitflow/libs/analysis/podstate"
 	apiv1 "bitflow.com/bitflow/libs/api/v1"
-	"bitflow.com/bitflow/libs/assignments"
-	"bitflow.com/bitflow/libs/lineage"
-	"bitflow.com/bitflow/libs/podstate"
 	"bitflow.com/bitflow/libs/readback"
 	"bitflow.com/bitflow/libs/service"
 	"bitflow.com/bitflow/libs/worklist"

@@ -3,9 +3,9 @@ package room
 import (
 	"context"
 
-	"bitflow.com/bitflow/libs/budget"
-	"bitflow.com/bitflow/libs/placement"
-	"bitflow.com/bitflow/libs/podstate"
+	"bitflow.com/bitflow/libs/analysis/budget"
+	"bitflow.com/bitflow/libs/analysis/placement"
+	"bitflow.com/bitflow/libs/analysis/podstate"
 	pb "bitflow.com/bitflow/proto/bitflow/v1"
 )
 

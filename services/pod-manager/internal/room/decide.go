@@ -8,9 +8,9 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"bitflow.com/bitflow/libs/budget"
-	"bitflow.com/bitflow/libs/podstate"
-	"bitflow.com/bitflow/libs/settings"
+	"bitflow.com/bitflow/libs/analysis/budget"
+	"bitflow.com/bitflow/libs/analysis/podstate"
+	"bitflow.com/bitflow/libs/analysis/settings"
 	pb "bitflow.com/bitflow/proto/bitflow/v1"
 )
 

@@ -10,9 +10,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"bitflow.com/bitflow/libs/budget"
-	"bitflow.com/bitflow/libs/podstate"
-	"bitflow.com/bitflow/libs/settings"
+	"bitflow.com/bitflow/libs/analysis/budget"
+	"bitflow.com/bitflow/libs/analysis/podstate"
+	"bitflow.com/bitflow/libs/analysis/settings"
 	pb "bitflow.com/bitflow/proto/bitflow/v1"
 )
 

@@ -3,7 +3,7 @@ package room
 import (
 	"github.com/prometheus/client_golang/prometheus"
 
-	"bitflow.com/bitflow/libs/budget"
+	"bitflow.com/bitflow/libs/analysis/budget"
 	"bitflow.com/bitflow/libs/service"
 )
 

@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"bitflow.com/bitflow/libs/podstate"
+	"bitflow.com/bitflow/libs/analysis/podstate"
 	"bitflow.com/bitflow/libs/service"
 	pb "bitflow.com/bitflow/proto/bitflow/v1"
 )

@@ -7,8 +7,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"bitflow.com/bitflow/libs/budget"
-	"bitflow.com/bitflow/libs/placement"
+	"bitflow.com/bitflow/libs/analysis/budget"
+	"bitflow.com/bitflow/libs/analysis/placement"
 	pb "bitflow.com/bitflow/proto/bitflow/v1"
 )
 

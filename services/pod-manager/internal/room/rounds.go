@@ -10,10 +10,10 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"bitflow.com/bitflow/libs/budget"
-	"bitflow.com/bitflow/libs/podstate"
+	"bitflow.com/bitflow/libs/analysis/budget"
+	"bitflow.com/bitflow/libs/analysis/podstate"
+	"bitflow.com/bitflow/libs/analysis/settings"
 	"bitflow.com/bitflow/libs/service"
-	"bitflow.com/bitflow/libs/settings"
 	pb "bitflow.com/bitflow/proto/bitflow/v1"
 )
 

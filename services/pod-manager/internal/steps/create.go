@@ -14,10 +14,10 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 
-	"bitflow.com/bitflow/libs/budget"
-	"bitflow.com/bitflow/libs/placement"
-	"bitflow.com/bitflow/libs/podstate"
-	"bitflow.com/bitflow/libs/rollout"
+	"bitflow.com/bitflow/libs/analysis/budget"
+	"bitflow.com/bitflow/libs/analysis/placement"
+	"bitflow.com/bitflow/libs/analysis/podstate"
+	"bitflow.com/bitflow/libs/analysis/rollout"
 	"bitflow.com/bitflow/libs/service"
 	pb "bitflow.com/bitflow/proto/bitflow/v1"
 )

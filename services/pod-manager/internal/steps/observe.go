@@ -5,13 +5,13 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"bitflow.com/bitflow/libs/hint"
-	"bitflow.com/bitflow/libs/placement"
-	"bitflow.com/bitflow/libs/podstate"
-	"bitflow.com/bitflow/libs/render"
-	"bitflow.com/bitflow/libs/rollout"
-	"bitflow.com/bitflow/libs/settings"
-	"bitflow.com/bitflow/libs/spec"
+	"bitflow.com/bitflow/libs/analysis/hint"
+	"bitflow.com/bitflow/libs/analysis/placement"
+	"bitflow.com/bitflow/libs/analysis/podstate"
+	"bitflow.com/bitflow/libs/analysis/render"
+	"bitflow.com/bitflow/libs/analysis/rollout"
+	"bitflow.com/bitflow/libs/analysis/settings"
+	"bitflow.com/bitflow/libs/analysis/spec"
 )
 
 const (

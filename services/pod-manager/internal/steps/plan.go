@@ -6,11 +6,11 @@ import (
 
 	"go.uber.org/zap"
 
+	"bitflow.com/bitflow/libs/analysis/placement"
+	"bitflow.com/bitflow/libs/analysis/rollout"
+	"bitflow.com/bitflow/libs/analysis/spec"
 	apiv1 "bitflow.com/bitflow/libs/api/v1"
-	"bitflow.com/bitflow/libs/placement"
-	"bitflow.com/bitflow/libs/rollout"
 	"bitflow.com/bitflow/libs/service"
-	"bitflow.com/bitflow/libs/spec"
 	pb "bitflow.com/bitflow/proto/bitflow/v1"
 	"bitflow.com/bitflow/services/pod-manager/internal/room"
 )

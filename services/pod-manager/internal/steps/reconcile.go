@@ -7,7 +7,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
-	"bitflow.com/bitflow/libs/rollout"
+	"bitflow.com/bitflow/libs/analysis/rollout"
 	"bitflow.com/bitflow/libs/worklist"
 )
 

@@ -5,8 +5,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
-	"bitflow.com/bitflow/libs/render"
-	"bitflow.com/bitflow/libs/rollout"
+	"bitflow.com/bitflow/libs/analysis/render"
+	"bitflow.com/bitflow/libs/analysis/rollout"
 	pb "bitflow.com/bitflow/proto/bitflow/v1"
 )
 

@@ -3,8 +3,8 @@ package storage
 import (
 	"time"
 
-	"bitflow.com/bitflow/libs/podstate"
-	"bitflow.com/bitflow/libs/spec"
+	"bitflow.com/bitflow/libs/analysis/podstate"
+	"bitflow.com/bitflow/libs/analysis/spec"
 )
 
 // sight is what bears on one record.

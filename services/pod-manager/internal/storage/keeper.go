@@ -19,12 +19,12 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"bitflow.com/bitflow/libs/analysis/assignments"
+	"bitflow.com/bitflow/libs/analysis/podstate"
+	"bitflow.com/bitflow/libs/analysis/spec"
 	apiv1 "bitflow.com/bitflow/libs/api/v1"
-	"bitflow.com/bitflow/libs/assignments"
-	"bitflow.com/bitflow/libs/podstate"
 	"bitflow.com/bitflow/libs/readback"
 	"bitflow.com/bitflow/libs/service"
-	"bitflow.com/bitflow/libs/spec"
 	"bitflow.com/bitflow/libs/worklist"
 )
 

@@ -13,8 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"bitflow.com/bitflow/libs/names"
-	"bitflow.com/bitflow/libs/spec"
+	"bitflow.com/bitflow/libs/analysis/names"
+	"bitflow.com/bitflow/libs/analysis/spec"
 	pb "bitflow.com/bitflow/proto/bitflow/v1"
 )
 

@@ -14,8 +14,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"bitflow.com/bitflow/libs/assignments"
-	"bitflow.com/bitflow/libs/podstate"
+	"bitflow.com/bitflow/libs/analysis/assignments"
+	"bitflow.com/bitflow/libs/analysis/podstate"
 	"bitflow.com/bitflow/libs/service"
 	"bitflow.com/bitflow/libs/worklist"
 	pb "bitflow.com/bitflow/proto/bitflow/v1"

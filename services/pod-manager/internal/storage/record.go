@@ -11,11 +11,11 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"bitflow.com/bitflow/libs/analysis/lineage"
+	"bitflow.com/bitflow/libs/analysis/names"
+	"bitflow.com/bitflow/libs/analysis/spec"
 	apiv1 "bitflow.com/bitflow/libs/api/v1"
-	"bitflow.com/bitflow/libs/lineage"
-	"bitflow.com/bitflow/libs/names"
 	"bitflow.com/bitflow/libs/readback"
-	"bitflow.com/bitflow/libs/spec"
 	pb "bitflow.com/bitflow/proto/bitflow/v1"
 )
 

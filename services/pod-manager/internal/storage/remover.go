@@ -17,7 +17,7 @@ import (
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"bitflow.com/bitflow/libs/podstate"
+	"bitflow.com/bitflow/libs/analysis/podstate"
 	"bitflow.com/bitflow/libs/service"
 )
 

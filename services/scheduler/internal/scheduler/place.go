@@ -15,7 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"bitflow.com/bitflow/libs/placement"
+	"bitflow.com/bitflow/libs/analysis/placement"
 	"bitflow.com/bitflow/libs/service"
 	pb "bitflow.com/bitflow/proto/bitflow/v1"
 )

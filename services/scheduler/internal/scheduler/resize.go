@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"bitflow.com/bitflow/libs/budget"
+	"bitflow.com/bitflow/libs/analysis/budget"
 	pb "bitflow.com/bitflow/proto/bitflow/v1"
 )
 

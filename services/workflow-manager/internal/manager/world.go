@@ -15,9 +15,9 @@ import (
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 
+	"bitflow.com/bitflow/libs/analysis/names"
 	serverless "bitflow.com/bitflow/libs/api/serverless/v1alpha1"
 	"bitflow.com/bitflow/libs/codestore"
-	"bitflow.com/bitflow/libs/names"
 	"bitflow.com/bitflow/libs/service"
 	"bitflow.com/bitflow/libs/worklist"
 	"bitflow.com/bitflow/services/workflow-manager/internal/plan"

@@ -18,9 +18,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/ptr"
 
+	"bitflow.com/bitflow/libs/analysis/names"
 	serverless "bitflow.com/bitflow/libs/api/serverless/v1alpha1"
 	"bitflow.com/bitflow/libs/codestore"
-	"bitflow.com/bitflow/libs/names"
 	"bitflow.com/bitflow/libs/workflow"
 	"bitflow.com/bitflow/libs/workflow/trigger"
 )

@@ -9,7 +9,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"bitflow.com/bitflow/libs/names"
+	"bitflow.com/bitflow/libs/analysis/names"
 	"bitflow.com/bitflow/tools/bitflowctl/internal/exit"
 )
 

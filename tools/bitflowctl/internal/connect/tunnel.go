@@ -15,7 +15,7 @@ import (
 	"k8s.io/client-go/tools/portforward"
 	"k8s.io/client-go/transport/spdy"
 
-	"bitflow.com/bitflow/libs/podstate"
+	"bitflow.com/bitflow/libs/analysis/podstate"
 	"bitflow.com/bitflow/tools/bitflowctl/internal/exit"
 )
 

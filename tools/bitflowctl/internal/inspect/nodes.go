@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"bitflow.com/bitflow/libs/budget"
+	"bitflow.com/bitflow/libs/analysis/budget"
 	pb "bitflow.com/bitflow/proto/bitflow/v1"
 	"bitflow.com/bitflow/tools/bitflowctl/internal/show"
 )

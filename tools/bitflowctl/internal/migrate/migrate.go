@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"bitflow.com/bitflow/libs/analysis/lineage"
 	apiv1 "bitflow.com/bitflow/libs/api/v1"
-	"bitflow.com/bitflow/libs/lineage"
 	"bitflow.com/bitflow/tools/bitflowctl/internal/manifest"
 )
 

@@ -15,8 +15,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/yaml"
 
+	"bitflow.com/bitflow/libs/analysis/settings"
 	apiv1 "bitflow.com/bitflow/libs/api/v1"
-	"bitflow.com/bitflow/libs/settings"
 	"bitflow.com/bitflow/tools/bitflowctl/internal/plan"
 	"bitflow.com/bitflow/tools/shareddata"
 )

@@ -3,7 +3,7 @@ package migrate
 import (
 	"strings"
 
-	"bitflow.com/bitflow/libs/settings"
+	"bitflow.com/bitflow/libs/analysis/settings"
 	"bitflow.com/bitflow/tools/bitflowctl/internal/manifest"
 )
 

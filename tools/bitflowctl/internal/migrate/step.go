@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"bitflow.com/bitflow/libs/analysis/selector"
 	apiv1 "bitflow.com/bitflow/libs/api/v1"
-	"bitflow.com/bitflow/libs/selector"
 	"bitflow.com/bitflow/tools/bitflowctl/internal/manifest"
 )
 

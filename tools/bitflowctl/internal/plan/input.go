@@ -10,14 +10,14 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"bitflow.com/bitflow/libs/analysis/installation"
+	"bitflow.com/bitflow/libs/analysis/lineage"
+	"bitflow.com/bitflow/libs/analysis/placement"
+	"bitflow.com/bitflow/libs/analysis/podstate"
+	"bitflow.com/bitflow/libs/analysis/render"
+	"bitflow.com/bitflow/libs/analysis/settings"
+	"bitflow.com/bitflow/libs/analysis/spec"
 	apiv1 "bitflow.com/bitflow/libs/api/v1"
-	"bitflow.com/bitflow/libs/installation"
-	"bitflow.com/bitflow/libs/lineage"
-	"bitflow.com/bitflow/libs/placement"
-	"bitflow.com/bitflow/libs/podstate"
-	"bitflow.com/bitflow/libs/render"
-	"bitflow.com/bitflow/libs/settings"
-	"bitflow.com/bitflow/libs/spec"
 	"bitflow.com/bitflow/tools/bitflowctl/internal/manifest"
 )
 

@@ -9,13 +9,13 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"bitflow.com/bitflow/libs/analysis/budget"
+	"bitflow.com/bitflow/libs/analysis/placement"
+	"bitflow.com/bitflow/libs/analysis/podstate"
+	"bitflow.com/bitflow/libs/analysis/render"
+	"bitflow.com/bitflow/libs/analysis/rollout"
+	"bitflow.com/bitflow/libs/analysis/spec"
 	apiv1 "bitflow.com/bitflow/libs/api/v1"
-	"bitflow.com/bitflow/libs/budget"
-	"bitflow.com/bitflow/libs/placement"
-	"bitflow.com/bitflow/libs/podstate"
-	"bitflow.com/bitflow/libs/render"
-	"bitflow.com/bitflow/libs/rollout"
-	"bitflow.com/bitflow/libs/spec"
 )
 
 // Plan is what `plan -o json` prints.

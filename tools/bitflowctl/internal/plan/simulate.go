@@ -11,14 +11,14 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"bitflow.com/bitflow/libs/analysis/installation"
+	"bitflow.com/bitflow/libs/analysis/match"
+	"bitflow.com/bitflow/libs/analysis/placement"
+	"bitflow.com/bitflow/libs/analysis/podstate"
+	"bitflow.com/bitflow/libs/analysis/render"
+	"bitflow.com/bitflow/libs/analysis/rollout"
+	"bitflow.com/bitflow/libs/analysis/spec"
 	apiv1 "bitflow.com/bitflow/libs/api/v1"
-	"bitflow.com/bitflow/libs/installation"
-	"bitflow.com/bitflow/libs/match"
-	"bitflow.com/bitflow/libs/placement"
-	"bitflow.com/bitflow/libs/podstate"
-	"bitflow.com/bitflow/libs/render"
-	"bitflow.com/bitflow/libs/rollout"
-	"bitflow.com/bitflow/libs/spec"
 	pb "bitflow.com/bitflow/proto/bitflow/v1"
 )
 

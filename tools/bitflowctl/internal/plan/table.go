@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"bitflow.com/bitflow/libs/analysis/names"
 	apiv1 "bitflow.com/bitflow/libs/api/v1"
-	"bitflow.com/bitflow/libs/names"
 	"bitflow.com/bitflow/tools/bitflowctl/internal/show"
 )
 

@@ -13,8 +13,8 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"bitflow.com/bitflow/libs/analysis/spec"
 	serverless "bitflow.com/bitflow/libs/api/serverless/v1alpha1"
-	"bitflow.com/bitflow/libs/spec"
 	"bitflow.com/bitflow/libs/workflow"
 	"bitflow.com/bitflow/libs/workflow/runner"
 	"bitflow.com/bitflow/libs/workflow/trigger"
