@@ -55,7 +55,7 @@ test: build $(BIN)/bitflow-hook ## Run the unit and integration tests; RACE=1 ad
 # These hold what is most concurrent, and need no cluster.
 .PHONY: test-races
 test-races: ## Run the tests of the SDK, the endpoints and the functions' scheduler under the race detector
-	CGO_ENABLED=1 go test -race -vet off -count 1 -skip 'TestMemoryStaysFlat$(SKIP:%=|%)' ./libs/sdk/... ./libs/endpoint ./libs/function
+	CGO_ENABLED=1 go test -race -vet off -count 1 -skip 'TestMemoryStaysFlat$(SKIP:%=|%)' ./libs/sdk/... ./libs/endpoint ./libs/workflow/function
 
 .PHONY: e2e
 e2e: ## Run the end-to-end tests on a real kubelet (needs root)

@@ -16,7 +16,7 @@ import (
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
 
-	"bitflow.com/bitflow/libs/function"
+	"bitflow.com/bitflow/libs/workflow/function"
 	"bitflow.com/bitflow/libs/workflow/trigger"
 	"bitflow.com/bitflow/services/workflow-runtime/internal/pod"
 )

@@ -13,7 +13,7 @@ import (
 
 	"bitflow.com/bitflow/libs/analysis/names"
 	serverless "bitflow.com/bitflow/libs/api/serverless/v1alpha1"
-	"bitflow.com/bitflow/libs/codestore"
+	"bitflow.com/bitflow/libs/workflow/codestore"
 	"bitflow.com/bitflow/tests/rig"
 )
 

@@ -10,8 +10,8 @@ import (
 	"net/http"
 	"time"
 
-	"bitflow.com/bitflow/libs/function"
 	"bitflow.com/bitflow/libs/workflow"
+	"bitflow.com/bitflow/libs/workflow/function"
 	"bitflow.com/bitflow/libs/workflow/trigger"
 )
 

@@ -17,8 +17,8 @@ import (
 
 	"bitflow.com/bitflow/libs/analysis/names"
 	serverless "bitflow.com/bitflow/libs/api/serverless/v1alpha1"
-	"bitflow.com/bitflow/libs/codestore"
 	"bitflow.com/bitflow/libs/service"
+	"bitflow.com/bitflow/libs/workflow/codestore"
 	"bitflow.com/bitflow/libs/worklist"
 	"bitflow.com/bitflow/services/workflow-manager/internal/plan"
 )

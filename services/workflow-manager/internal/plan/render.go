@@ -20,8 +20,8 @@ import (
 
 	"bitflow.com/bitflow/libs/analysis/names"
 	serverless "bitflow.com/bitflow/libs/api/serverless/v1alpha1"
-	"bitflow.com/bitflow/libs/codestore"
 	"bitflow.com/bitflow/libs/workflow"
+	"bitflow.com/bitflow/libs/workflow/codestore"
 	"bitflow.com/bitflow/libs/workflow/trigger"
 )
 

@@ -70,7 +70,7 @@ spec:
 			t.Parallel()
 			s := serveReady(t, manifest, map[string]string{
 				"echo.py":               "def handler(p): return p",
-				"misbehave" + extension: readFile(t, filepath.Join(testbin.Root(), "libs", "function", "testdata", "misbehave"+extension)),
+				"misbehave" + extension: readFile(t, filepath.Join(testbin.Root(), "libs", "workflow", "function", "testdata", "misbehave"+extension)),
 				"broken" + extension:    test.broken,
 			})
 			const culprit = `flow "second": function "misbehave": `

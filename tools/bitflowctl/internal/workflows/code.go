@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	serverless "bitflow.com/bitflow/libs/api/serverless/v1alpha1"
-	"bitflow.com/bitflow/libs/codestore"
+	"bitflow.com/bitflow/libs/workflow/codestore"
 	"bitflow.com/bitflow/tools/bitflowctl/internal/exit"
 )
 

@@ -14,7 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	serverless "bitflow.com/bitflow/libs/api/serverless/v1alpha1"
-	"bitflow.com/bitflow/libs/codestore"
+	"bitflow.com/bitflow/libs/workflow/codestore"
 	"bitflow.com/bitflow/tools/bitflowctl/internal/exit"
 	"bitflow.com/bitflow/tools/bitflowctl/internal/show"
 )

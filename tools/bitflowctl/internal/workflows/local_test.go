@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"bitflow.com/bitflow/libs/codestore"
+	"bitflow.com/bitflow/libs/workflow/codestore"
 	"bitflow.com/bitflow/tools/bitflowctl/internal/exit"
 )
 
