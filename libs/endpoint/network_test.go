@@ -14,8 +14,8 @@ import (
 	"time"
 
 	"bitflow.com/bitflow/libs/endpoint"
-	"bitflow.com/bitflow/libs/fixture"
 	"bitflow.com/bitflow/libs/stream"
+	"bitflow.com/bitflow/tests/fixture"
 )
 
 // servers maps each kind of server output to its input. Both take an address.

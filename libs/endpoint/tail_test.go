@@ -13,8 +13,8 @@ import (
 	"testing"
 
 	"bitflow.com/bitflow/libs/endpoint"
-	"bitflow.com/bitflow/libs/fixture"
 	"bitflow.com/bitflow/libs/stream"
+	"bitflow.com/bitflow/tests/fixture"
 )
 
 func anySize(int) error { return nil }

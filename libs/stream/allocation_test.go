@@ -6,8 +6,8 @@ import (
 	"io"
 	"testing"
 
-	"bitflow.com/bitflow/libs/fixture"
 	"bitflow.com/bitflow/libs/stream"
+	"bitflow.com/bitflow/tests/fixture"
 )
 
 func TestRewritingAllocatesNothingPerSample(t *testing.T) {

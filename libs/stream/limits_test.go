@@ -10,8 +10,8 @@ import (
 	"testing"
 	"time"
 
-	"bitflow.com/bitflow/libs/fixture"
 	"bitflow.com/bitflow/libs/stream"
+	"bitflow.com/bitflow/tests/fixture"
 )
 
 func TestSamplesAtTheLimitsReadBackTheSame(t *testing.T) {

@@ -17,8 +17,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	apiv1 "bitflow.com/bitflow/libs/api/v1"
-	"bitflow.com/bitflow/libs/fixture"
 	"bitflow.com/bitflow/libs/stream"
+	"bitflow.com/bitflow/tests/fixture"
 	"bitflow.com/bitflow/tests/rig"
 )
 

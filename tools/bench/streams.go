@@ -12,8 +12,8 @@ import (
 	"testing"
 	"time"
 
-	"bitflow.com/bitflow/libs/fixture"
 	"bitflow.com/bitflow/libs/stream"
+	"bitflow.com/bitflow/tests/fixture"
 )
 
 const samples = 20000

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"bitflow.com/bitflow/libs/fixture"
+	"bitflow.com/bitflow/tests/fixture"
 )
 
 // inTurns returns three samples of each host, all in one minute.

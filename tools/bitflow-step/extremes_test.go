@@ -13,9 +13,9 @@ import (
 	"testing"
 	"time"
 
-	"bitflow.com/bitflow/libs/fixture"
 	"bitflow.com/bitflow/libs/incident"
 	"bitflow.com/bitflow/libs/stream"
+	"bitflow.com/bitflow/tests/fixture"
 	"bitflow.com/bitflow/tools/localcluster/servers"
 )
 

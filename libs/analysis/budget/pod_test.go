@@ -11,8 +11,8 @@ import (
 
 	"bitflow.com/bitflow/libs/analysis/budget"
 	"bitflow.com/bitflow/libs/analysis/settings"
-	"bitflow.com/bitflow/libs/fixture"
 	pb "bitflow.com/bitflow/proto/bitflow/v1"
+	"bitflow.com/bitflow/tests/fixture"
 )
 
 // list reads "cpu/memory", either of which may be left out.

@@ -9,8 +9,8 @@ import (
 
 	"bitflow.com/bitflow/libs/analysis/lineage"
 	apiv1 "bitflow.com/bitflow/libs/api/v1"
-	"bitflow.com/bitflow/libs/fixture"
 	pb "bitflow.com/bitflow/proto/bitflow/v1"
+	"bitflow.com/bitflow/tests/fixture"
 )
 
 var outputURLs = map[string]struct{ template, address, want string }{

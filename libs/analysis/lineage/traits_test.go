@@ -11,7 +11,7 @@ import (
 	"bitflow.com/bitflow/libs/analysis/lineage"
 	"bitflow.com/bitflow/libs/analysis/names"
 	apiv1 "bitflow.com/bitflow/libs/api/v1"
-	"bitflow.com/bitflow/libs/fixture"
+	"bitflow.com/bitflow/tests/fixture"
 )
 
 func TestAnOutputHasSharedLabelsThenItsOwnThenOurs(t *testing.T) {

@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	apiv1 "bitflow.com/bitflow/libs/api/v1"
-	"bitflow.com/bitflow/libs/fixture"
+	"bitflow.com/bitflow/tests/fixture"
 )
 
 func TestTheDigestChangesExactlyWhenTheSourceListDoes(t *testing.T) {

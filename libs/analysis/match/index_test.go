@@ -12,8 +12,8 @@ import (
 	"bitflow.com/bitflow/libs/analysis/names"
 	"bitflow.com/bitflow/libs/analysis/spec"
 	apiv1 "bitflow.com/bitflow/libs/api/v1"
-	"bitflow.com/bitflow/libs/fixture"
 	pb "bitflow.com/bitflow/proto/bitflow/v1"
+	"bitflow.com/bitflow/tests/fixture"
 )
 
 type (

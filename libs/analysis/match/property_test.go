@@ -16,8 +16,8 @@ import (
 	"bitflow.com/bitflow/libs/analysis/names"
 	"bitflow.com/bitflow/libs/analysis/spec"
 	apiv1 "bitflow.com/bitflow/libs/api/v1"
-	"bitflow.com/bitflow/libs/fixture"
 	pb "bitflow.com/bitflow/proto/bitflow/v1"
+	"bitflow.com/bitflow/tests/fixture"
 )
 
 // A failure prints the seed that repeats it with -rapid.seed. -rapid.checks makes the run longer.

@@ -11,8 +11,8 @@ import (
 	"bitflow.com/bitflow/libs/analysis/match"
 	"bitflow.com/bitflow/libs/analysis/spec"
 	apiv1 "bitflow.com/bitflow/libs/api/v1"
-	"bitflow.com/bitflow/libs/fixture"
 	pb "bitflow.com/bitflow/proto/bitflow/v1"
+	"bitflow.com/bitflow/tests/fixture"
 )
 
 // world is a cluster's objects, and an index that is told of each edit.

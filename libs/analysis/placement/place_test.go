@@ -15,8 +15,8 @@ import (
 	"bitflow.com/bitflow/libs/analysis/budget"
 	"bitflow.com/bitflow/libs/analysis/placement"
 	"bitflow.com/bitflow/libs/analysis/settings"
-	"bitflow.com/bitflow/libs/fixture"
 	pb "bitflow.com/bitflow/proto/bitflow/v1"
+	"bitflow.com/bitflow/tests/fixture"
 )
 
 func node(name, cpu, memory string) *corev1.Node {

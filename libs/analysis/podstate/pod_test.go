@@ -13,7 +13,7 @@ import (
 	"bitflow.com/bitflow/libs/analysis/names"
 	"bitflow.com/bitflow/libs/analysis/podstate"
 	apiv1 "bitflow.com/bitflow/libs/api/v1"
-	"bitflow.com/bitflow/libs/fixture"
+	"bitflow.com/bitflow/tests/fixture"
 )
 
 func at(second int64) metav1.Time { return metav1.Unix(second, 0) }

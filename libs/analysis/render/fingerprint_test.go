@@ -10,7 +10,7 @@ import (
 	"bitflow.com/bitflow/libs/analysis/render"
 	"bitflow.com/bitflow/libs/analysis/spec"
 	apiv1 "bitflow.com/bitflow/libs/api/v1"
-	"bitflow.com/bitflow/libs/fixture"
+	"bitflow.com/bitflow/tests/fixture"
 )
 
 const richTemplate = `

@@ -8,7 +8,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	corev1 "k8s.io/api/core/v1"
 
-	"bitflow.com/bitflow/libs/fixture"
+	"bitflow.com/bitflow/tests/fixture"
 )
 
 const awkwardURL = "http://h/a$$b?x=$(TOKEN)&y={BITFLOW_ANALYSIS_STEP}$"

@@ -14,8 +14,8 @@ import (
 	"bitflow.com/bitflow/libs/analysis/render"
 	"bitflow.com/bitflow/libs/analysis/settings"
 	apiv1 "bitflow.com/bitflow/libs/api/v1"
-	"bitflow.com/bitflow/libs/fixture"
 	pb "bitflow.com/bitflow/proto/bitflow/v1"
+	"bitflow.com/bitflow/tests/fixture"
 )
 
 // inputs is all that a pod is made from.

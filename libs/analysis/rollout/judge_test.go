@@ -13,8 +13,8 @@ import (
 	"bitflow.com/bitflow/libs/analysis/render"
 	"bitflow.com/bitflow/libs/analysis/rollout"
 	"bitflow.com/bitflow/libs/analysis/settings"
-	"bitflow.com/bitflow/libs/fixture"
 	pb "bitflow.com/bitflow/proto/bitflow/v1"
+	"bitflow.com/bitflow/tests/fixture"
 )
 
 var now = time.Unix(1_000_000, 0)

@@ -13,7 +13,7 @@ import (
 	"bitflow.com/bitflow/deploy"
 	"bitflow.com/bitflow/libs/analysis/spec"
 	apiv1 "bitflow.com/bitflow/libs/api/v1"
-	"bitflow.com/bitflow/libs/fixture"
+	"bitflow.com/bitflow/tests/fixture"
 )
 
 func stepWith(edit func(s *apiv1.StepSpec, size int)) func(int) string {

@@ -9,7 +9,7 @@ import (
 	"bitflow.com/bitflow/libs/analysis/lineage"
 	"bitflow.com/bitflow/libs/analysis/spec"
 	apiv1 "bitflow.com/bitflow/libs/api/v1"
-	"bitflow.com/bitflow/libs/fixture"
+	"bitflow.com/bitflow/tests/fixture"
 )
 
 func TestSourceProblems(t *testing.T) {

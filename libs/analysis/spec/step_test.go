@@ -14,7 +14,7 @@ import (
 
 	"bitflow.com/bitflow/libs/analysis/spec"
 	apiv1 "bitflow.com/bitflow/libs/api/v1"
-	"bitflow.com/bitflow/libs/fixture"
+	"bitflow.com/bitflow/tests/fixture"
 )
 
 // readStep reads a spec in YAML, which gets a template unless it has one.

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"bitflow.com/bitflow/libs/fixture"
 	"bitflow.com/bitflow/libs/stream"
+	"bitflow.com/bitflow/tests/fixture"
 	"bitflow.com/bitflow/tools/bitflow-step/internal/aggregate"
 )
 
