@@ -8,7 +8,7 @@ import (
 
 	"go.uber.org/zap"
 
-	"bitflow.com/bitflow/libs/checkpoint"
+	"bitflow.com/bitflow/libs/sdk/internal/checkpoint"
 	"bitflow.com/bitflow/libs/stream"
 	pb "bitflow.com/bitflow/proto/bitflow/v1"
 )

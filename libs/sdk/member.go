@@ -12,8 +12,8 @@ import (
 
 	"go.uber.org/zap"
 
-	"bitflow.com/bitflow/libs/checkpoint"
 	"bitflow.com/bitflow/libs/endpoint"
+	"bitflow.com/bitflow/libs/sdk/internal/checkpoint"
 	"bitflow.com/bitflow/libs/sdk/internal/relay"
 	"bitflow.com/bitflow/libs/stream"
 	pb "bitflow.com/bitflow/proto/bitflow/v1"

@@ -8,7 +8,7 @@ import (
 
 	"go.uber.org/zap"
 
-	"bitflow.com/bitflow/libs/checkpoint"
+	"bitflow.com/bitflow/libs/sdk/internal/checkpoint"
 	pb "bitflow.com/bitflow/proto/bitflow/v1"
 )
 

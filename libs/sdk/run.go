@@ -10,8 +10,8 @@ import (
 	"go.uber.org/zap"
 	"golang.org/x/time/rate"
 
-	"bitflow.com/bitflow/libs/checkpoint"
 	"bitflow.com/bitflow/libs/endpoint"
+	"bitflow.com/bitflow/libs/sdk/internal/checkpoint"
 	"bitflow.com/bitflow/libs/sdk/internal/relay"
 	pb "bitflow.com/bitflow/proto/bitflow/v1"
 )

@@ -10,8 +10,8 @@ import (
 
 	"go.uber.org/zap"
 
-	"bitflow.com/bitflow/libs/checkpoint"
 	"bitflow.com/bitflow/libs/endpoint"
+	"bitflow.com/bitflow/libs/sdk/internal/checkpoint"
 	"bitflow.com/bitflow/libs/stream"
 )
 
