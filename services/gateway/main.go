@@ -4,7 +4,7 @@ package main
 import (
 	"flag"
 
-	"bitflow.com/bitflow/libs/service"
+	"bitflow.com/bitflow/libs/operator/service"
 	"bitflow.com/bitflow/services/gateway/internal/gateway"
 )
 

@@ -2,7 +2,7 @@
 package main
 
 import (
-	"bitflow.com/bitflow/libs/service"
+	"bitflow.com/bitflow/libs/operator/service"
 	"bitflow.com/bitflow/services/matcher/internal/matcher"
 )
 

@@ -6,7 +6,7 @@ import (
 	"log"
 	"os"
 
-	"bitflow.com/bitflow/libs/service"
+	"bitflow.com/bitflow/libs/operator/service"
 	"bitflow.com/bitflow/services/pod-manager/internal/steps"
 	"bitflow.com/bitflow/services/pod-manager/internal/storage"
 )

@@ -5,7 +5,7 @@ package main
 import (
 	"flag"
 
-	"bitflow.com/bitflow/libs/service"
+	"bitflow.com/bitflow/libs/operator/service"
 	"bitflow.com/bitflow/services/workflow-manager/internal/manager"
 	"bitflow.com/bitflow/services/workflow-manager/internal/plan"
 )

@@ -98,7 +98,7 @@ var safeguards = []safeguard{
 		"operator", "TestHarmlessEdits",
 	},
 	{
-		"refusing the writes of a leader that was frozen", pods, "libs/service/kubernetes.go",
+		"refusing the writes of a leader that was frozen", pods, "libs/operator/service/kubernetes.go",
 		"&& !s.Leading() {", "&& false {",
 		"operator", "TestAStandbyTakesOverFromAFrozenLeader",
 	},
@@ -223,12 +223,12 @@ var safeguards = []safeguard{
 
 	// Size.
 	{
-		"watching only our pods", pods, "libs/service/watch.go",
+		"watching only our pods", pods, "libs/operator/service/watch.go",
 		"DefaultLabelSelector: s.PodSelector(), ", "",
 		"scale", "TestUnderLoad/other",
 	},
 	{
-		"sending in chunks", matcher, "libs/service/chunks.go",
+		"sending in chunks", matcher, "libs/operator/service/chunks.go",
 		"const chunkBytes = 256 << 10", "const chunkBytes = 1 << 30",
 		"scale", "TestUnderLoad/a_step",
 	},

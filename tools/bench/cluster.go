@@ -24,7 +24,7 @@ import (
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
 	apiv1 "bitflow.com/bitflow/libs/api/v1"
-	"bitflow.com/bitflow/libs/worklist"
+	"bitflow.com/bitflow/libs/operator/worklist"
 	"bitflow.com/bitflow/tests/fixture"
 	"bitflow.com/bitflow/tools/localcluster"
 )

@@ -11,8 +11,8 @@ import (
 
 	"bitflow.com/bitflow/libs/analysis/hint"
 	apiv1 "bitflow.com/bitflow/libs/api/v1"
+	"bitflow.com/bitflow/libs/operator/service"
 	"bitflow.com/bitflow/libs/region"
-	"bitflow.com/bitflow/libs/service"
 )
 
 var (

@@ -15,9 +15,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 
 	apiv1 "bitflow.com/bitflow/libs/api/v1"
+	"bitflow.com/bitflow/libs/operator/service"
+	"bitflow.com/bitflow/libs/operator/worklist"
 	"bitflow.com/bitflow/libs/region"
-	"bitflow.com/bitflow/libs/service"
-	"bitflow.com/bitflow/libs/worklist"
 	pb "bitflow.com/bitflow/proto/bitflow/v1"
 )
 

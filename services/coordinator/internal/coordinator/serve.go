@@ -9,8 +9,8 @@ import (
 	"google.golang.org/grpc/status"
 	"k8s.io/apimachinery/pkg/types"
 
+	"bitflow.com/bitflow/libs/operator/service"
 	"bitflow.com/bitflow/libs/region"
-	"bitflow.com/bitflow/libs/service"
 	pb "bitflow.com/bitflow/proto/bitflow/v1"
 )
 

@@ -13,7 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	apiv1 "bitflow.com/bitflow/libs/api/v1"
-	"bitflow.com/bitflow/libs/worklist"
+	"bitflow.com/bitflow/libs/operator/worklist"
 )
 
 // lookAgain is the wait for a name that someone else's source has. No watch tells when it is free.

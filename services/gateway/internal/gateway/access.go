@@ -21,7 +21,7 @@ import (
 
 	serverless "bitflow.com/bitflow/libs/api/serverless/v1alpha1"
 	apiv1 "bitflow.com/bitflow/libs/api/v1"
-	"bitflow.com/bitflow/libs/worklist"
+	"bitflow.com/bitflow/libs/operator/worklist"
 	pb "bitflow.com/bitflow/proto/bitflow/v1"
 )
 

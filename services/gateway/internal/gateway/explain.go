@@ -10,7 +10,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"bitflow.com/bitflow/libs/analysis/rollout"
-	"bitflow.com/bitflow/libs/service"
+	"bitflow.com/bitflow/libs/operator/service"
 	pb "bitflow.com/bitflow/proto/bitflow/v1"
 )
 

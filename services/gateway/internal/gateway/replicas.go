@@ -7,7 +7,7 @@ import (
 	"slices"
 	"sync"
 
-	"bitflow.com/bitflow/libs/service"
+	"bitflow.com/bitflow/libs/operator/service"
 	pb "bitflow.com/bitflow/proto/bitflow/v1"
 )
 

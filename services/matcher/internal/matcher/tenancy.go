@@ -15,8 +15,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"bitflow.com/bitflow/libs/analysis/names"
-	"bitflow.com/bitflow/libs/service"
-	"bitflow.com/bitflow/libs/worklist"
+	"bitflow.com/bitflow/libs/operator/service"
+	"bitflow.com/bitflow/libs/operator/worklist"
 )
 
 var conflictsGauge = service.Metrics.NewGauge(prometheus.GaugeOpts{

@@ -13,8 +13,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	apiv1 "bitflow.com/bitflow/libs/api/v1"
-	"bitflow.com/bitflow/libs/service"
-	"bitflow.com/bitflow/libs/worklist"
+	"bitflow.com/bitflow/libs/operator/service"
+	"bitflow.com/bitflow/libs/operator/worklist"
 )
 
 var invalidSources = service.Metrics.NewGauge(prometheus.GaugeOpts{Name: "bitflow_invalid_sources", Help: "Sources that are invalid, or were a moment ago."})

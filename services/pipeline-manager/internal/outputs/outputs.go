@@ -14,9 +14,9 @@ import (
 	"bitflow.com/bitflow/libs/analysis/lineage"
 	"bitflow.com/bitflow/libs/analysis/podstate"
 	apiv1 "bitflow.com/bitflow/libs/api/v1"
-	"bitflow.com/bitflow/libs/readback"
-	"bitflow.com/bitflow/libs/service"
-	"bitflow.com/bitflow/libs/worklist"
+	"bitflow.com/bitflow/libs/operator/readback"
+	"bitflow.com/bitflow/libs/operator/service"
+	"bitflow.com/bitflow/libs/operator/worklist"
 )
 
 // manager is what every replica keeps up to date, so that it is ready to lead.

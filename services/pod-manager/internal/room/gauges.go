@@ -4,7 +4,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"bitflow.com/bitflow/libs/analysis/budget"
-	"bitflow.com/bitflow/libs/service"
+	"bitflow.com/bitflow/libs/operator/service"
 )
 
 var (

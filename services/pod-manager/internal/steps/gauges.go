@@ -8,7 +8,7 @@ import (
 
 	"bitflow.com/bitflow/libs/analysis/rollout"
 	apiv1 "bitflow.com/bitflow/libs/api/v1"
-	"bitflow.com/bitflow/libs/service"
+	"bitflow.com/bitflow/libs/operator/service"
 )
 
 var (

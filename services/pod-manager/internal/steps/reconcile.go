@@ -8,7 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"bitflow.com/bitflow/libs/analysis/rollout"
-	"bitflow.com/bitflow/libs/worklist"
+	"bitflow.com/bitflow/libs/operator/worklist"
 )
 
 // reconcile brings some of a step's pods up to date, and then its status.

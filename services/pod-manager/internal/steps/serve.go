@@ -3,7 +3,7 @@ package steps
 import (
 	"context"
 
-	"bitflow.com/bitflow/libs/service"
+	"bitflow.com/bitflow/libs/operator/service"
 	"bitflow.com/bitflow/libs/version"
 	pb "bitflow.com/bitflow/proto/bitflow/v1"
 	"bitflow.com/bitflow/services/pod-manager/internal/room"

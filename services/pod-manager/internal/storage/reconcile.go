@@ -16,8 +16,8 @@ import (
 
 	"bitflow.com/bitflow/libs/analysis/assignments"
 	"bitflow.com/bitflow/libs/analysis/podstate"
-	"bitflow.com/bitflow/libs/service"
-	"bitflow.com/bitflow/libs/worklist"
+	"bitflow.com/bitflow/libs/operator/service"
+	"bitflow.com/bitflow/libs/operator/worklist"
 	pb "bitflow.com/bitflow/proto/bitflow/v1"
 )
 

@@ -15,7 +15,7 @@ import (
 	"bitflow.com/bitflow/libs/analysis/names"
 	"bitflow.com/bitflow/libs/analysis/spec"
 	apiv1 "bitflow.com/bitflow/libs/api/v1"
-	"bitflow.com/bitflow/libs/readback"
+	"bitflow.com/bitflow/libs/operator/readback"
 	pb "bitflow.com/bitflow/proto/bitflow/v1"
 )
 

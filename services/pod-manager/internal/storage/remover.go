@@ -18,7 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"bitflow.com/bitflow/libs/analysis/podstate"
-	"bitflow.com/bitflow/libs/service"
+	"bitflow.com/bitflow/libs/operator/service"
 )
 
 // RemoveCommand is the first argument with which a remover runs the pod manager's program. Only a

@@ -11,7 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	serverless "bitflow.com/bitflow/libs/api/serverless/v1alpha1"
-	"bitflow.com/bitflow/libs/service"
+	"bitflow.com/bitflow/libs/operator/service"
 	"bitflow.com/bitflow/libs/workflow/codestore"
 	"bitflow.com/bitflow/services/workflow-manager/internal/plan"
 )

@@ -16,8 +16,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	serverless "bitflow.com/bitflow/libs/api/serverless/v1alpha1"
+	"bitflow.com/bitflow/libs/operator/worklist"
 	"bitflow.com/bitflow/libs/workflow"
-	"bitflow.com/bitflow/libs/worklist"
 	"bitflow.com/bitflow/services/workflow-manager/internal/plan"
 )
 

@@ -17,9 +17,9 @@ import (
 
 	"bitflow.com/bitflow/libs/analysis/names"
 	serverless "bitflow.com/bitflow/libs/api/serverless/v1alpha1"
-	"bitflow.com/bitflow/libs/service"
+	"bitflow.com/bitflow/libs/operator/service"
+	"bitflow.com/bitflow/libs/operator/worklist"
 	"bitflow.com/bitflow/libs/workflow/codestore"
-	"bitflow.com/bitflow/libs/worklist"
 	"bitflow.com/bitflow/services/workflow-manager/internal/plan"
 )
 

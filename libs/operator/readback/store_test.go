@@ -14,7 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
-	"bitflow.com/bitflow/libs/readback"
+	"bitflow.com/bitflow/libs/operator/readback"
 )
 
 var step = types.NamespacedName{Namespace: "n", Name: "step"}

@@ -17,7 +17,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
-	"bitflow.com/bitflow/libs/certificate"
+	"bitflow.com/bitflow/libs/operator/certificate"
 )
 
 // How long the issuer waits before it looks at the Secret again, after success and after failure.

@@ -15,7 +15,7 @@ import (
 
 	"bitflow.com/bitflow/libs/analysis/podstate"
 	apiv1 "bitflow.com/bitflow/libs/api/v1"
-	"bitflow.com/bitflow/libs/readback"
+	"bitflow.com/bitflow/libs/operator/readback"
 )
 
 // Watch calls handle, on every replica, for each object of a kind and for each change of one. T is
