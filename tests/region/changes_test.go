@@ -10,7 +10,6 @@ import (
 	"time"
 
 	apiv1 "bitflow.com/bitflow/libs/api/v1"
-	"bitflow.com/bitflow/libs/region"
 	"bitflow.com/bitflow/libs/stream"
 	"bitflow.com/bitflow/tests/rig"
 	"bitflow.com/bitflow/tools/testbin"
@@ -49,7 +48,7 @@ func TestAStepThatIsAppliedLateMissesNothing(t *testing.T) {
 	t.Parallel()
 	p := newPipeline(t)
 	p.startWithout("sum", "{startStep: count, period: 1}")
-	rig.Eventually(t, func() error { return contains(region.Describe(p.region()).GetMessage(), "has a reader") })
+	rig.Eventually(t, func() error { return contains(messageOf(p.region()), "has a reader") })
 	p.stage("sum")
 	p.awaitCheckpoint()
 	p.finish()

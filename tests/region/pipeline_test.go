@@ -12,11 +12,11 @@ import (
 	"syscall"
 	"testing"
 
+	"k8s.io/apimachinery/pkg/api/meta"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
 	apiv1 "bitflow.com/bitflow/libs/api/v1"
-	"bitflow.com/bitflow/libs/region"
 	"bitflow.com/bitflow/tests/rig"
 	"bitflow.com/bitflow/tools/localcluster"
 )
@@ -100,13 +100,20 @@ func (p *pipeline) region() *apiv1.BitflowRegion {
 	return r
 }
 
+func messageOf(r *apiv1.BitflowRegion) string {
+	if ready := meta.FindStatusCondition(r.Status.Conditions, apiv1.ConditionReady); ready != nil {
+		return ready.Message
+	}
+	return ""
+}
+
 // await waits until the region's status is as described, and returns it.
 func (p *pipeline) await(what string, holds func(apiv1.RegionStatus) bool) (status apiv1.RegionStatus) {
 	p.t.Helper()
 	rig.Eventually(p.t, func() error {
 		r := p.region()
 		if status = r.Status; !holds(status) {
-			return fmt.Errorf("the region is not %s, but %s in epoch %d: %s", what, status.State, status.Epoch, region.Describe(r).GetMessage())
+			return fmt.Errorf("the region is not %s, but %s in epoch %d: %s", what, status.State, status.Epoch, messageOf(r))
 		}
 		return nil
 	})

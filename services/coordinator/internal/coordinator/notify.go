@@ -12,7 +12,7 @@ import (
 	"bitflow.com/bitflow/libs/analysis/hint"
 	apiv1 "bitflow.com/bitflow/libs/api/v1"
 	"bitflow.com/bitflow/libs/operator/service"
-	"bitflow.com/bitflow/libs/region"
+	"bitflow.com/bitflow/services/coordinator/internal/region"
 )
 
 var (

@@ -17,8 +17,8 @@ import (
 	apiv1 "bitflow.com/bitflow/libs/api/v1"
 	"bitflow.com/bitflow/libs/operator/service"
 	"bitflow.com/bitflow/libs/operator/worklist"
-	"bitflow.com/bitflow/libs/region"
 	pb "bitflow.com/bitflow/proto/bitflow/v1"
+	"bitflow.com/bitflow/services/coordinator/internal/region"
 )
 
 const (

@@ -9,8 +9,8 @@ import (
 	"google.golang.org/protobuf/proto"
 	"k8s.io/apimachinery/pkg/types"
 
-	"bitflow.com/bitflow/libs/region"
 	pb "bitflow.com/bitflow/proto/bitflow/v1"
+	"bitflow.com/bitflow/services/coordinator/internal/region"
 )
 
 const (

@@ -10,8 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"bitflow.com/bitflow/libs/operator/service"
-	"bitflow.com/bitflow/libs/region"
 	pb "bitflow.com/bitflow/proto/bitflow/v1"
+	"bitflow.com/bitflow/services/coordinator/internal/region"
 )
 
 func (c *coordinator) Sync(ctx context.Context, request *pb.SyncRequest) (*pb.SyncResponse, error) {
