@@ -11,9 +11,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"bitflow.com/bitflow/libs/analysis/names"
 	serverless "bitflow.com/bitflow/libs/api/serverless/v1alpha1"
+	"bitflow.com/bitflow/libs/operator/naming"
 	"bitflow.com/bitflow/libs/workflow/codestore"
+	"bitflow.com/bitflow/libs/workflow/names"
 	"bitflow.com/bitflow/tests/rig"
 )
 
@@ -77,7 +78,7 @@ func takenNames(s tenant) {
 
 // leaveToRival simulates another installation, by its Lease.
 func (s tenant) leaveToRival() *coordinationv1.Lease {
-	lease := &coordinationv1.Lease{ObjectMeta: s.Meta(names.TenancyLease), Spec: coordinationv1.LeaseSpec{HolderIdentity: new("other/bitflow")}}
+	lease := &coordinationv1.Lease{ObjectMeta: s.Meta(naming.TenancyLease), Spec: coordinationv1.LeaseSpec{HolderIdentity: new("other/bitflow")}}
 	s.Create(lease)
 	rig.Eventually(s.t, func() error {
 		_, err := s.invoke("w", "{}")

@@ -18,9 +18,10 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"bitflow.com/bitflow/libs/analysis/names"
 	serverless "bitflow.com/bitflow/libs/api/serverless/v1alpha1"
+	"bitflow.com/bitflow/libs/operator/naming"
 	"bitflow.com/bitflow/libs/workflow/codestore"
+	"bitflow.com/bitflow/libs/workflow/names"
 	"bitflow.com/bitflow/libs/workflow/trigger"
 	"bitflow.com/bitflow/tests/rig"
 	"bitflow.com/bitflow/tools/localcluster"
@@ -129,7 +130,7 @@ func (s tenant) answers(name, parameters, want string) error {
 
 func (s tenant) runtimePods(workflow string) []corev1.Pod {
 	pods := &corev1.PodList{}
-	rig.Must(s.t, s.Client.List(s.t.Context(), pods, client.InNamespace(s.Name), client.MatchingLabels{names.LabelWorkflow: names.LabelValue(workflow)}))
+	rig.Must(s.t, s.Client.List(s.t.Context(), pods, client.InNamespace(s.Name), client.MatchingLabels{names.LabelWorkflow: naming.LabelValue(workflow)}))
 	return pods.Items
 }
 

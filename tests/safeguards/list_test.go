@@ -29,8 +29,8 @@ var safeguards = []safeguard{
 		"operator", "TestADeletionThatArrivesLate",
 	},
 	{
-		"cutting long names", matcher, "libs/analysis/names/names.go",
-		"if len(name) <= length {\n\t\treturn name\n\t}\n\tsum", "if length > 0 {\n\t\treturn name\n\t}\n\tsum",
+		"cutting long names", matcher, "libs/operator/naming/naming.go",
+		"if len(name) <= length {", "if length > 0 {",
 		"operator", "TestLongNames",
 	},
 

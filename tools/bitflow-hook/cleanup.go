@@ -19,9 +19,10 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 
 	"bitflow.com/bitflow/libs/analysis/lineage"
-	"bitflow.com/bitflow/libs/analysis/names"
 	serverless "bitflow.com/bitflow/libs/api/serverless/v1alpha1"
 	apiv1 "bitflow.com/bitflow/libs/api/v1"
+	"bitflow.com/bitflow/libs/operator/naming"
+	"bitflow.com/bitflow/libs/workflow/names"
 )
 
 const (
@@ -92,7 +93,7 @@ func (c cleaner) checkServicesExited(ctx context.Context) error {
 // clearServed goes by the claims. Where another installation holds one, the outputs are that one's,
 // though nothing on them says so.
 func (c cleaner) clearServed(ctx context.Context) error {
-	claims, err := c.claims.Leases(c.served).List(ctx, metav1.ListOptions{FieldSelector: "metadata.name=" + names.TenancyLease})
+	claims, err := c.claims.Leases(c.served).List(ctx, metav1.ListOptions{FieldSelector: "metadata.name=" + naming.TenancyLease})
 	if err != nil {
 		return err
 	}

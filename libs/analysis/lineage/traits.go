@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strconv"
 
-	"bitflow.com/bitflow/libs/analysis/names"
 	apiv1 "bitflow.com/bitflow/libs/api/v1"
+	"bitflow.com/bitflow/libs/operator/naming"
 )
 
 // Traits are what a source passes on. They are never changed in place.
@@ -26,7 +26,7 @@ func (t Traits) Equal(other Traits) bool {
 
 // Passed reports whether the data has been through the step, which then must not take it again.
 func (t Traits) Passed(step string) bool {
-	return len(t.Steps) > 0 && (slices.Contains(t.Steps, step) || slices.Contains(t.Steps, names.LabelValue(step)))
+	return len(t.Steps) > 0 && (slices.Contains(t.Steps, step) || slices.Contains(t.Steps, naming.LabelValue(step)))
 }
 
 // With returns the steps upstream, and this one.
@@ -40,11 +40,11 @@ func (t Traits) Output(step string, stepType apiv1.StepType, pod string, own map
 	depth := strconv.Itoa(output.Depth)
 	maps.Copy(output.Labels, t.Labels)
 	maps.Copy(output.Labels, own)
-	output.Labels[apiv1.LabelStep] = names.LabelValue(step)
+	output.Labels[apiv1.LabelStep] = naming.LabelValue(step)
 	output.Labels[apiv1.LabelType] = string(stepType)
 	output.Labels[apiv1.LabelPod] = pod
 	output.Labels[apiv1.LabelDepth] = depth
-	output.Labels[apiv1.LabelStagePrefix+depth] = names.LabelValue(step)
+	output.Labels[apiv1.LabelStagePrefix+depth] = naming.LabelValue(step)
 	return output
 }
 

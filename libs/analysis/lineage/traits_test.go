@@ -9,8 +9,8 @@ import (
 	"pgregory.net/rapid"
 
 	"bitflow.com/bitflow/libs/analysis/lineage"
-	"bitflow.com/bitflow/libs/analysis/names"
 	apiv1 "bitflow.com/bitflow/libs/api/v1"
+	"bitflow.com/bitflow/libs/operator/naming"
 	"bitflow.com/bitflow/tests/fixture"
 )
 
@@ -33,7 +33,7 @@ func TestAnOutputHasSharedLabelsThenItsOwnThenOurs(t *testing.T) {
 
 func TestALongStepIsRecognisedByItsLabelValue(t *testing.T) {
 	long := strings.Repeat("a", 100)
-	traits := lineage.Traits{Steps: []string{names.LabelValue(long)}}
+	traits := lineage.Traits{Steps: []string{naming.LabelValue(long)}}
 	if !traits.Passed(long) || traits.Passed(long+"b") {
 		t.Errorf("%v is not told from a step that starts alike", traits.Steps)
 	}

@@ -3,26 +3,22 @@
 package names
 
 import (
-	"crypto/sha256"
 	"encoding/hex"
 	"regexp"
 	"strings"
 
 	"github.com/google/uuid"
 	"k8s.io/apimachinery/pkg/util/validation"
+
+	"bitflow.com/bitflow/libs/operator/naming"
 )
 
 const (
 	// OutputPrefix starts the name of every output.
 	OutputPrefix = "output."
 
-	// TenancyLease says which installation serves its namespace. It never expires, as an installation
-	// that is merely down must not lose its pods' outputs to another.
-	TenancyLease = "bitflow-installation"
-
 	// A pod's name is also its host name, and the value of a label on its outputs.
 	maxPodName = validation.DNS1123LabelMaxLength
-	hashDigits = 12
 )
 
 var (
@@ -34,13 +30,13 @@ var (
 // step with groupBy, and otherwise empty.
 func Pod(prefix, namespace, step, source string) string {
 	id := uuid.NewSHA1(podSpace, []byte(namespace+"/"+step+"/"+source))
-	return podStem(prefix, step) + hex.EncodeToString(id[len(id)-hashDigits/2:])
+	return podStem(prefix, step) + hex.EncodeToString(id[len(id)-naming.HashDigits/2:])
 }
 
 // MayBelongTo reports whether Pod could have given this name to a pod of the step.
 func MayBelongTo(pod, prefix, step string) bool {
 	suffix, ok := strings.CutPrefix(pod, podStem(prefix, step))
-	return ok && len(suffix) == hashDigits
+	return ok && len(suffix) == naming.HashDigits
 }
 
 // IsPod reports whether Pod could have given this name to a pod of any step.
@@ -48,13 +44,11 @@ func IsPod(name string) bool {
 	return len(validation.IsDNS1123Subdomain(name)) == 0 && podSuffix.MatchString(name)
 }
 
-func podStem(prefix, step string) string {
-	return cut(prefix+step, maxPodName-hashDigits-1) + "-"
-}
+func podStem(prefix, step string) string { return naming.Stem(prefix+step, maxPodName) }
 
 // Output names the source for one output of a pod.
 func Output(pod, output string) string {
-	return fit(OutputPrefix+pod+"."+output, validation.DNS1123SubdomainMaxLength)
+	return naming.Fit(OutputPrefix+pod+"."+output, validation.DNS1123SubdomainMaxLength)
 }
 
 // CheckpointClaim names the claim that a step's claim template gives to a pod.
@@ -62,36 +56,15 @@ func CheckpointClaim(pod string) string { return "checkpoint-" + pod }
 
 // CheckpointRecord names the ConfigMap that records a pod's folder in a shared claim.
 func CheckpointRecord(pod, claim string) string {
-	return fit(CheckpointClaim(pod)+"."+claim, validation.DNS1123SubdomainMaxLength)
+	return naming.Fit(CheckpointClaim(pod)+"."+claim, validation.DNS1123SubdomainMaxLength)
 }
 
 // Discovered names the source for a Pod or a Service, whose kind is given in lower case.
 func Discovered(kind, name string) string {
-	return fit(kind+"."+name, validation.DNS1123SubdomainMaxLength)
+	return naming.Fit(kind+"."+name, validation.DNS1123SubdomainMaxLength)
 }
 
 // IsOutputOf reports whether Output could have given this name to an output of the pod.
 func IsOutputOf(source, pod string) bool {
 	return strings.HasPrefix(source, OutputPrefix+pod+".")
-}
-
-// LabelValue turns an object's name into a label value. Distinct names stay distinct.
-func LabelValue(name string) string {
-	return fit(name, validation.DNS1123LabelMaxLength)
-}
-
-func fit(name string, length int) string {
-	if len(name) <= length {
-		return name
-	}
-	sum := sha256.Sum256([]byte(name))
-	return cut(name, length-hashDigits-1) + "-" + hex.EncodeToString(sum[:hashDigits/2])
-}
-
-// cut shortens a name so that a dash may follow it.
-func cut(name string, length int) string {
-	if len(name) <= length {
-		return name
-	}
-	return strings.TrimRight(name[:length], ".-")
 }

@@ -8,6 +8,7 @@ import (
 	"pgregory.net/rapid"
 
 	"bitflow.com/bitflow/libs/analysis/names"
+	"bitflow.com/bitflow/libs/operator/naming"
 )
 
 // These names are in users' clusters. A release that changes one restarts their analyses, so
@@ -22,8 +23,8 @@ func TestNamesNeverChange(t *testing.T) {
 		"a long step is cut, and loses its last dash": {names.Pod("", "default", long, "cpu"), "abcdefghi-abcdefghi-abcdefghi-abcdefghi-abcdefghi-151bd066cf0b"},
 		"an output is named after its pod":            {names.Output("pod123", "results"), "output.pod123.results"},
 		"a long output is cut and hashed":             {names.Output("pod123", long), "output.pod123." + long[:226] + "-f178712b9754"},
-		"a label value of 63 characters is kept":      {names.LabelValue(long[:63]), long[:63]},
-		"a longer label value is cut and hashed":      {names.LabelValue(long), "abcdefghi-abcdefghi-abcdefghi-abcdefghi-abcdefghi-409e2268ad4e"},
+		"a label value of 63 characters is kept":      {naming.LabelValue(long[:63]), long[:63]},
+		"a longer label value is cut and hashed":      {naming.LabelValue(long), "abcdefghi-abcdefghi-abcdefghi-abcdefghi-abcdefghi-409e2268ad4e"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			if c.got != c.want {
@@ -46,7 +47,7 @@ func TestNamesOfAnyLengthStayValidAndDistinct(t *testing.T) {
 			"pod of a step":   {func(s string) string { return names.Pod("p-", "default", s, "") }, []func(string) []string{validation.IsDNS1123Subdomain, validation.IsValidLabelValue}},
 			"pod of a source": {func(s string) string { return names.Pod("", "default", "step", s) }, []func(string) []string{validation.IsDNS1123Label}},
 			"output":          {func(s string) string { return names.Output("pod", s) }, []func(string) []string{validation.IsDNS1123Subdomain}},
-			"label value":     {names.LabelValue, []func(string) []string{validation.IsValidLabelValue}},
+			"label value":     {naming.LabelValue, []func(string) []string{validation.IsValidLabelValue}},
 		} {
 			if c.name(one) == c.name(other) {
 				t.Fatalf("%s: two names give %q", what, c.name(one))

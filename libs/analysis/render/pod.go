@@ -17,6 +17,7 @@ import (
 	"bitflow.com/bitflow/libs/analysis/settings"
 	"bitflow.com/bitflow/libs/analysis/spec"
 	apiv1 "bitflow.com/bitflow/libs/api/v1"
+	"bitflow.com/bitflow/libs/operator/naming"
 	pb "bitflow.com/bitflow/proto/bitflow/v1"
 )
 
@@ -125,7 +126,7 @@ func (r *Renderer) metadata(assignment *pb.Assignment) metav1.ObjectMeta {
 
 	maps.Copy(meta.Labels, template.Labels)
 	maps.Copy(meta.Labels, r.installation.Labels)
-	meta.Labels[apiv1.LabelStep] = names.LabelValue(r.step.Name)
+	meta.Labels[apiv1.LabelStep] = naming.LabelValue(r.step.Name)
 	meta.Labels[apiv1.LabelType] = string(r.step.Spec.Type)
 
 	maps.Copy(meta.Annotations, template.Annotations)
@@ -137,7 +138,7 @@ func (r *Renderer) metadata(assignment *pb.Assignment) metav1.ObjectMeta {
 	meta.Annotations[names.AnnotationFingerprint] = r.Fingerprint(assignment).String()
 
 	if source := assignment.GetSource(); source != nil {
-		meta.Labels[apiv1.LabelSource] = names.LabelValue(source.GetName())
+		meta.Labels[apiv1.LabelSource] = naming.LabelValue(source.GetName())
 		meta.Annotations[apiv1.AnnotationSource] = source.GetName()
 	}
 	if group := assignment.GetGroup(); group != "" {

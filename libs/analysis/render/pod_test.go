@@ -14,6 +14,7 @@ import (
 	"bitflow.com/bitflow/libs/analysis/render"
 	"bitflow.com/bitflow/libs/analysis/settings"
 	apiv1 "bitflow.com/bitflow/libs/api/v1"
+	"bitflow.com/bitflow/libs/operator/naming"
 	pb "bitflow.com/bitflow/proto/bitflow/v1"
 	"bitflow.com/bitflow/tests/fixture"
 )
@@ -70,7 +71,7 @@ func TestMetadata(t *testing.T) {
 	want := metav1.ObjectMeta{
 		Namespace: "default", Name: "detect-1",
 		Labels: fixture.Labels("app", "mine", "controller", "bitflow", "bitflow-analysis-step", "detect", "bitflow-analysis-type", "one-to-one",
-			"bitflow-data-source-name", names.LabelValue(in.assignment.GetSource().GetName())),
+			"bitflow-data-source-name", naming.LabelValue(in.assignment.GetSource().GetName())),
 		Annotations: fixture.Labels("note", "mine", "bitflow.com/step", "detect", "bitflow.com/lineage", "detect", "bitflow.com/root", "cpu",
 			"bitflow.com/source", in.assignment.GetSource().GetName(), "bitflow.com/fingerprint", in.renderer().Fingerprint(in.assignment).String()),
 		OwnerReferences: []metav1.OwnerReference{lineage.StepOwner("detect", "uid-detect")},

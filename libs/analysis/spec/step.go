@@ -17,7 +17,6 @@ import (
 	"k8s.io/utils/ptr"
 
 	"bitflow.com/bitflow/libs/analysis/lineage"
-	"bitflow.com/bitflow/libs/analysis/names"
 	"bitflow.com/bitflow/libs/analysis/selector"
 	"bitflow.com/bitflow/libs/analysis/settings"
 	apiv1 "bitflow.com/bitflow/libs/api/v1"
@@ -28,7 +27,8 @@ const (
 	defaultMinReadySeconds = 10
 	defaultUnavailable     = "25%"
 
-	serviceLabel = "bitflow.com/service"
+	serviceLabel  = "bitflow.com/service"
+	workflowLabel = "bitflow.com/workflow"
 )
 
 // Step is a checked BitflowStep. It is never changed once read.
@@ -121,7 +121,7 @@ func (s *Step) checkType(problems *Problems) {
 
 func checkTemplate(problems *Problems, template *apiv1.PodTemplate) {
 	problems.checkLabels("spec.template.metadata.labels", template.Metadata.Labels)
-	for _, label := range []string{serviceLabel, names.LabelWorkflow} {
+	for _, label := range []string{serviceLabel, workflowLabel} {
 		if _, ok := template.Metadata.Labels[label]; ok {
 			problems.add("spec.template.metadata.labels["+label+"]", "is the operator's own: its Services select by it")
 		}

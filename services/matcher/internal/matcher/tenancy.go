@@ -14,7 +14,7 @@ import (
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"bitflow.com/bitflow/libs/analysis/names"
+	"bitflow.com/bitflow/libs/operator/naming"
 	"bitflow.com/bitflow/libs/operator/service"
 	"bitflow.com/bitflow/libs/operator/worklist"
 )
@@ -45,7 +45,7 @@ func watchTenancy(s *service.Service, changed func(namespace string)) (*tenancy,
 		service: s, self: s.Identity(), changed: changed,
 		leases: map[string]*coordinationv1.Lease{}, steps: map[string]sets.Set[string]{}, served: sets.New[string](), conflicts: sets.New[string](),
 	}
-	return t, service.Watch(s, &coordinationv1.Lease{}, service.Named(s.WatchNamespace, names.TenancyLease), t.onLease)
+	return t, service.Watch(s, &coordinationv1.Lease{}, service.Named(s.WatchNamespace, naming.TenancyLease), t.onLease)
 }
 
 func (t *tenancy) serves(namespace string) bool {
@@ -115,7 +115,7 @@ func (t *tenancy) wants(namespace string) bool {
 func (t *tenancy) review(namespace string) {
 	setMember(t.conflicts, namespace, t.wants(namespace) && t.leases[namespace] != nil && !t.served.Has(namespace))
 	conflictsGauge.Set(float64(len(t.conflicts)))
-	t.work.Add(types.NamespacedName{Namespace: namespace, Name: names.TenancyLease})
+	t.work.Add(types.NamespacedName{Namespace: namespace, Name: naming.TenancyLease})
 }
 
 // claim is one term as leader.

@@ -15,6 +15,7 @@ import (
 	"bitflow.com/bitflow/libs/analysis/names"
 	"bitflow.com/bitflow/libs/analysis/spec"
 	apiv1 "bitflow.com/bitflow/libs/api/v1"
+	"bitflow.com/bitflow/libs/operator/naming"
 	"bitflow.com/bitflow/libs/operator/readback"
 	pb "bitflow.com/bitflow/proto/bitflow/v1"
 )
@@ -114,7 +115,7 @@ func newRecord(step *spec.Step, assignment *pb.Assignment, pod *corev1.Pod, labe
 		maps.Copy(meta.Annotations, template.Metadata.Annotations)
 	}
 	maps.Copy(meta.Labels, labels)
-	meta.Labels[apiv1.LabelStep], meta.Labels[apiv1.LabelPod] = names.LabelValue(step.Name), pod.Name
+	meta.Labels[apiv1.LabelStep], meta.Labels[apiv1.LabelPod] = naming.LabelValue(step.Name), pod.Name
 	maps.Copy(meta.Annotations, lineage.Record(assignment))
 	meta.Annotations[apiv1.AnnotationPod], meta.Annotations[names.AnnotationRetention] = pod.Name, step.Retention.String()
 	for _, key := range []string{apiv1.AnnotationSource, apiv1.AnnotationGroup} {

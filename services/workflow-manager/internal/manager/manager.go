@@ -14,7 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"bitflow.com/bitflow/libs/analysis/names"
+	"bitflow.com/bitflow/libs/operator/naming"
 	"bitflow.com/bitflow/libs/operator/service"
 	"bitflow.com/bitflow/libs/operator/worklist"
 	pb "bitflow.com/bitflow/proto/bitflow/v1"
@@ -78,7 +78,7 @@ func (t *term) serves(ctx context.Context, namespace string) (bool, error) {
 		return holder == t.service.Identity(), nil
 	}
 	lease := &coordinationv1.Lease{
-		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: names.TenancyLease},
+		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: naming.TenancyLease},
 		Spec:       coordinationv1.LeaseSpec{HolderIdentity: new(t.service.Identity())},
 	}
 	err := client.IgnoreAlreadyExists(t.service.Client.Create(ctx, lease))

@@ -13,10 +13,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"bitflow.com/bitflow/libs/analysis/names"
 	serverless "bitflow.com/bitflow/libs/api/serverless/v1alpha1"
 	"bitflow.com/bitflow/libs/operator/service"
 	"bitflow.com/bitflow/libs/workflow"
+	"bitflow.com/bitflow/libs/workflow/names"
 	"bitflow.com/bitflow/services/workflow-manager/internal/plan"
 )
 

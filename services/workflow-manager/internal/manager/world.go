@@ -15,11 +15,12 @@ import (
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 
-	"bitflow.com/bitflow/libs/analysis/names"
 	serverless "bitflow.com/bitflow/libs/api/serverless/v1alpha1"
+	"bitflow.com/bitflow/libs/operator/naming"
 	"bitflow.com/bitflow/libs/operator/service"
 	"bitflow.com/bitflow/libs/operator/worklist"
 	"bitflow.com/bitflow/libs/workflow/codestore"
+	"bitflow.com/bitflow/libs/workflow/names"
 	"bitflow.com/bitflow/services/workflow-manager/internal/plan"
 )
 
@@ -75,7 +76,7 @@ func watch(s *service.Service) (*world, error) {
 		service.Watch(s, &appsv1.Deployment{}, ours, w.deployments.track(&w.mu, w.onDeployment)),
 		service.Watch(s, &corev1.Service{}, ours, w.services.track(&w.mu, w.onService)),
 		service.Watch(s, &corev1.Pod{}, ourPods, w.pods.track(&w.mu, w.onPod)),
-		service.Watch(s, &coordinationv1.Lease{}, service.Named(s.WatchNamespace, names.TenancyLease), w.leases.track(&w.mu, w.onLease)),
+		service.Watch(s, &coordinationv1.Lease{}, service.Named(s.WatchNamespace, naming.TenancyLease), w.leases.track(&w.mu, w.onLease)),
 	)
 }
 
@@ -179,7 +180,7 @@ func (w *world) claim(namespace string) (holder string, inUse bool) {
 }
 
 func (w *world) holder(namespace string) string {
-	if lease := w.leases[namespace][names.TenancyLease]; lease != nil {
+	if lease := w.leases[namespace][naming.TenancyLease]; lease != nil {
 		return cmp.Or(ptr.Deref(lease.Spec.HolderIdentity, ""), "unknown")
 	}
 	return ""

@@ -7,8 +7,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"bitflow.com/bitflow/libs/analysis/names"
 	"bitflow.com/bitflow/libs/analysis/podstate"
+	"bitflow.com/bitflow/libs/workflow/names"
 	"bitflow.com/bitflow/libs/workflow/trigger"
 )
 

@@ -18,10 +18,11 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/ptr"
 
-	"bitflow.com/bitflow/libs/analysis/names"
 	serverless "bitflow.com/bitflow/libs/api/serverless/v1alpha1"
+	"bitflow.com/bitflow/libs/operator/naming"
 	"bitflow.com/bitflow/libs/workflow"
 	"bitflow.com/bitflow/libs/workflow/codestore"
+	"bitflow.com/bitflow/libs/workflow/names"
 	"bitflow.com/bitflow/libs/workflow/trigger"
 )
 
@@ -37,7 +38,9 @@ const (
 // runtimeMemory is requested for the runtime itself.
 var runtimeMemory = resource.MustParse("64Mi")
 
-func selector(name string) labels.Set { return labels.Set{names.LabelWorkflow: names.LabelValue(name)} }
+func selector(name string) labels.Set {
+	return labels.Set{names.LabelWorkflow: naming.LabelValue(name)}
+}
 
 // Runtime returns the runtime that a workflow should have, given the stored one, if any. Its spec is the user's.
 func Runtime(of *serverless.Workflow, stored *serverless.WorkflowRuntime) *serverless.WorkflowRuntime {

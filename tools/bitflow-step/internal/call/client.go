@@ -12,7 +12,7 @@ import (
 	"net/url"
 	"time"
 
-	"bitflow.com/bitflow/libs/analysis/names"
+	"bitflow.com/bitflow/libs/workflow/names"
 	"bitflow.com/bitflow/libs/workflow/trigger"
 )
 

@@ -9,7 +9,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"bitflow.com/bitflow/libs/analysis/names"
+	"bitflow.com/bitflow/libs/operator/naming"
 	"bitflow.com/bitflow/tools/bitflowctl/internal/exit"
 )
 
@@ -24,7 +24,7 @@ func (s *Session) findGateway(ctx context.Context, installation string) (*corev1
 	if installation != "" {
 		return s.gatewayOf(ctx, installation)
 	}
-	if lease, err := s.Kubernetes.CoordinationV1().Leases(s.KubectlNamespace).Get(ctx, names.TenancyLease, metav1.GetOptions{}); err == nil && lease.Spec.HolderIdentity != nil {
+	if lease, err := s.Kubernetes.CoordinationV1().Leases(s.KubectlNamespace).Get(ctx, naming.TenancyLease, metav1.GetOptions{}); err == nil && lease.Spec.HolderIdentity != nil {
 		return s.gatewayOf(ctx, *lease.Spec.HolderIdentity)
 	}
 

@@ -14,8 +14,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
-	"bitflow.com/bitflow/libs/analysis/names"
 	apiv1 "bitflow.com/bitflow/libs/api/v1"
+	"bitflow.com/bitflow/libs/operator/naming"
 	"bitflow.com/bitflow/tools/bitflowctl/internal/exit"
 	"bitflow.com/bitflow/tools/bitflowctl/internal/show"
 )
@@ -39,9 +39,9 @@ func logsCommand() *cobra.Command {
 		if *lines >= 0 {
 			options.TailLines = lines
 		}
-		selector := labels.Set{apiv1.LabelStep: names.LabelValue(c.args[0])}
+		selector := labels.Set{apiv1.LabelStep: naming.LabelValue(c.args[0])}
 		if len(c.args) > 1 {
-			selector[apiv1.LabelSource] = names.LabelValue(c.args[1])
+			selector[apiv1.LabelSource] = naming.LabelValue(c.args[1])
 		}
 		if _, err := labels.ValidatedSelectorFromSet(selector); err != nil {
 			return exit.Usage.Errorf("%q is no name of a step or a source", strings.Join(c.args, " "))
