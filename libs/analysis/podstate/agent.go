@@ -32,7 +32,7 @@ func (p *Pod) readAgent(pod *corev1.Pod) {
 		p.Connectivity, p.ConnectivityMessage = apiv1.Connectivity(condition.Reason), condition.Message
 	}
 	if condition := reported(pod, apiv1.PodDegraded); condition != nil && condition.Status == corev1.ConditionTrue {
-		p.Degraded = Trouble{validReason(condition.Reason), condition.Message}
+		p.Degraded = Trouble{Reason: validReason(condition.Reason), Message: condition.Message}
 	}
 }
 

@@ -15,6 +15,7 @@ import (
 	"bitflow.com/bitflow/libs/analysis/lineage"
 	"bitflow.com/bitflow/libs/analysis/names"
 	apiv1 "bitflow.com/bitflow/libs/api/v1"
+	"bitflow.com/bitflow/libs/operator/podhealth"
 	pb "bitflow.com/bitflow/proto/bitflow/v1"
 )
 
@@ -193,7 +194,7 @@ func (p *Pod) StepKey() types.NamespacedName {
 func (p *Pod) Ready() bool { return !p.ReadySince.IsZero() }
 
 // Ended reports whether the pod has failed or finished, and so will not run again.
-func (p *Pod) Ended() bool { return p.Phase == corev1.PodFailed || p.Phase == corev1.PodSucceeded }
+func (p *Pod) Ended() bool { return podhealth.Ended(p.Phase) }
 
 // Terminating reports whether the pod has been deleted.
 func (p *Pod) Terminating() bool { return p.DeletionTimestamp != nil }

@@ -12,6 +12,7 @@ import (
 	"bitflow.com/bitflow/libs/analysis/render"
 	"bitflow.com/bitflow/libs/analysis/settings"
 	"bitflow.com/bitflow/libs/analysis/spec"
+	"bitflow.com/bitflow/libs/operator/podhealth"
 	pb "bitflow.com/bitflow/proto/bitflow/v1"
 )
 
@@ -147,7 +148,7 @@ func judgeAssigned(step Step, assignment *pb.Assignment, pod *podstate.Pod, now 
 	if pod.Ready() && !verdict.Available {
 		verdict.Due = proven
 	}
-	if !verdict.Available || pod.Trouble.Reason == podstate.ReasonOOMKilled {
+	if !verdict.Available || pod.Trouble.Reason == podhealth.ReasonOOMKilled {
 		verdict.Trouble = pod.Trouble
 	}
 

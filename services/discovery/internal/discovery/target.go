@@ -17,6 +17,7 @@ import (
 	"bitflow.com/bitflow/libs/analysis/spec"
 	apiv1 "bitflow.com/bitflow/libs/api/v1"
 	"bitflow.com/bitflow/libs/loopback"
+	"bitflow.com/bitflow/libs/operator/podhealth"
 )
 
 const podKind, serviceKind = "Pod", "Service"
@@ -46,7 +47,7 @@ func readTarget(object metav1.Object) *target {
 	if pod, ok := object.(*corev1.Pod); ok {
 		t.kind, o.address, o.node, o.analysis = podKind, pod.Status.PodIP, pod.Spec.NodeName, lineage.Managed(pod)
 		// The address of a pod that has ended goes to another.
-		asks = asks && pod.Status.Phase != corev1.PodFailed && pod.Status.Phase != corev1.PodSucceeded
+		asks = asks && !podhealth.Ended(pod.Status.Phase)
 	}
 	if asks {
 		t.offer = o

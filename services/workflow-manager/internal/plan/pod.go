@@ -7,7 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"bitflow.com/bitflow/libs/analysis/podstate"
+	"bitflow.com/bitflow/libs/operator/podhealth"
 	"bitflow.com/bitflow/libs/workflow/names"
 	"bitflow.com/bitflow/libs/workflow/trigger"
 )
@@ -26,20 +26,19 @@ type Pod struct {
 
 // ReadPod reduces a pod.
 func ReadPod(pod *corev1.Pod) *Pod {
-	state := podstate.Read(pod)
 	p := &Pod{
 		ObjectMeta: metav1.ObjectMeta{
 			Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID, ResourceVersion: pod.ResourceVersion, CreationTimestamp: pod.CreationTimestamp,
 		},
 		Fingerprint: pod.Annotations[names.AnnotationFingerprint],
 		Node:        pod.Spec.NodeName, IP: pod.Status.PodIP, HostIP: pod.Status.HostIP,
-		Ready:   state.Ready() && pod.Status.PodIP != "",
-		Trouble: Fault(state.Trouble),
+		Ready:   podhealth.Ready(pod) && pod.Status.PodIP != "",
+		Trouble: Fault(podhealth.TroubleOf(pod)),
 	}
-	if p.Trouble.Reason == podstate.ReasonOOMKilled {
+	if p.Trouble.Reason == podhealth.ReasonOOMKilled {
 		p.Trouble.Message = "it ran out of memory; raise spec.resources.limits.memory of the WorkflowRuntime"
 	}
-	if name := pod.Annotations[names.LabelWorkflow]; pod.DeletionTimestamp == nil && !state.Ended() && pod.Labels[names.LabelWorkflow] == selector(name)[names.LabelWorkflow] {
+	if name := pod.Annotations[names.LabelWorkflow]; pod.DeletionTimestamp == nil && !podhealth.Ended(pod.Status.Phase) && pod.Labels[names.LabelWorkflow] == selector(name)[names.LabelWorkflow] {
 		p.Workflow = name
 	}
 	return p

@@ -16,7 +16,7 @@ import (
 	"bitflow.com/bitflow/libs/workflow/names"
 )
 
-// Why something is not Ready. A pod's trouble has the reasons of package podstate.
+// Why something is not Ready. A pod's trouble has the reasons of package podhealth.
 const (
 	ReasonInvalid         = "Invalid"
 	ReasonFunctionMissing = "FunctionMissing"
