@@ -19,21 +19,22 @@ import (
 // reports what came and went meanwhile, so such an object would otherwise stay for ever.
 const verifyAfter = 30 * time.Second
 
-// Owner is the assignment that an object belongs to. Without a step, the object is not ours.
+// Owner is what an object belongs to, in the terms of package worklist: a part of a subject in the
+// object's namespace. Without a subject, the object is not ours.
 type Owner struct {
-	Step types.NamespacedName
-	Pod  string
+	Subject types.NamespacedName
+	Part    string
 }
 
 // Store holds the newest known version of each of our objects of one kind.
 type Store[T metav1.Object] struct {
 	ownerOf func(T) Owner
 	fetch   func(context.Context, types.NamespacedName) (T, error)
-	changed func(step types.NamespacedName, pods ...string)
+	changed func(subject types.NamespacedName, parts ...string)
 
 	mu      sync.RWMutex
 	entries map[types.NamespacedName]entry[T]
-	// owned is the names of the objects, by step and pod.
+	// owned is the names of the objects, by subject and part.
 	owned map[types.NamespacedName]map[string][]string
 }
 
@@ -45,7 +46,7 @@ type entry[T any] struct {
 
 // New returns an empty store. fetch reads an object without a cache.
 func New[T metav1.Object](ownerOf func(T) Owner, fetch func(context.Context, types.NamespacedName) (T, error),
-	changed func(step types.NamespacedName, pods ...string),
+	changed func(subject types.NamespacedName, parts ...string),
 ) *Store[T] {
 	return &Store[T]{
 		ownerOf: ownerOf, fetch: fetch, changed: changed,
@@ -75,7 +76,7 @@ func (s *Store[T]) put(object T, deleted, watched bool) {
 		s.remove(key, old)
 	}
 	owner := s.ownerOf(object)
-	if deleted || owner.Step.Name == "" {
+	if deleted || owner.Subject.Name == "" {
 		return
 	}
 	added := entry[T]{object: object}
@@ -83,11 +84,11 @@ func (s *Store[T]) put(object T, deleted, watched bool) {
 		added.verify = time.AfterFunc(verifyAfter, func() { s.verify(key, object) })
 	}
 	s.entries[key] = added
-	if s.owned[owner.Step] == nil {
-		s.owned[owner.Step] = map[string][]string{}
+	if s.owned[owner.Subject] == nil {
+		s.owned[owner.Subject] = map[string][]string{}
 	}
-	s.owned[owner.Step][owner.Pod] = append(s.owned[owner.Step][owner.Pod], key.Name)
-	s.changed(owner.Step, owner.Pod)
+	s.owned[owner.Subject][owner.Part] = append(s.owned[owner.Subject][owner.Part], key.Name)
+	s.changed(owner.Subject, owner.Part)
 }
 
 func (s *Store[T]) remove(key types.NamespacedName, old entry[T]) {
@@ -96,14 +97,14 @@ func (s *Store[T]) remove(key types.NamespacedName, old entry[T]) {
 	}
 	delete(s.entries, key)
 	owner := s.ownerOf(old.object)
-	pods := s.owned[owner.Step]
-	if pods[owner.Pod] = slices.DeleteFunc(pods[owner.Pod], func(name string) bool { return name == key.Name }); len(pods[owner.Pod]) == 0 {
-		delete(pods, owner.Pod)
+	parts := s.owned[owner.Subject]
+	if parts[owner.Part] = slices.DeleteFunc(parts[owner.Part], func(name string) bool { return name == key.Name }); len(parts[owner.Part]) == 0 {
+		delete(parts, owner.Part)
 	}
-	if len(pods) == 0 {
-		delete(s.owned, owner.Step)
+	if len(parts) == 0 {
+		delete(s.owned, owner.Subject)
 	}
-	s.changed(owner.Step, owner.Pod)
+	s.changed(owner.Subject, owner.Part)
 }
 
 func (s *Store[T]) verify(key types.NamespacedName, object T) {
@@ -124,13 +125,13 @@ func (s *Store[T]) verify(key types.NamespacedName, object T) {
 	}
 }
 
-// Of returns the objects that belong to an assignment.
-func (s *Store[T]) Of(step types.NamespacedName, pod string) []T {
+// Of returns the objects that belong to a part.
+func (s *Store[T]) Of(subject types.NamespacedName, part string) []T {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	var objects []T
-	for _, name := range s.owned[step][pod] {
-		objects = append(objects, s.entries[types.NamespacedName{Namespace: step.Namespace, Name: name}].object)
+	for _, name := range s.owned[subject][part] {
+		objects = append(objects, s.entries[types.NamespacedName{Namespace: subject.Namespace, Name: name}].object)
 	}
 	return objects
 }
@@ -142,11 +143,11 @@ func (s *Store[T]) Get(namespace, name string) T {
 	return s.entries[types.NamespacedName{Namespace: namespace, Name: name}].object
 }
 
-// Pods returns the pods of a step to which any object belongs.
-func (s *Store[T]) Pods(step types.NamespacedName) []string {
+// Parts returns the parts of a subject to which any object belongs.
+func (s *Store[T]) Parts(subject types.NamespacedName) []string {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	return slices.Collect(maps.Keys(s.owned[step]))
+	return slices.Collect(maps.Keys(s.owned[subject]))
 }
 
 // All returns every object.
@@ -164,6 +165,6 @@ func (s *Store[T]) All() []T {
 func (s *Store[T]) Announce() {
 	for _, object := range s.All() {
 		owner := s.ownerOf(object)
-		s.changed(owner.Step, owner.Pod)
+		s.changed(owner.Subject, owner.Part)
 	}
 }

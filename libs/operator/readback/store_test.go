@@ -29,7 +29,7 @@ func ownerOf(object *metav1.ObjectMeta) readback.Owner {
 	if object.UID == "foreign" {
 		return readback.Owner{}
 	}
-	return readback.Owner{Step: step, Pod: "pod"}
+	return readback.Owner{Subject: step, Part: "pod"}
 }
 
 func TestStore(t *testing.T) {
@@ -96,8 +96,8 @@ func TestStore(t *testing.T) {
 				if diff := cmp.Diff(want, store.Of(step, "pod")); diff != "" {
 					t.Errorf("objects (-want +got):\n%s", diff)
 				}
-				if len(store.All()) != len(want) || len(store.Pods(step)) != len(want) || len(live) > 0 {
-					t.Errorf("got all %v, pods %v and %d reads left, want %d, %[4]d and none", store.All(), store.Pods(step), len(live), len(want))
+				if len(store.All()) != len(want) || len(store.Parts(step)) != len(want) || len(live) > 0 {
+					t.Errorf("got all %v, pods %v and %d reads left, want %d, %[4]d and none", store.All(), store.Parts(step), len(live), len(want))
 				}
 			})
 		})

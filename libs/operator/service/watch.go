@@ -79,7 +79,7 @@ func WithLabel(selector labels.Selector, key string) labels.Selector {
 // WatchPods keeps a store of those of the installation's analysis pods that have these fields, and
 // calls changed for what changes in it.
 func (s *Service) WatchPods(only fields.Selector, changed func(step types.NamespacedName, pods ...string)) (*readback.Store[*podstate.Pod], error) {
-	owner := func(pod *podstate.Pod) readback.Owner { return readback.Owner{Step: pod.StepKey(), Pod: pod.Name} }
+	owner := func(pod *podstate.Pod) readback.Owner { return readback.Owner{Subject: pod.StepKey(), Part: pod.Name} }
 	pods := readback.New(owner, s.GetPod, changed)
 	return pods, Watch(s, &corev1.Pod{}, cache.Options{DefaultLabelSelector: s.PodSelector(), DefaultFieldSelector: only, DefaultTransform: podstate.Transform}, pods.Watched)
 }

@@ -53,8 +53,8 @@ func ownerOf(source *apiv1.BitflowSource) readback.Owner {
 		return readback.Owner{}
 	}
 	return readback.Owner{
-		Step: types.NamespacedName{Namespace: source.Namespace, Name: source.Annotations[apiv1.AnnotationStep]},
-		Pod:  source.Annotations[apiv1.AnnotationPod],
+		Subject: types.NamespacedName{Namespace: source.Namespace, Name: source.Annotations[apiv1.AnnotationStep]},
+		Part:    source.Annotations[apiv1.AnnotationPod],
 	}
 }
 

@@ -60,9 +60,9 @@ func (t *term) reconcile(ctx context.Context, key types.NamespacedName, pods []s
 // noteVersion has the outputs without an assignment looked at again when their step changes.
 func (t *term) noteVersion(key types.NamespacedName, step *spec.Step) {
 	if previous, known := t.versions.Swap(key, step); known && previous != step {
-		t.list.Add(key, t.outputs.Pods(key)...)
+		t.list.Add(key, t.outputs.Parts(key)...)
 	}
-	if step == nil && len(t.outputs.Pods(key)) == 0 {
+	if step == nil && len(t.outputs.Parts(key)) == 0 {
 		t.versions.Delete(key)
 	}
 }
@@ -111,7 +111,7 @@ func (t *term) readInTheWay(ctx context.Context, step *spec.Step, wanted *apiv1.
 	switch {
 	case apierrors.IsNotFound(err):
 		t.taken.Delete(key)
-		t.list.Add(owner.Step, owner.Pod)
+		t.list.Add(owner.Subject, owner.Part)
 	case err != nil:
 		return fmt.Errorf("read source %q: %w", key.Name, err)
 	case lineage.IsOutput(found):
@@ -122,7 +122,7 @@ func (t *term) readInTheWay(ctx context.Context, step *spec.Step, wanted *apiv1.
 			t.service.Events.Eventf(step.Ref(), corev1.EventTypeWarning, rollout.ReasonNameTaken,
 				"source %s is not Bitflow's, and has the name of an output; it is left alone", key.Name)
 		}
-		t.list.AddAfter(lookAgain, owner.Step, owner.Pod)
+		t.list.AddAfter(lookAgain, owner.Subject, owner.Part)
 	}
 	return nil
 }

@@ -85,7 +85,7 @@ func transform(object any) (any, error) {
 }
 
 func (r *record) owner() readback.Owner {
-	return readback.Owner{Step: types.NamespacedName{Namespace: r.Namespace, Name: r.step}, Pod: r.pod}
+	return readback.Owner{Subject: types.NamespacedName{Namespace: r.Namespace, Name: r.step}, Part: r.pod}
 }
 
 // handle returns an empty object that addresses the record.
