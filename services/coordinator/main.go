@@ -2,8 +2,8 @@
 package main
 
 import (
-	"bitflow.com/bitflow/libs/operator/service"
+	"bitflow.com/bitflow/libs/analysis"
 	"bitflow.com/bitflow/services/coordinator/internal/coordinator"
 )
 
-func main() { service.Main("coordinator", nil, coordinator.Setup) }
+func main() { analysis.Main("coordinator", nil, coordinator.Setup) }

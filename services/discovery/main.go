@@ -2,8 +2,8 @@
 package main
 
 import (
-	"bitflow.com/bitflow/libs/operator/service"
+	"bitflow.com/bitflow/libs/analysis"
 	"bitflow.com/bitflow/services/discovery/internal/discovery"
 )
 
-func main() { service.Main("discovery", nil, discovery.Setup) }
+func main() { analysis.Main("discovery", nil, discovery.Setup) }

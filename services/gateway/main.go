@@ -4,11 +4,11 @@ package main
 import (
 	"flag"
 
-	"bitflow.com/bitflow/libs/operator/service"
+	"bitflow.com/bitflow/libs/analysis"
 	"bitflow.com/bitflow/services/gateway/internal/gateway"
 )
 
 func main() {
 	flags := &flag.FlagSet{}
-	service.Main("gateway", flags, gateway.NewOptions(flags).Setup)
+	analysis.Main("gateway", flags, gateway.NewOptions(flags).Setup)
 }

@@ -2,8 +2,8 @@
 package main
 
 import (
-	"bitflow.com/bitflow/libs/operator/service"
+	"bitflow.com/bitflow/libs/analysis"
 	"bitflow.com/bitflow/services/matcher/internal/matcher"
 )
 
-func main() { service.Main("matcher", nil, matcher.Setup) }
+func main() { analysis.Main("matcher", nil, matcher.Setup) }

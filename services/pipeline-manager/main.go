@@ -2,8 +2,8 @@
 package main
 
 import (
-	"bitflow.com/bitflow/libs/operator/service"
+	"bitflow.com/bitflow/libs/analysis"
 	"bitflow.com/bitflow/services/pipeline-manager/internal/outputs"
 )
 
-func main() { service.Main("pipeline-manager", nil, outputs.Setup) }
+func main() { analysis.Main("pipeline-manager", nil, outputs.Setup) }

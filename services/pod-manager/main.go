@@ -6,7 +6,7 @@ import (
 	"log"
 	"os"
 
-	"bitflow.com/bitflow/libs/operator/service"
+	"bitflow.com/bitflow/libs/analysis"
 	"bitflow.com/bitflow/services/pod-manager/internal/steps"
 	"bitflow.com/bitflow/services/pod-manager/internal/storage"
 )
@@ -20,5 +20,5 @@ func main() {
 	}
 	flags := &flag.FlagSet{}
 	image := flags.String("own-image", "", "`image` of this program, which is run as a pod to remove expired checkpoints from a shared claim")
-	service.Main("pod-manager", flags, func(s *service.Service) error { return steps.Setup(s, *image) })
+	analysis.Main("pod-manager", flags, func(s *analysis.Service) error { return steps.Setup(s, *image) })
 }

@@ -2,8 +2,8 @@
 package main
 
 import (
-	"bitflow.com/bitflow/libs/operator/service"
+	"bitflow.com/bitflow/libs/analysis"
 	"bitflow.com/bitflow/services/scheduler/internal/scheduler"
 )
 
-func main() { service.Main("scheduler", nil, scheduler.Setup) }
+func main() { analysis.Main("scheduler", nil, scheduler.Setup) }

@@ -13,5 +13,7 @@ import (
 func main() {
 	flags, pods := &flag.FlagSet{}, &plan.PodOptions{}
 	pods.AddFlags(flags)
-	service.Main("workflow-manager", flags, func(s *service.Service) error { return manager.Setup(s, pods) })
+	service.Ignore(flags, "select", "pod-prefix", "extra-env", "advertise-url", "gateway-service", "ownership", "service-accounts",
+		"matcher", "scheduler", "pod-manager", "pipeline-manager", "coordinator", "workflow-manager")
+	service.Main(service.Program{Name: "workflow-manager", Flags: flags, Setup: func(s *service.Service) error { return manager.Setup(s, pods) }})
 }

@@ -223,7 +223,7 @@ var safeguards = []safeguard{
 
 	// Size.
 	{
-		"watching only our pods", pods, "libs/operator/service/watch.go",
+		"watching only our pods", pods, "libs/analysis/pods.go",
 		"DefaultLabelSelector: s.PodSelector(), ", "",
 		"scale", "TestUnderLoad/other",
 	},

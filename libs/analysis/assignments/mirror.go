@@ -17,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"bitflow.com/bitflow/libs/analysis"
 	"bitflow.com/bitflow/libs/analysis/spec"
 	"bitflow.com/bitflow/libs/operator/service"
 	pb "bitflow.com/bitflow/proto/bitflow/v1"
@@ -63,7 +64,7 @@ type Mirror struct {
 }
 
 // Follow keeps a mirror for as long as the service runs, and calls changed for what changes in it.
-func Follow(s *service.Service, changed func(step types.NamespacedName, pods ...string)) (*Mirror, error) {
+func Follow(s *analysis.Service, changed func(step types.NamespacedName, pods ...string)) (*Mirror, error) {
 	connection, err := s.Dial(s.Matcher)
 	if err != nil {
 		return nil, err

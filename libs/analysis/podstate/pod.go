@@ -109,14 +109,6 @@ func Read(pod *corev1.Pod) *Pod {
 	return p
 }
 
-// Transform is Read for an informer, which may hand it what it has already read.
-func Transform(object any) (any, error) {
-	if pod, ok := object.(*corev1.Pod); ok {
-		return Read(pod), nil
-	}
-	return object, nil
-}
-
 func (p *Pod) readConditions(pod *corev1.Pod) {
 	for _, condition := range pod.Status.Conditions {
 		holds := condition.Status == corev1.ConditionTrue

@@ -22,27 +22,17 @@ func read(args, env string) (*Config, error) {
 }
 
 func TestConfig(t *testing.T) {
-	const labelled = "BITFLOW_ID_LABELS=a=b "
-	labels := func(c *Config) any { return c.Labels }
-	url := func(c *Config) any { return c.GatewayURL }
 	level := func(c *Config) any { return c.LogLevel }
 	for name, test := range map[string]struct {
 		args, env string
 		field     func(*Config) any
 		want      any
 	}{
-		"flags take one dash or two":           {"-select x=1 --select y=2", labelled, labels, map[string]string{"x": "1", "y": "2"}},
-		"select falls back to its variable":    {"", "BITFLOW_ID_LABELS=a=b,c=d", labels, map[string]string{"a": "b", "c": "d"}},
-		"and to that variable's later name":    {"", "POD_ID_LABELS=a=b", labels, map[string]string{"a": "b"}},
-		"an advertised URL comes first":        {"-advertise-url http://x -gateway-service g", labelled + "POD_IP=10.0.0.1", url, "http://x"},
-		"then the gateway's Service":           {"-gateway-service g", labelled + "POD_IP=10.0.0.1 WATCH_NAMESPACE=ns", url, "http://g.ns.svc:8888"},
-		"then the pod's address":               {"", labelled + "POD_IP=fd00::1 API_LISTEN_PORT=81", url, "http://[fd00::1]:81"},
-		"-v logs debug messages":               {"-v", labelled, level, zapcore.DebugLevel},
-		"-q logs from warnings up":             {"-q", labelled, level, zapcore.WarnLevel},
-		"-qq logs only errors":                 {"-qq", labelled, level, zapcore.ErrorLevel},
-		"statistics go by their later name":    {"", labelled + "RECORD_STATISTICS=x", func(c *Config) any { return c.Statistics }, true},
-		"the operator's name finds its peers":  {"", labelled + "OPERATOR_NAME=edge", func(c *Config) any { return c.Matcher }, "edge-matcher:9090"},
-		"a comma in an extra value is its own": {"-extra-env A=b,c", labelled, func(c *Config) any { return c.ExtraEnv }, map[string]string{"A": "b,c"}},
+		"-v logs debug messages":             {"-v", "", level, zapcore.DebugLevel},
+		"-q logs from warnings up":           {"-q", "", level, zapcore.WarnLevel},
+		"-qq logs only errors":               {"-qq", "", level, zapcore.ErrorLevel},
+		"the operator lives where it serves": {"", "WATCH_NAMESPACE=ns OPERATOR_NAME=edge", func(c *Config) any { return c.Identity() }, "ns/edge"},
+		"statistics go by their later name":  {"", "RECORD_STATISTICS=x", func(c *Config) any { return c.Statistics }, true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			config, err := read(test.args, test.env)
@@ -58,16 +48,9 @@ func TestConfig(t *testing.T) {
 
 func TestABadConfigNamesWhatToChange(t *testing.T) {
 	for _, test := range []struct{ args, env, want string }{
-		{"", "", "-select or BITFLOW_ID_LABELS is required"},
-		{"-select a=b!", "", "-select"},
-		{"-select a=b -pod-prefix Up", "", "-pod-prefix"},
-		{"-select a=b -ownership nobody", "", "-ownership"},
-		{"-select a=b -advertise-url gateway", "", "-advertise-url"},
-		{"-select a=b -extra-env A", "", "NAME=value"},
-		{"-select a=b -tls-issue", "", "-tls-secret"},
-		{"-select a=b stray", "", `"stray"`},
-		{"-select a=b", "CONCURRENT_RECONCILE=0", "CONCURRENT_RECONCILE"},
-		{"-select a=b", "API_LISTEN_PORT=http", "API_LISTEN_PORT"},
+		{"-tls-issue", "", "-tls-secret"},
+		{"stray", "", `"stray"`},
+		{"", "CONCURRENT_RECONCILE=0", "CONCURRENT_RECONCILE"},
 	} {
 		if _, err := read(test.args, test.env); err == nil || !strings.Contains(err.Error(), test.want) {
 			t.Errorf("%s %s: got %v, want an error with %q", test.env, test.args, err, test.want)

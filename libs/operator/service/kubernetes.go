@@ -6,32 +6,22 @@ import (
 	"net/http"
 	"time"
 
-	appsv1 "k8s.io/api/apps/v1"
-	authenticationv1 "k8s.io/api/authentication/v1"
-	authorizationv1 "k8s.io/api/authorization/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	coordination "k8s.io/client-go/kubernetes/typed/coordination/v1"
 	core "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/client-go/tools/record"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-
-	serverless "bitflow.com/bitflow/libs/api/serverless/v1alpha1"
-	apiv1 "bitflow.com/bitflow/libs/api/v1"
 )
 
 const requestTimeout = 30 * time.Second
-
-var kinds = runtime.NewSchemeBuilder(
-	apiv1.AddToScheme, serverless.AddToScheme,
-	corev1.AddToScheme, appsv1.AddToScheme, coordinationv1.AddToScheme, authenticationv1.AddToScheme, authorizationv1.AddToScheme,
-)
 
 // Kubernetes is a service's access to the API server.
 type Kubernetes struct {
@@ -43,7 +33,7 @@ type Kubernetes struct {
 
 	rest   *rest.Config
 	scheme *runtime.Scheme
-	mapper meta.RESTMapper
+	mapper *meta.DefaultRESTMapper
 }
 
 func (s *Service) connect() (err error) {
@@ -64,10 +54,9 @@ func (s *Service) connect() (err error) {
 	s.lease.use(leaseClient, s.Namespace, s.Name+"-"+s.name, s.Replica)
 
 	s.rest.Wrap(intercept(func(*http.Request) error { s.activity.lastRequest.mark(); return nil }))
-	s.scheme, s.mapper = runtime.NewScheme(), staticMapper()
-	if err := kinds.AddToScheme(s.scheme); err != nil {
-		return err
-	}
+	s.scheme, s.mapper = runtime.NewScheme(), meta.NewDefaultRESTMapper(nil)
+	s.Use(corev1.SchemeGroupVersion, corev1.AddToScheme, Kinds{"Secret": "secrets"}, nil)
+	s.Use(coordinationv1.SchemeGroupVersion, coordinationv1.AddToScheme, Kinds{"Lease": "leases"}, nil)
 	options := client.Options{Scheme: s.scheme, Mapper: s.mapper}
 	requests := rest.CopyConfig(s.rest)
 	requests.Timeout = requestTimeout
@@ -88,30 +77,18 @@ func (s *Service) connect() (err error) {
 	return err
 }
 
-// staticMapper spares the services discovery, which costs memory and fails while the API server is away.
-func staticMapper() meta.RESTMapper {
-	mapper := meta.NewDefaultRESTMapper(nil)
-	add := func(version schema.GroupVersion, kind, plural string, scope meta.RESTScope) {
-		mapper.AddSpecific(version.WithKind(kind), version.WithResource(plural), version.WithResource(plural), scope)
+// Kinds maps kinds of objects to their resources, as in "Pod": "pods".
+type Kinds map[string]string
+
+// Use lets the service read and write these kinds of an API group. Listing them spares it
+// discovery, which costs memory and fails while the API server is away.
+func (s *Service) Use(version schema.GroupVersion, addToScheme func(*runtime.Scheme) error, namespaced, clusterWide Kinds) {
+	utilruntime.Must(addToScheme(s.scheme)) // it fails only if two types claim one kind
+	for scope, kinds := range map[meta.RESTScope]Kinds{meta.RESTScopeNamespace: namespaced, meta.RESTScopeRoot: clusterWide} {
+		for kind, plural := range kinds {
+			s.mapper.AddSpecific(version.WithKind(kind), version.WithResource(plural), version.WithResource(plural), scope)
+		}
 	}
-	add(apiv1.GroupVersion, apiv1.SourceKind, "bitflow-sources", meta.RESTScopeNamespace)
-	add(apiv1.GroupVersion, apiv1.StepKind, "bitflow-steps", meta.RESTScopeNamespace)
-	add(apiv1.GroupVersion, apiv1.RegionKind, "bitflow-regions", meta.RESTScopeNamespace)
-	add(serverless.GroupVersion, serverless.FunctionKind, "functions", meta.RESTScopeNamespace)
-	add(serverless.GroupVersion, serverless.WorkflowKind, "workflows", meta.RESTScopeNamespace)
-	add(serverless.GroupVersion, serverless.WorkflowRuntimeKind, "workflowruntimes", meta.RESTScopeNamespace)
-	add(appsv1.SchemeGroupVersion, "Deployment", "deployments", meta.RESTScopeNamespace)
-	add(corev1.SchemeGroupVersion, "PersistentVolumeClaim", "persistentvolumeclaims", meta.RESTScopeNamespace)
-	add(corev1.SchemeGroupVersion, "Pod", "pods", meta.RESTScopeNamespace)
-	add(corev1.SchemeGroupVersion, "Service", "services", meta.RESTScopeNamespace)
-	add(corev1.SchemeGroupVersion, "ConfigMap", "configmaps", meta.RESTScopeNamespace)
-	add(corev1.SchemeGroupVersion, "LimitRange", "limitranges", meta.RESTScopeNamespace)
-	add(corev1.SchemeGroupVersion, "Node", "nodes", meta.RESTScopeRoot)
-	add(corev1.SchemeGroupVersion, "Secret", "secrets", meta.RESTScopeNamespace)
-	add(coordinationv1.SchemeGroupVersion, "Lease", "leases", meta.RESTScopeNamespace)
-	add(authenticationv1.SchemeGroupVersion, "TokenReview", "tokenreviews", meta.RESTScopeRoot)
-	add(authorizationv1.SchemeGroupVersion, "SubjectAccessReview", "subjectaccessreviews", meta.RESTScopeRoot)
-	return mapper
 }
 
 func (s *Service) recordEvents(config *rest.Config) error {
@@ -120,7 +97,7 @@ func (s *Service) recordEvents(config *rest.Config) error {
 		return err
 	}
 	broadcaster := record.NewBroadcaster(record.WithCorrelatorOptions(record.CorrelatorOptions{
-		// By default the routine Events of a busy step would use up the allowance of its warnings.
+		// By default the routine Events of a busy object would use up the allowance of its warnings.
 		SpamKeyFunc: func(event *corev1.Event) string {
 			about := event.InvolvedObject
 			return fmt.Sprint(about.Kind, "/", about.Namespace, "/", about.Name, "/", about.UID, "/", event.Reason)

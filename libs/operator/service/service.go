@@ -3,6 +3,7 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"flag"
 	"fmt"
@@ -33,7 +34,7 @@ const stopTimeout = 3 * time.Second
 // Metrics registers metrics for /metrics.
 var Metrics = promauto.With(metrics.Registry)
 
-// Service is a service being set up. Its methods may be called only from the function given to Main.
+// Service is a service being set up. Its methods may be called only from its Program's Setup.
 type Service struct {
 	*Config
 	Kubernetes
@@ -54,20 +55,29 @@ type Service struct {
 	keyring     *keyring // nil without -tls-secret
 }
 
-// Main runs a service until it is told to stop, and exits if it fails. Flags of the service's
-// own are those in flags, which may be nil.
-func Main(name string, flags *flag.FlagSet, setup func(*Service) error) {
-	if flags == nil {
-		flags = &flag.FlagSet{}
-	}
-	flags.Init("bitflow-"+name, flag.ExitOnError)
+// Program is what one service adds to the start-up that all share.
+type Program struct {
+	Name string
+	// Flags are its own, if it has any. Check, if set, is called once they are parsed.
+	Flags *flag.FlagSet
+	Check func(*Config) error
+	Setup func(*Service) error
+}
+
+// Main runs a service until it is told to stop, and exits if it fails.
+func Main(p Program) {
+	flags := cmp.Or(p.Flags, &flag.FlagSet{})
+	flags.Init("bitflow-"+p.Name, flag.ExitOnError)
 	config, err := readConfig(flags, os.Args[1:], os.Getenv)
+	if err == nil && p.Check != nil {
+		err = p.Check(config)
+	}
 	if err != nil {
 		fmt.Fprintf(os.Stderr, "%s: %v\n", flags.Name(), err)
 		os.Exit(2)
 	}
-	s := &Service{Config: config, name: name, Log: newLogger(config.LogLevel).Named(name), stopping: make(chan struct{})}
-	if err := s.run(setup); err != nil {
+	s := &Service{Config: config, name: p.Name, Log: newLogger(config.LogLevel).Named(p.Name), stopping: make(chan struct{})}
+	if err := s.run(p.Setup); err != nil {
 		s.Log.Fatal("Cannot go on", zap.Error(err))
 	}
 	s.Log.Info("Stopped")

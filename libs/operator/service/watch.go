@@ -4,18 +4,12 @@ import (
 	"context"
 	"fmt"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/selection"
-	"k8s.io/apimachinery/pkg/types"
 	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-
-	"bitflow.com/bitflow/libs/analysis/podstate"
-	apiv1 "bitflow.com/bitflow/libs/api/v1"
-	"bitflow.com/bitflow/libs/operator/readback"
 )
 
 // Watch calls handle, on every replica, for each object of a kind and for each change of one. T is
@@ -65,34 +59,19 @@ func Named(namespace, name string) cache.Options {
 	}
 }
 
-// PodSelector selects the installation's analysis pods, and so keeps all others out of memory.
-func (c *Config) PodSelector() labels.Selector {
-	return WithLabel(labels.SelectorFromSet(c.Labels), apiv1.LabelStep)
-}
-
 // WithLabel narrows a selector to the objects that have one of Bitflow's labels.
 func WithLabel(selector labels.Selector, key string) labels.Selector {
 	exists, _ := labels.NewRequirement(key, selection.Exists, nil) // our keys are valid
 	return selector.Add(*exists)
 }
 
-// WatchPods keeps a store of those of the installation's analysis pods that have these fields, and
-// calls changed for what changes in it.
-func (s *Service) WatchPods(only fields.Selector, changed func(step types.NamespacedName, pods ...string)) (*readback.Store[*podstate.Pod], error) {
-	owner := func(pod *podstate.Pod) readback.Owner { return readback.Owner{Subject: pod.StepKey(), Part: pod.Name} }
-	pods := readback.New(owner, s.GetPod, changed)
-	return pods, Watch(s, &corev1.Pod{}, cache.Options{DefaultLabelSelector: s.PodSelector(), DefaultFieldSelector: only, DefaultTransform: podstate.Transform}, pods.Watched)
-}
-
-// GetPod reads a pod without a cache. One that lacks the installation's labels counts as not ours.
-func (s *Service) GetPod(ctx context.Context, key types.NamespacedName) (*podstate.Pod, error) {
-	object := &corev1.Pod{}
-	if err := s.Client.Get(ctx, key, object); err != nil {
-		return nil, err
+// Reduce makes a DefaultTransform that keeps only what read returns. An informer may hand it what
+// it has already reduced, so that must not be a From.
+func Reduce[From, To any](read func(From) To) toolscache.TransformFunc {
+	return func(object any) (any, error) {
+		if whole, ok := object.(From); ok {
+			return read(whole), nil
+		}
+		return object, nil
 	}
-	pod := podstate.Read(object)
-	if !s.PodSelector().Matches(labels.Set(object.Labels)) {
-		pod.Step = ""
-	}
-	return pod, nil
 }

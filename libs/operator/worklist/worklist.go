@@ -1,5 +1,5 @@
-// Package worklist runs a reconciler that is told which parts of its subject have changed. A step
-// can have ten thousand pods; a change of one should not cost a look at all of them.
+// Package worklist runs a reconciler that is told which parts of its subject have changed. One
+// object can own ten thousand pods; a change of one should not cost a look at all of them.
 package worklist
 
 import (

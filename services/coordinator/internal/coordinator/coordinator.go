@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 
+	"bitflow.com/bitflow/libs/analysis"
 	"bitflow.com/bitflow/libs/analysis/assignments"
 	"bitflow.com/bitflow/libs/analysis/podstate"
 	apiv1 "bitflow.com/bitflow/libs/api/v1"
@@ -23,10 +24,10 @@ import (
 // coordinator is what every replica keeps up to date, so that it can answer agents and is ready to lead.
 type coordinator struct {
 	pb.UnimplementedCoordinatorServiceServer
-	service *service.Service
+	service *analysis.Service
 	mirror  *assignments.Mirror
 	pods    *readback.Store[*podstate.Pod]
-	rivals  *service.Rivals
+	rivals  *analysis.Rivals
 	reports *reports
 	work    worklist.Relay
 
@@ -37,7 +38,7 @@ type coordinator struct {
 }
 
 // Setup makes a service the coordinator.
-func Setup(s *service.Service) (err error) {
+func Setup(s *analysis.Service) (err error) {
 	c := &coordinator{service: s, reports: newReports(), regions: map[string]map[string]*apiv1.BitflowRegion{}, steps: map[string]sets.Set[string]{}}
 	if c.mirror, err = assignments.Follow(s, c.onStep); err != nil {
 		return err
@@ -52,7 +53,7 @@ func Setup(s *service.Service) (err error) {
 	s.Go(c.reports.expire)
 	s.Lead(c.lead)
 	s.OnRecheck(c.recheck)
-	return service.Watch(s, &apiv1.BitflowRegion{}, cache.Options{}, c.onRegion)
+	return service.Watch(s.Service, &apiv1.BitflowRegion{}, cache.Options{}, c.onRegion)
 }
 
 func (c *coordinator) onRegion(r *apiv1.BitflowRegion, deleted bool) {

@@ -52,7 +52,7 @@ func (c *coordinator) lead(ctx context.Context) error {
 	defer c.work.Store(nil)
 	defer stateGauge.Reset()
 	c.recheck()
-	return t.list.Run(ctx, c.service, t.reconcile)
+	return t.list.Run(ctx, c.service.Service, t.reconcile)
 }
 
 func (t *term) reconcile(ctx context.Context, key types.NamespacedName, changed []string) error {

@@ -11,15 +11,16 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"bitflow.com/bitflow/libs/analysis"
 	apiv1 "bitflow.com/bitflow/libs/api/v1"
 	"bitflow.com/bitflow/libs/operator/service"
 	"bitflow.com/bitflow/libs/operator/worklist"
 )
 
 type discovery struct {
-	service  *service.Service
-	settings *service.Settings
-	rivals   *service.Rivals
+	service  *analysis.Service
+	settings *analysis.Settings
+	rivals   *analysis.Rivals
 	work     worklist.Relay
 
 	mu sync.Mutex
@@ -29,7 +30,7 @@ type discovery struct {
 }
 
 // Setup makes a service the discovery.
-func Setup(s *service.Service) (err error) {
+func Setup(s *analysis.Service) (err error) {
 	d := &discovery{
 		service: s, targets: map[types.NamespacedName]*target{}, sources: map[types.NamespacedName]*apiv1.BitflowSource{},
 	}
@@ -37,12 +38,12 @@ func Setup(s *service.Service) (err error) {
 		return err
 	}
 	for _, kind := range []client.Object{&corev1.Pod{}, &corev1.Service{}} {
-		if err := service.Watch(s, kind, cache.Options{DefaultTransform: reduce}, d.onTarget); err != nil {
+		if err := service.Watch(s.Service, kind, cache.Options{DefaultTransform: service.Reduce(readTarget)}, d.onTarget); err != nil {
 			return err
 		}
 	}
 	discovered := cache.Options{DefaultLabelSelector: service.WithLabel(labels.Everything(), apiv1.LabelDiscovered)}
-	if err := service.Watch(s, &apiv1.BitflowSource{}, discovered, d.onSource); err != nil {
+	if err := service.Watch(s.Service, &apiv1.BitflowSource{}, discovered, d.onSource); err != nil {
 		return err
 	}
 	s.Lead(d.lead)
@@ -92,5 +93,5 @@ func (d *discovery) lead(ctx context.Context) error {
 	d.work.Store(list)
 	defer d.work.Store(nil)
 	d.recheck()
-	return list.Run(ctx, d.service, (&term{discovery: d, list: list}).reconcile)
+	return list.Run(ctx, d.service.Service, (&term{discovery: d, list: list}).reconcile)
 }

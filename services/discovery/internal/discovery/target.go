@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"bitflow.com/bitflow/libs/analysis/lineage"
 	"bitflow.com/bitflow/libs/analysis/names"
@@ -38,7 +39,7 @@ type offer struct {
 	analysis      bool
 }
 
-func readTarget(object metav1.Object) *target {
+func readTarget(object client.Object) *target {
 	t := &target{kind: serviceKind, ObjectMeta: metav1.ObjectMeta{
 		Namespace: object.GetNamespace(), Name: object.GetName(), UID: object.GetUID(), ResourceVersion: object.GetResourceVersion(),
 	}}
@@ -53,14 +54,6 @@ func readTarget(object metav1.Object) *target {
 		t.offer = o
 	}
 	return t
-}
-
-// reduce is readTarget for an informer, which may hand it what it has already read.
-func reduce(object any) (any, error) {
-	if _, done := object.(*target); done {
-		return object, nil
-	}
-	return readTarget(object.(metav1.Object)), nil
 }
 
 func (t *target) sourceName() string { return names.Discovered(strings.ToLower(t.kind), t.Name) }

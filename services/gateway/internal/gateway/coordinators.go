@@ -12,6 +12,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	"bitflow.com/bitflow/libs/analysis"
 	"bitflow.com/bitflow/libs/operator/service"
 	pb "bitflow.com/bitflow/proto/bitflow/v1"
 )
@@ -29,7 +30,7 @@ type coordinators struct {
 	replicas atomic.Pointer[[]*grpc.ClientConn]
 }
 
-func newCoordinators(s *service.Service) *coordinators {
+func newCoordinators(s *analysis.Service) *coordinators {
 	c := &coordinators{}
 	c.replicas.Store(new([]*grpc.ClientConn))
 	s.Go(func(ctx context.Context) error {

@@ -15,7 +15,10 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
+	authenticationv1 "k8s.io/api/authentication/v1"
+	authorizationv1 "k8s.io/api/authorization/v1"
 
+	"bitflow.com/bitflow/libs/analysis"
 	"bitflow.com/bitflow/libs/operator/service"
 	"bitflow.com/bitflow/libs/version"
 	pb "bitflow.com/bitflow/proto/bitflow/v1"
@@ -29,11 +32,12 @@ const (
 
 // Options are the gateway's own flags.
 type Options struct {
-	listen         string
-	secureListen   string
-	loopbackOnly   bool
-	trustedProxies []netip.Prefix
-	streamRanges   []netip.Prefix
+	workflowManager string
+	listen          string
+	secureListen    string
+	loopbackOnly    bool
+	trustedProxies  []netip.Prefix
+	streamRanges    []netip.Prefix
 }
 
 // NewOptions adds the gateway's flags.
@@ -41,6 +45,7 @@ func NewOptions(flags *flag.FlagSet) *Options {
 	o := &Options{}
 	flags.StringVar(&o.listen, "listen", "", "`address` of the REST API (default :$API_LISTEN_PORT, or :8888)")
 	flags.StringVar(&o.secureListen, "secure-listen", ":8443", "`address` of REST and gRPC over TLS, served with -tls-secret")
+	flags.StringVar(&o.workflowManager, "workflow-manager", "", "gRPC `addresses` of the workflow-manager, separated by commas; none if workflows are off")
 	flags.BoolVar(&o.loopbackOnly, "loopback-only", false, "refuse requests whose Host or Origin is not this machine")
 	flags.Func("trusted-proxies", "`CIDRs`, separated by commas, whose X-Forwarded-For header counts for /ip", addRanges(&o.trustedProxies))
 	flags.Func("stream-ranges", "`CIDRs`, separated by commas, in which sources may be read for callers (default none)", addRanges(&o.streamRanges))
@@ -62,12 +67,13 @@ func addRanges(ranges *[]netip.Prefix) func(string) error {
 
 type gateway struct {
 	pb.UnimplementedGatewayServiceServer
-	service *service.Service
+	service *analysis.Service
 	matcher pb.MatcherServiceClient
 	pods    pb.PodManagerServiceClient
 	regions pb.CoordinatorServiceClient
-	// workflows is nil if they are turned off.
-	workflows pb.WorkflowManagerServiceClient
+	// workflows is nil, and its addresses are empty, if they are turned off.
+	workflows       pb.WorkflowManagerServiceClient
+	workflowManager string
 
 	access       *access
 	podTokens    *podTokens
@@ -78,7 +84,9 @@ type gateway struct {
 }
 
 // Setup makes a service the gateway.
-func (o *Options) Setup(s *service.Service) error {
+func (o *Options) Setup(s *analysis.Service) error {
+	s.Use(authenticationv1.SchemeGroupVersion, authenticationv1.AddToScheme, nil, service.Kinds{"TokenReview": "tokenreviews"})
+	s.Use(authorizationv1.SchemeGroupVersion, authorizationv1.AddToScheme, nil, service.Kinds{"SubjectAccessReview": "subjectaccessreviews"})
 	matcher, err := s.Dial(s.Matcher)
 	if err != nil {
 		return err
@@ -102,12 +110,12 @@ func (o *Options) Setup(s *service.Service) error {
 		streamRanges: o.streamRanges, tails: semaphore.NewWeighted(maxTails), overviews: semaphore.NewWeighted(maxOverviews),
 		tailBytes: semaphore.NewWeighted(sharedTailBytes),
 	}
-	if s.WorkflowManager != "" {
-		manager, err := s.Dial(s.WorkflowManager)
+	if o.workflowManager != "" {
+		manager, err := s.Dial(o.workflowManager)
 		if err != nil {
 			return err
 		}
-		g.workflows = pb.NewWorkflowManagerServiceClient(manager)
+		g.workflows, g.workflowManager = pb.NewWorkflowManagerServiceClient(manager), o.workflowManager
 	}
 	pb.RegisterGatewayServiceServer(s.GRPC, g)
 	if s.TLSSecret != "" {

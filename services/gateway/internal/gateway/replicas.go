@@ -22,7 +22,7 @@ func (g *gateway) everyReplica(ctx context.Context, call func(context.Context, p
 	services := slices.DeleteFunc([]behind{
 		{"matcher", g.service.Matcher}, {"scheduler", g.service.Scheduler},
 		{"pod manager", g.service.PodManager}, {"pipeline manager", g.service.PipelineManager},
-		{"coordinator", g.service.Coordinator}, {"workflow manager", g.service.WorkflowManager},
+		{"coordinator", g.service.Coordinator}, {"workflow manager", g.workflowManager},
 	}, func(each behind) bool { return each.addresses == "" })
 	var calls sync.WaitGroup
 	outcomes := make([][]error, len(services))

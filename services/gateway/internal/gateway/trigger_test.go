@@ -15,6 +15,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	"bitflow.com/bitflow/libs/analysis"
 	"bitflow.com/bitflow/libs/operator/service"
 	"bitflow.com/bitflow/libs/workflow/trigger"
 	pb "bitflow.com/bitflow/proto/bitflow/v1"
@@ -34,7 +35,8 @@ func (m simulatedManager) LocateWorkflow(_ context.Context, request *pb.LocateWo
 }
 
 func forwarderTo(addresses ...string) *forwarder {
-	return newForwarder(&gateway{service: &service.Service{Config: &service.Config{WatchNamespace: "tenant"}}, workflows: simulatedManager{addresses: addresses}})
+	s := &service.Service{Config: &service.Config{WatchNamespace: "tenant"}}
+	return newForwarder(&gateway{service: &analysis.Service{Service: s}, workflows: simulatedManager{addresses: addresses}})
 }
 
 func simulatedPod(t *testing.T, serve http.HandlerFunc) string {

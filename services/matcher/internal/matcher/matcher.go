@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"bitflow.com/bitflow/libs/analysis"
 	"bitflow.com/bitflow/libs/analysis/match"
 	"bitflow.com/bitflow/libs/analysis/spec"
 	apiv1 "bitflow.com/bitflow/libs/api/v1"
@@ -29,7 +30,7 @@ var subscribersGauge = service.Metrics.NewGauge(prometheus.GaugeOpts{
 
 type matcher struct {
 	pb.UnimplementedMatcherServiceServer
-	service  *service.Service
+	service  *analysis.Service
 	reserved spec.Reserved
 	tenancy  *tenancy
 	validity *validity
@@ -50,19 +51,19 @@ type subscriber struct {
 }
 
 // Setup makes a service the matcher.
-func Setup(s *service.Service) (err error) {
+func Setup(s *analysis.Service) (err error) {
 	m := &matcher{
 		service: s, reserved: spec.Reserved{Namespace: s.Namespace, ServiceAccounts: s.ServiceAccounts, Secret: s.TLSSecret},
 		index: match.NewIndex(s.PodPrefix), progress: map[types.NamespacedName]*pb.Progress{}, subscribers: sets.New[*subscriber](),
 	}
-	if m.tenancy, err = watchTenancy(s, m.resend); err != nil {
+	if m.tenancy, err = watchTenancy(s.Service, m.resend); err != nil {
 		return err
 	}
-	m.validity = newValidity(s, m.tenancy)
-	if err := service.Watch(s, &apiv1.BitflowSource{}, cache.Options{DefaultTransform: trimSource}, m.onSource); err != nil {
+	m.validity = newValidity(s.Service, m.tenancy)
+	if err := service.Watch(s.Service, &apiv1.BitflowSource{}, cache.Options{DefaultTransform: trimSource}, m.onSource); err != nil {
 		return err
 	}
-	if err := service.Watch(s, newStep(), cache.Options{}, m.onStep); err != nil {
+	if err := service.Watch(s.Service, newStep(), cache.Options{}, m.onStep); err != nil {
 		return err
 	}
 	pb.RegisterMatcherServiceServer(s.GRPC, m)

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 
+	"bitflow.com/bitflow/libs/analysis"
 	"bitflow.com/bitflow/libs/analysis/assignments"
 	"bitflow.com/bitflow/libs/analysis/lineage"
 	"bitflow.com/bitflow/libs/analysis/podstate"
@@ -21,7 +22,7 @@ import (
 
 // manager is what every replica keeps up to date, so that it is ready to lead.
 type manager struct {
-	service *service.Service
+	service *analysis.Service
 	work    worklist.Relay
 	mirror  *assignments.Mirror
 	pods    *readback.Store[*podstate.Pod]
@@ -29,7 +30,7 @@ type manager struct {
 }
 
 // Setup makes a service the pipeline manager.
-func Setup(s *service.Service) (err error) {
+func Setup(s *analysis.Service) (err error) {
 	m := &manager{service: s}
 	if m.mirror, err = assignments.Follow(s, m.work.Add); err != nil {
 		return err
@@ -40,7 +41,7 @@ func Setup(s *service.Service) (err error) {
 	}
 	m.outputs = readback.New(ownerOf, m.getSource, m.work.Add)
 	ours := cache.Options{DefaultLabelSelector: service.WithLabel(labels.Everything(), apiv1.LabelPod)}
-	if err := service.Watch(s, &apiv1.BitflowSource{}, ours, m.outputs.Watched); err != nil {
+	if err := service.Watch(s.Service, &apiv1.BitflowSource{}, ours, m.outputs.Watched); err != nil {
 		return err
 	}
 	s.Lead(m.lead)
@@ -83,5 +84,5 @@ func (m *manager) lead(ctx context.Context) error {
 	m.work.Store(t.list)
 	defer m.work.Store(nil)
 	m.recheck()
-	return t.list.Run(ctx, m.service, t.reconcile)
+	return t.list.Run(ctx, m.service.Service, t.reconcile)
 }

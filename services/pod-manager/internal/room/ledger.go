@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"bitflow.com/bitflow/libs/analysis"
 	"bitflow.com/bitflow/libs/analysis/podstate"
 	"bitflow.com/bitflow/libs/operator/service"
 	pb "bitflow.com/bitflow/proto/bitflow/v1"
@@ -108,7 +109,7 @@ type site struct {
 // Ledger is safe for concurrent use.
 type Ledger struct {
 	service   *service.Service
-	settings  *service.Settings
+	settings  *analysis.Settings
 	scheduler pb.SchedulerServiceClient
 	// notify tells a step that an offer has changed.
 	notify      func(step types.NamespacedName, pods ...string)
@@ -127,7 +128,7 @@ type Ledger struct {
 }
 
 // New returns an empty ledger. Every existing pod has to be entered before Run is called.
-func New(s *service.Service, settings *service.Settings, scheduler pb.SchedulerServiceClient,
+func New(s *service.Service, settings *analysis.Settings, scheduler pb.SchedulerServiceClient,
 	notify func(step types.NamespacedName, pods ...string),
 ) *Ledger {
 	return &Ledger{

@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"bitflow.com/bitflow/libs/analysis"
 	"bitflow.com/bitflow/libs/analysis/assignments"
 	"bitflow.com/bitflow/libs/analysis/installation"
 	"bitflow.com/bitflow/libs/analysis/lineage"
@@ -29,8 +30,8 @@ import (
 // manager is what every replica keeps up to date, so that it can answer reads and is ready to lead.
 type manager struct {
 	pb.UnimplementedPodManagerServiceServer
-	service   *service.Service
-	settings  *service.Settings
+	service   *analysis.Service
+	settings  *analysis.Settings
 	mirror    *assignments.Mirror
 	pods      *readback.Store[*podstate.Pod]
 	scheduler pb.SchedulerServiceClient
@@ -41,7 +42,7 @@ type manager struct {
 }
 
 // Setup makes a service the pod manager. The image is its own.
-func Setup(s *service.Service, image string) error {
+func Setup(s *analysis.Service, image string) error {
 	if s.GatewayURL == "" {
 		return errors.New("analysis pods need the gateway's address: give -advertise-url or -gateway-service, or set POD_IP")
 	}
@@ -113,7 +114,7 @@ func (m *manager) lead(ctx context.Context) error {
 		return err
 	}
 	t.list = worklist.New("steps")
-	t.ledger = room.New(m.service, m.settings, m.scheduler, t.list.Add)
+	t.ledger = room.New(m.service.Service, m.settings, m.scheduler, t.list.Add)
 	m.work.Store(t.list)
 	m.term.Store(t)
 	defer func() {
@@ -135,7 +136,7 @@ func (m *manager) lead(ctx context.Context) error {
 		return nil
 	})
 	group.Go(func() error { return m.storage.Lead(ctx, m.mirror, m.pods) })
-	group.Go(func() error { return t.list.Run(ctx, m.service, t.reconcile) })
+	group.Go(func() error { return t.list.Run(ctx, m.service.Service, t.reconcile) })
 	return group.Wait()
 }
 

@@ -19,6 +19,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"bitflow.com/bitflow/libs/analysis"
 	"bitflow.com/bitflow/libs/analysis/assignments"
 	"bitflow.com/bitflow/libs/analysis/podstate"
 	"bitflow.com/bitflow/libs/analysis/spec"
@@ -30,7 +31,7 @@ import (
 
 // Keeper knows the installation's checkpoint storage.
 type Keeper struct {
-	service *service.Service
+	service *analysis.Service
 	// image is the pod manager's own, in which removers run.
 	image           string
 	claims, folders *readback.Store[*record]
@@ -40,7 +41,7 @@ type Keeper struct {
 }
 
 // Watch keeps a Keeper up to date for as long as the service runs.
-func Watch(s *service.Service, image string) (k *Keeper, err error) {
+func Watch(s *analysis.Service, image string) (k *Keeper, err error) {
 	k = &Keeper{service: s, image: image}
 	if k.claims, err = k.watch(&corev1.PersistentVolumeClaim{}); err != nil {
 		return nil, err
@@ -57,7 +58,8 @@ func (k *Keeper) watch(kind client.Object) (*readback.Store[*record], error) {
 		}
 		return k.read(object), nil
 	}, k.work.Add)
-	return records, service.Watch(k.service, kind, cache.Options{DefaultLabelSelector: k.selector(), DefaultTransform: transform}, records.Watched)
+	ours := cache.Options{DefaultLabelSelector: k.selector(), DefaultTransform: service.Reduce(readRecord)}
+	return records, service.Watch(k.service.Service, kind, ours, records.Watched)
 }
 
 func (k *Keeper) selector() labels.Selector {
@@ -114,7 +116,7 @@ func (k *Keeper) Lead(ctx context.Context, mirror *assignments.Mirror, pods *rea
 		k.term.Store(nil)
 	}()
 	k.Recheck()
-	return t.list.Run(ctx, k.service, t.reconcile)
+	return t.list.Run(ctx, k.service.Service, t.reconcile)
 }
 
 func (t *term) step(key types.NamespacedName) *step {

@@ -76,14 +76,6 @@ func readRecord(object client.Object) *record {
 	return r
 }
 
-// transform is readRecord for an informer, which may hand it what it has already read.
-func transform(object any) (any, error) {
-	if typed, ok := object.(client.Object); ok {
-		return readRecord(typed), nil
-	}
-	return object, nil
-}
-
 func (r *record) owner() readback.Owner {
 	return readback.Owner{Subject: types.NamespacedName{Namespace: r.Namespace, Name: r.step}, Part: r.pod}
 }

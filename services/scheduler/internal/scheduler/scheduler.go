@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"bitflow.com/bitflow/libs/analysis"
 	"bitflow.com/bitflow/libs/analysis/budget"
 	"bitflow.com/bitflow/libs/analysis/placement"
 	"bitflow.com/bitflow/libs/operator/service"
@@ -23,8 +24,8 @@ import (
 
 type scheduler struct {
 	pb.UnimplementedSchedulerServiceServer
-	service  *service.Service
-	settings *service.Settings
+	service  *analysis.Service
+	settings *analysis.Settings
 
 	mu          sync.Mutex
 	nodes       map[string]*corev1.Node
@@ -35,7 +36,7 @@ type scheduler struct {
 }
 
 // Setup makes a service the scheduler.
-func Setup(s *service.Service) (err error) {
+func Setup(s *analysis.Service) (err error) {
 	c := &scheduler{
 		service:     s,
 		nodes:       map[string]*corev1.Node{},
@@ -45,10 +46,10 @@ func Setup(s *service.Service) (err error) {
 	if c.settings, err = s.WatchSettings(c.recheck); err != nil {
 		return err
 	}
-	if err := service.Watch(s, &corev1.Node{}, cache.Options{DefaultTransform: trimNode}, c.onNode); err != nil {
+	if err := service.Watch(s.Service, &corev1.Node{}, cache.Options{DefaultTransform: trimNode}, c.onNode); err != nil {
 		return err
 	}
-	if err := service.Watch(s, &corev1.LimitRange{}, cache.Options{}, c.onLimitRange); err != nil {
+	if err := service.Watch(s.Service, &corev1.LimitRange{}, cache.Options{}, c.onLimitRange); err != nil {
 		return err
 	}
 	pb.RegisterSchedulerServiceServer(s.GRPC, c)

@@ -7,6 +7,7 @@ import (
 	"fmt"
 
 	"golang.org/x/sync/errgroup"
+	appsv1 "k8s.io/api/apps/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -14,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	serverless "bitflow.com/bitflow/libs/api/serverless/v1alpha1"
 	"bitflow.com/bitflow/libs/operator/naming"
 	"bitflow.com/bitflow/libs/operator/service"
 	"bitflow.com/bitflow/libs/operator/worklist"
@@ -25,6 +27,10 @@ type key = types.NamespacedName
 
 // Setup makes a service the workflow manager.
 func Setup(s *service.Service, pods *plan.PodOptions) error {
+	s.Use(serverless.GroupVersion, serverless.AddToScheme,
+		service.Kinds{serverless.FunctionKind: "functions", serverless.WorkflowKind: "workflows", serverless.WorkflowRuntimeKind: "workflowruntimes"}, nil)
+	s.Use(appsv1.SchemeGroupVersion, appsv1.AddToScheme, service.Kinds{"Deployment": "deployments"}, nil)
+	s.Use(corev1.SchemeGroupVersion, corev1.AddToScheme, service.Kinds{"Pod": "pods", "Service": "services", "ConfigMap": "configmaps"}, nil)
 	w, err := watch(s)
 	if err != nil {
 		return err

@@ -66,8 +66,8 @@ func readCode(object *corev1.ConfigMap) *code {
 func watch(s *service.Service) (*world, error) {
 	w := &world{self: s.Identity(), podReady: make(chan struct{}, 1), callers: links{}, deployedCallers: links{}, referrers: links{}, podsOf: links{}}
 	ours := cache.Options{DefaultLabelSelector: service.WithLabel(labels.Everything(), names.LabelWorkflow)}
-	ourPods := cache.Options{DefaultLabelSelector: ours.DefaultLabelSelector, DefaultTransform: reduce(plan.ReadPod)}
-	ourCode := cache.Options{DefaultLabelSelector: service.WithLabel(labels.Everything(), codestore.Label), DefaultTransform: reduce(readCode)}
+	ourPods := cache.Options{DefaultLabelSelector: ours.DefaultLabelSelector, DefaultTransform: service.Reduce(plan.ReadPod)}
+	ourCode := cache.Options{DefaultLabelSelector: service.WithLabel(labels.Everything(), codestore.Label), DefaultTransform: service.Reduce(readCode)}
 	return w, errors.Join(
 		service.Watch(s, &serverless.Workflow{}, cache.Options{}, w.workflows.track(&w.mu, w.onWorkflow)),
 		service.Watch(s, &serverless.WorkflowRuntime{}, cache.Options{}, w.runtimes.track(&w.mu, w.onRuntime)),
@@ -78,16 +78,6 @@ func watch(s *service.Service) (*world, error) {
 		service.Watch(s, &corev1.Pod{}, ourPods, w.pods.track(&w.mu, w.onPod)),
 		service.Watch(s, &coordinationv1.Lease{}, service.Named(s.WatchNamespace, naming.TenancyLease), w.leases.track(&w.mu, w.onLease)),
 	)
-}
-
-// reduce makes a transform for an informer, which may hand it what it has already reduced.
-func reduce[From, To any](read func(From) To) func(any) (any, error) {
-	return func(object any) (any, error) {
-		if whole, ok := object.(From); ok {
-			return read(whole), nil
-		}
-		return object, nil
-	}
 }
 
 func (w *world) onWorkflow(workflow *serverless.Workflow, present bool) {

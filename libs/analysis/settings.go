@@ -1,4 +1,4 @@
-package service
+package analysis
 
 import (
 	"context"
@@ -12,9 +12,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"bitflow.com/bitflow/libs/analysis/settings"
+	"bitflow.com/bitflow/libs/operator/service"
 )
 
-var settingsInfo = Metrics.NewGaugeVec(prometheus.GaugeOpts{
+var settingsInfo = service.Metrics.NewGaugeVec(prometheus.GaugeOpts{
 	Name: "bitflow_settings_info", Help: "The version of the ConfigMap that this replica has read.",
 }, []string{"resource_version"})
 
@@ -31,7 +32,7 @@ type Settings struct {
 // WatchSettings calls changed after each change of the ConfigMap.
 func (s *Service) WatchSettings(changed func()) (*Settings, error) {
 	w := &Settings{service: s, current: settings.Default()}
-	err := Watch(s, &corev1.ConfigMap{}, Named(s.Namespace, s.ConfigMap), func(object *corev1.ConfigMap, deleted bool) {
+	err := service.Watch(s.Service, &corev1.ConfigMap{}, service.Named(s.Namespace, s.ConfigMap), func(object *corev1.ConfigMap, deleted bool) {
 		w.read(object, deleted)
 		changed()
 		settingsInfo.Reset()

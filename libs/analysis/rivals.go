@@ -1,4 +1,4 @@
-package service
+package analysis
 
 import (
 	"sync"
@@ -7,6 +7,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"bitflow.com/bitflow/libs/operator/naming"
+	"bitflow.com/bitflow/libs/operator/service"
 )
 
 // Rivals is the namespaces that another installation has claimed.
@@ -15,7 +16,7 @@ type Rivals struct{ namespaces sync.Map }
 // WatchRivals follows the claims, and calls freed when a rival has given one up.
 func (s *Service) WatchRivals(freed func()) (*Rivals, error) {
 	r := &Rivals{}
-	return r, Watch(s, &coordinationv1.Lease{}, Named(s.WatchNamespace, naming.TenancyLease), func(lease *coordinationv1.Lease, deleted bool) {
+	return r, service.Watch(s.Service, &coordinationv1.Lease{}, service.Named(s.WatchNamespace, naming.TenancyLease), func(lease *coordinationv1.Lease, deleted bool) {
 		if !deleted && ptr.Deref(lease.Spec.HolderIdentity, "") != s.Identity() {
 			r.namespaces.Store(lease.Namespace, true)
 		} else if _, was := r.namespaces.LoadAndDelete(lease.Namespace); was {
