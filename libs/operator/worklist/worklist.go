@@ -26,20 +26,35 @@ type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
 
 // List is the work of one term of a leader.
 type List struct {
-	name  string
-	queue queue
+	name    string
+	service *service.Service
+	relay   *Relay
+	queue   queue
 
 	mu    sync.Mutex
 	dirty map[types.NamespacedName]sets.Set[string]
 }
 
-// New returns an empty list. The name shows in logs and metrics.
-func New(name string) *List {
+// Relay passes changes on to the list of the current term, and drops them between terms.
+type Relay struct{ current atomic.Pointer[List] }
+
+// Open returns an empty list, which gets the relay's changes from now until its Run returns. The
+// name shows in logs and metrics.
+func (r *Relay) Open(s *service.Service, name string) *List {
 	retries := workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](50*time.Millisecond, 5*time.Second)
-	return &List{
-		name:  name,
+	list := &List{
+		name: name, service: s, relay: r,
 		queue: workqueue.NewTypedRateLimitingQueueWithConfig(retries, workqueue.TypedRateLimitingQueueConfig[reconcile.Request]{Name: name}),
 		dirty: map[types.NamespacedName]sets.Set[string]{},
+	}
+	r.current.Store(list)
+	return list
+}
+
+// Add is List.Add.
+func (r *Relay) Add(subject types.NamespacedName, parts ...string) {
+	if list := r.current.Load(); list != nil {
+		list.Add(subject, parts...)
 	}
 }
 
@@ -72,9 +87,10 @@ func (l *List) take(subject types.NamespacedName) []string {
 }
 
 // Run works through the list until the context ends.
-func (l *List) Run(ctx context.Context, s *service.Service, reconciler Reconciler) error {
+func (l *List) Run(ctx context.Context, reconciler Reconciler) error {
+	defer l.relay.current.Store(nil)
 	work, err := controller.NewUnmanaged(l.name, controller.Options{
-		MaxConcurrentReconciles: s.Workers,
+		MaxConcurrentReconciles: l.service.Workers,
 		SkipNameValidation:      new(true), // each term uses the name again
 		UsePriorityQueue:        new(false),
 		RecoverPanic:            new(false), // what a reconciler remembers could be half updated
@@ -83,7 +99,7 @@ func (l *List) Run(ctx context.Context, s *service.Service, reconciler Reconcile
 		Reconciler: reconcile.Func(func(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 			began, parts := time.Now(), l.take(request.NamespacedName)
 			err := reconciler(ctx, request.NamespacedName, parts)
-			s.Checked(began, err)
+			l.service.Checked(began, err)
 			if err == nil || ctx.Err() != nil {
 				return reconcile.Result{}, nil //nolint:nilerr // the term is over, and the next looks at everything
 			}
@@ -95,16 +111,6 @@ func (l *List) Run(ctx context.Context, s *service.Service, reconciler Reconcile
 		return err
 	}
 	return work.Start(ctx)
-}
-
-// Relay passes changes on to the list of the current term, and drops them between terms.
-type Relay struct{ atomic.Pointer[List] }
-
-// Add is List.Add.
-func (r *Relay) Add(subject types.NamespacedName, parts ...string) {
-	if list := r.Load(); list != nil {
-		list.Add(subject, parts...)
-	}
 }
 
 // parallelWrites is how many requests one reconcile has open at once.

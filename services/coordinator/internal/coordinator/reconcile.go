@@ -47,12 +47,10 @@ type reach struct {
 }
 
 func (c *coordinator) lead(ctx context.Context) error {
-	t := &term{coordinator: c, list: worklist.New("regions")}
-	c.work.Store(t.list)
-	defer c.work.Store(nil)
+	t := &term{coordinator: c, list: c.work.Open(c.service.Service, "regions")}
 	defer stateGauge.Reset()
 	c.recheck()
-	return t.list.Run(ctx, c.service.Service, t.reconcile)
+	return t.list.Run(ctx, t.reconcile)
 }
 
 func (t *term) reconcile(ctx context.Context, key types.NamespacedName, changed []string) error {

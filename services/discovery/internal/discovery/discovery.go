@@ -89,9 +89,7 @@ func (d *discovery) recheck() {
 }
 
 func (d *discovery) lead(ctx context.Context) error {
-	list := worklist.New("discovery")
-	d.work.Store(list)
-	defer d.work.Store(nil)
+	list := d.work.Open(d.service.Service, "discovery")
 	d.recheck()
-	return list.Run(ctx, d.service.Service, (&term{discovery: d, list: list}).reconcile)
+	return list.Run(ctx, (&term{discovery: d, list: list}).reconcile)
 }

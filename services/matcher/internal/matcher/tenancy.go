@@ -120,15 +120,13 @@ func (t *tenancy) review(namespace string) {
 
 // claim is one term as leader.
 func (t *tenancy) claim(ctx context.Context) error {
-	list := worklist.New("namespaces")
-	t.work.Store(list)
-	defer t.work.Store(nil)
+	list := t.work.Open(t.service, "namespaces")
 	t.mu.Lock()
 	for namespace := range sets.KeySet(t.steps).Insert(t.service.WatchNamespace).Delete("") {
 		t.review(namespace)
 	}
 	t.mu.Unlock()
-	return list.Run(ctx, t.service, t.reconcile)
+	return list.Run(ctx, t.reconcile)
 }
 
 func (t *tenancy) reconcile(ctx context.Context, key types.NamespacedName, _ []string) error {

@@ -69,11 +69,9 @@ func (v *validity) recheck() {
 
 // report is one term as leader.
 func (v *validity) report(ctx context.Context) error {
-	list := worklist.New("source-status")
-	v.work.Store(list)
-	defer v.work.Store(nil)
+	list := v.work.Open(v.service, "source-status")
 	v.recheck()
-	return list.Run(ctx, v.service, v.reconcile)
+	return list.Run(ctx, v.reconcile)
 }
 
 func (v *validity) reconcile(ctx context.Context, key types.NamespacedName, _ []string) error {

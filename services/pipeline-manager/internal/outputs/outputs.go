@@ -80,9 +80,7 @@ type term struct {
 }
 
 func (m *manager) lead(ctx context.Context) error {
-	t := &term{manager: m, list: worklist.New("outputs")}
-	m.work.Store(t.list)
-	defer m.work.Store(nil)
+	t := &term{manager: m, list: m.work.Open(m.service.Service, "outputs")}
 	m.recheck()
-	return t.list.Run(ctx, m.service.Service, t.reconcile)
+	return t.list.Run(ctx, t.reconcile)
 }

@@ -113,12 +113,10 @@ func (m *manager) lead(ctx context.Context) error {
 	if err := m.catchUp(ctx); err != nil {
 		return err
 	}
-	t.list = worklist.New("steps")
+	t.list = m.work.Open(m.service.Service, "steps")
 	t.ledger = room.New(m.service.Service, m.settings, m.scheduler, t.list.Add)
-	m.work.Store(t.list)
 	m.term.Store(t)
 	defer func() {
-		m.work.Store(nil)
 		m.term.Store(nil)
 		resetGauges()
 	}()
@@ -136,7 +134,7 @@ func (m *manager) lead(ctx context.Context) error {
 		return nil
 	})
 	group.Go(func() error { return m.storage.Lead(ctx, m.mirror, m.pods) })
-	group.Go(func() error { return t.list.Run(ctx, m.service.Service, t.reconcile) })
+	group.Go(func() error { return t.list.Run(ctx, t.reconcile) })
 	return group.Wait()
 }
 

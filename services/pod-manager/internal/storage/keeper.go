@@ -108,15 +108,11 @@ type alarm struct {
 
 // Lead removes what has expired, until the context ends.
 func (k *Keeper) Lead(ctx context.Context, mirror *assignments.Mirror, pods *readback.Store[*podstate.Pod]) error {
-	t := &term{Keeper: k, mirror: mirror, pods: pods, list: worklist.New("checkpoints")}
-	k.work.Store(t.list)
+	t := &term{Keeper: k, mirror: mirror, pods: pods, list: k.work.Open(k.service.Service, "checkpoints")}
 	k.term.Store(t)
-	defer func() {
-		k.work.Store(nil)
-		k.term.Store(nil)
-	}()
+	defer k.term.Store(nil)
 	k.Recheck()
-	return t.list.Run(ctx, k.service.Service, t.reconcile)
+	return t.list.Run(ctx, t.reconcile)
 }
 
 func (t *term) step(key types.NamespacedName) *step {

@@ -54,11 +54,9 @@ type term struct {
 func (t *term) run(ctx context.Context) error {
 	group, ctx := errgroup.WithContext(ctx)
 	work := func(name string, relay *worklist.Relay, reconcile func(context.Context, key) error) {
-		list := worklist.New(name)
-		relay.Store(list)
+		list := relay.Open(t.service, name)
 		group.Go(func() error {
-			defer relay.Store(nil)
-			return list.Run(ctx, t.service, func(ctx context.Context, subject key, _ []string) error {
+			return list.Run(ctx, func(ctx context.Context, subject key, _ []string) error {
 				if served, err := t.serves(ctx, subject.Namespace); !served {
 					return err
 				}
