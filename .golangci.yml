@@ -34,6 +34,46 @@ linters:
               desc: libraries serve the services, not the reverse
             - pkg: bitflow.com/bitflow/tools
               desc: libraries serve the tools, not the reverse
+        # These list what is allowed, so that they hold for a product that is added later too.
+        operator:
+          files: ["**/libs/operator/**"]
+          list-mode: lax
+          allow:
+            - bitflow.com/bitflow/libs/operator
+            - bitflow.com/bitflow/libs/version
+          deny:
+            - pkg: bitflow.com/bitflow/libs
+              desc: libs/operator knows no product, nor its resources
+        analysis:
+          files:
+            - "**/libs/analysis/**"
+            - "**/services/{matcher,pod-manager,pipeline-manager,scheduler,coordinator,discovery}/**"
+          list-mode: lax
+          allow:
+            - bitflow.com/bitflow/libs/analysis
+            - bitflow.com/bitflow/libs/api/v1
+            - bitflow.com/bitflow/libs/loopback
+            - bitflow.com/bitflow/libs/operator
+            - bitflow.com/bitflow/libs/version
+          deny: &other-products
+            - pkg: bitflow.com/bitflow/libs
+              desc: no product imports another; what two need belongs in libs/operator
+        workflow:
+          files: ["**/libs/workflow/**", "**/services/workflow-*/**"]
+          list-mode: lax
+          allow:
+            - bitflow.com/bitflow/libs/api/serverless
+            - bitflow.com/bitflow/libs/operator
+            - bitflow.com/bitflow/libs/version
+            - bitflow.com/bitflow/libs/workflow
+          deny: *other-products
+        shared:
+          files: ["**/libs/**", "!**/libs/{analysis,workflow}/**"]
+          deny:
+            - pkg: bitflow.com/bitflow/libs/analysis
+              desc: only the analysis, the gateway and the tools import the analysis
+            - pkg: bitflow.com/bitflow/libs/workflow
+              desc: only workflows, the gateway and the tools import workflows
     misspell:
       ignore-rules: [comparision] # as Tass spells that field of a workflow
     nolintlint:
