@@ -4,6 +4,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"bitflow.com/bitflow/libs/analysis/selector"
+	"bitflow.com/bitflow/libs/operator/multimap"
 )
 
 // anchor is something that a source must have for a step to take it. A source is tested only
@@ -48,17 +49,19 @@ func anchorsOf(terms selector.All) []anchor {
 
 // stepsByAnchor finds the steps that could take a source.
 type stepsByAnchor struct {
-	steps groups[anchor, *step]
+	steps multimap.Sets[anchor, *step]
 	// needles counts the anchors of that kind by their length.
 	needles map[int]int
 }
 
-func newStepsByAnchor() stepsByAnchor { return stepsByAnchor{groups[anchor, *step]{}, map[int]int{}} }
+func newStepsByAnchor() stepsByAnchor {
+	return stepsByAnchor{multimap.Sets[anchor, *step]{}, map[int]int{}}
+}
 
 func (index stepsByAnchor) add(st *step) {
 	st.anchors = anchorsOf(st.spec.Selector)
 	for _, at := range st.anchors {
-		if index.steps.add(at, st); at.kind == atNeedle {
+		if index.steps.Set(at, st, true); at.kind == atNeedle {
 			index.needles[len(at.value)]++
 		}
 	}
@@ -66,7 +69,7 @@ func (index stepsByAnchor) add(st *step) {
 
 func (index stepsByAnchor) remove(st *step) {
 	for _, at := range st.anchors {
-		if index.steps.remove(at, st); at.kind == atNeedle {
+		if index.steps.Set(at, st, false); at.kind == atNeedle {
 			if index.needles[len(at.value)]--; index.needles[len(at.value)] == 0 {
 				delete(index.needles, len(at.value))
 			}

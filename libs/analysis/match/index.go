@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"bitflow.com/bitflow/libs/analysis/spec"
+	"bitflow.com/bitflow/libs/operator/multimap"
 )
 
 // Index keeps the assignments up to date as sources and steps change, at a cost that follows
@@ -89,8 +90,8 @@ func (x *Index) edit(name string) *namespace {
 			steps:      map[string]*step{},
 			byLabel:    sourcesByLabel{},
 			byAnchor:   newStepsByAnchor(),
-			stepsMade:  groups[string, *source]{},
-			podsMade:   groups[string, *source]{},
+			stepsMade:  multimap.Sets[string, *source]{},
+			podsMade:   multimap.Sets[string, *source]{},
 			downstream: sets.New[*source](),
 			regroup:    sets.New[*step](),
 		}
@@ -110,7 +111,7 @@ type namespace struct {
 	byLabel  sourcesByLabel
 	byAnchor stepsByAnchor
 	// The stored outputs, by the name of their step and of their pod.
-	stepsMade, podsMade groups[string, *source]
+	stepsMade, podsMade multimap.Sets[string, *source]
 
 	// merging is the all-to-one steps that have outputs. Data flows between them only in this order.
 	merging []*step

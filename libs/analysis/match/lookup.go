@@ -8,39 +8,24 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"bitflow.com/bitflow/libs/analysis/selector"
+	"bitflow.com/bitflow/libs/operator/multimap"
 )
 
-// groups is a set for each key, with no empty sets left behind.
-type groups[K, V comparable] map[K]sets.Set[V]
-
-func (g groups[K, V]) add(key K, value V) {
-	if g[key] == nil {
-		g[key] = sets.New[V]()
-	}
-	g[key].Insert(value)
-}
-
-func (g groups[K, V]) remove(key K, value V) {
-	if g[key].Delete(value).Len() == 0 {
-		delete(g, key)
-	}
-}
-
 // sourcesByLabel finds sources by key, then value.
-type sourcesByLabel map[string]groups[string, *source]
+type sourcesByLabel map[string]multimap.Sets[string, *source]
 
 func (index sourcesByLabel) add(src *source, labels map[string]string) {
 	for key, value := range labels {
 		if index[key] == nil {
-			index[key] = groups[string, *source]{}
+			index[key] = multimap.Sets[string, *source]{}
 		}
-		index[key].add(value, src)
+		index[key].Set(value, src, true)
 	}
 }
 
 func (index sourcesByLabel) remove(src *source, labels map[string]string) {
 	for key, value := range labels {
-		if index[key].remove(value, src); len(index[key]) == 0 {
+		if index[key].Set(value, src, false); len(index[key]) == 0 {
 			delete(index, key)
 		}
 	}

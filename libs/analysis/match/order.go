@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"bitflow.com/bitflow/libs/analysis/lineage"
+	"bitflow.com/bitflow/libs/operator/multimap"
 )
 
 // One round of settle is enough unless a lingering output comes or goes in it. Among merging steps
@@ -83,7 +84,7 @@ func (n *namespace) order() []*step {
 	}
 	slices.SortFunc(steps, byName)
 
-	g := &graph{namespace: n, steps: steps, feeders: groups[*step, *step]{}}
+	g := &graph{namespace: n, steps: steps, feeders: multimap.Sets[*step, *step]{}}
 	for len(steps) > 1 && g.admitNext() {
 		g.offered = nil // an edge changes the labels downstream, and so which other edges there are
 	}
@@ -115,7 +116,7 @@ func byName(a, b *step) int { return cmp.Compare(a.spec.Name, b.spec.Name) }
 type graph struct {
 	namespace *namespace
 	steps     []*step
-	feeders   groups[*step, *step]
+	feeders   multimap.Sets[*step, *step]
 	offered   map[*step]offers
 }
 
@@ -129,7 +130,7 @@ func (g *graph) admitNext() bool {
 		admitted := false
 		for _, from := range g.steps {
 			if _, offered := g.offers(from)[into]; offered && !g.feeders[into].Has(from) && !g.leads(into, from, sets.New[*step]()) {
-				g.feeders.add(into, from)
+				g.feeders.Set(into, from, true)
 				admitted = true
 			}
 		}

@@ -66,12 +66,12 @@ func (n *namespace) source(name string) *source {
 func (n *namespace) store(name string, stored *spec.Source) {
 	src := n.source(name)
 	if old := src.stored; old != nil && old.Producer != nil {
-		n.stepsMade.remove(old.Producer.GetStep(), src)
-		n.podsMade.remove(old.Producer.GetPod(), src)
+		n.stepsMade.Set(old.Producer.GetStep(), src, false)
+		n.podsMade.Set(old.Producer.GetPod(), src, false)
 	}
 	if src.stored = stored; stored != nil && stored.Producer != nil {
-		n.stepsMade.add(stored.Producer.GetStep(), src)
-		n.podsMade.add(stored.Producer.GetPod(), src)
+		n.stepsMade.Set(stored.Producer.GetStep(), src, true)
+		n.podsMade.Set(stored.Producer.GetPod(), src, true)
 	}
 	n.refresh(src)
 }

@@ -66,7 +66,7 @@ func WithLabel(selector labels.Selector, key string) labels.Selector {
 }
 
 // Reduce makes a DefaultTransform that keeps only what read returns. An informer may hand it what
-// it has already reduced, so that must not be a From.
+// it has already reduced, so a read that returns a From must leave that as it is.
 func Reduce[From, To any](read func(From) To) toolscache.TransformFunc {
 	return func(object any) (any, error) {
 		if whole, ok := object.(From); ok {

@@ -113,6 +113,28 @@ func (l *List) Run(ctx context.Context, reconciler Reconciler) error {
 	return work.Start(ctx)
 }
 
+// Alarm has a subject reconciled again. It keeps only the earliest time that it is given.
+type Alarm struct {
+	timer *time.Timer
+	at    time.Time
+}
+
+// Set is List.Add at that time, unless the time is zero.
+func (a *Alarm) Set(list *List, at time.Time, subject types.NamespacedName, parts ...string) {
+	if at.IsZero() || a.at.After(time.Now()) && !a.at.After(at) {
+		return
+	}
+	a.Stop()
+	a.at, a.timer = at, list.AddAfter(time.Until(at), subject, parts...)
+}
+
+// Stop ends the use of an alarm, which may be nil.
+func (a *Alarm) Stop() {
+	if a != nil && a.timer != nil {
+		a.timer.Stop()
+	}
+}
+
 // parallelWrites is how many requests one reconcile has open at once.
 const parallelWrites = 32
 

@@ -8,13 +8,13 @@ import (
 
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 
 	"bitflow.com/bitflow/libs/analysis"
 	"bitflow.com/bitflow/libs/analysis/assignments"
 	"bitflow.com/bitflow/libs/analysis/podstate"
 	apiv1 "bitflow.com/bitflow/libs/api/v1"
+	"bitflow.com/bitflow/libs/operator/multimap"
 	"bitflow.com/bitflow/libs/operator/readback"
 	"bitflow.com/bitflow/libs/operator/service"
 	"bitflow.com/bitflow/libs/operator/worklist"
@@ -34,12 +34,12 @@ type coordinator struct {
 	mu sync.Mutex
 	// These are by namespace, and then by name. Regions are never changed in place.
 	regions map[string]map[string]*apiv1.BitflowRegion
-	steps   map[string]sets.Set[string]
+	steps   multimap.Sets[string, string]
 }
 
 // Setup makes a service the coordinator.
 func Setup(s *analysis.Service) (err error) {
-	c := &coordinator{service: s, reports: newReports(), regions: map[string]map[string]*apiv1.BitflowRegion{}, steps: map[string]sets.Set[string]{}}
+	c := &coordinator{service: s, reports: newReports(), regions: map[string]map[string]*apiv1.BitflowRegion{}, steps: multimap.Sets[string, string]{}}
 	if c.mirror, err = assignments.Follow(s, c.onStep); err != nil {
 		return err
 	}
@@ -76,12 +76,7 @@ func (c *coordinator) onRegion(r *apiv1.BitflowRegion, deleted bool) {
 func (c *coordinator) onStep(step types.NamespacedName, pods ...string) {
 	exists := c.mirror.Read(step).Step != nil
 	c.mu.Lock()
-	if c.steps[step.Namespace] == nil {
-		c.steps[step.Namespace] = sets.New[string]()
-	}
-	if names := c.steps[step.Namespace].Insert(step.Name); !exists && names.Delete(step.Name).Len() == 0 {
-		delete(c.steps, step.Namespace)
-	}
+	c.steps.Set(step.Namespace, step.Name, exists)
 	c.mu.Unlock()
 	for _, r := range c.regionsIn(step.Namespace) {
 		changed := make([]string, len(pods))

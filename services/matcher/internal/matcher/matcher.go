@@ -60,7 +60,7 @@ func Setup(s *analysis.Service) (err error) {
 		return err
 	}
 	m.validity = newValidity(s.Service, m.tenancy)
-	if err := service.Watch(s.Service, &apiv1.BitflowSource{}, cache.Options{DefaultTransform: trimSource}, m.onSource); err != nil {
+	if err := service.Watch(s.Service, &apiv1.BitflowSource{}, cache.Options{DefaultTransform: service.Reduce(trimSource)}, m.onSource); err != nil {
 		return err
 	}
 	if err := service.Watch(s.Service, newStep(), cache.Options{}, m.onStep); err != nil {
@@ -85,12 +85,10 @@ func newStep() *unstructured.Unstructured {
 	return step
 }
 
-func trimSource(object any) (any, error) {
-	if source, ok := object.(*apiv1.BitflowSource); ok {
-		source.ManagedFields = nil
-		delete(source.Annotations, corev1.LastAppliedConfigAnnotation)
-	}
-	return object, nil
+func trimSource(source *apiv1.BitflowSource) *apiv1.BitflowSource {
+	source.ManagedFields = nil
+	delete(source.Annotations, corev1.LastAppliedConfigAnnotation)
+	return source
 }
 
 func (m *matcher) onSource(object *apiv1.BitflowSource, deleted bool) {

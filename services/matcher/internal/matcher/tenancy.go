@@ -14,6 +14,7 @@ import (
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"bitflow.com/bitflow/libs/operator/multimap"
 	"bitflow.com/bitflow/libs/operator/naming"
 	"bitflow.com/bitflow/libs/operator/service"
 	"bitflow.com/bitflow/libs/operator/worklist"
@@ -35,7 +36,7 @@ type tenancy struct {
 	// These are by namespace. One stays served while its Lease is missing, so that deleting the
 	// Lease interrupts nothing.
 	leases    map[string]*coordinationv1.Lease
-	steps     map[string]sets.Set[string]
+	steps     multimap.Sets[string, string]
 	served    sets.Set[string]
 	conflicts sets.Set[string]
 }
@@ -43,7 +44,7 @@ type tenancy struct {
 func watchTenancy(s *service.Service, changed func(namespace string)) (*tenancy, error) {
 	t := &tenancy{
 		service: s, self: s.Identity(), changed: changed,
-		leases: map[string]*coordinationv1.Lease{}, steps: map[string]sets.Set[string]{}, served: sets.New[string](), conflicts: sets.New[string](),
+		leases: map[string]*coordinationv1.Lease{}, steps: multimap.Sets[string, string]{}, served: sets.New[string](), conflicts: sets.New[string](),
 	}
 	return t, service.Watch(s, &coordinationv1.Lease{}, service.Named(s.WatchNamespace, naming.TenancyLease), t.onLease)
 }
@@ -86,15 +87,9 @@ func (t *tenancy) onLease(lease *coordinationv1.Lease, deleted bool) {
 func (t *tenancy) onStep(key types.NamespacedName, deleted bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	steps, had := t.steps[key.Namespace]
-	if !had {
-		steps = sets.New[string]()
-		t.steps[key.Namespace] = steps
-	}
-	if setMember(steps, key.Name, !deleted); len(steps) == 0 {
-		delete(t.steps, key.Namespace)
-	}
-	if !had || len(steps) == 0 {
+	had := t.steps[key.Namespace] != nil
+	t.steps.Set(key.Namespace, key.Name, !deleted)
+	if !had || t.steps[key.Namespace] == nil {
 		t.review(key.Namespace)
 	}
 }

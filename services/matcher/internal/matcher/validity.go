@@ -6,7 +6,6 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -91,11 +90,8 @@ func (v *validity) reconcile(ctx context.Context, key types.NamespacedName, _ []
 		})
 	}
 	err := v.service.Client.Status().Update(ctx, source)
-	if apierrors.IsConflict(err) || apierrors.IsNotFound(err) {
-		return nil // the watch will bring what has changed
-	}
 	if err == nil && found.problem != "" {
 		v.service.Events.Event(source, corev1.EventTypeWarning, "Invalid", found.problem)
 	}
-	return err
+	return service.UnlessBehind(err)
 }

@@ -8,7 +8,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"bitflow.com/bitflow/libs/analysis/rollout"
-	"bitflow.com/bitflow/libs/operator/worklist"
 )
 
 // reconcile brings some of a step's pods up to date, and then its status.
@@ -24,40 +23,20 @@ func (t *term) reconcile(ctx context.Context, key types.NamespacedName, pods []s
 	return errors.Join(err, t.report(ctx, st))
 }
 
-// alarm has a step or a slot reconciled again. It keeps only the earliest time that it is given.
-type alarm struct {
-	timer *time.Timer
-	at    time.Time
-}
+func (t *term) wakeStep(st *step, at time.Time) { st.alarm.Set(t.list, at, st.key) }
 
-func (a *alarm) set(list *worklist.List, at time.Time, step types.NamespacedName, pods ...string) {
-	if at.IsZero() || a.at.After(time.Now()) && !a.at.After(at) {
-		return
-	}
-	a.stop()
-	a.at, a.timer = at, list.AddAfter(time.Until(at), step, pods...)
-}
-
-func (a *alarm) stop() {
-	if a.timer != nil {
-		a.timer.Stop()
-	}
-}
-
-func (t *term) wakeStep(st *step, at time.Time) { st.alarm.set(t.list, at, st.key) }
-
-func (t *term) wakeSlot(st *step, s *slot, at time.Time) { s.alarm.set(t.list, at, st.key, s.name) }
+func (t *term) wakeSlot(st *step, s *slot, at time.Time) { s.alarm.Set(t.list, at, st.key, s.name) }
 
 // tidy forgets the slots that are vacant, and the step once nothing is left of it.
 func (t *term) tidy(st *step, slots []*slot) {
 	for _, s := range slots {
 		if s.State == rollout.Vacant {
-			s.alarm.stop()
+			s.alarm.Stop()
 			delete(st.slots, s.name)
 		}
 	}
 	if st.Spec == nil && len(st.slots) == 0 {
-		st.alarm.stop()
+		st.alarm.Stop()
 		t.forget(st)
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"bitflow.com/bitflow/libs/analysis/rollout"
 	"bitflow.com/bitflow/libs/analysis/settings"
 	apiv1 "bitflow.com/bitflow/libs/api/v1"
+	"bitflow.com/bitflow/libs/operator/worklist"
 	pb "bitflow.com/bitflow/proto/bitflow/v1"
 	"bitflow.com/bitflow/services/pod-manager/internal/room"
 )
@@ -49,7 +50,7 @@ type step struct {
 	unreplaceable string
 
 	reporter
-	alarm alarm
+	alarm worklist.Alarm
 }
 
 func newStep(key types.NamespacedName) *step {
@@ -92,7 +93,7 @@ type slot struct {
 	// counted is what the slot adds to its step's sums.
 	counted     rollout.Counts
 	countedSeat bool
-	alarm       alarm
+	alarm       worklist.Alarm
 }
 
 // recount brings the step's sums up to date with one slot.

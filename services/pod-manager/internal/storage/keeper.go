@@ -96,14 +96,9 @@ type step struct {
 	key  types.NamespacedName
 	spec *spec.Step
 	// pods are those that have records, each with its alarm, if it has one.
-	pods map[string]*alarm
+	pods map[string]*worklist.Alarm
 	// removing have a folder that is being removed, and queued one that waits for its turn.
 	removing, queued sets.Set[string]
-}
-
-type alarm struct {
-	timer *time.Timer
-	at    time.Time
 }
 
 // Lead removes what has expired, until the context ends.
@@ -116,22 +111,14 @@ func (k *Keeper) Lead(ctx context.Context, mirror *assignments.Mirror, pods *rea
 }
 
 func (t *term) step(key types.NamespacedName) *step {
-	st, _ := t.steps.LoadOrStore(key, &step{key: key, pods: map[string]*alarm{}, removing: sets.New[string](), queued: sets.New[string]()})
+	st, _ := t.steps.LoadOrStore(key, &step{key: key, pods: map[string]*worklist.Alarm{}, removing: sets.New[string](), queued: sets.New[string]()})
 	return st.(*step)
 }
 
 // wake has a pod's records looked at again by that time.
 func (t *term) wake(st *step, pod string, at time.Time) {
-	set := st.pods[pod]
-	if set != nil && set.at.After(time.Now()) && !set.at.After(at) {
-		return
+	if st.pods[pod] == nil {
+		st.pods[pod] = &worklist.Alarm{}
 	}
-	set.stop()
-	st.pods[pod] = &alarm{at: at, timer: t.list.AddAfter(time.Until(at), st.key, pod)}
-}
-
-func (a *alarm) stop() {
-	if a != nil {
-		a.timer.Stop()
-	}
+	st.pods[pod].Set(t.list, at, st.key, pod)
 }

@@ -81,7 +81,7 @@ func (t *term) observe(st *step, pods []string) (all []judged) {
 		st.queued.Delete(pod)
 		records := append(t.claims.Of(st.key, pod), t.folders.Of(st.key, pod)...)
 		if _, known := st.pods[pod]; len(records) == 0 {
-			st.pods[pod].stop()
+			st.pods[pod].Stop()
 			delete(st.pods, pod)
 		} else if !known {
 			st.pods[pod] = nil
@@ -123,7 +123,7 @@ func (t *term) takeTurns(st *step, due []judged) (next []*record) {
 		switch {
 		case j.shared && free <= 0:
 			st.queued.Insert(j.pod)
-			st.pods[j.pod].stop()
+			st.pods[j.pod].Stop()
 			st.pods[j.pod] = nil
 		case len(next) == assignments.ConfirmBatch:
 			t.list.Add(st.key, j.pod)

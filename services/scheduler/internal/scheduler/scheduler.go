@@ -46,7 +46,7 @@ func Setup(s *analysis.Service) (err error) {
 	if c.settings, err = s.WatchSettings(c.recheck); err != nil {
 		return err
 	}
-	if err := service.Watch(s.Service, &corev1.Node{}, cache.Options{DefaultTransform: trimNode}, c.onNode); err != nil {
+	if err := service.Watch(s.Service, &corev1.Node{}, cache.Options{DefaultTransform: service.Reduce(trimNode)}, c.onNode); err != nil {
 		return err
 	}
 	if err := service.Watch(s.Service, &corev1.LimitRange{}, cache.Options{}, c.onLimitRange); err != nil {
@@ -58,11 +58,7 @@ func Setup(s *analysis.Service) (err error) {
 }
 
 // trimNode keeps what placement looks at. That leaves out heartbeats, so they wake no one.
-func trimNode(object any) (any, error) {
-	node, ok := object.(*corev1.Node)
-	if !ok {
-		return object, nil
-	}
+func trimNode(node *corev1.Node) *corev1.Node {
 	trimmed := &corev1.Node{
 		ObjectMeta: metav1.ObjectMeta{
 			Name: node.Name, UID: node.UID, ResourceVersion: node.ResourceVersion,
@@ -74,7 +70,7 @@ func trimNode(object any) (any, error) {
 	if placement.IsReady(node) {
 		trimmed.Status.Conditions = []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}}
 	}
-	return trimmed, nil
+	return trimmed
 }
 
 func (c *scheduler) onNode(node *corev1.Node, deleted bool) {

@@ -7,7 +7,8 @@ import (
 	"sync"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/sets"
+
+	"bitflow.com/bitflow/libs/operator/multimap"
 )
 
 func keyOf(object metav1.Object) key { return beside(object, object.GetName()) }
@@ -66,17 +67,4 @@ func (t table[T]) in(namespace string) iter.Seq[T] {
 }
 
 // links leads from an object to the names of others in its namespace.
-type links map[key]sets.Set[string]
-
-func (l links) set(from key, to string, present bool) {
-	switch {
-	case !present:
-		if delete(l[from], to); len(l[from]) == 0 {
-			delete(l, from)
-		}
-	case l[from] == nil:
-		l[from] = sets.New(to)
-	default:
-		l[from].Insert(to)
-	}
-}
+type links = multimap.Sets[key, string]

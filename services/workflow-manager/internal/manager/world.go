@@ -82,7 +82,7 @@ func watch(s *service.Service) (*world, error) {
 
 func (w *world) onWorkflow(workflow *serverless.Workflow, present bool) {
 	for _, function := range workflow.Spec.Functions() {
-		w.callers.set(beside(workflow, function), workflow.Name, present)
+		w.callers.Set(beside(workflow, function), workflow.Name, present)
 	}
 	w.workflowWork.Add(keyOf(workflow))
 }
@@ -92,7 +92,7 @@ func (w *world) onRuntime(runtime *serverless.WorkflowRuntime, _ bool) {
 }
 
 func (w *world) onFunction(function *serverless.Function, present bool) {
-	w.referrers.set(codeOf(function), function.Name, present)
+	w.referrers.Set(codeOf(function), function.Name, present)
 	w.codeWork.Add(codeOf(function))
 	w.functionChanged(keyOf(function))
 }
@@ -118,7 +118,7 @@ func (w *world) onDeployment(deployment *appsv1.Deployment, present bool) {
 	}
 	if bundle := plan.Deployed(deployment); bundle != nil {
 		for function := range bundle.Functions {
-			w.deployedCallers.set(beside(deployment, function), owner.Name, present)
+			w.deployedCallers.Set(beside(deployment, function), owner.Name, present)
 		}
 	}
 	w.workflowWork.Add(beside(deployment, owner.Name))
@@ -134,7 +134,7 @@ func (w *world) onPod(pod *plan.Pod, present bool) {
 	if pod.Workflow == "" {
 		return
 	}
-	w.podsOf.set(beside(pod, pod.Workflow), pod.Name, present)
+	w.podsOf.Set(beside(pod, pod.Workflow), pod.Name, present)
 	w.workflowWork.Add(beside(pod, pod.Workflow))
 	if present && pod.Ready {
 		service.Nudge(w.podReady)
