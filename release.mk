@@ -43,5 +43,5 @@ install: build ## Install the programs and the chart under PREFIX=/usr/local
 	chmod -R a+rX "$$TARGET/share/bitflow"
 
 .PHONY: breaking
-breaking: $(TOOLS)/buf ## Fail if the protos break clients of the last release, or of AGAINST=COMMIT
+breaking: $(TOOLS)/buf $(TOOLS)/apidiff ## Fail if the protos or the public Go packages break users of the last release, or of AGAINST=COMMIT
 	@PATH="$(TOOLS):$$PATH" tools/release/breaking $(AGAINST)

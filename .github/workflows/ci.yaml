@@ -28,7 +28,7 @@ jobs:
     steps:
       - uses: actions/checkout@v4
         with:
-          fetch-depth: 0 # `make breaking` compares with earlier commits
+          fetch-depth: 0 # `make breaking` and `make test` compare with the last release
       - uses: actions/setup-go@v5
         with:
           go-version: "1.26"

@@ -14,7 +14,7 @@ jobs:
     steps:
       - uses: actions/checkout@v4
         with:
-          fetch-depth: 0 # for the previous release's protos
+          fetch-depth: 0 # to compare with the previous release
           persist-credentials: false
       - uses: actions/setup-go@v5
         with:

@@ -38,6 +38,9 @@ func TestMain(m *testing.M) {
 
 func binDir(t *testing.T) string {
 	t.Helper()
+	if testing.Short() {
+		t.Skip("needs a cluster")
+	}
 	built, err := testbin.Dir("bitflow-etcd")
 	check(t, err)
 	self, err := os.Executable()
