@@ -22,11 +22,12 @@ func (c *Config) PodSelector() labels.Selector {
 
 // WatchPods keeps a store of those of the installation's analysis pods that have these fields, and
 // calls changed for what changes in it.
-func (s *Service) WatchPods(only fields.Selector, changed func(step types.NamespacedName, pods ...string)) (*readback.Store[*podstate.Pod], error) {
+func (s *Service) WatchPods(only fields.Selector, changed func(step types.NamespacedName, pods ...string)) *readback.Store[*podstate.Pod] {
 	owner := func(pod *podstate.Pod) readback.Owner { return readback.Owner{Subject: pod.StepKey(), Part: pod.Name} }
 	pods := readback.New(owner, s.GetPod, changed)
 	ours := cache.Options{DefaultLabelSelector: s.PodSelector(), DefaultFieldSelector: only, DefaultTransform: service.Reduce(podstate.Read)}
-	return pods, service.Watch(s.Service, &corev1.Pod{}, ours, pods.Watched)
+	service.Watch(s.Service, &corev1.Pod{}, ours, pods.Watched)
+	return pods
 }
 
 // GetPod reads a pod without a cache. One that lacks the installation's labels counts as not ours.

@@ -16,7 +16,7 @@ type Rivals struct{ namespaces sync.Map }
 // WatchRivals follows the claims, and calls freed when a rival has given one up.
 func (s *Service) WatchRivals(freed func()) (*Rivals, error) {
 	r := &Rivals{}
-	return r, service.Watch(s.Service, &coordinationv1.Lease{}, service.Named(s.WatchNamespace, naming.TenancyLease), func(lease *coordinationv1.Lease, deleted bool) {
+	return r, service.Watch(s.Service, &coordinationv1.Lease{}, service.Named(s.WatchNamespace, naming.InstallationLease), func(lease *coordinationv1.Lease, deleted bool) {
 		if !deleted && ptr.Deref(lease.Spec.HolderIdentity, "") != s.Identity() {
 			r.namespaces.Store(lease.Namespace, true)
 		} else if _, was := r.namespaces.LoadAndDelete(lease.Namespace); was {

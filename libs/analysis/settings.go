@@ -30,15 +30,15 @@ type Settings struct {
 }
 
 // WatchSettings calls changed after each change of the ConfigMap.
-func (s *Service) WatchSettings(changed func()) (*Settings, error) {
+func (s *Service) WatchSettings(changed func()) *Settings {
 	w := &Settings{service: s, current: settings.Default()}
-	err := service.Watch(s.Service, &corev1.ConfigMap{}, service.Named(s.Namespace, s.ConfigMap), func(object *corev1.ConfigMap, deleted bool) {
+	service.Watch(s.Service, &corev1.ConfigMap{}, service.Named(s.Namespace, s.ConfigMap), func(object *corev1.ConfigMap, deleted bool) {
 		w.read(object, deleted)
 		changed()
 		settingsInfo.Reset()
 		settingsInfo.WithLabelValues(object.ResourceVersion).Set(1)
 	})
-	return w, err
+	return w
 }
 
 func (w *Settings) read(object *corev1.ConfigMap, deleted bool) {

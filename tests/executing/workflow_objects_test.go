@@ -54,7 +54,15 @@ func editedWorkflow(s tenant) {
 
 	s.Patch(runtime, `spec: {resources: {requests: {memory: 2Gi}}}`)
 	s.waitFor("w", "Refused", "must be less than or equal to memory limit")
+	s.Patch(deployment, `spec: {template: {metadata: {annotations: {theirs: stays}}}}`)
 	s.Patch(runtime, `spec: {resources: null}`)
+	rig.Eventually(s.t, func() error {
+		template := &deployment.Spec.Template
+		*deployment = appsv1.Deployment{ObjectMeta: s.Meta("w")}
+		return errors.Join(s.Client.Get(s.t.Context(), s.Key("w"), deployment),
+			rig.Equal("limits that are no longer wanted", 0, len(template.Spec.Containers[0].Resources.Limits)),
+			rig.Equal("the annotation of someone else", "stays", template.Annotations["theirs"]))
+	})
 	s.kubectl("scale", "workflowruntime/w", "--replicas=0")
 	s.waitFor("w", "ScaledToZero", "")
 }
@@ -78,7 +86,7 @@ func takenNames(s tenant) {
 
 // leaveToRival simulates another installation, by its Lease.
 func (s tenant) leaveToRival() *coordinationv1.Lease {
-	lease := &coordinationv1.Lease{ObjectMeta: s.Meta(naming.TenancyLease), Spec: coordinationv1.LeaseSpec{HolderIdentity: new("other/bitflow")}}
+	lease := &coordinationv1.Lease{ObjectMeta: s.Meta(naming.InstallationLease), Spec: coordinationv1.LeaseSpec{HolderIdentity: new("other/bitflow")}}
 	s.Create(lease)
 	rig.Eventually(s.t, func() error {
 		_, err := s.invoke("w", "{}")

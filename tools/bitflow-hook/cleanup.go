@@ -93,7 +93,7 @@ func (c cleaner) checkServicesExited(ctx context.Context) error {
 // clearServed goes by the claims. Where another installation holds one, the outputs are that one's,
 // though nothing on them says so.
 func (c cleaner) clearServed(ctx context.Context) error {
-	claims, err := c.claims.Leases(c.served).List(ctx, metav1.ListOptions{FieldSelector: "metadata.name=" + naming.TenancyLease})
+	claims, err := c.claims.Leases(c.served).List(ctx, metav1.ListOptions{FieldSelector: "metadata.name=" + naming.InstallationLease})
 	if err != nil {
 		return err
 	}

@@ -11,9 +11,9 @@ import (
 )
 
 const (
-	// TenancyLease says which installation serves its namespace. It never expires, as an installation
+	// InstallationLease says which installation serves its namespace. It never expires, as an installation
 	// that is merely down must not lose what it runs to another.
-	TenancyLease = "bitflow-installation"
+	InstallationLease = "bitflow-installation"
 
 	// HashDigits is the length of the hash that keeps shortened names distinct.
 	HashDigits = 12

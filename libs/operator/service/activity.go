@@ -11,8 +11,8 @@ import (
 	pb "bitflow.com/bitflow/proto/bitflow/v1"
 )
 
-// OnRecheck sets what POST /triggerUpdate makes this service do.
-func (s *Service) OnRecheck(recheck func()) { s.activity.recheck = recheck }
+// OnRecheck adds to what POST /triggerUpdate makes this service do.
+func (s *Service) OnRecheck(recheck func()) { s.activity.rechecks = append(s.activity.rechecks, recheck) }
 
 // Checked records one reconcile. It may be called at any time.
 func (s *Service) Checked(began time.Time, err error) {
@@ -34,7 +34,7 @@ func (s *Service) Checked(began time.Time, err error) {
 type activity struct {
 	pb.UnimplementedAdminServiceServer
 	service                *Service
-	recheck                func()
+	rechecks []func()
 	lastCheck, lastRequest moment
 
 	mu                 sync.Mutex
@@ -43,8 +43,8 @@ type activity struct {
 }
 
 func (a *activity) Recheck(context.Context, *pb.RecheckRequest) (*pb.RecheckResponse, error) {
-	if a.recheck != nil {
-		a.recheck()
+	for _, recheck := range a.rechecks {
+		recheck()
 	}
 	return &pb.RecheckResponse{}, nil
 }

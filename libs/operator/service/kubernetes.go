@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"strings"
 	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
@@ -42,7 +43,7 @@ func (s *Service) connect() (err error) {
 	if s.rest, err = clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, nil).ClientConfig(); err != nil {
 		return fmt.Errorf("find the cluster: %w", err)
 	}
-	s.rest.UserAgent = "bitflow-" + s.name + "/" + s.Replica
+	s.rest.UserAgent = s.Component() + "/" + s.Replica
 	s.rest.QPS = -1 // the API server's priority and fairness knows better
 
 	leases := rest.CopyConfig(s.rest)
@@ -81,7 +82,7 @@ func (s *Service) connect() (err error) {
 type Kinds map[string]string
 
 // Use lets the service read and write these kinds of an API group. Listing them spares it
-// discovery, which costs memory and fails while the API server is away.
+// discovery, which costs memory and fails while the API server is unreachable.
 func (s *Service) Use(version schema.GroupVersion, addToScheme func(*runtime.Scheme) error, namespaced, clusterWide Kinds) {
 	utilruntime.Must(addToScheme(s.scheme)) // it fails only if two types claim one kind
 	for scope, kinds := range map[meta.RESTScope]Kinds{meta.RESTScopeNamespace: namespaced, meta.RESTScopeRoot: clusterWide} {
@@ -104,7 +105,7 @@ func (s *Service) recordEvents(config *rest.Config) error {
 		},
 	}))
 	broadcaster.StartRecordingToSink(&core.EventSinkImpl{Interface: events.Events("")})
-	s.Events = broadcaster.NewRecorder(s.scheme, corev1.EventSource{Component: "bitflow-" + s.name})
+	s.Events = broadcaster.NewRecorder(s.scheme, corev1.EventSource{Component: s.Component()})
 	s.Go(func(ctx context.Context) error {
 		<-ctx.Done()
 		broadcaster.Shutdown()
@@ -143,6 +144,13 @@ func UnlessBehind(err error) error {
 		return nil
 	}
 	return err
+}
+
+// IsRefusal reports whether the API server has certainly not made a write, and would not if it were sent again.
+func IsRefusal(err error) bool {
+	return apierrors.IsForbidden(err) || apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) || apierrors.IsRequestEntityTooLargeError(err) ||
+		// An admission webhook that is down gives this, as does one that denies without a code.
+		apierrors.IsInternalError(err) && strings.Contains(err.Error(), "webhook")
 }
 
 // ListPages lists without a cache, and calls visit after each page has been read into list.

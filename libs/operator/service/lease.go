@@ -27,10 +27,10 @@ var ErrNotLeading = errors.New("this replica does not hold the Lease")
 
 var leaderGauge = Metrics.NewGauge(prometheus.GaugeOpts{Name: "bitflow_leader", Help: "1 while this replica holds its service's Lease."})
 
-// Lead sets what runs while this replica is synced and holds the Lease. It is called once for each
-// term, and should start from nothing. Losing the Lease ends the term, not the process, so reads
-// are served through an outage of the API server.
-func (s *Service) Lead(term func(context.Context) error) { s.lease.term = term }
+// Lead adds a task that runs while this replica is synced and holds the Lease. It is called each time
+// the replica becomes the leader, and should start from nothing. A replica that loses the Lease ends
+// these tasks but keeps running, so reads are served through an outage of the API server.
+func (s *Service) Lead(task func(context.Context) error) { s.lease.tasks = append(s.lease.tasks, task) }
 
 // Leading reports whether this replica may write. It goes by the clock rather than by the
 // election's callbacks, which a process that was frozen has yet to get when it wakes.
@@ -43,9 +43,9 @@ func (s *Service) Leading() bool {
 type lease struct {
 	resourcelock.Interface
 	log     *zap.Logger
-	term    func(context.Context) error
+	tasks []func(context.Context) error
 	renewed atomic.Pointer[time.Time]
-	// running is held for the length of a term.
+	// running is held until the tasks have ended.
 	running sync.Mutex
 }
 
@@ -94,7 +94,7 @@ func (l *lease) run(ctx context.Context, synced func() bool) error {
 
 // campaign waits for the Lease, and holds it until it is lost or the service stops.
 func (l *lease) campaign(ctx context.Context) error {
-	// The Lease is released only after the term has ended, or the next leader would overlap it.
+	// The Lease is released only after the tasks have ended, or the next leader would overlap it.
 	election, resign := context.WithCancel(context.WithoutCancel(ctx))
 	defer resign()
 	defer context.AfterFunc(ctx, func() {
@@ -126,11 +126,20 @@ func (l *lease) serve(service, held context.Context) {
 	ctx, cancel := context.WithCancel(held)
 	defer cancel()
 	defer context.AfterFunc(service, cancel)()
-	for l.term != nil && ctx.Err() == nil {
-		if err := l.term(ctx); err != nil && ctx.Err() == nil {
+	var tasks sync.WaitGroup
+	for _, task := range l.tasks {
+		tasks.Go(func() { l.keepRunning(ctx, task) })
+	}
+	tasks.Wait()
+	<-ctx.Done()
+}
+
+func (l *lease) keepRunning(ctx context.Context, task func(context.Context) error) {
+	for ctx.Err() == nil {
+		err := task(ctx)
+		if err != nil && ctx.Err() == nil {
 			l.log.Error("The leader's work failed, and starts again", zap.Error(err))
 		}
 		Pause(ctx, time.Second)
 	}
-	<-ctx.Done()
 }

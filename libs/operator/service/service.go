@@ -48,6 +48,7 @@ type Service struct {
 	admission []func(context.Context, string) error
 	lease     *lease
 	activity  *activity
+	namespaces *Namespaces
 	stopping  chan struct{}
 
 	health      *health.Server
@@ -116,6 +117,9 @@ func (s *Service) run(setup func(*Service) error) error {
 	s.Log.Info("Started", zap.String("version", version.String()), zap.String("grpc", s.GRPCListen), zap.String("namespace", s.WatchNamespace))
 	return group.Wait()
 }
+
+// Component is the service's name in Events and in managedFields.
+func (s *Service) Component() string { return "bitflow-" + s.name }
 
 // Go runs a task on every replica, until the service stops. An error stops the service.
 func (s *Service) Go(task func(context.Context) error) { s.tasks = append(s.tasks, task) }

@@ -1,9 +1,7 @@
 package service
 
 import (
-	"context"
-	"fmt"
-
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/selection"
@@ -12,42 +10,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// Watch calls handle, on every replica, for each object of a kind and for each change of one. T is
-// the kind's type, or what options.DefaultTransform makes of it. The service is not ready before
-// handle has seen every object.
-func Watch[T any](s *Service, kind client.Object, options cache.Options, handle func(object T, deleted bool)) error {
-	options.Scheme, options.Mapper = s.scheme, s.mapper
-	if options.DefaultNamespaces == nil && s.WatchNamespace != "" {
-		options.DefaultNamespaces = map[string]cache.Config{s.WatchNamespace: {}}
-	}
-	if options.DefaultTransform == nil {
-		options.DefaultTransform = cache.TransformStripManagedFields()
-	}
-	informers, err := cache.New(s.rest, options)
-	if err != nil {
-		return fmt.Errorf("watch %T: %w", kind, err)
-	}
-	informer, err := informers.GetInformer(context.Background(), kind)
-	if err != nil {
-		return fmt.Errorf("watch %T: %w", kind, err)
-	}
-	registration, err := informer.AddEventHandler(toolscache.ResourceEventHandlerFuncs{
-		AddFunc:    func(object any) { handle(object.(T), false) },
-		UpdateFunc: func(_, object any) { handle(object.(T), false) },
-		DeleteFunc: func(object any) {
-			if missed, ok := object.(toolscache.DeletedFinalStateUnknown); ok {
-				object = missed.Obj
-			}
-			handle(object.(T), true)
-		},
-	})
-	if err != nil {
-		return fmt.Errorf("watch %T: %w", kind, err)
-	}
-	s.Go(informers.Start)
-	// The informer's own HasSynced turns true while the handler still has objects to see.
-	s.ReadyWhen(registration.HasSynced)
-	return nil
+// Watch is NewCache for a service that only needs to hear of changes.
+func Watch[T metav1.Object](s *Service, kind client.Object, options cache.Options, handle func(object T, deleted bool)) {
+	NewCache[T](s, kind, options).OnChange(handle)
 }
 
 // Named restricts a watch to the objects of one name, in one namespace or, if that is empty, in all.

@@ -24,8 +24,11 @@ type Reconciler func(ctx context.Context, subject types.NamespacedName, parts []
 
 type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
 
-// List is the work of one term of a leader.
+// List is the work of a replica for as long as it leads.
 type List struct {
+	// Workers is how many subjects are reconciled at once.
+	Workers int
+
 	name    string
 	service *service.Service
 	relay   *Relay
@@ -35,7 +38,7 @@ type List struct {
 	dirty map[types.NamespacedName]sets.Set[string]
 }
 
-// Relay passes changes on to the list of the current term, and drops them between terms.
+// Relay passes changes on to the current list, and drops them while the replica does not lead.
 type Relay struct{ current atomic.Pointer[List] }
 
 // Open returns an empty list, which gets the relay's changes from now until its Run returns. The
@@ -43,7 +46,7 @@ type Relay struct{ current atomic.Pointer[List] }
 func (r *Relay) Open(s *service.Service, name string) *List {
 	retries := workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](50*time.Millisecond, 5*time.Second)
 	list := &List{
-		name: name, service: s, relay: r,
+		Workers: s.Workers, name: name, service: s, relay: r,
 		queue: workqueue.NewTypedRateLimitingQueueWithConfig(retries, workqueue.TypedRateLimitingQueueConfig[reconcile.Request]{Name: name}),
 		dirty: map[types.NamespacedName]sets.Set[string]{},
 	}
@@ -55,6 +58,13 @@ func (r *Relay) Open(s *service.Service, name string) *List {
 func (r *Relay) Add(subject types.NamespacedName, parts ...string) {
 	if list := r.current.Load(); list != nil {
 		list.Add(subject, parts...)
+	}
+}
+
+// AddAfter adds a subject after a delay, unless it is due sooner.
+func (r *Relay) AddAfter(delay time.Duration, subject types.NamespacedName) {
+	if list := r.current.Load(); list != nil {
+		list.queue.AddAfter(reconcile.Request{NamespacedName: subject}, delay)
 	}
 }
 
@@ -90,8 +100,8 @@ func (l *List) take(subject types.NamespacedName) []string {
 func (l *List) Run(ctx context.Context, reconciler Reconciler) error {
 	defer l.relay.current.Store(nil)
 	work, err := controller.NewUnmanaged(l.name, controller.Options{
-		MaxConcurrentReconciles: l.service.Workers,
-		SkipNameValidation:      new(true), // each term uses the name again
+		MaxConcurrentReconciles: l.Workers,
+		SkipNameValidation:      new(true), // each new list uses the name again
 		UsePriorityQueue:        new(false),
 		RecoverPanic:            new(false), // what a reconciler remembers could be half updated
 		Logger:                  ctrllog.Log,
@@ -101,7 +111,7 @@ func (l *List) Run(ctx context.Context, reconciler Reconciler) error {
 			err := reconciler(ctx, request.NamespacedName, parts)
 			l.service.Checked(began, err)
 			if err == nil || ctx.Err() != nil {
-				return reconcile.Result{}, nil //nolint:nilerr // the term is over, and the next looks at everything
+				return reconcile.Result{}, nil //nolint:nilerr // the Lease is lost, and the next leader looks at everything
 			}
 			l.mark(request.NamespacedName, parts)
 			return reconcile.Result{}, err

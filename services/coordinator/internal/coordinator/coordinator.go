@@ -27,7 +27,7 @@ type coordinator struct {
 	service *analysis.Service
 	mirror  *assignments.Mirror
 	pods    *readback.Store[*podstate.Pod]
-	rivals  *analysis.Rivals
+	namespaces *service.Namespaces
 	reports *reports
 	work    worklist.Relay
 
@@ -43,17 +43,15 @@ func Setup(s *analysis.Service) (err error) {
 	if c.mirror, err = assignments.Follow(s, c.onStep); err != nil {
 		return err
 	}
-	if c.pods, err = s.WatchPods(fields.Everything(), c.onPods); err != nil {
-		return err
-	}
-	if c.rivals, err = s.WatchRivals(c.recheck); err != nil {
-		return err
-	}
+	c.pods = s.WatchPods(fields.Everything(), c.onPods)
+	c.namespaces = s.Namespaces()
+	c.namespaces.OnChange(c.recheckIn)
 	pb.RegisterCoordinatorServiceServer(s.GRPC, c)
 	s.Go(c.reports.expire)
 	s.Lead(c.lead)
 	s.OnRecheck(c.recheck)
-	return service.Watch(s.Service, &apiv1.BitflowRegion{}, cache.Options{}, c.onRegion)
+	service.Watch(s.Service, &apiv1.BitflowRegion{}, cache.Options{}, c.onRegion)
+	return nil
 }
 
 func (c *coordinator) onRegion(r *apiv1.BitflowRegion, deleted bool) {

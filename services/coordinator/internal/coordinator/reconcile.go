@@ -56,7 +56,7 @@ func (c *coordinator) lead(ctx context.Context) error {
 func (t *term) reconcile(ctx context.Context, key types.NamespacedName, changed []string) error {
 	namespace := t.observe(ctx, key.Namespace)
 	at := slices.IndexFunc(namespace.Regions, func(r *apiv1.BitflowRegion) bool { return r.Name == key.Name })
-	if at < 0 || t.rivals.Have(key.Namespace) {
+	if at < 0 || t.namespaces.Taken(key.Namespace) {
 		t.forget(key)
 		t.reaches.Delete(key)
 		return nil

@@ -36,7 +36,7 @@ func (c *coordinator) ListRegions(_ *pb.ListRegionsRequest, stream pb.Coordinato
 	}
 	whole := &pb.ListRegionsResponse{}
 	for _, r := range c.allRegions() {
-		if !c.rivals.Have(r.Namespace) {
+		if !c.namespaces.Taken(r.Namespace) {
 			whole.Regions = append(whole.Regions, region.Describe(r))
 		}
 	}

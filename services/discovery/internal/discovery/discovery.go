@@ -2,94 +2,48 @@
 package discovery
 
 import (
-	"context"
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"bitflow.com/bitflow/libs/analysis"
 	apiv1 "bitflow.com/bitflow/libs/api/v1"
+	"bitflow.com/bitflow/libs/operator/controller"
 	"bitflow.com/bitflow/libs/operator/service"
-	"bitflow.com/bitflow/libs/operator/worklist"
 )
 
 type discovery struct {
-	service  *analysis.Service
-	settings *analysis.Settings
-	rivals   *analysis.Rivals
-	work     worklist.Relay
+	service    *analysis.Service
+	settings   *analysis.Settings
+	controller *controller.Controller
 
-	mu sync.Mutex
-	// These are by the name of the source. targets has only those with an offer.
-	targets map[types.NamespacedName]*target
-	sources map[types.NamespacedName]*apiv1.BitflowSource
+	sources *service.Cache[*apiv1.BitflowSource]
+	// These lead from the name of a source to the target that offers it.
+	pods, services service.Index[*target]
+	// warned holds, by source, the last warning, so that it is raised once.
+	warned sync.Map
 }
 
 // Setup makes a service the discovery.
-func Setup(s *analysis.Service) (err error) {
-	d := &discovery{
-		service: s, targets: map[types.NamespacedName]*target{}, sources: map[types.NamespacedName]*apiv1.BitflowSource{},
-	}
-	if d.settings, err = s.WatchSettings(d.recheck); err != nil {
-		return err
-	}
-	for _, kind := range []client.Object{&corev1.Pod{}, &corev1.Service{}} {
-		if err := service.Watch(s.Service, kind, cache.Options{DefaultTransform: service.Reduce(readTarget)}, d.onTarget); err != nil {
-			return err
-		}
-	}
+func Setup(s *analysis.Service) error {
+	reduced := cache.Options{DefaultTransform: service.Reduce(readTarget)}
 	discovered := cache.Options{DefaultLabelSelector: service.WithLabel(labels.Everything(), apiv1.LabelDiscovered)}
-	if err := service.Watch(s.Service, &apiv1.BitflowSource{}, discovered, d.onSource); err != nil {
-		return err
+	pods, services := service.NewCache[*target](s.Service, &corev1.Pod{}, reduced), service.NewCache[*target](s.Service, &corev1.Service{}, reduced)
+	d := &discovery{
+		service: s, sources: service.NewCache[*apiv1.BitflowSource](s.Service, &apiv1.BitflowSource{}, discovered),
+		pods: pods.Index(offered), services: services.Index(offered),
 	}
-	s.Lead(d.lead)
-	s.OnRecheck(d.recheck)
-	d.rivals, err = s.WatchRivals(d.recheck)
-	return err
+	d.controller = controller.New(s.Service, "discovery", d.reconcile,
+		controller.Follows(d.sources, controller.Name), controller.Follows(pods, offered), controller.Follows(services, offered))
+	d.settings = s.WatchSettings(d.controller.Recheck)
+	return nil
 }
 
-func (d *discovery) onTarget(t *target, deleted bool) {
-	key := types.NamespacedName{Namespace: t.Namespace, Name: t.sourceName()}
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	switch {
-	case t.offer != nil && !deleted:
-		d.targets[key] = t
-	case d.targets[key] != nil:
-		delete(d.targets, key)
-	default:
-		return
+func offered(t *target) []string {
+	if t.offer == nil {
+		return nil
 	}
-	d.work.Add(key)
-}
-
-func (d *discovery) onSource(source *apiv1.BitflowSource, deleted bool) {
-	key := client.ObjectKeyFromObject(source)
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if d.sources[key] = source; deleted {
-		delete(d.sources, key)
-	}
-	d.work.Add(key)
-}
-
-func (d *discovery) recheck() {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	for key := range d.targets {
-		d.work.Add(key)
-	}
-	for key := range d.sources {
-		d.work.Add(key)
-	}
-}
-
-func (d *discovery) lead(ctx context.Context) error {
-	list := d.work.Open(d.service.Service, "discovery")
-	d.recheck()
-	return list.Run(ctx, (&term{discovery: d, list: list}).reconcile)
+	return []string{t.sourceName()}
 }

@@ -19,90 +19,75 @@ import (
 // lookAgain is the wait for a name that someone else's source has. No watch tells when it is free.
 const lookAgain = 10 * time.Second
 
-// term is what a leader remembers.
-type term struct {
-	*discovery
-	list *worklist.List
-	// warned holds, by source, the last warning, so that it is raised once.
-	warned sync.Map
-}
-
-func (t *term) reconcile(ctx context.Context, key types.NamespacedName, _ []string) error {
-	t.mu.Lock()
-	offering, stored, taken := t.targets[key], t.sources[key], t.rivals.Have(key.Namespace)
-	t.mu.Unlock()
-	switch {
-	case taken:
-		return nil
-	case offering != nil:
-		return t.keep(ctx, key, offering, stored)
-	default:
-		t.warned.Delete(key)
-		return t.remove(ctx, stored)
+func (d *discovery) reconcile(ctx context.Context, key types.NamespacedName) error {
+	if offering := append(d.pods(key), d.services(key)...); len(offering) > 0 {
+		return d.keep(ctx, key, offering[0], d.sources.Get(key))
 	}
+	d.warned.Delete(key)
+	return d.remove(ctx, d.sources.Get(key))
 }
 
-func (t *term) keep(ctx context.Context, key types.NamespacedName, offering *target, stored *apiv1.BitflowSource) error {
+func (d *discovery) keep(ctx context.Context, key types.NamespacedName, offering *target, stored *apiv1.BitflowSource) error {
 	if stored == nil {
 		// The watch may be behind our own write, and does not show a source that lacks our label.
 		stored = &apiv1.BitflowSource{}
-		if err := t.service.Client.Get(ctx, key, stored); apierrors.IsNotFound(err) {
+		if err := d.service.Client.Get(ctx, key, stored); apierrors.IsNotFound(err) {
 			stored = nil
 		} else if err != nil {
 			return fmt.Errorf("read source %q: %w", key.Name, err)
 		}
 	}
 	if stored != nil && ownerOf(stored) == nil {
-		t.warn(key, offering, "NameTaken", fmt.Sprintf("source %s is someone else's, and is left alone", key.Name))
-		t.list.AddAfter(lookAgain, key)
+		d.warn(key, offering, "NameTaken", fmt.Sprintf("source %s is someone else's, and is left alone", key.Name))
+		d.controller.AddAfter(lookAgain, key)
 		return nil
 	}
-	nodeLabel := t.settings.Get().SourceNodeLabel
+	nodeLabel := d.settings.Get().SourceNodeLabel
 	wanted, err := offering.source(stored, nodeLabel)
 	if err != nil {
 		// A source that it has already stays, as its analysis would go with it.
-		t.warn(key, offering, "InvalidSource", err.Error())
+		d.warn(key, offering, "InvalidSource", err.Error())
 		return nil // only an edit can mend it, which the watch will bring
 	}
-	t.warned.Delete(key)
+	d.warned.Delete(key)
 	if wanted == nil || equality.Semantic.DeepEqual(wanted, stored) {
 		return nil
 	}
 	if stored == nil {
-		return t.service.Client.Create(ctx, wanted)
+		return d.service.Client.Create(ctx, wanted)
 	}
 	// From a cache that is behind, a new leader would undo the last one's edit, and so restart the analysis twice.
-	if live, err := t.read(ctx, offering.kind, types.NamespacedName{Namespace: key.Namespace, Name: offering.Name}); err != nil || live == nil || *live != *offering.offer {
+	if live, err := d.read(ctx, offering.kind, types.NamespacedName{Namespace: key.Namespace, Name: offering.Name}); err != nil || live == nil || *live != *offering.offer {
 		return err // the watch will bring what has changed
 	}
-	return t.service.Client.Update(ctx, wanted)
+	return d.service.Client.Update(ctx, wanted)
 }
 
-func (t *term) warn(key types.NamespacedName, about *target, reason, message string) {
-	if last, _ := t.warned.Swap(key, message); last != message {
-		t.service.Events.Event(about.ref(), corev1.EventTypeWarning, reason, message)
+func (d *discovery) warn(key types.NamespacedName, about *target, reason, message string) {
+	if last, _ := d.warned.Swap(key, message); last != message {
+		d.service.Events.Event(about.ref(), corev1.EventTypeWarning, reason, message)
 	}
 }
 
 // remove deletes a source once an uncached read bears out that nothing offers it.
-func (t *term) remove(ctx context.Context, stored *apiv1.BitflowSource) error {
+func (d *discovery) remove(ctx context.Context, stored *apiv1.BitflowSource) error {
 	if stored == nil || ownerOf(stored) == nil {
 		return nil
 	}
 	owner := ownerOf(stored)
-	if live, err := t.read(ctx, owner.Kind, types.NamespacedName{Namespace: stored.Namespace, Name: owner.Name}); err != nil || live != nil {
+	if live, err := d.read(ctx, owner.Kind, types.NamespacedName{Namespace: stored.Namespace, Name: owner.Name}); err != nil || live != nil {
 		return err // the watch will bring it
 	}
-	return client.IgnoreNotFound(t.service.Client.Delete(ctx, stored.DeepCopy(), client.Preconditions{UID: &stored.UID}))
+	return client.IgnoreNotFound(d.service.Client.Delete(ctx, stored.DeepCopy(), client.Preconditions{UID: &stored.UID}))
 }
 
 // read returns what a Pod or a Service offers, if anything, without a cache.
-func (t *term) read(ctx context.Context, kind string, key types.NamespacedName) (*offer, error) {
+func (d *discovery) read(ctx context.Context, kind string, key types.NamespacedName) (*offer, error) {
 	var object client.Object = &corev1.Service{}
 	if kind == podKind {
 		object = &corev1.Pod{}
 	}
-	if err := t.service.Client.Get(ctx, key, object); err != nil {
+	if err := d.service.Client.Get(ctx, key, object); err != nil {
 		return nil, client.IgnoreNotFound(fmt.Errorf("read %s %q: %w", kind, key.Name, err))
 	}
 	return readTarget(object).offer, nil

@@ -51,32 +51,20 @@ type subscriber struct {
 }
 
 // Setup makes a service the matcher.
-func Setup(s *analysis.Service) (err error) {
+func Setup(s *analysis.Service) error {
 	m := &matcher{
 		service: s, reserved: spec.Reserved{Namespace: s.Namespace, ServiceAccounts: s.ServiceAccounts, Secret: s.TLSSecret},
 		index: match.NewIndex(s.PodPrefix), progress: map[types.NamespacedName]*pb.Progress{}, subscribers: sets.New[*subscriber](),
 	}
-	if m.tenancy, err = watchTenancy(s.Service, m.resend); err != nil {
-		return err
-	}
+	m.tenancy = watchTenancy(s.Service, m.resend)
 	m.validity = newValidity(s.Service, m.tenancy)
-	if err := service.Watch(s.Service, &apiv1.BitflowSource{}, cache.Options{DefaultTransform: service.Reduce(trimSource)}, m.onSource); err != nil {
-		return err
-	}
-	if err := service.Watch(s.Service, newStep(), cache.Options{}, m.onStep); err != nil {
-		return err
-	}
+	service.Watch(s.Service, &apiv1.BitflowSource{}, cache.Options{DefaultTransform: service.Reduce(trimSource)}, m.onSource)
+	service.Watch(s.Service, newStep(), cache.Options{}, m.onStep)
 	pb.RegisterMatcherServiceServer(s.GRPC, m)
-	s.Lead(m.lead)
+	s.Lead(m.tenancy.acquire)
+	s.Lead(m.validity.report)
 	s.OnRecheck(m.recheck)
 	return nil
-}
-
-func (m *matcher) lead(ctx context.Context) error {
-	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error { return m.tenancy.claim(ctx) })
-	group.Go(func() error { return m.validity.report(ctx) })
-	return group.Wait()
 }
 
 func newStep() *unstructured.Unstructured {

@@ -27,6 +27,7 @@ var conflictsGauge = service.Metrics.NewGauge(prometheus.GaugeOpts{
 // tenancy keeps two installations from working in one namespace.
 type tenancy struct {
 	service *service.Service
+	namespaces *service.Namespaces
 	self    string
 	// changed is called when a namespace has come to be served, or has ceased to.
 	changed func(namespace string)
@@ -41,12 +42,13 @@ type tenancy struct {
 	conflicts sets.Set[string]
 }
 
-func watchTenancy(s *service.Service, changed func(namespace string)) (*tenancy, error) {
+func watchTenancy(s *service.Service, changed func(namespace string)) *tenancy {
 	t := &tenancy{
-		service: s, self: s.Identity(), changed: changed,
+		service: s, namespaces: s.Namespaces(), self: s.Identity(), changed: changed,
 		leases: map[string]*coordinationv1.Lease{}, steps: multimap.Sets[string, string]{}, served: sets.New[string](), conflicts: sets.New[string](),
 	}
-	return t, service.Watch(s, &coordinationv1.Lease{}, service.Named(s.WatchNamespace, naming.TenancyLease), t.onLease)
+	t.namespaces.Leases.OnChange(t.onLease)
+	return t
 }
 
 func (t *tenancy) serves(namespace string) bool {
@@ -60,17 +62,13 @@ func (t *tenancy) rival(namespace string) string {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if lease := t.leases[namespace]; lease != nil && !t.served.Has(namespace) {
-		return holderOf(lease)
+		return service.HolderOf(lease)
 	}
 	return ""
 }
 
-func holderOf(lease *coordinationv1.Lease) string {
-	return ptr.Deref(lease.Spec.HolderIdentity, "unknown")
-}
-
 func (t *tenancy) onLease(lease *coordinationv1.Lease, deleted bool) {
-	namespace, ours := lease.Namespace, holderOf(lease) == t.self
+	namespace, ours := lease.Namespace, service.HolderOf(lease) == t.self
 	t.mu.Lock()
 	if t.leases[namespace] = lease; deleted {
 		delete(t.leases, namespace)
@@ -110,11 +108,11 @@ func (t *tenancy) wants(namespace string) bool {
 func (t *tenancy) review(namespace string) {
 	setMember(t.conflicts, namespace, t.wants(namespace) && t.leases[namespace] != nil && !t.served.Has(namespace))
 	conflictsGauge.Set(float64(len(t.conflicts)))
-	t.work.Add(types.NamespacedName{Namespace: namespace, Name: naming.TenancyLease})
+	t.work.Add(types.NamespacedName{Namespace: namespace, Name: naming.InstallationLease})
 }
 
-// claim is one term as leader.
-func (t *tenancy) claim(ctx context.Context) error {
+// acquire runs on the leader, and asks for the namespaces in which the installation has business.
+func (t *tenancy) acquire(ctx context.Context) error {
 	list := t.work.Open(t.service, "namespaces")
 	t.mu.Lock()
 	for namespace := range sets.KeySet(t.steps).Insert(t.service.WatchNamespace).Delete("") {
@@ -131,15 +129,11 @@ func (t *tenancy) reconcile(ctx context.Context, key types.NamespacedName, _ []s
 	switch {
 	case conflict:
 		message := fmt.Sprintf("installation %s does nothing in namespace %s, which %s serves; if that one is gone, delete its pods and the Lease %s",
-			t.self, key.Namespace, holderOf(lease), key.Name)
+			t.self, key.Namespace, service.HolderOf(lease), key.Name)
 		t.service.Log.Warn("A namespace is taken", zap.String("detail", message))
 		t.service.Events.Event(lease, corev1.EventTypeWarning, "NamespaceTaken", message)
 	case wanted && lease == nil:
-		lease = &coordinationv1.Lease{Spec: coordinationv1.LeaseSpec{HolderIdentity: &t.self}}
-		lease.Namespace, lease.Name = key.Namespace, key.Name
-		if err := client.IgnoreAlreadyExists(t.service.Client.Create(ctx, lease)); err != nil {
-			return fmt.Errorf("claim namespace %q: %w", key.Namespace, err)
-		}
+		return t.namespaces.Acquire(ctx, key.Namespace)
 	}
 	return nil
 }

@@ -36,14 +36,10 @@ func Setup(s *analysis.Service) (err error) {
 		return err
 	}
 	// To its outputs, a pod without an address is the same as none.
-	if m.pods, err = s.WatchPods(fields.OneTermNotEqualSelector("status.podIP", ""), m.work.Add); err != nil {
-		return err
-	}
+	m.pods = s.WatchPods(fields.OneTermNotEqualSelector("status.podIP", ""), m.work.Add)
 	m.outputs = readback.New(ownerOf, m.getSource, m.work.Add)
 	ours := cache.Options{DefaultLabelSelector: service.WithLabel(labels.Everything(), apiv1.LabelPod)}
-	if err := service.Watch(s.Service, &apiv1.BitflowSource{}, ours, m.outputs.Watched); err != nil {
-		return err
-	}
+	service.Watch(s.Service, &apiv1.BitflowSource{}, ours, m.outputs.Watched)
 	s.Lead(m.lead)
 	s.OnRecheck(m.recheck)
 	return nil

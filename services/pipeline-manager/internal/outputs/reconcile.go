@@ -98,7 +98,7 @@ func (t *term) write(ctx context.Context, step *spec.Step, source *apiv1.Bitflow
 		return t.readInTheWay(ctx, step, source)
 	case verb == "update" && (apierrors.IsConflict(err) || apierrors.IsNotFound(err)):
 		return nil // the watch will bring what has changed
-	case apierrors.IsInvalid(err), apierrors.IsForbidden(err):
+	case service.IsRefusal(err):
 		t.service.Events.Eventf(step.Ref(), corev1.EventTypeWarning, "OutputRefused", "%v", err)
 	}
 	return fmt.Errorf("%s output %q: %w", verb, source.Name, err)

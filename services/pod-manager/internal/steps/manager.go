@@ -51,18 +51,12 @@ func Setup(s *analysis.Service, image string) error {
 		return err
 	}
 	m := &manager{service: s, scheduler: pb.NewSchedulerServiceClient(connection)}
-	if m.settings, err = s.WatchSettings(m.settingsChanged); err != nil {
-		return err
-	}
-	if m.storage, err = storage.Watch(s, image); err != nil {
-		return err
-	}
+	m.settings = s.WatchSettings(m.settingsChanged)
+	m.storage = storage.Watch(s, image)
 	if m.mirror, err = assignments.Follow(s, m.changed); err != nil {
 		return err
 	}
-	if m.pods, err = s.WatchPods(fields.Everything(), m.changed); err != nil {
-		return err
-	}
+	m.pods = s.WatchPods(fields.Everything(), m.changed)
 	pb.RegisterPodManagerServiceServer(s.GRPC, m)
 	s.Lead(m.lead)
 	s.OnRecheck(m.recheck)

@@ -41,16 +41,13 @@ type Keeper struct {
 }
 
 // Watch keeps a Keeper up to date for as long as the service runs.
-func Watch(s *analysis.Service, image string) (k *Keeper, err error) {
-	k = &Keeper{service: s, image: image}
-	if k.claims, err = k.watch(&corev1.PersistentVolumeClaim{}); err != nil {
-		return nil, err
-	}
-	k.folders, err = k.watch(&corev1.ConfigMap{})
-	return k, err
+func Watch(s *analysis.Service, image string) *Keeper {
+	k := &Keeper{service: s, image: image}
+	k.claims, k.folders = k.watch(&corev1.PersistentVolumeClaim{}), k.watch(&corev1.ConfigMap{})
+	return k
 }
 
-func (k *Keeper) watch(kind client.Object) (*readback.Store[*record], error) {
+func (k *Keeper) watch(kind client.Object) *readback.Store[*record] {
 	records := readback.New((*record).owner, func(ctx context.Context, key types.NamespacedName) (*record, error) {
 		object := kind.DeepCopyObject().(client.Object)
 		if err := k.service.Client.Get(ctx, key, object); err != nil {
@@ -59,7 +56,8 @@ func (k *Keeper) watch(kind client.Object) (*readback.Store[*record], error) {
 		return k.read(object), nil
 	}, k.work.Add)
 	ours := cache.Options{DefaultLabelSelector: k.selector(), DefaultTransform: service.Reduce(readRecord)}
-	return records, service.Watch(k.service.Service, kind, ours, records.Watched)
+	service.Watch(k.service.Service, kind, ours, records.Watched)
+	return records
 }
 
 func (k *Keeper) selector() labels.Selector {

@@ -13,6 +13,7 @@ import (
 
 	"bitflow.com/bitflow/libs/analysis/budget"
 	pb "bitflow.com/bitflow/proto/bitflow/v1"
+	"bitflow.com/bitflow/libs/operator/service"
 )
 
 func (c *scheduler) Resize(ctx context.Context, request *pb.ResizeRequest) (*pb.ResizeResponse, error) {
@@ -28,7 +29,7 @@ func (c *scheduler) Resize(ctx context.Context, request *pb.ResizeRequest) (*pb.
 	case apierrors.IsConflict(err):
 		return nil, status.Error(codes.Aborted, err.Error())
 	// A cluster that cannot resize at all has no such subresource.
-	case apierrors.IsInvalid(err), apierrors.IsForbidden(err), apierrors.IsBadRequest(err), apierrors.IsNotFound(err):
+	case service.IsRefusal(err), apierrors.IsNotFound(err):
 		return nil, status.Error(codes.FailedPrecondition, err.Error())
 	default:
 		return nil, status.Error(codes.Unavailable, err.Error())

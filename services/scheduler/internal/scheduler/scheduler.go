@@ -36,22 +36,16 @@ type scheduler struct {
 }
 
 // Setup makes a service the scheduler.
-func Setup(s *analysis.Service) (err error) {
+func Setup(s *analysis.Service) error {
 	c := &scheduler{
 		service:     s,
 		nodes:       map[string]*corev1.Node{},
 		limitRanges: map[types.NamespacedName]*corev1.LimitRange{},
 		sessions:    sets.New[*session](),
 	}
-	if c.settings, err = s.WatchSettings(c.recheck); err != nil {
-		return err
-	}
-	if err := service.Watch(s.Service, &corev1.Node{}, cache.Options{DefaultTransform: service.Reduce(trimNode)}, c.onNode); err != nil {
-		return err
-	}
-	if err := service.Watch(s.Service, &corev1.LimitRange{}, cache.Options{}, c.onLimitRange); err != nil {
-		return err
-	}
+	c.settings = s.WatchSettings(c.recheck)
+	service.Watch(s.Service, &corev1.Node{}, cache.Options{DefaultTransform: service.Reduce(trimNode)}, c.onNode)
+	service.Watch(s.Service, &corev1.LimitRange{}, cache.Options{}, c.onLimitRange)
 	pb.RegisterSchedulerServiceServer(s.GRPC, c)
 	s.OnRecheck(c.recheck)
 	return nil

@@ -14,41 +14,36 @@ import (
 	"bitflow.com/bitflow/libs/operator/service"
 	"bitflow.com/bitflow/libs/workflow/codestore"
 	"bitflow.com/bitflow/services/workflow-manager/internal/plan"
+	"bitflow.com/bitflow/libs/operator/controller"
 )
 
 // codeGrace is how long code stays without a function. It is for those who apply the ConfigMap
 // themselves, and for `kubectl replace --force`; codestore.Store does not depend on it.
 const codeGrace = 10 * time.Second
 
-func (t *term) reconcileFunction(ctx context.Context, name key) error {
-	t.world.mu.RLock()
-	stored := t.world.functions.get(name)
-	function := stored.DeepCopy()
-	if stored != nil {
-		function.Status = plan.FunctionStatus(stored, t.world.stored(stored))
-	}
-	t.world.mu.RUnlock()
-	if stored == nil || equality.Semantic.DeepEqual(function.Status, stored.Status) {
+func (m *manager) reconcileFunction(ctx context.Context, name key) error {
+	stored := m.functions.Get(name)
+	if stored == nil {
 		return nil
 	}
-	return service.UnlessBehind(t.service.Client.Status().Update(ctx, function))
+	updated := stored.DeepCopy()
+	updated.Status = plan.FunctionStatus(stored, m.stored(stored))
+	return service.UnlessBehind(controller.WriteStatus(ctx, m.service, stored, updated))
 }
 
-func (t *term) reconcileCode(ctx context.Context, name key) error {
-	t.world.mu.RLock()
-	stored, referred := t.world.code.get(name), len(t.world.referrers[name]) > 0
-	t.world.mu.RUnlock()
+func (m *manager) reconcileCode(ctx context.Context, name key) error {
+	stored, referred := m.code.Get(name), len(m.referrers(name)) > 0
 	if _, isCode := codestore.DigestOf(name.Name); stored == nil || referred || !isCode {
-		t.unused.Delete(name)
+		m.unused.Delete(name)
 		return nil
 	}
-	if wait := codeGrace - time.Since(t.unused.since(stored)); wait > 0 {
-		time.AfterFunc(wait, func() { t.world.codeWork.Add(name) })
+	if wait := codeGrace - time.Since(m.unused.since(stored)); wait > 0 {
+		m.codeWork.AddAfter(wait, name)
 		return nil
 	}
-	return codestore.Collect(ctx, t.service.Client, stored, func() (found bool, err error) {
+	return codestore.Collect(ctx, m.service.Client, stored, func() (found bool, err error) {
 		functions := &serverless.FunctionList{}
-		err = service.ListPages(ctx, t.service.Client, functions, func() {
+		err = service.ListPages(ctx, m.service.Client, functions, func() {
 			found = found || slices.ContainsFunc(functions.Items, func(f serverless.Function) bool { return codeOf(&f) == name })
 		}, client.InNamespace(name.Namespace))
 		if err != nil {
@@ -56,7 +51,7 @@ func (t *term) reconcileCode(ctx context.Context, name key) error {
 		}
 		if found {
 			// If it goes again before the watch has shown it, nothing else would bring us back.
-			time.AfterFunc(codeGrace, func() { t.world.codeWork.Add(name) })
+			m.codeWork.AddAfter(codeGrace, name)
 		}
 		return found, nil
 	})
@@ -72,10 +67,10 @@ type sighting struct {
 
 // since returns when this version of the code was first seen unused.
 func (u *unusedCode) since(c *code) time.Time {
-	if earlier, ok := u.Load(keyOf(c)); ok && earlier.(sighting).version == c.ResourceVersion {
+	if earlier, ok := u.Load(service.KeyOf(c)); ok && earlier.(sighting).version == c.ResourceVersion {
 		return earlier.(sighting).at
 	}
 	now := time.Now()
-	u.Store(keyOf(c), sighting{c.ResourceVersion, now})
+	u.Store(service.KeyOf(c), sighting{c.ResourceVersion, now})
 	return now
 }

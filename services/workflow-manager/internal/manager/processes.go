@@ -19,6 +19,9 @@ import (
 	"bitflow.com/bitflow/libs/operator/worklist"
 	"bitflow.com/bitflow/libs/workflow"
 	"bitflow.com/bitflow/services/workflow-manager/internal/plan"
+	"bitflow.com/bitflow/libs/operator/controller"
+	"bitflow.com/bitflow/libs/operator/service"
+	"bitflow.com/bitflow/libs/operator/conditions"
 )
 
 const (
@@ -31,7 +34,10 @@ type report = []serverless.FunctionProcesses
 
 // processes asks the ready pods what they run. They have no credentials with which to tell.
 type processes struct {
-	world *world
+	*caches
+	workflowWork *controller.Controller
+	// podReady is nudged for a pod that is ready.
+	podReady chan struct{}
 	// transport uses no proxy, and follows no redirect.
 	transport http.Transport
 
@@ -39,8 +45,17 @@ type processes struct {
 	reports map[types.UID]report
 }
 
-func newProcesses(w *world) *processes {
-	return &processes{world: w, transport: http.Transport{DisableKeepAlives: true}, reports: map[types.UID]report{}}
+func newProcesses(c *caches, workflowWork *controller.Controller) *processes {
+	p := &processes{
+		caches: c, workflowWork: workflowWork, podReady: make(chan struct{}, 1),
+		transport: http.Transport{DisableKeepAlives: true}, reports: map[types.UID]report{},
+	}
+	c.pods.OnChange(func(pod *plan.Pod, deleted bool) {
+		if pod.Ready && !deleted {
+			service.Nudge(p.podReady)
+		}
+	})
+	return p
 }
 
 // of returns the reports that there are of these pods.
@@ -60,11 +75,10 @@ func (p *processes) of(pods []*plan.Pod) map[types.UID]report {
 func (p *processes) poll(ctx context.Context) {
 	ticks := time.NewTicker(pollEvery)
 	defer ticks.Stop()
+	defer p.keepOnly(nil) // They are out of date by the time that this replica leads again.
 	for asked := map[types.UID]bool{}; ; {
 		ready := p.readyPods()
-		p.mu.Lock()
-		maps.DeleteFunc(p.reports, func(pod types.UID, _ report) bool { return ready[pod] == nil })
-		p.mu.Unlock()
+		p.keepOnly(ready)
 
 		var due []*plan.Pod
 		for _, pod := range ready {
@@ -78,19 +92,23 @@ func (p *processes) poll(ctx context.Context) {
 		select {
 		case <-ticks.C:
 			clear(asked)
-		case <-p.world.podReady:
+		case <-p.podReady:
 		case <-ctx.Done():
 			return
 		}
 	}
 }
 
+func (p *processes) keepOnly(pods map[types.UID]*plan.Pod) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	maps.DeleteFunc(p.reports, func(pod types.UID, _ report) bool { return pods[pod] == nil })
+}
+
 func (p *processes) readyPods() map[types.UID]*plan.Pod {
-	p.world.mu.RLock()
-	defer p.world.mu.RUnlock()
 	ready := map[types.UID]*plan.Pod{}
-	for pod := range p.world.pods.in(metav1.NamespaceAll) {
-		if pod.Ready && p.world.workflows.get(beside(pod, pod.Workflow)) != nil && p.world.holder(pod.Namespace) == p.world.self {
+	for _, pod := range p.pods.In(metav1.NamespaceAll) {
+		if pod.Ready && p.workflows.Has(service.Beside(pod, pod.Workflow)) && p.namespaces.Ours(pod.Namespace) {
 			ready[pod.UID] = pod
 		}
 	}
@@ -106,7 +124,7 @@ func (p *processes) refresh(ctx context.Context, pod *plan.Pod) error {
 	defer p.mu.Unlock()
 	if earlier, had := p.reports[pod.UID]; !had || !slices.Equal(earlier, reported) {
 		p.reports[pod.UID] = reported
-		p.world.workflowWork.Add(beside(pod, pod.Workflow))
+		p.workflowWork.Add(service.Beside(pod, pod.Workflow))
 	}
 	return nil
 }
@@ -132,7 +150,7 @@ func (p *processes) ask(ctx context.Context, address string) (report, error) {
 	}
 	functions := slices.Clone(reply.Functions[:min(len(reply.Functions), maxReportedFunctions)])
 	for i, function := range functions {
-		functions[i].Name, functions[i].Error = plan.Clip(function.Name, maxReportedText), plan.Clip(function.Error, maxReportedText)
+		functions[i].Name, functions[i].Error = conditions.Clip(function.Name, maxReportedText), conditions.Clip(function.Error, maxReportedText)
 	}
 	// The API server would refuse a name that comes twice.
 	slices.SortFunc(functions, func(a, b serverless.FunctionProcesses) int { return strings.Compare(a.Name, b.Name) })

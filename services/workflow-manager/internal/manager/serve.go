@@ -17,30 +17,29 @@ import (
 	"bitflow.com/bitflow/libs/operator/service"
 	pb "bitflow.com/bitflow/proto/bitflow/v1"
 	"bitflow.com/bitflow/services/workflow-manager/internal/plan"
+	"bitflow.com/bitflow/libs/operator/controller"
 )
 
 // server answers from the watches, on every replica.
 type server struct {
 	pb.UnimplementedWorkflowManagerServiceServer
 	service *service.Service
-	world   *world
+	*caches
 }
 
 func (s *server) LocateWorkflow(_ context.Context, request *pb.LocateWorkflowRequest) (*pb.LocateWorkflowResponse, error) {
 	if !s.service.Ready() {
 		return nil, service.ErrUnsynced
 	}
-	w, name := s.world, key{Namespace: request.GetWorkflow().GetNamespace(), Name: request.GetWorkflow().GetName()}
-	w.mu.RLock()
-	defer w.mu.RUnlock()
-	declared := w.workflows.get(name)
-	if w.taken(name.Namespace) {
-		return nil, status.Errorf(codes.NotFound, "namespace %s is served by the installation %s", name.Namespace, w.holder(name.Namespace))
+	name := key{Namespace: request.GetWorkflow().GetNamespace(), Name: request.GetWorkflow().GetName()}
+	declared := s.workflows.Get(name)
+	if s.namespaces.Taken(name.Namespace) {
+		return nil, status.Errorf(codes.NotFound, "namespace %s is served by the installation %s", name.Namespace, s.namespaces.Holder(name.Namespace))
 	} else if declared == nil {
 		return nil, status.Errorf(codes.NotFound, "there is no workflow %.80q in namespace %.80q", name.Name, name.Namespace)
 	}
 	located := &pb.LocateWorkflowResponse{}
-	for _, pod := range w.podsOfWorkflow(name) {
+	for _, pod := range s.podsOf(name) {
 		if pod.Ready {
 			located.Addresses = append(located.Addresses, pod.Address())
 		}
@@ -55,14 +54,12 @@ func (s *server) ListWorkflows(_ *pb.ListWorkflowsRequest, stream pb.WorkflowMan
 	if !s.service.Ready() {
 		return service.ErrUnsynced
 	}
-	w, whole := s.world, &pb.ListWorkflowsResponse{}
-	w.mu.RLock()
-	for declared := range w.workflows.in(metav1.NamespaceAll) {
-		if !w.taken(declared.Namespace) {
-			whole.Workflows = append(whole.Workflows, w.describeWorkflow(declared))
+	whole := &pb.ListWorkflowsResponse{}
+	for _, declared := range s.workflows.In(metav1.NamespaceAll) {
+		if !s.namespaces.Taken(declared.Namespace) {
+			whole.Workflows = append(whole.Workflows, s.describeWorkflow(declared))
 		}
 	}
-	w.mu.RUnlock()
 	return service.SendSplit(whole, stream.Send)
 }
 
@@ -70,18 +67,16 @@ func (s *server) ListFunctions(_ *pb.ListFunctionsRequest, stream pb.WorkflowMan
 	if !s.service.Ready() {
 		return service.ErrUnsynced
 	}
-	w, whole := s.world, &pb.ListFunctionsResponse{}
-	w.mu.RLock()
-	for function := range w.functions.in(metav1.NamespaceAll) {
-		if spec := function.Spec; !w.taken(function.Namespace) {
+	whole := &pb.ListFunctionsResponse{}
+	for _, function := range s.functions.In(metav1.NamespaceAll) {
+		if spec := function.Spec; !s.namespaces.Taken(function.Namespace) {
 			whole.Functions = append(whole.Functions, &pb.Function{
 				Namespace: function.Namespace, Name: function.Name, Environment: string(spec.Environment),
 				Cpu: text(spec.Resource.CPU), Memory: text(spec.Resource.Memory), Digest: spec.Digest,
-				HasCode: plan.ReadFunction(function, w.stored(function)).Fault.None(), Workflows: sets.List(w.callers[keyOf(function)]),
+				HasCode: plan.ReadFunction(function, s.stored(function)).Fault.None(), Workflows: flatten(s.callers(service.KeyOf(function)), controller.Name),
 			})
 		}
 	}
-	w.mu.RUnlock()
 	return service.SendSplit(whole, stream.Send)
 }
 
@@ -92,13 +87,7 @@ func text(quantity *resource.Quantity) string {
 	return new(quantity.DeepCopy()).String() // which writes to its receiver
 }
 
-// taken reports whether another installation serves the namespace.
-func (w *world) taken(namespace string) bool {
-	holder := w.holder(namespace)
-	return holder != "" && holder != w.self
-}
-
-func (w *world) describeWorkflow(declared *serverless.Workflow) *pb.Workflow {
+func (s *server) describeWorkflow(declared *serverless.Workflow) *pb.Workflow {
 	described := &pb.Workflow{
 		Namespace: declared.Namespace, Name: declared.Name, Replicas: declared.Status.Replicas,
 		Reason: plan.ReasonStarting, Message: "its status is not up to date yet",
@@ -113,12 +102,12 @@ func (w *world) describeWorkflow(declared *serverless.Workflow) *pb.Workflow {
 		})
 	}
 	reports := map[string]report{}
-	if runtime := w.runtimes.get(keyOf(declared)); runtime != nil {
+	if runtime := s.runtimes.Get(service.KeyOf(declared)); runtime != nil {
 		for _, pod := range runtime.Status.Pods {
 			reports[pod.Name] = pod.Functions
 		}
 	}
-	for _, pod := range w.podsOfWorkflow(keyOf(declared)) {
+	for _, pod := range s.podsOf(service.KeyOf(declared)) {
 		described.Pods = append(described.Pods, describePod(pod, reports[pod.Name]))
 	}
 	described.Health = health(described)
@@ -143,7 +132,7 @@ func health(workflow *pb.Workflow) pb.Health {
 		return pb.Health_HEALTH_OK
 	case workflow.Reason == plan.ReasonScaledToZero:
 		return pb.Health_HEALTH_IDLE
-	case plan.Fault{Reason: workflow.Reason}.NeedsAttention():
+	case plan.NeedsAttention(workflow.Reason):
 		return pb.Health_HEALTH_FAILING
 	}
 	return pb.Health_HEALTH_WAITING

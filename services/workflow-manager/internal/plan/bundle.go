@@ -11,6 +11,7 @@ import (
 
 	serverless "bitflow.com/bitflow/libs/api/serverless/v1alpha1"
 	"bitflow.com/bitflow/libs/workflow"
+	"bitflow.com/bitflow/libs/operator/conditions"
 )
 
 // maxBundleBytes leaves room for others in the 256 KiB that a pod's annotations may have.
@@ -36,11 +37,11 @@ func ReadFunction(function *serverless.Function, code Code) Function {
 	remedy := fmt.Sprintf("`bitflowctl function update --name %s --code FILE` stores it", function.Name)
 	switch {
 	case f.Spec.Digest == "":
-		f.Fault = Fault{ReasonCodeMissing, fmt.Sprintf("function %q has no code; %s", function.Name, remedy)}
+		f.Fault = conditions.Faultf(ReasonCodeMissing, "function %q has no code; %s", function.Name, remedy)
 	case !code.Found:
-		f.Fault = Fault{ReasonCodeMissing, fmt.Sprintf("function %q: no code with the digest %s is stored in this namespace; %s", function.Name, f.Spec.Digest, remedy)}
+		f.Fault = conditions.Faultf(ReasonCodeMissing, "function %q: no code with the digest %s is stored in this namespace; %s", function.Name, f.Spec.Digest, remedy)
 	case code.Problem != "":
-		f.Fault = Fault{ReasonCodeMissing, fmt.Sprintf("function %q: %s", function.Name, code.Problem)}
+		f.Fault = conditions.Faultf(ReasonCodeMissing, "function %q: %s", function.Name, code.Problem)
 	}
 	return f
 }
@@ -63,7 +64,7 @@ func Choose(declared *serverless.Workflow, deployed *workflow.Bundle, functions 
 
 func assemble(of *serverless.Workflow, spec serverless.WorkflowSpec, functions map[string]Function) (*workflow.Bundle, Fault) {
 	if _, err := workflow.Compile(&spec); err != nil {
-		return nil, Fault{ReasonInvalid, err.Error()}
+		return nil, Fault{Reason: ReasonInvalid, Message: err.Error()}
 	}
 	bundle := &workflow.Bundle{Namespace: of.Namespace, Name: of.Name, Spec: spec, Functions: map[string]serverless.FunctionSpec{}}
 	var missing []string
@@ -78,10 +79,10 @@ func assemble(of *serverless.Workflow, spec serverless.WorkflowSpec, functions m
 		bundle.Functions[name] = function.Spec
 	}
 	if len(missing) > 0 {
-		return nil, Fault{ReasonFunctionMissing, fmt.Sprintf("namespace %s has no function %s", of.Namespace, strings.Join(missing, ", "))}
+		return nil, conditions.Faultf(ReasonFunctionMissing, "namespace %s has no function %s", of.Namespace, strings.Join(missing, ", "))
 	}
 	if size := len(encode(bundle)); size > maxBundleBytes {
-		return nil, Fault{ReasonInvalid, fmt.Sprintf("spec: the workflow has %d bytes as JSON, and the limit is %d", size, maxBundleBytes)}
+		return nil, conditions.Faultf(ReasonInvalid, "spec: the workflow has %d bytes as JSON, and the limit is %d", size, maxBundleBytes)
 	}
 	if !fault.None() {
 		return nil, fault

@@ -56,26 +56,19 @@ func TestChoose(t *testing.T) {
 
 func TestADeploymentKeepsItsPodsUnlessTheyWouldDiffer(t *testing.T) {
 	options, bundle := &PodOptions{Image: "runtime"}, bundleOf("a", "one")
-	stored := options.Deployment(runtimeOf(t, `resources: {limits: {cpu: 1}}`), bundle, nil)
-	stored.Spec.Template.Annotations["kubectl.kubernetes.io/restartedAt"] = "today"
-	stored.Spec.Template.Spec.RestartPolicy = corev1.RestartPolicyAlways
-	edited := stored.DeepCopy()
-	edited.Spec.Template.Spec.Containers[0].Image = "other"
-
+	stored := options.Deployment(runtimeOf(t, `resources: {limits: {cpu: 1}}`), bundle)
 	for name, test := range map[string]struct {
 		runtime  string
 		bundle   *workflow.Bundle
-		stored   *appsv1.Deployment
 		replaced bool
 	}{
-		"more replicas":        {`{replicas: 5, resources: {limits: {cpu: 1}}}`, bundle, stored, false},
-		"what was read back":   {`resources: {limits: {cpu: 1000m}}`, Deployed(stored), stored, false},
-		"other code":           {`resources: {limits: {cpu: 1}}`, bundleOf("a", "two"), stored, true},
-		"a limit taken away":   {``, bundle, stored, true},
-		"someone else's image": {`resources: {limits: {cpu: 1}}`, bundle, edited, true},
+		"more replicas":      {`{replicas: 5, resources: {limits: {cpu: 1}}}`, bundle, false},
+		"what was read back": {`resources: {limits: {cpu: 1000m}}`, Deployed(stored), false},
+		"other code":         {`resources: {limits: {cpu: 1}}`, bundleOf("a", "two"), true},
+		"a limit taken away": {``, bundle, true},
 	} {
-		got := options.Deployment(runtimeOf(t, test.runtime), test.bundle, test.stored)
-		if diff := cmp.Diff(test.stored.Spec.Template, got.Spec.Template); (diff != "") != test.replaced {
+		got := options.Deployment(runtimeOf(t, test.runtime), test.bundle)
+		if diff := cmp.Diff(stored.Spec.Template, got.Spec.Template); (diff != "") != test.replaced {
 			t.Errorf("%s: want the pods replaced: %t, got:\n%s", name, test.replaced, diff)
 		}
 	}
@@ -96,10 +89,10 @@ func TestRequestsFollowTheFunctionsUnlessTheRuntimeSaysOtherwise(t *testing.T) {
 }
 
 func TestARuntimeIsReadyOnceOnlyItsCurrentPodsAnswer(t *testing.T) {
-	deployment := (&PodOptions{}).Deployment(runtimeOf(t, ""), bundleOf("a", "one"), nil)
+	deployment := (&PodOptions{}).Deployment(runtimeOf(t, ""), bundleOf("a", "one"))
 	current := deployment.Spec.Template.Annotations[names.AnnotationFingerprint]
 	ready, starting, old := &Pod{Fingerprint: current, Ready: true}, &Pod{Fingerprint: current}, &Pod{Fingerprint: "old", Ready: true}
-	stuck := &Pod{Fingerprint: current, Trouble: Fault{"ImagePullFailed", "no such image"}}
+	stuck := &Pod{Fingerprint: current, Trouble: Fault{Reason: "ImagePullFailed", Message: "no such image"}}
 	for name, test := range map[string]struct {
 		pods []*Pod
 		want string
@@ -112,19 +105,6 @@ func TestARuntimeIsReadyOnceOnlyItsCurrentPodsAnswer(t *testing.T) {
 	} {
 		if got := FaultIn(RuntimeStatus(runtimeOf(t, ""), Running{Deployment: deployment, Pods: test.pods}).Conditions); got.Reason != test.want {
 			t.Errorf("%s: got %v, want %q", name, got, test.want)
-		}
-	}
-}
-
-func TestInTheWay(t *testing.T) {
-	for want, owner := range map[string]metav1.OwnerReference{
-		"":              {Kind: serverless.WorkflowRuntimeKind, Name: "w", UID: "ours", Controller: new(true)},
-		ReasonStarting:  {Kind: serverless.WorkflowRuntimeKind, Name: "w", UID: "earlier", Controller: new(true)},
-		ReasonNameTaken: {Kind: "Other", Name: "w", UID: "theirs", Controller: new(true)},
-	} {
-		object := &metav1.ObjectMeta{OwnerReferences: []metav1.OwnerReference{owner}}
-		if got := InTheWay("Service", object, runtimeOf(t, ""), serverless.WorkflowRuntimeKind, true); got.Reason != want {
-			t.Errorf("owned by %s: got %v, want %q", owner.UID, got, want)
 		}
 	}
 }

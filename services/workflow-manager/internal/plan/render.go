@@ -42,64 +42,37 @@ func selector(name string) labels.Set {
 	return labels.Set{names.LabelWorkflow: naming.LabelValue(name)}
 }
 
-// Runtime returns the runtime that a workflow should have, given the stored one, if any. Its spec is the user's.
-func Runtime(of *serverless.Workflow, stored *serverless.WorkflowRuntime) *serverless.WorkflowRuntime {
-	runtime := &serverless.WorkflowRuntime{ObjectMeta: metav1.ObjectMeta{Namespace: of.Namespace, Name: of.Name}}
-	if stored != nil {
-		runtime = stored.DeepCopy()
-	}
-	if metav1.GetControllerOf(runtime) == nil {
-		runtime.OwnerReferences = append(runtime.OwnerReferences, *metav1.NewControllerRef(of, serverless.GroupVersion.WithKind(serverless.WorkflowKind)))
-	}
-	return runtime
+// Runtime returns the runtime that a workflow should have. Its spec is the user's.
+func Runtime(of *serverless.Workflow) *serverless.WorkflowRuntime {
+	return &serverless.WorkflowRuntime{ObjectMeta: metav1.ObjectMeta{Namespace: of.Namespace, Name: of.Name}}
 }
 
-func ownedBy(runtime *serverless.WorkflowRuntime, object metav1.Object) {
-	object.SetNamespace(runtime.Namespace)
-	object.SetName(names.Workflow(runtime.Name))
-	object.SetLabels(labels.Merge(object.GetLabels(), selector(runtime.Name)))
-	if len(object.GetOwnerReferences()) == 0 {
-		object.SetOwnerReferences([]metav1.OwnerReference{*metav1.NewControllerRef(runtime, serverless.GroupVersion.WithKind(serverless.WorkflowRuntimeKind))})
-	}
+func metaOf(runtime *serverless.WorkflowRuntime) metav1.ObjectMeta {
+	return metav1.ObjectMeta{Namespace: runtime.Namespace, Name: names.Workflow(runtime.Name), Labels: selector(runtime.Name)}
 }
 
-// Service returns the Service that a runtime should have, given the stored one, if any. Its type is the user's.
-func Service(runtime *serverless.WorkflowRuntime, stored *corev1.Service) *corev1.Service {
-	service := &corev1.Service{}
-	if stored != nil {
-		service = stored.DeepCopy()
-	}
-	ownedBy(runtime, service)
-	service.Spec.Selector = selector(runtime.Name)
-	port := corev1.ServicePort{Name: "http", Protocol: corev1.ProtocolTCP, Port: trigger.Port, TargetPort: intstr.FromString("http")}
-	if !slices.ContainsFunc(service.Spec.Ports, func(p corev1.ServicePort) bool { return p.Port == port.Port && p.TargetPort == port.TargetPort }) {
-		service.Spec.Ports = []corev1.ServicePort{port}
-	}
-	return service
+// Service returns the Service that a runtime should have. Its type is the user's.
+func Service(runtime *serverless.WorkflowRuntime) *corev1.Service {
+	return &corev1.Service{ObjectMeta: metaOf(runtime), Spec: corev1.ServiceSpec{
+		Selector: selector(runtime.Name),
+		Ports:    []corev1.ServicePort{{Name: "http", Protocol: corev1.ProtocolTCP, Port: trigger.Port, TargetPort: intstr.FromString("http")}},
+	}}
 }
 
-// Deployment returns the Deployment that a runtime should have, given the stored one, if any.
-func (o *PodOptions) Deployment(runtime *serverless.WorkflowRuntime, bundle *workflow.Bundle, stored *appsv1.Deployment) *appsv1.Deployment {
-	deployment := &appsv1.Deployment{Spec: appsv1.DeploymentSpec{
+// Deployment returns the Deployment that a runtime should have.
+func (o *PodOptions) Deployment(runtime *serverless.WorkflowRuntime, bundle *workflow.Bundle) *appsv1.Deployment {
+	return &appsv1.Deployment{ObjectMeta: metaOf(runtime), Spec: appsv1.DeploymentSpec{
 		Selector: &metav1.LabelSelector{MatchLabels: selector(runtime.Name)},
+		Replicas: new(Replicas(runtime)),
+		Template: o.template(runtime, bundle),
 		// An earlier revision's code is gone, so there is nothing to roll back to.
 		RevisionHistoryLimit: new(int32(0)),
+		// All new pods start at once, which keeps the time short in which old and new code both answer.
+		Strategy: appsv1.DeploymentStrategy{
+			Type:          appsv1.RollingUpdateDeploymentStrategyType,
+			RollingUpdate: &appsv1.RollingUpdateDeployment{MaxUnavailable: new(intstr.FromInt32(0)), MaxSurge: new(intstr.FromString("100%"))},
+		},
 	}}
-	if stored != nil {
-		deployment = stored.DeepCopy()
-	}
-	ownedBy(runtime, deployment)
-	deployment.Spec.Replicas = new(Replicas(runtime))
-	// All new pods start at once, which keeps the time short in which old and new code both answer.
-	deployment.Spec.Strategy = appsv1.DeploymentStrategy{
-		Type:          appsv1.RollingUpdateDeploymentStrategyType,
-		RollingUpdate: &appsv1.RollingUpdateDeployment{MaxUnavailable: new(intstr.FromInt32(0)), MaxSurge: new(intstr.FromString("100%"))},
-	}
-	// What defaults and `kubectl rollout restart` have added stays, or the pods would be replaced for it.
-	if template := o.template(runtime, bundle); !equality.Semantic.DeepDerivative(template, deployment.Spec.Template) {
-		deployment.Spec.Template = template
-	}
-	return deployment
 }
 
 // Replicas returns how many pods a runtime should have.
@@ -140,7 +113,7 @@ func (o *PodOptions) template(runtime *serverless.WorkflowRuntime, bundle *workf
 	}
 	sum := sha256.Sum256(encode(template))
 	template.Annotations[names.AnnotationFingerprint] = hex.EncodeToString(sum[:8])
-	return *template.DeepCopy() // the API server's reply is decoded into it
+	return template
 }
 
 func (o *PodOptions) container(runtime *serverless.WorkflowRuntime, bundle *workflow.Bundle) corev1.Container {
@@ -162,7 +135,6 @@ func (o *PodOptions) container(runtime *serverless.WorkflowRuntime, bundle *work
 	}
 }
 
-// probe leaves no number to its default, which would look like someone's edit.
 func probe(path string, period, failures int32) *corev1.Probe {
 	return &corev1.Probe{
 		ProbeHandler:  corev1.ProbeHandler{HTTPGet: &corev1.HTTPGetAction{Path: path, Port: intstr.FromString("http")}},

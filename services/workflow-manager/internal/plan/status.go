@@ -14,6 +14,7 @@ import (
 
 	serverless "bitflow.com/bitflow/libs/api/serverless/v1alpha1"
 	"bitflow.com/bitflow/libs/workflow/names"
+	"bitflow.com/bitflow/libs/operator/conditions"
 )
 
 // Why something is not Ready. A pod's trouble has the reasons of package podhealth.
@@ -21,61 +22,28 @@ const (
 	ReasonInvalid         = "Invalid"
 	ReasonFunctionMissing = "FunctionMissing"
 	ReasonCodeMissing     = "CodeMissing"
-	ReasonNameTaken       = "NameTaken"
-	ReasonRefused         = "Refused"
+	ReasonRefused         = conditions.ReasonRefused
 	ReasonScaledToZero    = "ScaledToZero"
-	ReasonStarting        = "Starting"
+	ReasonStarting        = conditions.ReasonStarting
 	ReasonUpdating        = "Updating"
 )
 
-// maxMessage is far below what a condition may hold.
-const maxMessage = 4 << 10
-
-// Fault is why something is not Ready. The zero value is none.
-type Fault struct{ Reason, Message string }
-
-// None reports whether all is well.
-func (f Fault) None() bool { return f.Reason == "" }
+// Fault is why something is not Ready.
+type Fault = conditions.Fault
 
 // NeedsAttention tells a fault that someone has to mend from one that passes or is meant.
-func (f Fault) NeedsAttention() bool {
-	return !slices.Contains([]string{"", ReasonScaledToZero, ReasonStarting, ReasonUpdating}, f.Reason)
+func NeedsAttention(reason string) bool {
+	return !slices.Contains([]string{"", ReasonScaledToZero, ReasonStarting, ReasonUpdating}, reason)
 }
 
 // FaultIn returns what the condition Ready holds.
-func FaultIn(conditions []metav1.Condition) Fault {
-	switch ready := meta.FindStatusCondition(conditions, serverless.ConditionReady); {
-	case ready == nil:
-		return Fault{ReasonStarting, "it has no status yet"}
-	case ready.Status != metav1.ConditionTrue:
-		return Fault{ready.Reason, ready.Message}
-	}
-	return Fault{}
-}
-
-// Clip shortens a text that users have a say in.
-func Clip(text string, length int) string {
-	if len(text) <= length {
-		return text
-	}
-	return strings.ToValidUTF8(text[:length], "") + "…"
-}
-
-// setCondition makes a condition False for the fault, or else True for the reason.
-func setCondition(conditions *[]metav1.Condition, kind string, generation int64, fault Fault, reason, message string) {
-	condition := metav1.Condition{Type: kind, ObservedGeneration: generation, Status: metav1.ConditionTrue, Reason: reason, Message: message}
-	if !fault.None() {
-		condition.Status, condition.Reason, condition.Message = metav1.ConditionFalse, fault.Reason, fault.Message
-	}
-	condition.Message = Clip(condition.Message, maxMessage)
-	meta.SetStatusCondition(conditions, condition)
-}
+func FaultIn(all []metav1.Condition) Fault { return conditions.FaultIn(all, serverless.ConditionReady) }
 
 // FunctionStatus returns the status that a function should have.
 func FunctionStatus(function *serverless.Function, code Code) serverless.FunctionStatus {
 	status := *function.Status.DeepCopy()
 	status.ObservedGeneration = function.Generation
-	setCondition(&status.Conditions, serverless.ConditionReady, function.Generation, ReadFunction(function, code).Fault, "CodeStored", "its code is stored")
+	conditions.Set(&status.Conditions, serverless.ConditionReady, function.Generation, ReadFunction(function, code).Fault, "CodeStored", "its code is stored")
 	return status
 }
 
@@ -121,7 +89,7 @@ func RuntimeStatus(runtime *serverless.WorkflowRuntime, running Running) serverl
 			broken = fmt.Sprintf(", but function %q fails: %s", functions[i].Name, functions[i].Error)
 		}
 	}
-	setCondition(&status.Conditions, serverless.ConditionReady, runtime.Generation, cmp.Or(running.Fault, running.shortfall(Replicas(runtime))),
+	conditions.Set(&status.Conditions, serverless.ConditionReady, runtime.Generation, cmp.Or(running.Fault, running.shortfall(Replicas(runtime))),
 		"Serving", fmt.Sprintf("%d of %d pods are ready%s", status.ReadyReplicas, Replicas(runtime), broken))
 	return status
 }
@@ -141,18 +109,18 @@ func (r Running) shortfall(replicas int32) Fault {
 		case pod.Ready:
 			outdated++
 		case r.current(pod) && trouble.None() && !pod.Trouble.None():
-			trouble = Fault{pod.Trouble.Reason, fmt.Sprintf("pod %s: %s", pod.Name, pod.Trouble.Message)}
+			trouble = conditions.Faultf(pod.Trouble.Reason, "pod %s: %s", pod.Name, pod.Trouble.Message)
 		}
 	}
 	switch {
 	case replicas == 0:
-		return Fault{ReasonScaledToZero, "spec.replicas of the WorkflowRuntime is 0"}
+		return Fault{Reason: ReasonScaledToZero, Message: "spec.replicas of the WorkflowRuntime is 0"}
 	case current > 0 && outdated == 0:
 		return Fault{}
 	case outdated > 0:
-		return cmp.Or(trouble, r.refusal(), Fault{ReasonUpdating, "pods of an earlier version answer until the new ones are ready"})
+		return cmp.Or(trouble, r.refusal(), Fault{Reason: ReasonUpdating, Message: "pods of an earlier version answer until the new ones are ready"})
 	}
-	return cmp.Or(trouble, r.refusal(), Fault{ReasonStarting, "no pod is ready yet"})
+	return cmp.Or(trouble, r.refusal(), Fault{Reason: ReasonStarting, Message: "no pod is ready yet"})
 }
 
 // refusal is why Kubernetes cannot create pods, as for a quota.
@@ -160,7 +128,7 @@ func (r Running) refusal() Fault {
 	if r.Deployment != nil {
 		for _, condition := range r.Deployment.Status.Conditions {
 			if condition.Type == appsv1.DeploymentReplicaFailure && condition.Status == corev1.ConditionTrue {
-				return Fault{ReasonRefused, condition.Message}
+				return Fault{Reason: ReasonRefused, Message: condition.Message}
 			}
 		}
 	}
@@ -173,9 +141,9 @@ func WorkflowStatus(of *serverless.Workflow, fault Fault, runtime *serverless.Wo
 	status := serverless.WorkflowStatus{ObservedGeneration: of.Generation, Conditions: slices.Clone(of.Status.Conditions)}
 	var invalid Fault
 	if fault.Reason == ReasonInvalid {
-		invalid, status.ValidationError = fault, Clip(fault.Message, maxMessage)
+		invalid, status.ValidationError = fault, conditions.Clip(fault.Message, conditions.MaxMessage)
 	}
-	setCondition(&status.Conditions, serverless.ConditionValid, of.Generation, invalid, "Valid", "")
+	conditions.Set(&status.Conditions, serverless.ConditionValid, of.Generation, invalid, "Valid", "")
 
 	var ready metav1.Condition
 	if runtime != nil {
@@ -188,19 +156,6 @@ func WorkflowStatus(of *serverless.Workflow, fault Fault, runtime *serverless.Wo
 	if fault.None() {
 		ready = *meta.FindStatusCondition(runtime.Status.Conditions, serverless.ConditionReady)
 	}
-	setCondition(&status.Conditions, serverless.ConditionReady, of.Generation, fault, ready.Reason, ready.Message)
+	conditions.Set(&status.Conditions, serverless.ConditionReady, of.Generation, fault, ready.Reason, ready.Message)
 	return status
-}
-
-// InTheWay returns why a stored object cannot be the owner's. One that has no controller can be, if adoptable.
-func InTheWay(kind string, object, owner metav1.Object, ownerKind string, adoptable bool) Fault {
-	controller := metav1.GetControllerOf(object)
-	predecessors := controller != nil && controller.UID != owner.GetUID() && controller.Kind == ownerKind && controller.Name == owner.GetName()
-	switch {
-	case predecessors || object.GetDeletionTimestamp() != nil:
-		return Fault{ReasonStarting, fmt.Sprintf("the earlier %s %s is still being deleted", kind, object.GetName())}
-	case controller == nil && adoptable, controller != nil && controller.UID == owner.GetUID():
-		return Fault{}
-	}
-	return Fault{ReasonNameTaken, fmt.Sprintf("%s %s is someone else's, and is left alone: delete it, or give the workflow another name", kind, object.GetName())}
 }

@@ -24,7 +24,7 @@ func (s *Session) findGateway(ctx context.Context, installation string) (*corev1
 	if installation != "" {
 		return s.gatewayOf(ctx, installation)
 	}
-	if lease, err := s.Kubernetes.CoordinationV1().Leases(s.KubectlNamespace).Get(ctx, naming.TenancyLease, metav1.GetOptions{}); err == nil && lease.Spec.HolderIdentity != nil {
+	if lease, err := s.Kubernetes.CoordinationV1().Leases(s.KubectlNamespace).Get(ctx, naming.InstallationLease, metav1.GetOptions{}); err == nil && lease.Spec.HolderIdentity != nil {
 		return s.gatewayOf(ctx, *lease.Spec.HolderIdentity)
 	}
 
