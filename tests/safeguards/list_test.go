@@ -66,7 +66,7 @@ var safeguards = []safeguard{
 		"operator", "TestAnOutputThatIsDeletedOrEdited",
 	},
 	{
-		"forcing a deletion only on a lost node", pods, steps + "plan.go",
+		"forcing a deletion only on a lost node", pods, steps + "decide.go",
 		" && s.offer.NodeLost {", " {",
 		"operator", "TestAPodThatIsSlowToStop",
 	},
@@ -130,8 +130,8 @@ var safeguards = []safeguard{
 		"operator", "TestATemplateThatOnlyTheAPIServerRefuses",
 	},
 	{
-		"finding room for a replacement first", pods, steps + "plan.go",
-		"case s.want == nil || s.offer.Stage < room.Reserved:", "case s.want == nil:",
+		"finding room for a replacement first", pods, steps + "decide.go",
+		"case !s.hasRoom(room.Reserved):", "case !s.request.newPod:",
 		"operator", "TestATemplateThatFitsNowhere",
 	},
 	{
@@ -157,7 +157,7 @@ var safeguards = []safeguard{
 		"executing", "TestWithRealProcesses/a_rollout",
 	},
 	{
-		"upstream first", pods, steps + "turns.go",
+		"upstream first", pods, steps + "observe.go",
 		"if producer == nil || by.Spec.Spec.FollowSource {", "if true {",
 		"operator", "TestAChangeOfExtraEnv",
 	},
@@ -169,7 +169,7 @@ var safeguards = []safeguard{
 		"operator", "TestTwoStepsRacing",
 	},
 	{
-		"listing the pods at the start of a term", pods, steps + "manager.go",
+		"listing the pods on becoming the leader", pods, steps + "manager.go",
 		"m.pods.Saw(podstate.Read(&list.Items[i]))", "_ = i",
 		"operator", "TestANewLeaderCounts",
 	},
@@ -206,7 +206,7 @@ var safeguards = []safeguard{
 		"operator", "TestAQuotaSlows",
 	},
 	{
-		"backing off from pods that end", pods, steps + "observe.go",
+		"backing off from pods that end", pods, steps + "judge.go",
 		"s.endings++", "s.endings = 1",
 		"operator", "TestANodeThatRefusesEveryPod",
 	},

@@ -41,14 +41,17 @@ func Own[T any, P pointer[T]](s *service.Service, options cache.Options) *Owned[
 
 // Keep gives an object the fields that are set in wanted, and writes only if it lacks one. Fields that
 // others have set stay. It returns the object if the owner has one, and why that is not as wanted, if so.
+// If wanted rests on what the object was, give it that resourceVersion: a newer one is then a conflict.
 func (o *Owned[T, P]) Keep(ctx context.Context, owner client.Object, wanted P) (P, conditions.Fault, error) {
+	basis := wanted.GetResourceVersion()
+	wanted.SetResourceVersion("")
 	fields, err := o.fieldsOf(owner, wanted)
 	if err != nil {
 		return nil, conditions.Fault{}, err
 	}
 	stored := o.Get(service.KeyOf(wanted))
 	if stored == nil || !hasFields(stored, fields) {
-		stored, err = o.readAfresh(ctx, service.KeyOf(wanted), stored)
+		stored, err = o.readAfresh(ctx, service.KeyOf(wanted), basis)
 		if err != nil {
 			return nil, conditions.Fault{}, fmt.Errorf("read %s %q: %w", fields.GetKind(), fields.GetName(), err)
 		}
@@ -81,14 +84,13 @@ func (o *Owned[T, P]) fieldsOf(owner client.Object, wanted P) (*unstructured.Uns
 }
 
 // readAfresh is needed as the cache may be behind our own write, and does not show what lacks our label.
-func (o *Owned[T, P]) readAfresh(ctx context.Context, key Key, cached P) (P, error) {
+func (o *Owned[T, P]) readAfresh(ctx context.Context, key Key, basis string) (P, error) {
 	live := P(new(T))
 	err := o.service.Client.Get(ctx, key, live)
 	if err != nil {
 		return nil, client.IgnoreNotFound(err)
 	}
-	if cached != nil && cached.GetResourceVersion() != live.GetResourceVersion() {
-		// What is wanted may rest on the cached version, and would undo the newer one.
+	if basis != "" && basis != live.GetResourceVersion() {
 		return nil, apierrors.NewConflict(schema.GroupResource{}, key.Name, errors.New("the cache is behind"))
 	}
 	return live, nil

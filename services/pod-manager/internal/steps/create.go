@@ -48,7 +48,8 @@ type attempt struct {
 // create makes the slots' pods in doubling batches, and stops at the first refusal. A quota or a
 // webhook that refuses one pod is likely to refuse thousands.
 func (t *term) create(ctx context.Context, st *step, slots []*slot) error {
-	var created []string
+	// changed are the slots that the ledger has to hear of.
+	var created, changed []string
 	var err error
 	for budgetLeft := createsPerTurn; len(slots) > 0 && budgetLeft > 0 && err == nil; {
 		batch := make([]*attempt, min(st.batch, len(slots)))
@@ -65,7 +66,9 @@ func (t *term) create(ctx context.Context, st *step, slots []*slot) error {
 
 		var refused error
 		for _, a := range batch {
-			t.noteName(ctx, st, a)
+			if t.noteName(st, a) {
+				changed = append(changed, a.name)
+			}
 			switch {
 			case a.created:
 				created = append(created, a.name)
@@ -80,7 +83,8 @@ func (t *term) create(ctx context.Context, st *step, slots []*slot) error {
 		}
 		switch {
 		case refused != nil:
-			t.backOff(ctx, st, refused, created)
+			changed = append(changed, st.backOff(refused, created, time.Now())...)
+			t.wakeStep(st, st.retryAt)
 			slots = nil
 		case err != nil:
 			st.batch = max(st.batch/2, 1) // the API server may be overloaded
@@ -94,8 +98,10 @@ func (t *term) create(ctx context.Context, st *step, slots []*slot) error {
 	if len(created) > 0 {
 		createdCounter.Add(float64(len(created)))
 		t.service.Events.Event(st.ref, corev1.EventTypeNormal, "Created", "created "+somePods(created))
-		// The status that follows should not count them as missing.
-		t.askForRoom(ctx, st, t.observe(st, created))
+	}
+	// The status that follows should not count the new pods as missing.
+	if names := slices.Concat(created, changed); len(names) > 0 {
+		t.reconsider(ctx, st, names)
 	}
 	if st.counts.Waiting == 0 {
 		st.batch = 1 // the next ones may meet a quota that these did not
@@ -148,40 +154,35 @@ func (st *step) build(assignment *pb.Assignment, node string, sizes []*pb.Contai
 	return pod, nil
 }
 
-// noteName takes a slot out of the running while a foreign pod has its name.
-func (t *term) noteName(ctx context.Context, st *step, a *attempt) {
+// noteName takes a slot out of the running while a foreign pod has its name, and reports whether that is news.
+func (t *term) noteName(st *step, a *attempt) bool {
 	if a.nameTaken {
 		t.wakeSlot(st, a.slot, time.Now().Add(foreignPoll))
 	}
-	if a.nameTaken != a.foreign {
-		a.foreign, a.seated = a.nameTaken, false
-		t.askForRoom(ctx, st, []*slot{a.slot})
+	if a.nameTaken == a.foreign {
+		return false
 	}
+	a.foreign, a.seated = a.nameTaken, false
+	st.recount(a.slot)
+	return true
 }
 
-// isRefusal reports whether the API server has certainly not created the pod, and would not now.
-func isRefusal(err error) bool {
-	return apierrors.IsForbidden(err) || apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) ||
-		apierrors.IsNotFound(err) || apierrors.IsRequestEntityTooLargeError(err) ||
-		// An admission webhook that is down gives this, as does one that denies without a code.
-		apierrors.IsInternalError(err) && strings.Contains(err.Error(), "webhook")
-}
+// isRefusal also counts a namespace that is gone.
+func isRefusal(err error) bool { return service.IsRefusal(err) || apierrors.IsNotFound(err) }
 
-// backOff gives up the room of all the step's pods that have yet to be created.
-func (t *term) backOff(ctx context.Context, st *step, refusal error, created []string) {
+// backOff gives up the turns of all the step's pods that have yet to be created, and returns their names.
+func (st *step) backOff(refusal error, created []string, now time.Time) (waiting []string) {
 	st.refusals++
 	st.refusal, st.batch = refusal.Error(), 1
-	st.retryAt = time.Now().Add(rollout.Backoff(st.refusals, firstRefusal, longestRefusal))
-	t.wakeStep(st, st.retryAt)
-
-	var waiting []*slot
+	st.retryAt = now.Add(rollout.Backoff(st.refusals, firstRefusal, longestRefusal))
 	for _, s := range st.slots {
 		if s.State == rollout.Missing && s.seated && !slices.Contains(created, s.name) {
 			s.seated = false
-			waiting = append(waiting, s)
+			st.recount(s)
+			waiting = append(waiting, s.name)
 		}
 	}
-	t.askForRoom(ctx, st, waiting)
+	return waiting
 }
 
 func somePods(names []string) string {

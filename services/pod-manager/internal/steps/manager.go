@@ -117,8 +117,7 @@ func (m *manager) lead(ctx context.Context) error {
 
 	// The ledger must know every pod before it admits the first new one.
 	for _, pod := range m.pods.All() {
-		st := t.step(pod.StepKey())
-		t.askForRoom(ctx, st, t.observe(st, []string{pod.Name}))
+		t.reconsider(ctx, t.step(pod.StepKey()), []string{pod.Name})
 	}
 	m.settingsChanged()
 

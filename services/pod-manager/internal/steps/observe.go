@@ -1,61 +1,34 @@
 package steps
 
 import (
-	"time"
-
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"bitflow.com/bitflow/libs/analysis/hint"
-	"bitflow.com/bitflow/libs/analysis/placement"
 	"bitflow.com/bitflow/libs/analysis/podstate"
 	"bitflow.com/bitflow/libs/analysis/render"
 	"bitflow.com/bitflow/libs/analysis/rollout"
 	"bitflow.com/bitflow/libs/analysis/settings"
 	"bitflow.com/bitflow/libs/analysis/spec"
+	pb "bitflow.com/bitflow/proto/bitflow/v1"
 )
 
-const (
-	// A pod that ends is replaced after this long, doubling each time, unless it had run for a while.
-	firstEnding, longestEnding = time.Second, 5 * time.Minute
-	ranForAWhile               = 10 * time.Minute
-)
-
-// observe judges the named slots or, if the step or the settings have changed, all of them.
-func (t *term) observe(st *step, names []string) []*slot {
+// observe reads the named pods from the caches or, if the step or the settings have changed, all of the step's.
+func (t *term) observe(st *step, names []string) observation {
+	var seen observation
 	view := t.mirror.Read(st.key, names...)
 	if epoch := t.epoch.Load(); view.Step != st.Spec || epoch != st.epoch {
 		// With only some of its assignments, the new version could be reported Ready too early.
 		view = t.mirror.ReadAll(st.key)
 		names = sets.List(sets.New(names...).Union(sets.KeySet(st.slots)).Union(sets.KeySet(view.Assignments)))
-		t.adopt(st, view.Step, epoch)
+		current := t.settings.Get()
+		seen.version = &version{t.judgeBy(view.Step, current), current, epoch}
 	}
-	st.matched = view.Matched
-
-	now := time.Now()
-	slots := make([]*slot, len(names))
-	for i, name := range names {
-		s := st.slots[name]
-		if s == nil {
-			s = &slot{name: name}
-			st.slots[name] = s
-			st.hurry(now)
-		}
-		previous, inputs := s.pod, s.assignment.GetInputsDigest()
-		s.assignment, s.pod, s.offer = view.Assignments[name], t.podOf(st, name), t.ledger.Offer(name)
-		if previous != nil && s.pod == nil {
-			st.hurry(now)
-		}
-		// A slot without a pod so far is new to this leader, or its pod is about to fetch its first list.
-		if previous != nil && inputs != s.assignment.GetInputsDigest() {
-			hint.Send(s.pod)
-		}
-		s.Verdict = rollout.Judge(st.Step, s.assignment, s.pod, now)
-		st.follow(s, now)
-		st.recount(s)
-		t.wakeSlot(st, s, s.Due)
-		slots[i] = s
+	seen.matched = view.Matched
+	seen.settled = upstream{term: t, step: st, judges: map[types.NamespacedName]rollout.Step{}}.settled
+	for _, name := range names {
+		seen.pods = append(seen.pods, observedPod{name, view.Assignments[name], t.podOf(st, name), t.ledger.Offer(name)})
 	}
-	return slots
+	return seen
 }
 
 func (t *term) podOf(st *step, name string) *podstate.Pod {
@@ -65,63 +38,37 @@ func (t *term) podOf(st *step, name string) *podstate.Pod {
 	return nil
 }
 
-// adopt takes on a new version of the step or of the settings. Either may have cured a refusal.
-func (t *term) adopt(st *step, given *spec.Step, epoch int64) {
-	if given != st.Spec {
-		st.demand = nil
-		if given != nil {
-			st.ref = given.Ref()
-		}
-		if given != nil && !given.Held() {
-			st.demand = placement.DemandOf(given)
-		}
-		for _, s := range st.slots {
-			s.retryAt = time.Time{}
-		}
-	}
-	st.epoch, st.settings = epoch, t.settings.Get()
-	st.Step = t.judgeBy(given, st.settings)
-	st.refusals, st.retryAt, st.unreplaceable = 0, time.Time{}, ""
-}
-
 func (t *term) judgeBy(given *spec.Step, current settings.Settings) rollout.Step {
 	return rollout.NewStep(given, t.installation, current)
 }
 
-// hurry cuts a long backoff short, as a new pod may not share the fault, and one that is gone frees quota.
-func (st *step) hurry(now time.Time) {
-	if soon := now.Add(firstRefusal); st.retryAt.After(soon) {
-		st.retryAt = soon
-	}
+// upstream looks along the chains that lead to a step's pods.
+type upstream struct {
+	*term
+	step   *step
+	judges map[types.NamespacedName]rollout.Step
 }
 
-// follow updates what a slot remembers, after a new verdict.
-func (st *step) follow(s *slot, now time.Time) {
-	switch {
-	case s.pod != nil:
-		s.seated, s.foreign, s.refusals = s.State.Desired(), false, 0
-	case s.State != rollout.Missing:
-		s.seated, s.foreign = false, false
-	case st.seats > st.Spec.MaxPods:
-		s.seated = false
+// settled reports whether the assignment's URL is there to stay. A pod that was replaced before
+// its producer would get an address that is about to change, and be replaced a second time.
+func (u upstream) settled(by rollout.Step, assignment *pb.Assignment) bool {
+	producer := assignment.GetSource().GetProducer()
+	if producer == nil || by.Spec.Spec.FollowSource {
+		return true
 	}
-	if s.State != rollout.Missing {
-		s.missingSince = time.Time{}
-	} else if s.missingSince.IsZero() {
-		s.missingSince = now
+	pod := u.pods.Get(assignment.GetNamespace(), producer.GetPod())
+	if pod.Producer() == nil || string(pod.UID) != producer.GetPodUid() {
+		return false
 	}
-	switch s.State {
-	case rollout.Outdated:
-		s.move = s.Cause == render.SourceChanged
-	case rollout.Leaving, rollout.Missing:
-	default:
-		s.replacing, s.move = false, false
+	view := u.mirror.Read(pod.StepKey(), pod.Name)
+	judge, known := u.judges[pod.StepKey()]
+	if !known {
+		judge = u.judgeBy(view.Step, u.step.settings)
+		u.judges[pod.StepKey()] = judge
 	}
-	if s.State == rollout.Ended && s.ended != s.pod.UID {
-		if now.Sub(s.pod.CreationTimestamp.Time) > ranForAWhile {
-			s.endings = 0
-		}
-		s.endings++
-		s.ended, s.retryAt = s.pod.UID, now.Add(rollout.Backoff(s.endings, firstEnding, longestEnding))
+	above := view.Assignments[pod.Name]
+	if above == nil || judge.Renderer == nil {
+		return true // nothing is going to replace it
 	}
+	return judge.Renderer.Changed(pod.Fingerprint, above) == render.Unchanged && u.settled(judge, above)
 }

@@ -21,11 +21,9 @@ import (
 // The sums are kept up to date slot by slot, so that no event costs a walk over all pods.
 type step struct {
 	key types.NamespacedName
-	rollout.Step
-	ref      *corev1.ObjectReference
-	demand   *pb.Demand
-	settings settings.Settings
-	epoch    int64
+	version
+	ref *corev1.ObjectReference
+	demand *pb.Demand
 	matched  int
 
 	slots    map[string]*slot
@@ -55,7 +53,7 @@ type step struct {
 
 func newStep(key types.NamespacedName) *step {
 	return &step{
-		key: key, epoch: -1, batch: 1,
+		key: key, version: version{epoch: -1}, batch: 1,
 		slots: map[string]*slot{}, troubles: map[string]podstate.Trouble{}, degraded: map[string]podstate.Trouble{},
 		unseated: sets.New[*slot](), outdated: sets.New[*slot](),
 	}
@@ -63,11 +61,11 @@ func newStep(key types.NamespacedName) *step {
 
 // slot is one pod name of a step.
 type slot struct {
-	name       string
-	assignment *pb.Assignment
-	pod        *podstate.Pod
+	observedPod
 	rollout.Verdict
-	offer room.Offer
+	// request is what the ledger is told, and answered says that the offer was made after it had heard that.
+	request  request
+	answered bool
 
 	// missingSince is when the pod that does not exist came to be due.
 	missingSince time.Time
@@ -94,6 +92,13 @@ type slot struct {
 	counted     rollout.Counts
 	countedSeat bool
 	alarm       worklist.Alarm
+}
+
+// request is all of a slot that the ledger's offer depends on.
+type request struct {
+	pod    *podstate.Pod
+	demand *pb.Demand
+	newPod bool
 }
 
 // recount brings the step's sums up to date with one slot.

@@ -13,38 +13,36 @@ import (
 // upstreamPoll is how often a rollout looks at the one upstream that it waits for.
 const upstreamPoll = time.Second
 
-// takeTurns lets as many slots go ahead as maxPods, the backoff and maxUnavailable allow, and returns them.
-func (t *term) takeTurns(st *step) []*slot {
+// takeTurns lets as many slots go ahead as maxPods, the backoff and maxUnavailable allow.
+func (d *decider) takeTurns() {
+	st := d.step
 	if st.Renderer == nil {
-		return nil
+		return
 	}
-	now := time.Now()
-	var chosen []*slot
-	for _, next := range t.nextToCreate(st, now) {
+	for _, next := range d.nextToCreate() {
 		s := st.slots[next.Name]
-		if s.seated = true; st.refusal != "" {
+		s.seated = true
+		if st.refusal != "" {
 			st.probe = s
 		}
-		st.recount(s)
-		chosen = append(chosen, s)
+		d.include(s)
 	}
-	for _, next := range t.nextToReplace(st, now) {
+	for _, next := range d.nextToReplace() {
 		s := st.slots[next.Name]
 		s.replacing = true
-		st.recount(s)
-		chosen = append(chosen, s)
+		d.include(s)
 	}
-	return chosen
 }
 
-func (t *term) nextToCreate(st *step, now time.Time) []rollout.Candidate {
+func (d *decider) nextToCreate() []rollout.Candidate {
+	st := d.step
 	free := st.Spec.MaxPods - st.seats
 	if len(st.unseated) == 0 || free <= 0 {
 		return nil
 	}
 	if st.refusal != "" {
-		if now.Before(st.retryAt) {
-			t.wakeStep(st, st.retryAt)
+		if d.now.Before(st.retryAt) {
+			d.wakeStep = earliest(d.wakeStep, st.retryAt)
 			return nil
 		}
 		free = count(st.probe == nil)
@@ -56,19 +54,19 @@ func (t *term) nextToCreate(st *step, now time.Time) []rollout.Candidate {
 	return rollout.NextToCreate(candidates, free)
 }
 
-func (t *term) nextToReplace(st *step, now time.Time) []rollout.Candidate {
+func (d *decider) nextToReplace() []rollout.Candidate {
+	st := d.step
 	if len(st.outdated) == 0 {
 		return nil
 	}
 	allowance := st.Spec.MaxUnavailable(st.counts.Desired) - st.counts.Unavailable
-	upstream := upstream{term: t, judges: map[types.NamespacedName]rollout.Step{}, step: st}
 	var candidates []rollout.Candidate
 	for s := range st.outdated {
 		if s.Available && allowance <= 0 {
 			continue
 		}
-		if !upstream.settled(st.Step, s.assignment) {
-			t.wakeStep(st, now.Add(upstreamPoll))
+		if !d.settled(st.Step, s.assignment) {
+			d.wakeStep = earliest(d.wakeStep, d.now.Add(upstreamPoll))
 			continue
 		}
 		candidates = append(candidates, rollout.Candidate{Name: s.name, Since: s.pod.CreationTimestamp.Time, Available: s.Available})
@@ -76,33 +74,3 @@ func (t *term) nextToReplace(st *step, now time.Time) []rollout.Candidate {
 	return rollout.NextToReplace(candidates, allowance)
 }
 
-// upstream looks along the chains that lead to a step's pods.
-type upstream struct {
-	*term
-	step   *step
-	judges map[types.NamespacedName]rollout.Step
-}
-
-// settled reports whether the assignment's URL is there to stay. A pod that was replaced before
-// its producer would get an address that is about to change, and be replaced a second time.
-func (u upstream) settled(by rollout.Step, assignment *pb.Assignment) bool {
-	producer := assignment.GetSource().GetProducer()
-	if producer == nil || by.Spec.Spec.FollowSource {
-		return true
-	}
-	pod := u.pods.Get(assignment.GetNamespace(), producer.GetPod())
-	if pod.Producer() == nil || string(pod.UID) != producer.GetPodUid() {
-		return false
-	}
-	view := u.mirror.Read(pod.StepKey(), pod.Name)
-	judge, known := u.judges[pod.StepKey()]
-	if !known {
-		judge = u.judgeBy(view.Step, u.step.settings)
-		u.judges[pod.StepKey()] = judge
-	}
-	above := view.Assignments[pod.Name]
-	if above == nil || judge.Renderer == nil {
-		return true // nothing is going to replace it
-	}
-	return judge.Renderer.Changed(pod.Fingerprint, above) == render.Unchanged && u.settled(judge, above)
-}

@@ -29,9 +29,13 @@ func (m *manager) reconcileWorkflow(ctx context.Context, name key) error {
 	if err != nil {
 		return service.UnlessBehind(err)
 	}
-	bundle, shortcoming := m.choose(declared, runtime)
+	deployment := m.deployments.Get(service.Beside(declared, names.Workflow(declared.Name)))
+	if runtime == nil || deployment != nil && !metav1.IsControlledBy(deployment, runtime) {
+		deployment = nil
+	}
+	bundle, shortcoming := m.choose(declared, plan.Deployed(deployment))
 	if runtime != nil {
-		runtime, err = m.run(ctx, runtime, bundle, shortcoming)
+		runtime, err = m.run(ctx, runtime, bundle, plan.Running{Deployment: deployment, Fault: shortcoming})
 		if err != nil {
 			return service.UnlessBehind(err)
 		}
@@ -39,12 +43,8 @@ func (m *manager) reconcileWorkflow(ctx context.Context, name key) error {
 	return service.UnlessBehind(m.report(ctx, declared, plan.WorkflowStatus(declared, cmp.Or(shortcoming, fault), runtime)))
 }
 
-func (m *manager) choose(declared *serverless.Workflow, runtime *serverless.WorkflowRuntime) (*workflow.Bundle, plan.Fault) {
+func (m *manager) choose(declared *serverless.Workflow, deployed *workflow.Bundle) (*workflow.Bundle, plan.Fault) {
 	called := declared.Spec.Functions()
-	var deployed *workflow.Bundle
-	if d := m.deployments.Get(service.Beside(declared, names.Workflow(declared.Name))); runtime != nil && d != nil && metav1.IsControlledBy(d, runtime) {
-		deployed = plan.Deployed(d)
-	}
 	if deployed != nil {
 		called = append(called, deployed.Spec.Functions()...)
 	}
@@ -58,11 +58,11 @@ func (m *manager) choose(declared *serverless.Workflow, runtime *serverless.Work
 }
 
 // run deploys the bundle, if there is one, and returns the runtime with its new status.
-func (m *manager) run(ctx context.Context, runtime *serverless.WorkflowRuntime, bundle *workflow.Bundle, shortcoming plan.Fault) (_ *serverless.WorkflowRuntime, err error) {
-	pods := m.podsOf(service.KeyOf(runtime))
-	running := plan.Running{Fault: shortcoming, Pods: pods, Processes: m.processes.of(pods)}
+func (m *manager) run(ctx context.Context, runtime *serverless.WorkflowRuntime, bundle *workflow.Bundle, running plan.Running) (_ *serverless.WorkflowRuntime, err error) {
+	running.Pods = m.podsOf(service.KeyOf(runtime))
+	running.Processes = m.processes.of(running.Pods)
 	if bundle != nil {
-		running.Deployment, running.Fault, err = m.deploy(ctx, runtime, bundle)
+		running.Deployment, running.Fault, err = m.deploy(ctx, runtime, bundle, running.Deployment)
 		if err != nil {
 			return nil, err
 		}
@@ -72,9 +72,13 @@ func (m *manager) run(ctx context.Context, runtime *serverless.WorkflowRuntime, 
 	return updated, controller.WriteStatus(ctx, m.service, runtime, updated)
 }
 
-func (m *manager) deploy(ctx context.Context, runtime *serverless.WorkflowRuntime, bundle *workflow.Bundle) (*appsv1.Deployment, plan.Fault, error) {
+func (m *manager) deploy(ctx context.Context, runtime *serverless.WorkflowRuntime, bundle *workflow.Bundle, last *appsv1.Deployment) (*appsv1.Deployment, plan.Fault, error) {
 	_, serviceFault, serviceErr := m.services.Keep(ctx, runtime, plan.Service(runtime))
-	deployment, fault, err := m.deployments.Keep(ctx, runtime, m.podOptions.Deployment(runtime, bundle))
+	wanted := m.podOptions.Deployment(runtime, bundle)
+	if last != nil {
+		wanted.ResourceVersion = last.ResourceVersion // From a cache that is behind, the last good flows would be older ones.
+	}
+	deployment, fault, err := m.deployments.Keep(ctx, runtime, wanted)
 	return deployment, cmp.Or(fault, serviceFault), cmp.Or(err, serviceErr)
 }
 
