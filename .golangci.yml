@@ -67,8 +67,13 @@ linters:
             - bitflow.com/bitflow/libs/version
             - bitflow.com/bitflow/libs/workflow
           deny: *other-products
-        shared:
-          files: ["**/libs/**", "!**/libs/{analysis,workflow}/**"]
+        # This one holds for a new product or service too.
+        others:
+          files:
+            - "**/libs/**"
+            - "**/services/**"
+            - "!**/libs/{analysis,workflow}/**"
+            - "!**/services/{matcher,pod-manager,pipeline-manager,scheduler,coordinator,discovery,gateway,workflow-manager,workflow-runtime}/**"
           deny:
             - pkg: bitflow.com/bitflow/libs/analysis
               desc: only the analysis, the gateway and the tools import the analysis

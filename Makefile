@@ -1,6 +1,6 @@
 # `make help` lists the targets.
 
-SERVICES := matcher pod-manager pipeline-manager scheduler coordinator gateway discovery workflow-manager
+SERVICES := $(shell sed -n 's/^- name: //p' tools/catalog/services.yaml)
 PROGRAMS := $(SERVICES:%=bitflow-%) bitflowctl bitflow-step bitflow-workflow-runtime bitflow-etcd
 
 # RACE=1 turns on the race detector, in the tests and in the programs that they start.
@@ -65,6 +65,15 @@ test-races: ## Run the tests of the SDK, the endpoints and the functions' schedu
 .PHONY: e2e
 e2e: ## Run the end-to-end tests on a real kubelet (needs root)
 	@exec tests/e2e/run
+
+RELEASED_DIR := $(CURDIR)/.tools/released
+
+.PHONY: upgrade-test
+upgrade-test: ## Build the last release, and upgrade from it with Helm on a real kubelet (needs root)
+	rm -rf '$(RELEASED_DIR)' && mkdir -p '$(RELEASED_DIR)'
+	git archive "$$(cat tools/release/baseline)" | tar -x -C '$(RELEASED_DIR)'
+	$(MAKE) -C '$(RELEASED_DIR)' RACE= build bin/bitflow-hook bin/images
+	@exec tests/e2e/run -test.run=FromTheLastRelease -released='$(RELEASED_DIR)'
 
 FAULTS ?= 1000
 FOR    ?= 0

@@ -35,10 +35,6 @@ rbac:
   # Adds the viewer's and the editor's rights to Kubernetes' own roles view, edit and admin.
   aggregate: true
 
-# Makes a source of every Pod and Service that has the annotation bitflow.com/source-url.
-discovery:
-  enabled: false
-
 # Runs functions and workflows. The other values here are for the pods that run them.
 workflows:
   enabled: false
@@ -54,7 +50,7 @@ workflows:
 # this to your pods, nodes and Services. An empty list turns that off.
 streamRanges: [10.0.0.0/8, 172.16.0.0/12, 192.168.0.0/16]
 
-# For all services. Each can override any of these below: maps are merged, and lists replaced.
+# For all services. Each can override any of these under `services`: maps are merged, and lists replaced.
 defaults:
   replicas: 2
   image: "" # a whole reference, such as one with a digest
@@ -87,16 +83,6 @@ defaults:
   affinity: {}
   # By default a service's replicas prefer different nodes.
   topologySpreadConstraints: []
-
-services:
-  matcher: {}
-  scheduler: {}
-  pod-manager: {}
-  pipeline-manager: {}
-  coordinator: {}
-  gateway: {}
-  discovery: {}
-  workflow-manager: {}
 
 # Only the services themselves may reach the internal gRPC ports. Each list holds NetworkPolicy peers,
 # and an empty one admits everyone.
@@ -140,3 +126,5 @@ monitoring:
   rules: {enabled: false, labels: {}}
   # ConfigMaps for Grafana's sidecar.
   dashboards: {enabled: false, labels: {grafana_dashboard: "1"}}
+
+# The rest is generated from tools/catalog by `make generate`.

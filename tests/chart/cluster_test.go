@@ -20,6 +20,7 @@ import (
 
 	"bitflow.com/bitflow/tools/localcluster"
 	"bitflow.com/bitflow/tools/testbin"
+	"slices"
 )
 
 // cluster is a real control plane without nodes, so its pods stay pending.
@@ -65,13 +66,19 @@ func (c cluster) testRecordSize(t *testing.T) {
 
 func (c cluster) testOverlay(t *testing.T) {
 	dir := t.TempDir()
-	check(t, os.CopyFS(filepath.Join(dir, "base"), os.DirFS("../../deploy/kustomize/operator-with-workflows")))
+	check(t, os.CopyFS(filepath.Join(dir, "base"), os.DirFS("../../deploy/kustomize")))
 	check(t, os.WriteFile(filepath.Join(dir, "kustomization.yaml"), []byte(`
-resources: [base]
+resources: [base/operator-with-workflows]
+components: [base/components/discovery]
 images:
   - {name: bitflow.local/bitflow-pod-manager, newName: mine.example/pods, newTag: v2}
   - {name: bitflow.local/bitflow-workflow-runtime, newName: mine.example/runtime, newTag: v2}`), 0o600))
 	rendered := parse(t, c.kubectl(t, "", "kustomize", dir))
+	get[appsv1.Deployment](t, rendered, "Deployment/bitflow-system/bitflow-discovery")
+	gateway := get[appsv1.Deployment](t, rendered, "Deployment/bitflow-system/bitflow-gateway").Spec.Template.Spec.Containers[0]
+	if !slices.Contains(gateway.Args, "-workflow-manager=bitflow-workflow-manager:9090") {
+		t.Errorf("the gateway is not told of the workflow manager: %q", gateway.Args)
+	}
 	for service, want := range map[string]string{"pod-manager": "mine.example/pods:v2", "workflow-manager": "mine.example/runtime:v2"} {
 		pod := get[appsv1.Deployment](t, rendered, "Deployment/bitflow-system/bitflow-"+service).Spec.Template
 		if got := pod.Annotations["bitflow.com/pod-image"]; got != want {

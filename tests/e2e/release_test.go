@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"bitflow.com/bitflow/tools/localcluster/testbed"
+	"bitflow.com/bitflow/tools/catalog"
 )
 
 // The release that the tests share, and what it brings.
@@ -22,7 +23,8 @@ const (
 	collectorSource = "collector-" + testbed.NodeName
 )
 
-var services = []string{"matcher", "scheduler", "pod-manager", "pipeline-manager", "coordinator", "gateway", "discovery", "workflow-manager"}
+// services are those that testdata/values.yaml turns on.
+var services = catalog.All.With("discovery", "workflows").Names()
 
 func install(ctx context.Context) error {
 	_, err := tryHelm(ctx, "install", release, chart, "--create-namespace", "--values=testdata/values.yaml", "--wait")

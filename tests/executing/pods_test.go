@@ -16,7 +16,7 @@ import (
 )
 
 func TestWithRealProcesses(t *testing.T) {
-	cluster := rig.New(t, localcluster.Config{Discovery: true, Workflows: true})
+	cluster := rig.New(t, localcluster.Config{Enable: []string{"discovery", "workflows"}})
 	t.Run("text arrives byte for byte", func(t *testing.T) { textArrives(t, cluster.Space(t)) })
 	t.Run("a rollout of a crashing image halts", func(t *testing.T) { rolloutHalts(t, cluster.Space(t)) })
 	t.Run("the example runs", func(t *testing.T) { exampleRuns(t, cluster.Space(t)) })

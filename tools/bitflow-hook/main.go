@@ -14,11 +14,12 @@ import (
 	"time"
 
 	"bitflow.com/bitflow/libs/version"
+	"bitflow.com/bitflow/tools/catalog"
 )
 
 const usage = "usage: bitflow-hook cleanup|test [-timeout DURATION] [-workflows]"
 
-var services = []string{"matcher", "scheduler", "pod-manager", "pipeline-manager", "coordinator", "gateway", "discovery", "workflow-manager"}
+var services = catalog.All.Names()
 
 type installation struct {
 	name, namespace string

@@ -1,10 +1,13 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"maps"
+	"reflect"
 	"slices"
-	"strings"
+
+	"bitflow.com/bitflow/tools/catalog"
 )
 
 // podImages has an overlay's `images` apply to the pods that the services start, too.
@@ -13,37 +16,57 @@ var podImages = map[string]any{"images": []any{
 }}
 
 // kustomizeBase has a folder for each part, so that one can be applied or deleted without the CRDs.
-func kustomizeBase(objects, withWorkflows []*object, crds tree) (tree, error) {
+func kustomizeBase(ctx context.Context, crds tree) (tree, error) {
+	objects, err := render(ctx)
+	if err != nil {
+		return nil, err
+	}
 	base := tree{}
 	base.add("crds", crds)
+	withWorkflows := kustomization("../operator")
+	withWorkflows["components"] = []string{"../components/workflows"}
 	failures := []error{
 		base.addYAML("kustomization.yaml", kustomization("crds", "operator")),
 		base.addYAML("crds/kustomization.yaml", kustomization(slices.Sorted(maps.Keys(crds))...)),
+		base.addYAML("operator/images.yaml", podImages),
+		base.addYAML("operator-with-workflows/kustomization.yaml", withWorkflows),
 	}
 	parts := map[string]bool{}
-	add := func(part string, o *object) {
-		parts[part] = true
-		failures = append(failures, base.addYAML(part+"/objects.yaml", o.Object))
-	}
 	for _, o := range objects {
-		add(part(o), o)
-	}
-	// Workflows change the other services too, so this part takes the operator's place.
-	for _, o := range withWorkflows {
-		if part(o) == "operator" {
-			add("operator-with-workflows", o)
-		}
+		parts[part(o)] = true
+		failures = append(failures, base.addYAML(part(o)+"/objects.yaml", o.Object))
 	}
 	for name := range parts {
 		index := kustomization("objects.yaml")
 		index["namespace"] = namespace
-		if strings.HasPrefix(name, "operator") {
+		if name == "operator" {
 			index["configurations"] = []string{"images.yaml"}
-			failures = append(failures, base.addYAML(name+"/images.yaml", podImages))
 		}
 		failures = append(failures, base.addYAML(name+"/kustomization.yaml", index))
 	}
+	for _, name := range catalog.All.Switches() {
+		switched, err := render(ctx, name)
+		files, problem := component(objects, switched)
+		base.add("components/"+name, files)
+		failures = append(failures, err, problem)
+	}
 	return base, errors.Join(failures...)
+}
+
+// component has the objects that a switch adds to the operator, and patches for those that it changes.
+func component(without, with []*object) (files tree, err error) {
+	files = tree{}
+	index := map[string]any{"apiVersion": "kustomize.config.k8s.io/v1alpha1", "kind": "Component", "namespace": namespace, "resources": []string{"objects.yaml"}}
+	for _, o := range with {
+		switch at := slices.IndexFunc(without, func(other *object) bool { return other.GetKind() == o.GetKind() && other.GetName() == o.GetName() }); {
+		case at < 0:
+			err = errors.Join(err, files.addYAML("objects.yaml", o.Object))
+		case !reflect.DeepEqual(o, without[at]):
+			index["patches"] = []any{map[string]any{"path": "patches.yaml"}}
+			err = errors.Join(err, files.addYAML("patches.yaml", o.Object))
+		}
+	}
+	return files, errors.Join(err, files.addYAML("kustomization.yaml", index))
 }
 
 func kustomization(resources ...string) map[string]any {

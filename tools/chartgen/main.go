@@ -1,4 +1,4 @@
-// Command chartgen copies the CRDs into the chart, and writes the kustomize base and the OLM bundle
+// Command chartgen copies the CRDs and the catalog into the chart, and writes the kustomize base and the OLM bundle
 // from what Helm renders. Run it at the top of the checkout.
 package main
 
@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 
 	"bitflow.com/bitflow/deploy"
+	"bitflow.com/bitflow/tools/catalog"
 )
 
 const chartDir = "charts/bitflow"
@@ -33,23 +34,20 @@ func run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := crds.replace(chartDir + "/files/crds"); err != nil {
-		return err
-	}
-	objects, err := render(ctx, false)
+	err = errors.Join(crds.replace(chartDir+"/files/crds"), followCatalog())
 	if err != nil {
 		return err
 	}
-	withWorkflows, err := render(ctx, true)
-	if err != nil {
-		return err
-	}
-	base, err := kustomizeBase(objects, withWorkflows, crds)
+	base, err := kustomizeBase(ctx, crds)
 	if err != nil {
 		return err
 	}
 	// OLM has no switches, and the bundle has to own every CRD in it.
-	bundle, err := olmBundle(withWorkflows, crds)
+	standard, err := render(ctx, catalog.All.Where(func(s catalog.Service) bool { return s.Standard }).Switches()...)
+	if err != nil {
+		return err
+	}
+	bundle, err := olmBundle(standard, crds)
 	if err != nil {
 		return err
 	}

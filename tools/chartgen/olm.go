@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
 )
@@ -61,7 +62,23 @@ func olmBundle(objects []*object, crds tree) (tree, error) {
 	csv.SetName("bitflow.v" + version)
 	spec := csv.Object["spec"].(map[string]any)
 	spec["version"], spec["install"] = version, map[string]any{"strategy": "deployment", "spec": install}
+	owned, err := ownedCRDs(crds)
+	spec["customresourcedefinitions"], failures = map[string]any{"owned": owned}, append(failures, err)
 	return bundle, errors.Join(append(failures, bundle.addYAML("manifests/bitflow.clusterserviceversion.yaml", csv.Object))...)
+}
+
+func ownedCRDs(crds tree) (owned []map[string]string, _ error) {
+	for _, file := range slices.Sorted(maps.Keys(crds)) {
+		var crd apiextensionsv1.CustomResourceDefinition
+		if err := yaml.Unmarshal(crds[file], &crd); err != nil {
+			return nil, fmt.Errorf("%s: %w", file, err)
+		}
+		version, kind := crd.Spec.Versions[0], crd.Spec.Names.Kind
+		owned = append(owned, map[string]string{
+			"name": crd.Name, "version": version.Name, "kind": kind, "displayName": kind, "description": version.Schema.OpenAPIV3Schema.Description,
+		})
+	}
+	return owned, nil
 }
 
 // accountsByRole maps KIND/NAME of each role that the chart binds to the account that has it.

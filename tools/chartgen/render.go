@@ -26,13 +26,17 @@ const (
 type object = unstructured.Unstructured
 
 // render returns the chart's objects without Helm's marks, in an order that no release of Helm changes.
-func render(ctx context.Context, workflows bool) ([]*object, error) {
+func render(ctx context.Context, switches ...string) ([]*object, error) {
 	program, err := helm.Find(ctx)
 	if err != nil {
 		return nil, err
 	}
+	values := "crds.install=false,collector.enabled=true"
+	for _, name := range switches {
+		values += "," + name + ".enabled=true"
+	}
 	template := exec.CommandContext(ctx, program, "template", "bitflow", chartDir,
-		"--namespace", namespace, "--skip-tests", "--set", fmt.Sprint("crds.install=false,collector.enabled=true,workflows.enabled=", workflows))
+		"--namespace", namespace, "--skip-tests", "--set", values)
 	template.Stderr = os.Stderr
 	manifests, err := template.Output()
 	if err != nil {

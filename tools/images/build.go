@@ -11,22 +11,17 @@ import (
 	"slices"
 
 	"bitflow.com/bitflow/tools/images/pack"
+	"bitflow.com/bitflow/tools/catalog"
 )
 
 // mainPackages has an entry for each image.
-var mainPackages = map[string]string{
-	"bitflow-coordinator":      "./services/coordinator",
-	"bitflow-discovery":        "./services/discovery",
-	"bitflow-gateway":          "./services/gateway",
-	"bitflow-matcher":          "./services/matcher",
-	"bitflow-pipeline-manager": "./services/pipeline-manager",
-	"bitflow-pod-manager":      "./services/pod-manager",
-	"bitflow-scheduler":        "./services/scheduler",
-	"bitflow-workflow-manager": "./services/workflow-manager",
-	runtimeProgram:             "./services/workflow-runtime",
-	"bitflow-hook":             "./tools/bitflow-hook",
-	"bitflow-step":             "./tools/bitflow-step",
-}
+var mainPackages = func() map[string]string {
+	all := map[string]string{runtimeProgram: "./services/workflow-runtime", "bitflow-hook": "./tools/bitflow-hook", "bitflow-step": "./tools/bitflow-step"}
+	for _, s := range catalog.All {
+		all[s.Program()] = "./services/" + s.Name
+	}
+	return all
+}()
 
 // programNames leaves out the runtime unless it has a base: it could run no function.
 func (o options) programNames() []string {

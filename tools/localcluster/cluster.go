@@ -66,10 +66,8 @@ type Config struct {
 	RealNode netip.Addr
 	// Replicas is the number of processes of each service; 0 means 1.
 	Replicas int
-	// Discovery also starts that service.
-	Discovery bool
-	// Workflows also starts the workflow manager.
-	Workflows bool
+	// Enable has the switches of the optional services to start, as the catalog names them.
+	Enable []string
 	// NoServices starts only Kubernetes, the CRDs and the nodes.
 	NoServices bool
 	// ServiceArgs and ServiceEnv are appended to those of every service.

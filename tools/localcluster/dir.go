@@ -10,9 +10,10 @@ import (
 	"strings"
 
 	"bitflow.com/bitflow/tools/localcluster/internal/host"
+	"bitflow.com/bitflow/tools/catalog"
 )
 
-var processName = regexp.MustCompile(`^(etcd|kube-(apiserver|controller-manager|scheduler)|(` + strings.Join((&Config{Discovery: true}).services(), "|") + `)(-\d+)?)$`)
+var processName = regexp.MustCompile(`^(etcd|kube-(apiserver|controller-manager|scheduler)|bitflow-(` + strings.Join(catalog.All.Names(), "|") + `)(-\d+)?)$`)
 
 // A clusterDir is the folder of a running cluster. The user may keep other files in it, so it is
 // never cleared as a whole.

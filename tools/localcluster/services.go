@@ -18,36 +18,20 @@ import (
 	"bitflow.com/bitflow/tools/localcluster/internal/host"
 	"bitflow.com/bitflow/tools/localcluster/internal/programs"
 	"bitflow.com/bitflow/tools/localcluster/internal/supervisor"
+	"bitflow.com/bitflow/tools/catalog"
 )
 
 const (
 	gateway         = "bitflow-gateway"
-	discovery       = "bitflow-discovery"
 	podManager      = "bitflow-pod-manager"
-	workflowManager = "bitflow-workflow-manager"
 	serviceGrace    = 5 * time.Second
 )
-
-// peers are the services that others call.
-func (cfg *Config) peers() []string {
-	always := []string{"bitflow-matcher", "bitflow-scheduler", podManager, "bitflow-pipeline-manager", "bitflow-coordinator"}
-	if cfg.Workflows {
-		return append(always, workflowManager)
-	}
-	return always
-}
-
-func (cfg *Config) services() []string {
-	if cfg.Discovery {
-		return append(cfg.peers(), gateway, discovery)
-	}
-	return append(cfg.peers(), gateway)
-}
 
 // A replica is one process of a service.
 type replica struct {
 	name, service string
 	namespace     string
+	analysis bool
 	grpc, metrics netip.AddrPort
 	http, https   netip.AddrPort // gateways only
 }
@@ -76,23 +60,27 @@ func (c *Cluster) startServices(ctx context.Context, namespace, prefix string) e
 	if err := c.plane.WriteKubeconfig(kubeconfig, controlplane.Services, c.via(programs.APIServer, c.plane.Address())); err != nil {
 		return err
 	}
-	shared := append([]string{
-		"--kubeconfig", kubeconfig,
+	analysis := append([]string{
 		"--select", "operator=" + prefix + "bitflow",
 		"--advertise-url", "http://" + c.replica(prefix+gateway).http.String(),
 	}, c.peerArgs(replicas)...)
 
 	var stage []supervisor.Program
 	for _, r := range replicas {
-		stage = append(stage, c.serviceProgram(r, shared))
+		args := []string{"--kubeconfig", kubeconfig}
+		if r.analysis {
+			args = append(args, analysis...)
+		}
+		stage = append(stage, c.serviceProgram(r, args))
 	}
 	return c.services.Run(ctx, stage...)
 }
 
 func (c *Cluster) reserveReplicas(namespace, prefix string) (replicas []replica, err error) {
-	for _, service := range c.config.services() {
+	for _, listed := range catalog.All.With(c.config.Enable...) {
+		service := listed.Program()
 		for n := 1; n <= max(c.config.Replicas, 1); n++ {
-			r := replica{name: prefix + service, service: service, namespace: namespace}
+			r := replica{name: prefix + service, service: service, namespace: namespace, analysis: listed.Analysis}
 			if n > 1 {
 				r.name += fmt.Sprint("-", n)
 			}
@@ -115,14 +103,14 @@ func (c *Cluster) reserveReplicas(namespace, prefix string) (replicas []replica,
 // peerArgs tells a service where the others are: --matcher A,B and so on.
 func (c *Cluster) peerArgs(replicas []replica) []string {
 	var args []string
-	for _, service := range c.config.peers() {
+	for _, service := range catalog.All.With(c.config.Enable...).Where(func(s catalog.Service) bool { return s.Called }) {
 		var addresses []string
 		for _, r := range replicas {
-			if r.service == service {
-				addresses = append(addresses, c.via(service, r.grpc.String()))
+			if r.service == service.Program() {
+				addresses = append(addresses, c.via(r.service, r.grpc.String()))
 			}
 		}
-		args = append(args, "--"+strings.TrimPrefix(service, "bitflow-"), strings.Join(addresses, ","))
+		args = append(args, "--"+service.Name, strings.Join(addresses, ","))
 	}
 	return args
 }

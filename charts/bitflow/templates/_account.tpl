@@ -9,7 +9,7 @@ these otherwise than the account.
 {{- with $rules.Error }}{{ fail . }}{{ end -}}
 
 {{- /* By namespace, where the empty one is the whole cluster. */ -}}
-{{- $places := dict $own ($rules.own | default list) "" ($rules.cluster | default list) -}}
+{{- $places := dict $own (concat ($rules.service | default list) ($rules.own | default list)) "" ($rules.cluster | default list) -}}
 {{- $served := include "bitflow.served" .root -}}
 {{- $_ := concat (get $places $served | default list) ($rules.served | default list) | uniq | set $places $served }}
 ---

@@ -8,12 +8,6 @@
 {{- $name -}}
 {{- end }}
 
-{{- define "bitflow.services" -}}
-matcher scheduler pod-manager pipeline-manager coordinator gateway
-{{- if (.Values.discovery).enabled }} discovery{{ end }}
-{{- if (.Values.workflows).enabled }} workflow-manager{{ end }}
-{{- end }}
-
 {{/* The namespace that is served, or nothing for all. */}}
 {{- define "bitflow.served" -}}
 {{- if not .Values.allNamespaces -}}

@@ -1,7 +1,8 @@
 {{- $name := include "bitflow.fullname" . }}
 {{- $services := include "bitflow.services" . | splitList " " }}
 {{- $accounts := list }}
-{{- range concat $services (list "viewer" "collector" "cleanup") ((.Values.workflows).enabled | default false | ternary (list "invoker") list) }}
+{{- /* Those that are turned off count too, so that turning one on changes no other. */}}
+{{- range concat (include "bitflow.services.all" . | splitList " ") (list "viewer" "collector" "cleanup" "invoker") }}
 {{- $accounts = append $accounts (print $name "-" .) }}
 {{- end }}
 
@@ -49,6 +50,7 @@ spec:
       containers:
         - {{ include "bitflow.pod.container" $component | indent 10 | trim }}
           args:
+            {{- if has $service (include "bitflow.services.analysis" $ | splitList " ") }}
             - -select=bitflow.com/installation={{ $name }}
             {{- /* A release of the same name that serves all namespaces would count these pods, and resize them. */}}
             - -select=bitflow.com/installation-namespace=$(POD_NAMESPACE)
@@ -57,6 +59,7 @@ spec:
             - -ownership={{ $.Values.ownership }}
             {{- with $.Values.podPrefix }}
             - -pod-prefix={{ . }}
+            {{- end }}
             {{- end }}
             - -tls-secret={{ include "bitflow.tlsSecret" $ }}
             {{- if and (eq $service "matcher") (not $.Values.tls.existingSecret) }}

@@ -28,7 +28,7 @@ spec:
               - key: bitflow.com/service
                 operator: In
                 values:
-                  {{- range $services }}
+                  {{- range include "bitflow.services.all" $ | splitList " " }}
                   - {{ $name }}-{{ . }}
                   {{- end }}
     {{- end }}

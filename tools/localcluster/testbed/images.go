@@ -25,14 +25,19 @@ func Image(program string) string { return "bitflow.test/" + program + ":e2e" }
 // LoadRelease puts Bitflow's own images on the node, from the archive that users would load. An empty
 // tag is the chart's default. Every tag gives other images of the same programs. Workflows have Python only.
 func (b *Bed) LoadRelease(ctx context.Context, tag string) error {
+	return b.LoadCheckout(ctx, testbin.Root(), tag)
+}
+
+// LoadCheckout is LoadRelease for any checkout whose programs are built.
+func (b *Bed) LoadCheckout(ctx context.Context, root, tag string) error {
 	base := state("tmp", "python.tar")
 	if !exists(base) {
 		if err := writePythonImage(ctx, base); err != nil {
 			return fmt.Errorf("make a base for the workflows' runtime: %w", err)
 		}
 	}
-	images := exec.CommandContext(ctx, Program("images"), "-bin", Program(""), "-tag", tag, "-out", state("tmp"), "-runtime-base", base)
-	images.Dir = testbin.Root()
+	images := exec.CommandContext(ctx, filepath.Join(root, "bin", "images"), "-bin", filepath.Join(root, "bin"), "-tag", tag, "-out", state("tmp"), "-runtime-base", base)
+	images.Dir = root
 	if err := execute(images); err != nil {
 		return err
 	}

@@ -33,7 +33,7 @@ type scene struct {
 
 func newScene() *scene {
 	s := &scene{declared: fixture.Step("detect"), step: newStep(types.NamespacedName{Name: "detect"}), now: time.Unix(1_000_000, 0)}
-	edit(func(spec *apiv1.StepSpec) { spec.MaxUnavailable = new(intstr.FromInt32(1)) })(s)
+	edit(func(spec *apiv1.StepSpec) { spec.Rollout.MaxUnavailable = new(intstr.FromInt32(1)) })(s)
 	s.seen.settled = func(rollout.Step, *pb.Assignment) bool { return true }
 	for i, name := range []string{"a", "b", "c"} {
 		born := s.now.Add(time.Duration(i-5) * time.Minute)

@@ -18,6 +18,8 @@ import (
 
 	"bitflow.com/bitflow/tools/bitflowctl/internal/demo"
 	"bitflow.com/bitflow/tools/localcluster"
+	"bitflow.com/bitflow/tools/catalog"
+	"slices"
 )
 
 // maxNodes is what one agent keeps alive with time to spare, and catches a slip of the finger.
@@ -39,15 +41,14 @@ type upOptions struct {
 	dir       string
 	nodes     int
 	simulate  bool
-	discovery bool
-	workflows bool
+	switches map[string]*bool
 	demo      bool
 	data      string
 	alerts    demo.AlertOptions
 }
 
 func upCommand() *cobra.Command {
-	var options upOptions
+	options := upOptions{switches: map[string]*bool{}}
 	up := &cobra.Command{
 		Use:   "up --dir DIR",
 		Short: "Run a local cluster until interrupted",
@@ -72,8 +73,9 @@ not enforced. Ctrl-C stops everything; what you declared is kept in DIR for the 
 	flags.StringVar(&options.dir, "dir", "", "folder for the cluster's state, kubeconfig and logs (required)")
 	flags.IntVar(&options.nodes, "nodes", 2, "number of nodes, named node-1, node-2 and so on")
 	flags.BoolVar(&options.simulate, "simulate", false, "report pods as running without executing them")
-	flags.BoolVar(&options.discovery, "discovery", false, "make sources of Pods and Services that are annotated with one")
-	flags.BoolVar(&options.workflows, "workflows", true, "run functions and workflows")
+	for _, s := range catalog.All.Optional() {
+		options.switches[s.Switch] = flags.Bool(s.Switch, s.Standard, s.About)
+	}
 	flags.BoolVar(&options.demo, "demo", false, "detect anomalies in this machine's live metrics, and print the results")
 	flags.StringVar(&options.data, "data", "", "run the demo on the CSV files in this folder instead")
 	flags.StringArrayVar(&options.alerts.Exporters, "scrape", nil, "run examples/node-exporter.yaml on the exporter at this `URL`, and print its incidents; may be repeated")
@@ -124,8 +126,7 @@ func (o *upOptions) run(ctx context.Context, out io.Writer) error {
 		BinDir:    binDir,
 		Nodes:     nodeNames(o.nodes),
 		Simulate:  o.simulate,
-		Discovery: o.discovery,
-		Workflows: o.workflows,
+		Enable: slices.DeleteFunc(catalog.All.Switches(), func(name string) bool { return !*o.switches[name] }),
 		Progress:  progress,
 	})
 	if err != nil {

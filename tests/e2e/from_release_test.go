@@ -1,0 +1,61 @@
+//go:build e2e && linux
+
+package e2e
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"bitflow.com/bitflow/libs/workflow/names"
+)
+
+var released = flag.String("released", "", "`folder` with a built checkout of the last release")
+
+func TestAnUpgradeFromTheLastReleaseRestartsNoPod(t *testing.T) {
+	if *released == "" {
+		t.Skip("`make upgrade-test` builds the last release, and runs this")
+	}
+	check(t, bed.LoadCheckout(t.Context(), *released, "released"))
+	helm(t, "uninstall", release)
+	kubectl(t, "delete", "customresourcedefinitions", "--all")
+	// A workflow's pods are replaced with their image, so that one is pinned.
+	helm(t, "install", release, filepath.Join(*released, "charts", "bitflow"), "--values=testdata/values.yaml", "--wait",
+		"--set=image.tag=released,workflows.image=bitflow.local/bitflow-workflow-runtime:released")
+
+	code := filepath.Join(t.TempDir(), "kept.py")
+	check(t, os.WriteFile(code, fmt.Appendf(nil, prober, 1), 0o600))
+	output, err := bed.Command(t.Context(), filepath.Join(*released, "bin", "bitflowctl"),
+		"function", "create", "--name", "kept", "--ns", namespace, "--env", "python", "--code", code).CombinedOutput()
+	if err != nil {
+		t.Fatalf("%v: %s", err, output)
+	}
+	apply(t, `{apiVersion: serverless.tass.io/v1alpha1, kind: Workflow, metadata: {name: kept}, spec: {spec: [{name: only, function: kept, role: orphan}]}}`)
+	kubectl(t, "wait", "workflow/kept", "--for=jsonpath={.status.readyReplicas}=2", "--timeout="+patience.String())
+	clearNodeAfter(t)
+	pods := func(p pipeline) []corev1.Pod { return append(p.pods(), podsIn(t, namespace, names.LabelWorkflow)...) }
+	seen := lives{}
+	seen.wantUnbroken(t, pods(startPipeline(t, namespace)))
+
+	helm(t, "upgrade", release, chart, "--reset-then-reuse-values", "--set=image.tag="+otherTag, "--wait")
+	waitUntilAllRun(t, otherTag)
+	// Only a new leader that has looked at every object has had the chance to replace a pod.
+	helm(t, "test", release, "--logs")
+	kubectl(t, "patch", "bitflow-steps", "detect", "--type=merge", `--patch={"spec": {"maxPods": 9999}}`)
+	kubectl(t, "wait", "bitflow-steps", "detect", "--for=jsonpath={.status.observedGeneration}=2")
+	kubectl(t, "scale", "workflowruntime/kept", "--replicas=3")
+	kubectl(t, "wait", "workflow/kept", "--for=jsonpath={.status.readyReplicas}=3", "--timeout="+patience.String())
+
+	after := pods(waitForPipeline(t, namespace))
+	seen.wantUnbroken(t, after)
+	if len(after) != 6 || len(seen) != 6 {
+		t.Errorf("%d pods are left of %d seen, want three of the pipeline and three of the workflow", len(after), len(seen))
+	}
+	if revision := kubectl(t, "get", "deployment/kept", `--output=jsonpath={.metadata.annotations.deployment\.kubernetes\.io/revision}`); revision != "1" {
+		t.Errorf("the workflow's Deployment is at revision %s", revision)
+	}
+}
