@@ -25,6 +25,8 @@ jobs:
           - target: node-exporter-test # in a job of its own, as it needs an idle machine
           - target: e2e
             wrapper: sudo --preserve-env env "PATH=$PATH"
+          - target: upgrade-test
+            wrapper: sudo --preserve-env env "PATH=$PATH"
     steps:
       - uses: actions/checkout@v4
         with:

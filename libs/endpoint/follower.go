@@ -94,7 +94,7 @@ func (f *follower) start(ctx context.Context, source *listed, e Entry) *listed {
 
 	switch {
 	case e.Name != "" && e.URL == "":
-		in.opts.Log.Info("Source is away", zap.String("source", e.Name))
+		in.opts.Log.Info("Source has no pod", zap.String("source", e.Name))
 	case err != nil:
 		in.opts.Log.Warn("Ignoring a source", zap.Error(err))
 	default:

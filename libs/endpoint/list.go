@@ -80,7 +80,7 @@ func (in input) followList(ctx context.Context) {
 	}
 }
 
-// Entry is a source of a list. In a bare list it has no name. Without a URL, its producer is away.
+// Entry is a source of a list. In a bare list it has no name. Without a URL, its producer is missing.
 type Entry struct {
 	Name, URL string
 	// Labels are only on the list that takes the pod's token.

@@ -63,7 +63,7 @@ func TestSourcesComeMoveAndGo(t *testing.T) {
 	seen.expect(t, "b added", "b 2")
 	o.hears(t, "Full")
 
-	o.do(func() { o.sources["b"] = "" }) // Its producer is away.
+	o.do(func() { o.sources["b"] = "" }) // Its producer is missing.
 	p.hint()
 	o.hears(t, "Partial not connected: b")
 	o.do(func() { o.sources["b"] = moved.url() })

@@ -94,7 +94,7 @@ func (s *settings) readInputs() error {
 		if text == assigned && s.gateway != "" {
 			s.assigned = i
 			if s.assignedList = strings.HasSuffix(text, "/dataSources/"+s.pod); s.assignedList {
-				// This list has names, and the sources whose producer is away.
+				// This list has names, and the sources whose producer is missing.
 				text = "dynamic://" + strings.TrimPrefix(s.gateway, "http://") + "/v1/pods/" + url.PathEscape(s.pod) + "/sources"
 				name = "source list"
 			} else {

@@ -7,7 +7,7 @@ const (
 	outputs   = "pipeline-manager"
 
 	steps   = "services/pod-manager/internal/steps/"
-	room    = "services/pod-manager/internal/room/"
+	ledger  = "services/pod-manager/internal/capacity/"
 	storage = "services/pod-manager/internal/storage/"
 )
 
@@ -20,7 +20,7 @@ var safeguards = []safeguard{
 	},
 	{
 		"telling our pods from foreign ones", pods, steps + "create.go",
-		"a.nameTaken = true", "_ = t.service.Client.Delete(ctx, handle(found))",
+		"a.nameTaken = true", "_ = l.service.Client.Delete(ctx, handle(found))",
 		"operator", "TestForeignObjectsInTheWay",
 	},
 	{
@@ -47,12 +47,12 @@ var safeguards = []safeguard{
 	},
 	{
 		"confirming before an output is deleted", outputs, "services/pipeline-manager/internal/outputs/reconcile.go",
-		"t.observe(fresh, key, pod).Decide()", "t.observe(t.mirror.Read(key, pod), key, pod).Decide()\n_ = fresh",
+		"l.observe(fresh, key, pod).Decide()", "l.observe(l.mirror.Read(key, pod), key, pod).Decide()\n_ = fresh",
 		"operator", "TestFailingOverToAMatcherThatIsBehind",
 	},
 	{
 		"reading the settings before a pod is replaced", pods, steps + "remove.go",
-		"t.settings.Fresh(ctx)", "t.settings.Get(), error(nil)",
+		"l.settings.Fresh(ctx)", "l.settings.Get(), error(nil)",
 		"operator", "TestAPodManagerWithOldSettings",
 	},
 	{
@@ -126,12 +126,12 @@ var safeguards = []safeguard{
 	},
 	{
 		"trying out a replacement first", pods, steps + "remove.go",
-		"return t.checkReplaceable(ctx, st, confirmed)", "return confirmed, nil",
+		"return l.checkReplaceable(ctx, st, confirmed)", "return confirmed, nil",
 		"operator", "TestATemplateThatOnlyTheAPIServerRefuses",
 	},
 	{
 		"finding room for a replacement first", pods, steps + "decide.go",
-		"case !s.hasRoom(room.Reserved):", "case !s.request.newPod:",
+		"case !s.hasCapacity(capacity.Reserved):", "case !s.request.newPod:",
 		"operator", "TestATemplateThatFitsNowhere",
 	},
 	{
@@ -164,8 +164,8 @@ var safeguards = []safeguard{
 
 	// The budget holds.
 	{
-		"waiting for room before creating", pods, room + "decide.go",
-		"ready && (!limited || use.Plus(size).Within(limit))", "(ready || t.stage != claimed && t.Pod == nil) && (limited || true)",
+		"waiting for room before creating", pods, ledger + "decide.go",
+		"ready && (!limited || use.Plus(size).Within(limit))", "(ready || t.stage != taken && t.Pod == nil) && (limited || true)",
 		"operator", "TestTwoStepsRacing",
 	},
 	{
@@ -174,12 +174,12 @@ var safeguards = []safeguard{
 		"operator", "TestANewLeaderCounts",
 	},
 	{
-		"undoing a resize that is not applied", pods, room + "resizing.go",
+		"undoing a resize that is not applied", pods, ledger + "resizing.go",
 		"applyTimeout = 30 * time.Second", "applyTimeout = time.Hour",
 		"operator", "TestAResizeThatIsNotApplied",
 	},
 	{
-		"restarting one pod of a node at a time", pods, room + "rounds.go",
+		"restarting one pod of a node at a time", pods, ledger + "rounds.go",
 		"wanted := t == restart;", "wanted := restart != nil && len(d.misfits) > 0 && t.refusal != \"\";",
 		"operator", "TestWhereResizesAreRefused",
 	},
@@ -211,7 +211,7 @@ var safeguards = []safeguard{
 		"operator", "TestANodeThatRefusesEveryPod",
 	},
 	{
-		"trying each node once", pods, room + "ledger.go",
+		"trying each node once", pods, ledger + "ledger.go",
 		"t.avoid.Insert(pod.Node)", "t.avoid = sets.New(pod.Node)",
 		"operator", "TestAPodThatStaysUnschedulable",
 	},

@@ -43,7 +43,7 @@ func test(ctx context.Context, i installation) error {
 
 	open, secure := "http://"+t.host("gateway")+":8888", "https://"+t.host("gateway")+":8443"
 	type check struct {
-		claim   string
+		statement   string
 		attempt func(context.Context) error
 	}
 	checks := []check{
@@ -62,7 +62,7 @@ func test(ctx context.Context, i installation) error {
 		checks = append(checks, check{"the workflow manager leads", t.someReplica("workflow-manager", "bitflow_leader 1")})
 	}
 	for _, check := range checks {
-		if err := persist(ctx, check.claim, check.attempt); err != nil {
+		if err := persist(ctx, check.statement, check.attempt); err != nil {
 			return err
 		}
 	}

@@ -44,7 +44,7 @@ var (
 type cleaner struct {
 	installation
 	objects metadata.Interface
-	claims  coordination.LeasesGetter
+	leases  coordination.LeasesGetter
 }
 
 // cleanUp removes what the services made. Whatever a user declared stays.
@@ -58,7 +58,7 @@ func cleanUp(ctx context.Context, i installation) error {
 	if c.objects, err = metadata.NewForConfig(config); err != nil {
 		return err
 	}
-	if c.claims, err = coordination.NewForConfig(config); err != nil {
+	if c.leases, err = coordination.NewForConfig(config); err != nil {
 		return err
 	}
 
@@ -90,29 +90,29 @@ func (c cleaner) checkServicesExited(ctx context.Context) error {
 	return nil
 }
 
-// clearServed goes by the claims. Where another installation holds one, the outputs are that one's,
+// clearServed goes by the namespaces' Leases. Where another installation holds one, the outputs are that one's,
 // though nothing on them says so.
 func (c cleaner) clearServed(ctx context.Context) error {
-	claims, err := c.claims.Leases(c.served).List(ctx, metav1.ListOptions{FieldSelector: "metadata.name=" + naming.InstallationLease})
+	held, err := c.leases.Leases(c.served).List(ctx, metav1.ListOptions{FieldSelector: "metadata.name=" + naming.InstallationLease})
 	if err != nil {
 		return err
 	}
 	var failures []error
-	for _, claim := range claims.Items {
-		if holder := claim.Spec.HolderIdentity; holder != nil && *holder == c.namespace+"/"+c.name {
-			failures = append(failures, c.clearNamespace(ctx, &claim))
+	for _, lease := range held.Items {
+		if holder := lease.Spec.HolderIdentity; holder != nil && *holder == c.namespace+"/"+c.name {
+			failures = append(failures, c.clearNamespace(ctx, &lease))
 		}
 	}
 	return errors.Join(failures...)
 }
 
-func (c cleaner) clearNamespace(ctx context.Context, claim *coordinationv1.Lease) error {
+func (c cleaner) clearNamespace(ctx context.Context, lease *coordinationv1.Lease) error {
 	isPod := func(object metav1.ObjectMeta) bool { return lineage.Managed(&object) }
-	if err := c.deleteAll(ctx, pods, claim.Namespace, installationLabel+"="+c.name+","+apiv1.LabelStep, isPod); err != nil {
+	if err := c.deleteAll(ctx, pods, lease.Namespace, installationLabel+"="+c.name+","+apiv1.LabelStep, isPod); err != nil {
 		return err
 	}
 	isOutput := func(object metav1.ObjectMeta) bool { return lineage.IsOutput(&apiv1.BitflowSource{ObjectMeta: object}) }
-	if err := c.deleteAll(ctx, sources, claim.Namespace, apiv1.LabelPod, isOutput); err != nil {
+	if err := c.deleteAll(ctx, sources, lease.Namespace, apiv1.LabelPod, isOutput); err != nil {
 		return err
 	}
 	servesWorkflow := func(object metav1.ObjectMeta) bool {
@@ -120,12 +120,12 @@ func (c cleaner) clearNamespace(ctx context.Context, claim *coordinationv1.Lease
 		return owner != nil && owner.APIVersion == serverless.GroupVersion.String() && owner.Kind == serverless.WorkflowRuntimeKind
 	}
 	for _, kind := range ownedByRuntimes {
-		if err := c.deleteAll(ctx, kind, claim.Namespace, names.LabelWorkflow, servesWorkflow); err != nil {
+		if err := c.deleteAll(ctx, kind, lease.Namespace, names.LabelWorkflow, servesWorkflow); err != nil {
 			return err
 		}
 	}
 	// Last, so that another attempt finds the namespace again, and no successor starts in it before.
-	return c.delete(ctx, leases, claim.Namespace, claim.Name, &metav1.Preconditions{ResourceVersion: &claim.ResourceVersion})
+	return c.delete(ctx, leases, lease.Namespace, lease.Name, &metav1.Preconditions{ResourceVersion: &lease.ResourceVersion})
 }
 
 func (c cleaner) deleteAll(ctx context.Context, kind schema.GroupVersionResource, namespace, selector string, ours func(metav1.ObjectMeta) bool) error {

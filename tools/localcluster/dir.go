@@ -37,8 +37,8 @@ func (d *clusterDir) state(name ...string) string {
 	return filepath.Join(d.root, "cluster-state", filepath.Join(name...))
 }
 
-// claimDir takes the folder for this run, and clears what an earlier run left that is now untrue.
-func claimDir(path string) (*clusterDir, error) {
+// lockDir takes the folder for this run, and clears what an earlier run left that is now untrue.
+func lockDir(path string) (*clusterDir, error) {
 	root, err := filepath.Abs(path)
 	if err != nil {
 		return nil, err

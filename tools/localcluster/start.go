@@ -24,6 +24,7 @@ import (
 	"bitflow.com/bitflow/tools/localcluster/internal/programs"
 	"bitflow.com/bitflow/tools/localcluster/internal/sandbox"
 	"bitflow.com/bitflow/tools/localcluster/internal/supervisor"
+	"bitflow.com/bitflow/tools/catalog"
 )
 
 const (
@@ -45,7 +46,7 @@ func Start(ctx context.Context, cfg Config) (*Cluster, error) {
 	if err := cfg.validate(); err != nil {
 		return nil, err
 	}
-	dir, err := claimDir(cfg.Dir)
+	dir, err := lockDir(cfg.Dir)
 	if err != nil {
 		return nil, err
 	}
@@ -77,7 +78,9 @@ func (cfg *Config) validate() error {
 	}
 	needed := []string{etcdProgram}
 	if !cfg.NoServices {
-		needed = append(needed, cfg.services()...)
+		for _, service := range catalog.All.With(cfg.Enable...) {
+			needed = append(needed, service.Program())
+		}
 	}
 	for _, name := range needed {
 		if _, err := exec.LookPath(filepath.Join(cfg.BinDir, name)); err != nil {

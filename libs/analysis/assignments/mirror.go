@@ -49,7 +49,7 @@ type View struct {
 	Assignments map[string]*pb.Assignment
 }
 
-// Mirror holds the last complete state that the matcher sent. While the matcher is away it keeps
+// Mirror holds the last complete state that the matcher sent. While the matcher is unreachable it keeps
 // that state, which is good enough to create from, but never to delete by.
 type Mirror struct {
 	Matcher pb.MatcherServiceClient

@@ -21,7 +21,7 @@ type Producer struct {
 }
 
 // Source returns the source for one output of an assignment, given the one that exists, if any.
-// While the producer is away it keeps its URL and is marked not ready; if it never had one, the
+// While the producer is missing it keeps its URL and is marked not ready; if it never had one, the
 // result is nil. Annotations that others added are kept.
 func Source(assignment *pb.Assignment, output *pb.Output, owner metav1.OwnerReference,
 	producer *Producer, existing *apiv1.BitflowSource,

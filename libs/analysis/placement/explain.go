@@ -15,14 +15,14 @@ func (b *batch) explain(newcomer *pb.Newcomer, d *demand) *pb.Placement {
 	refusal := &pb.Placement{Pod: newcomer.GetPod(), Reason: ReasonNoNode, Message: "the cluster has no nodes"}
 	counts, allowed := map[string]int{}, 0
 	for _, node := range b.Nodes {
-		why, room := d.refuses(b.site(node.Name), newcomer, nil)
+		why, room := d.refuses(b.nodeState(node.Name), newcomer, nil)
 		switch why {
 		case notAllowed:
 			// These are not counted, or each node that joins another pool would rewrite the step's status.
 			refusal.Message = "no node is allowed by nodeLabels and the template"
 			continue
 		case "":
-			why, room = d.refuses(b.site(node.Name), newcomer, newcomer.GetAvoid())
+			why, room = d.refuses(b.nodeState(node.Name), newcomer, newcomer.GetAvoid())
 		}
 		allowed++
 		counts[why]++
@@ -42,13 +42,13 @@ func (b *batch) explain(newcomer *pb.Newcomer, d *demand) *pb.Placement {
 
 // verdicts returns what each node would make of the newcomer. One that has a node is counted there once.
 func (b *batch) verdicts(newcomer *pb.Newcomer, d *demand) []*pb.NodeVerdict {
-	previous := b.site(newcomer.GetPreviousNode())
+	previous := b.nodeState(newcomer.GetPreviousNode())
 	if present, ok := previous.remove(newcomer.GetPod()); ok {
 		defer previous.add(present)
 	}
 	var verdicts []*pb.NodeVerdict
 	for _, node := range b.Nodes {
-		s := b.site(node.Name)
+		s := b.nodeState(node.Name)
 		why, eligible := d.refuses(s, newcomer, nil)
 		verdict := &pb.NodeVerdict{Node: node.Name, Rejection: why}
 		switch {
@@ -66,7 +66,7 @@ func (b *batch) verdicts(newcomer *pb.Newcomer, d *demand) []*pb.NodeVerdict {
 	return verdicts
 }
 
-func (s *site) reckon(verdict *pb.NodeVerdict, newcomer []budget.Bounds, returns bool) {
+func (s *nodeState) reckon(verdict *pb.NodeVerdict, newcomer []budget.Bounds, returns bool) {
 	slots, containers := s.slotsFor(newcomer, returns), s.containers+len(newcomer)
 	share := budget.Share(s.total, slots)
 	use := s.use(newcomer, share)

@@ -41,7 +41,7 @@ type Cluster struct {
 // Place finds nodes for the request's newcomers, in order. It then lays out each node that got
 // one or that the request names, so that a batch is sized for what the nodes hold at its end.
 func Place(cluster Cluster, request *pb.PlaceRequest) (*pb.PlaceResponse, error) {
-	b := &batch{Cluster: cluster, sites: map[string]*site{}, rules: map[string]budget.Rules{}}
+	b := &batch{Cluster: cluster, states: map[string]*nodeState{}, rules: map[string]budget.Rules{}}
 	demands := map[types.NamespacedName]*demand{}
 	for _, given := range request.GetDemands() {
 		d, err := b.readDemand(given)
@@ -77,7 +77,7 @@ func Place(cluster Cluster, request *pb.PlaceRequest) (*pb.PlaceResponse, error)
 		}
 	}
 	for _, name := range sets.List(touched) {
-		response.Layouts = append(response.Layouts, b.site(name).layout())
+		response.Layouts = append(response.Layouts, b.nodeState(name).layout())
 	}
 	return response, nil
 }
@@ -89,7 +89,7 @@ func keyOf(ref *pb.Ref) types.NamespacedName {
 // batch is one call of Place. It looks at a node only when a strategy leads there.
 type batch struct {
 	Cluster
-	sites map[string]*site
+	states map[string]*nodeState
 	rules map[string]budget.Rules
 }
 
@@ -127,11 +127,11 @@ func (b *batch) rulesOf(namespace string) budget.Rules {
 	return rules
 }
 
-func (b *batch) site(name string) *site {
-	if s := b.sites[name]; s != nil {
+func (b *batch) nodeState(name string) *nodeState {
+	if s := b.states[name]; s != nil {
 		return s
 	}
-	s := &site{name: name, settings: &b.Settings}
+	s := &nodeState{name: name, settings: &b.Settings}
 	if i, ok := slices.BinarySearchFunc(b.Nodes, name, func(node *corev1.Node, name string) int { return cmp.Compare(node.Name, name) }); ok {
 		s.node = b.Nodes[i]
 		s.total, s.limited, _ = budget.OfNode(s.node, b.Settings) // the scheduler reports a bad annotation
@@ -140,7 +140,7 @@ func (b *batch) site(name string) *site {
 		bounds, _ := b.rulesOf(o.GetNamespace()).Bound(o.GetContainers()) // a LimitRange evicts no pod
 		s.add(occupant{o.GetPod(), bounds})
 	}
-	b.sites[name] = s
+	b.states[name] = s
 	return s
 }
 
@@ -154,7 +154,7 @@ func (b *batch) place(newcomer *pb.Newcomer, d *demand) *pb.Placement {
 		return &pb.Placement{Pod: pod, Reason: d.full.GetReason(), Message: d.full.GetMessage()}
 	}
 
-	previous := b.site(newcomer.GetPreviousNode())
+	previous := b.nodeState(newcomer.GetPreviousNode())
 	replaced, replaces := previous.remove(pod)
 	chosen := b.choose(newcomer, d, newcomer.GetAvoid())
 	if chosen == nil && len(newcomer.GetAvoid()) > 0 && !newcomer.GetAvoidStrictly() {
@@ -174,8 +174,8 @@ func (b *batch) place(newcomer *pb.Newcomer, d *demand) *pb.Placement {
 	return refusal
 }
 
-// refuses returns why the site cannot take the pod, or "". room tells whether that is all it lacks.
-func (d *demand) refuses(s *site, newcomer *pb.Newcomer, avoid []string) (why string, room bool) {
+// refuses returns why the node cannot take the pod, or "". room tells whether that is all it lacks.
+func (d *demand) refuses(s *nodeState, newcomer *pb.Newcomer, avoid []string) (why string, room bool) {
 	if s.node == nil {
 		return "gone", false
 	}

@@ -7,19 +7,19 @@ import (
 )
 
 // choose tries the strategies in turn, and returns nil if none finds a node.
-func (b *batch) choose(newcomer *pb.Newcomer, d *demand, avoid []string) *site {
-	fits := func(s *site) bool {
+func (b *batch) choose(newcomer *pb.Newcomer, d *demand, avoid []string) *nodeState {
+	fits := func(s *nodeState) bool {
 		why, _ := d.refuses(s, newcomer, avoid)
 		return why == ""
 	}
-	previous := b.site(newcomer.GetPreviousNode())
+	previous := b.nodeState(newcomer.GetPreviousNode())
 	if newcomer.GetStay() && fits(previous) {
 		return previous
 	}
 	for _, strategy := range d.strategies {
 		if strategy == settings.SourceAffinity {
 			for _, name := range newcomer.GetSourceNodes() {
-				if s := b.site(name); fits(s) {
+				if s := b.nodeState(name); fits(s) {
 					return s
 				}
 			}
@@ -35,16 +35,16 @@ func (b *batch) choose(newcomer *pb.Newcomer, d *demand, avoid []string) *site {
 	return nil
 }
 
-func (b *batch) score(strategy settings.Strategy) func(*site) int64 {
+func (b *batch) score(strategy settings.Strategy) func(*nodeState) int64 {
 	switch strategy {
 	case settings.Random:
-		return func(*site) int64 { return b.Random.Int64() }
+		return func(*nodeState) int64 { return b.Random.Int64() }
 	case settings.LeastContainers:
-		return func(*site) int64 { return 0 }
+		return func(*nodeState) int64 { return 0 }
 	case settings.MostCPU:
-		return func(s *site) int64 { return s.left()[budget.CPU] }
+		return func(s *nodeState) int64 { return s.left()[budget.CPU] }
 	case settings.MostMemory:
-		return func(s *site) int64 { return s.left()[budget.Memory] }
+		return func(s *nodeState) int64 { return s.left()[budget.Memory] }
 	default:
 		return nil
 	}
@@ -52,11 +52,11 @@ func (b *batch) score(strategy settings.Strategy) func(*site) int64 {
 
 // best returns the fitting node with the highest score, then the fewest containers, then the
 // first name. Without a score it is the first that fits.
-func (b *batch) best(fits func(*site) bool, score func(*site) int64) *site {
-	var best *site
+func (b *batch) best(fits func(*nodeState) bool, score func(*nodeState) int64) *nodeState {
+	var best *nodeState
 	var bestScore int64
 	for _, node := range b.Nodes {
-		s := b.site(node.Name)
+		s := b.nodeState(node.Name)
 		if score == nil {
 			if fits(s) {
 				return s

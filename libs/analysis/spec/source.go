@@ -30,7 +30,7 @@ type Source struct {
 	// Root is the source at the head of its chain: itself, unless it is an output. Behind an
 	// all-to-one step there is none.
 	Root string
-	// Ready is false for an output whose producer is away.
+	// Ready is false for an output whose producer is missing.
 	Ready    bool
 	Problems Problems
 }

@@ -37,7 +37,7 @@ type Outlet struct {
 }
 
 type consumer struct {
-	claimed  atomic.Bool
+	taken  atomic.Bool
 	attached chan struct{}
 	frames   chan []byte
 }
@@ -59,7 +59,7 @@ func (s *Server) Open(ctx context.Context, epoch string, consumers []string, bro
 func (s *Server) Load() (consumers, queued int) {
 	if o := s.outlet.Load(); o != nil {
 		for _, c := range o.consumers {
-			if queued = max(queued, len(c.frames)); c.claimed.Load() {
+			if queued = max(queued, len(c.frames)); c.taken.Load() {
 				consumers++
 			}
 		}
@@ -70,7 +70,7 @@ func (s *Server) Load() (consumers, queued int) {
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	o, name := s.outlet.Load(), r.FormValue("consumer")
 	if o == nil || o.epoch != r.FormValue("epoch") || r.Header.Get("Upgrade") != protocol ||
-		o.consumers[name] == nil || o.consumers[name].claimed.Swap(true) {
+		o.consumers[name] == nil || o.consumers[name].taken.Swap(true) {
 		http.Error(w, "This consumer is not expected now", http.StatusConflict)
 		return
 	}

@@ -33,12 +33,12 @@ type notice struct {
 }
 
 // notify sends hints for a status that is stored, and has the region looked at again in time.
-func (t *term) notify(key types.NamespacedName, r *apiv1.BitflowRegion, membership region.Membership, due time.Time) {
-	stored, _ := t.notified.LoadOrStore(key, &notice{})
+func (l *leader) notify(key types.NamespacedName, r *apiv1.BitflowRegion, membership region.Membership, due time.Time) {
+	stored, _ := l.notified.LoadOrStore(key, &notice{})
 	last := stored.(*notice)
 	if last.uid != r.UID || last.sequence != r.Status.Sequence {
 		concerned := slices.Concat(r.Status.Members, membership.Members)
-		t.hint(key.Namespace, slices.Concat(last.members, concerned))
+		l.hint(key.Namespace, slices.Concat(last.members, concerned))
 		last.uid, last.sequence, last.members = r.UID, r.Status.Sequence, concerned
 		for _, state := range states {
 			if gauge := stateGauge.WithLabelValues(key.Namespace, key.Name, string(state)); state == r.Status.State {
@@ -55,12 +55,12 @@ func (t *term) notify(key types.NamespacedName, r *apiv1.BitflowRegion, membersh
 	if last.alarm != nil {
 		last.alarm.Stop()
 	}
-	last.alarm = t.list.AddAfter(wait, key)
+	last.alarm = l.list.AddAfter(wait, key)
 }
 
-func (t *term) forget(key types.NamespacedName) {
-	if last, ok := t.notified.LoadAndDelete(key); ok {
-		t.hint(key.Namespace, last.(*notice).members)
+func (l *leader) forget(key types.NamespacedName) {
+	if last, ok := l.notified.LoadAndDelete(key); ok {
+		l.hint(key.Namespace, last.(*notice).members)
 		stateGauge.DeletePartialMatch(prometheus.Labels{"region_namespace": key.Namespace, "region": key.Name})
 	}
 }

@@ -29,8 +29,8 @@ const (
 	reachLife = 30 * time.Second
 )
 
-// term is what a leader remembers. None of it is needed by the next one.
-type term struct {
+// leader is what a replica remembers while it leads. None of it is needed by the next one.
+type leader struct {
 	*coordinator
 	list *worklist.List
 	// notified is a *notice by the region's key.
@@ -47,34 +47,34 @@ type reach struct {
 }
 
 func (c *coordinator) lead(ctx context.Context) error {
-	t := &term{coordinator: c, list: c.work.Open(c.service.Service, "regions")}
+	l := &leader{coordinator: c, list: c.work.Open(c.service.Service, "regions")}
 	defer stateGauge.Reset()
 	c.recheck()
-	return t.list.Run(ctx, t.reconcile)
+	return l.list.Run(ctx, l.reconcile)
 }
 
-func (t *term) reconcile(ctx context.Context, key types.NamespacedName, changed []string) error {
-	namespace := t.observe(ctx, key.Namespace)
+func (l *leader) reconcile(ctx context.Context, key types.NamespacedName, changed []string) error {
+	namespace := l.observe(ctx, key.Namespace)
 	at := slices.IndexFunc(namespace.Regions, func(r *apiv1.BitflowRegion) bool { return r.Name == key.Name })
-	if at < 0 || t.namespaces.Taken(key.Namespace) {
-		t.forget(key)
-		t.reaches.Delete(key)
+	if at < 0 || l.namespaces.Taken(key.Namespace) {
+		l.forget(key)
+		l.reaches.Delete(key)
 		return nil
 	}
 	r := namespace.Regions[at]
-	membership, unknown := namespace.MembersOf(r, t.reachOf(key, r.UID, changed))
-	status, due := region.Next(r, membership, func(name string) region.Pod { return t.podOf(key.Namespace, name) }, time.Now())
+	membership, unknown := namespace.MembersOf(r, l.reachOf(key, r.UID, changed))
+	status, due := region.Next(r, membership, func(name string) region.Pod { return l.podOf(key.Namespace, name) }, time.Now())
 
-	r, err := t.store(ctx, r, status)
+	r, err := l.store(ctx, r, status)
 	if r != nil {
-		t.notify(key, r, membership, due)
+		l.notify(key, r, membership, due)
 	}
 	return errors.Join(unknown, err)
 }
 
 // reachOf returns a region's reach, which has heard of the assignments that have changed, given as STEP/POD.
-func (t *term) reachOf(key types.NamespacedName, uid types.UID, changed []string) *region.Reach {
-	stored, _ := t.reaches.LoadOrStore(key, &reach{})
+func (l *leader) reachOf(key types.NamespacedName, uid types.UID, changed []string) *region.Reach {
+	stored, _ := l.reaches.LoadOrStore(key, &reach{})
 	known := stored.(*reach)
 	if now := time.Now(); known.uid != uid || now.After(known.expires) {
 		*known = reach{uid: uid, expires: now.Add(reachLife)}

@@ -175,7 +175,7 @@ var stories = map[string]struct {
 		wait(180*time.Second, "Resetting 0 [0]"), wait(180*time.Second, "Failed 0 [0]"), obey("Failed 0 [0]"), restart("a", "Failed 0 [0]"),
 		obey("Failed 0 [0]"), move{(*world).requestReset, "Resetting 0 [0]"}, obey("Processing 0 [0]"),
 	)},
-	"silence alone is no loss, as the gateway may be away": {moves: after(toProcessing,
+	"silence alone is no loss, as the gateway may be unreachable": {moves: after(toProcessing,
 		move{func(w *world) { w.pods["a"].Silent = true; w.settle() }, "Processing 0 [0]"},
 		move{func(w *world) { w.pods["a"].Ready = false; w.settle() }, "Unhealthy 0 [0]"},
 	), message: "pod a is not Ready"},

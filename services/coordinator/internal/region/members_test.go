@@ -50,7 +50,7 @@ func TestMembers(t *testing.T) {
 		"need a start":                    {start: "z", want: Membership{Invalid: `spec.startStep: there is no step "z"`}},
 		"need a start with an agent":      {start: "plain", want: Membership{Invalid: `spec.startStep: step "plain" needs spec.agent`}},
 		"stay while a step is invalid":    {start: "b", held: "c", want: Membership{Members: present}},
-		"stay while the matcher is away":  {start: "b", matcher: errors.New("away"), want: Membership{Members: present}},
+		"stay while the matcher is unreachable":  {start: "b", matcher: errors.New("away"), want: Membership{Members: present}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			steps := map[string]Step{

@@ -44,7 +44,7 @@ func (c *coordinators) follow(ctx context.Context, addresses string, dial func(s
 	for ; ctx.Err() == nil; service.Pause(ctx, lookupEvery) {
 		found, _ := service.Resolve(ctx, addresses)
 		if len(found) == 0 {
-			continue // it may be the name server that is away
+			continue // it may be the name server that is unreachable
 		}
 		for address, connection := range open {
 			if !slices.Contains(found, address) {

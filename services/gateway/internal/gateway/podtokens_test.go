@@ -49,7 +49,7 @@ func TestWhenAPodsTokenIsCheckedAgain(t *testing.T) {
 		{"at first", func() {}, "a", codes.OK, 1},
 		{"two minutes later", func() { now = now.Add(2 * time.Minute) }, "a", codes.OK, 1},
 		{"once it is due", func() { now = now.Add(podRecheck) }, "a", codes.OK, 2},
-		{"while the API server is away", func() { now, server.err = now.Add(podRecheck), errors.New("away") }, "a", codes.OK, 3},
+		{"while the API server is unreachable", func() { now, server.err = now.Add(podRecheck), errors.New("away") }, "a", codes.OK, 3},
 		{"for a new token meanwhile", func() {}, "b", codes.Unavailable, 4},
 		{"during a flood of other tokens", func() { tokens.newTokens = rate.NewLimiter(0, 0) }, "a", codes.OK, 4},
 		{"for a new token in that flood", func() {}, "b", codes.ResourceExhausted, 4},

@@ -66,7 +66,7 @@ func (v *validity) recheck() {
 	}
 }
 
-// report is one term as leader.
+// report runs on the leader.
 func (v *validity) report(ctx context.Context) error {
 	list := v.work.Open(v.service, "source-status")
 	v.recheck()

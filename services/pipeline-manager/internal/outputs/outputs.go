@@ -65,8 +65,8 @@ func (m *manager) recheck() {
 	m.outputs.Announce()
 }
 
-// term is what a leader remembers. None of it is needed by the next one.
-type term struct {
+// leader is what a replica remembers while it leads. None of it is needed by the next one.
+type leader struct {
 	*manager
 	list *worklist.List
 	// versions holds, by step, the *spec.Step with which all its outputs were last looked at.
@@ -76,7 +76,7 @@ type term struct {
 }
 
 func (m *manager) lead(ctx context.Context) error {
-	t := &term{manager: m, list: m.work.Open(m.service.Service, "outputs")}
+	l := &leader{manager: m, list: m.work.Open(m.service.Service, "outputs")}
 	m.recheck()
-	return t.list.Run(ctx, t.reconcile)
+	return l.list.Run(ctx, l.reconcile)
 }

@@ -47,7 +47,7 @@ type attempt struct {
 
 // create makes the slots' pods in doubling batches, and stops at the first refusal. A quota or a
 // webhook that refuses one pod is likely to refuse thousands.
-func (t *term) create(ctx context.Context, st *step, slots []*slot) error {
+func (l *leader) create(ctx context.Context, st *step, slots []*slot) error {
 	// changed are the slots that the ledger has to hear of.
 	var created, changed []string
 	var err error
@@ -60,13 +60,13 @@ func (t *term) create(ctx context.Context, st *step, slots []*slot) error {
 		// All at once, as the ReplicaSet controller does: etcd then commits many in one write.
 		var attempts sync.WaitGroup
 		for _, a := range batch {
-			attempts.Go(func() { t.attempt(ctx, st, a) })
+			attempts.Go(func() { l.attempt(ctx, st, a) })
 		}
 		attempts.Wait()
 
 		var refused error
 		for _, a := range batch {
-			if t.noteName(st, a) {
+			if l.noteName(st, a) {
 				changed = append(changed, a.name)
 			}
 			switch {
@@ -77,14 +77,14 @@ func (t *term) create(ctx context.Context, st *step, slots []*slot) error {
 				refused = a.err
 				a.refusals++
 			case a.err != nil:
-				// The pod may exist or not. It keeps its claim, and the retry will tell.
+				// The pod may exist or not. It keeps its capacity, and the retry will tell.
 				err = fmt.Errorf("create pod %q: %w", a.name, a.err)
 			}
 		}
 		switch {
 		case refused != nil:
 			changed = append(changed, st.backOff(refused, created, time.Now())...)
-			t.wakeStep(st, st.retryAt)
+			l.wakeStep(st, st.retryAt)
 			slots = nil
 		case err != nil:
 			st.batch = max(st.batch/2, 1) // the API server may be overloaded
@@ -93,15 +93,15 @@ func (t *term) create(ctx context.Context, st *step, slots []*slot) error {
 		}
 	}
 	for _, s := range slots {
-		t.list.Add(st.key, s.name)
+		l.list.Add(st.key, s.name)
 	}
 	if len(created) > 0 {
 		createdCounter.Add(float64(len(created)))
-		t.service.Events.Event(st.ref, corev1.EventTypeNormal, "Created", "created "+somePods(created))
+		l.service.Events.Event(st.ref, corev1.EventTypeNormal, "Created", "created "+somePods(created))
 	}
 	// The status that follows should not count the new pods as missing.
 	if names := slices.Concat(created, changed); len(names) > 0 {
-		t.reconsider(ctx, st, names)
+		l.reconsider(ctx, st, names)
 	}
 	if st.counts.Waiting == 0 {
 		st.batch = 1 // the next ones may meet a quota that these did not
@@ -109,36 +109,36 @@ func (t *term) create(ctx context.Context, st *step, slots []*slot) error {
 	return err
 }
 
-func (t *term) attempt(ctx context.Context, st *step, a *attempt) {
+func (l *leader) attempt(ctx context.Context, st *step, a *attempt) {
 	if !a.foreign {
-		node, sizes, admitted := t.ledger.Claim(a.name)
+		node, sizes, admitted := l.ledger.Take(a.name)
 		if !admitted {
 			return // the ledger will say when it is
 		}
 		var pod *corev1.Pod
 		if pod, a.err = st.build(a.assignment, node, sizes); a.err == nil {
-			a.err = t.storage.Provide(ctx, st.Spec, a.assignment, pod)
+			a.err = l.storage.Provide(ctx, st.Spec, a.assignment, pod)
 		}
 		if a.err != nil {
 			return
 		}
-		a.err = t.service.Client.Create(ctx, pod)
+		a.err = l.service.Client.Create(ctx, pod)
 		if a.created = a.err == nil; a.created {
 			matchToPod.Observe(time.Since(a.missingSince).Seconds())
-			t.pods.Saw(podstate.Read(pod))
+			l.pods.Saw(podstate.Read(pod))
 		}
 		if !apierrors.IsAlreadyExists(a.err) {
 			return
 		}
 	}
-	found, err := t.service.GetPod(ctx, types.NamespacedName{Namespace: st.key.Namespace, Name: a.name})
+	found, err := l.service.GetPod(ctx, types.NamespacedName{Namespace: st.key.Namespace, Name: a.name})
 	switch a.err = nil; {
 	case apierrors.IsNotFound(err):
-		t.list.Add(st.key, a.name)
+		l.list.Add(st.key, a.name)
 	case err != nil:
 		a.nameTaken, a.err = a.foreign, errors.New(err.Error()) // a refused read is no refused creation
 	case found.Step == st.key.Name:
-		t.pods.Saw(found)
+		l.pods.Saw(found)
 	default:
 		a.nameTaken = true
 	}
@@ -155,14 +155,14 @@ func (st *step) build(assignment *pb.Assignment, node string, sizes []*pb.Contai
 }
 
 // noteName takes a slot out of the running while a foreign pod has its name, and reports whether that is news.
-func (t *term) noteName(st *step, a *attempt) bool {
+func (l *leader) noteName(st *step, a *attempt) bool {
 	if a.nameTaken {
-		t.wakeSlot(st, a.slot, time.Now().Add(foreignPoll))
+		l.wakeSlot(st, a.slot, time.Now().Add(foreignPoll))
 	}
 	if a.nameTaken == a.foreign {
 		return false
 	}
-	a.foreign, a.seated = a.nameTaken, false
+	a.foreign, a.allowed = a.nameTaken, false
 	st.recount(a.slot)
 	return true
 }
@@ -176,8 +176,8 @@ func (st *step) backOff(refusal error, created []string, now time.Time) (waiting
 	st.refusal, st.batch = refusal.Error(), 1
 	st.retryAt = now.Add(rollout.Backoff(st.refusals, firstRefusal, longestRefusal))
 	for _, s := range st.slots {
-		if s.State == rollout.Missing && s.seated && !slices.Contains(created, s.name) {
-			s.seated = false
+		if s.State == rollout.Missing && s.allowed && !slices.Contains(created, s.name) {
+			s.allowed = false
 			st.recount(s)
 			waiting = append(waiting, s.name)
 		}

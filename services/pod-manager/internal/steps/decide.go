@@ -7,7 +7,7 @@ import (
 	"bitflow.com/bitflow/libs/analysis/rollout"
 	"bitflow.com/bitflow/libs/analysis/settings"
 	pb "bitflow.com/bitflow/proto/bitflow/v1"
-	"bitflow.com/bitflow/services/pod-manager/internal/room"
+	"bitflow.com/bitflow/services/pod-manager/internal/capacity"
 )
 
 // A pod that its node turns down is moved after this long, doubling with each node. The first wait
@@ -36,7 +36,7 @@ type observedPod struct {
 	name       string
 	assignment *pb.Assignment
 	pod        *podstate.Pod
-	offer      room.Offer
+	offer      capacity.Offer
 }
 
 // decision is all that follows from an observation.
@@ -97,7 +97,7 @@ func (d *decider) include(s *slot) {
 func (d *decider) needsNewPod(s *slot) bool {
 	switch s.State {
 	case rollout.Missing:
-		return s.seated
+		return s.allowed
 	case rollout.Leaving:
 		return true
 	case rollout.Outdated:
@@ -119,7 +119,7 @@ func (d *decider) chooseWrite(s *slot) {
 	switch cause := d.removalCause(s); {
 	case cause != "":
 		d.remove = append(d.remove, removal{s, cause})
-	case s.State == rollout.Missing && (s.foreign || s.hasRoom(room.Admitted)):
+	case s.State == rollout.Missing && (s.foreign || s.hasCapacity(capacity.Admitted)):
 		d.create = append(d.create, s)
 	case s.assignment != nil && s.pod != nil && !s.pod.Terminating() && !s.pod.Unassigned.IsZero():
 		d.keep = append(d.keep, s)
@@ -144,7 +144,7 @@ func (d *decider) removalCause(s *slot) cause {
 		return ""
 	case s.State == rollout.Surplus, s.State == rollout.Unassigned:
 		return causeUnassigned
-	case !s.hasRoom(room.Reserved):
+	case !s.hasCapacity(capacity.Reserved):
 		return ""
 	case s.State == rollout.Outdated:
 		return cause(s.Cause)
@@ -157,8 +157,8 @@ func (d *decider) removalCause(s *slot) cause {
 	}
 }
 
-// hasRoom reports whether the request for a new pod has got that far.
-func (s *slot) hasRoom(stage room.Stage) bool {
+// hasCapacity reports whether the request for a new pod has got that far.
+func (s *slot) hasCapacity(stage capacity.Stage) bool {
 	return s.request.newPod && s.answered && s.offer.Stage >= stage
 }
 

@@ -19,7 +19,7 @@ import (
 	"bitflow.com/bitflow/libs/analysis/settings"
 	apiv1 "bitflow.com/bitflow/libs/api/v1"
 	pb "bitflow.com/bitflow/proto/bitflow/v1"
-	"bitflow.com/bitflow/services/pod-manager/internal/room"
+	"bitflow.com/bitflow/services/pod-manager/internal/capacity"
 	"bitflow.com/bitflow/tests/fixture"
 )
 
@@ -99,7 +99,7 @@ func toPod(names string, change func(*scene, *podstate.Pod)) event {
 	})
 }
 
-func offered(names string, offer room.Offer) event {
+func offered(names string, offer capacity.Offer) event {
 	return to(names, func(_ *scene, seen *observedPod) { seen.offer = offer })
 }
 
@@ -115,8 +115,8 @@ func image(name string) event {
 
 func TestDecide(t *testing.T) {
 	var (
-		reserved    = room.Offer{Stage: room.Reserved}
-		admitted    = room.Offer{Stage: room.Admitted}
+		reserved    = capacity.Offer{Stage: capacity.Reserved}
+		admitted    = capacity.Offer{Stage: capacity.Admitted}
 		unassigned  = to("a", func(_ *scene, seen *observedPod) { seen.assignment = nil })
 		ended       = toPod("a", func(_ *scene, pod *podstate.Pod) { pod.Phase, pod.ReadySince = corev1.PodFailed, time.Time{} })
 		broken      = toPod("a", func(_ *scene, pod *podstate.Pod) { pod.ReadySince = time.Time{} })
@@ -150,7 +150,7 @@ func TestDecide(t *testing.T) {
 		"and stays if its assignment comes back":  {lingering, "keep a"},
 		"a pod whose inputs change is told of it": {"", newInputs, "hint a"},
 		"a rollout takes the youngest, and only once its replacement has room": {
-			image("v2"), "ask for c", offered("c", room.Offer{Stage: room.Waiting}), "ask for c", offered("c", reserved), "ask for c, remove c (template)",
+			image("v2"), "ask for c", offered("c", capacity.Offer{Stage: capacity.Waiting}), "ask for c", offered("c", reserved), "ask for c, remove c (template)",
 		},
 		"room that was found for an earlier edit does not count": {
 			image("v2"), "ask for c", offered("c", reserved), image("v3"), "ask for c", "ask for c, remove c (template)",
@@ -164,11 +164,11 @@ func TestDecide(t *testing.T) {
 			turnedDown, "wake a in 5s", after(5 * time.Second), "ask for a", offered("a", reserved), "ask for a, remove a (unschedulable)",
 		},
 		"one that cannot be resized is restarted": {
-			offered("a", room.Offer{Restart: true}), "ask for a", offered("a", room.Offer{Restart: true, Stage: room.Reserved}), "ask for a, remove a (resize)",
+			offered("a", capacity.Offer{Restart: true}), "ask for a", offered("a", capacity.Offer{Restart: true, Stage: capacity.Reserved}), "ask for a, remove a (resize)",
 		},
 		"a deletion is forced only on a lost node": {
 			terminating, fmt.Sprint("ask for a, wake a in ", lostAfter), after(lostAfter), "ask for a",
-			offered("a", room.Offer{NodeLost: true}), "ask for a, remove a (lost-node)",
+			offered("a", capacity.Offer{NodeLost: true}), "ask for a, remove a (lost-node)",
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -11,7 +11,7 @@ import (
 	"bitflow.com/bitflow/libs/analysis/rollout"
 	"bitflow.com/bitflow/libs/operator/service"
 	pb "bitflow.com/bitflow/proto/bitflow/v1"
-	"bitflow.com/bitflow/services/pod-manager/internal/room"
+	"bitflow.com/bitflow/services/pod-manager/internal/capacity"
 )
 
 const schedulerTimeout = 8 * time.Second
@@ -43,7 +43,7 @@ func (m *manager) ExplainPod(ctx context.Context, request *pb.ExplainPodRequest)
 	}
 	ctx, cancel := context.WithTimeout(ctx, schedulerTimeout)
 	defer cancel()
-	placed, err := room.Ask(ctx, m.scheduler, &pb.PlaceRequest{
+	placed, err := capacity.Ask(ctx, m.scheduler, &pb.PlaceRequest{
 		Demands: []*pb.Demand{placement.DemandOf(view.Step)}, Newcomers: []*pb.Newcomer{newcomer}, Explain: true,
 	}, m.occupancy())
 	if err != nil {

@@ -25,7 +25,7 @@ func newStepGauge(name, help, label string) *prometheus.GaugeVec {
 	return service.Metrics.NewGaugeVec(prometheus.GaugeOpts{Name: name, Help: help}, []string{"step_namespace", "step", label})
 }
 
-// resetGauges ends a term. Only the leader has these series.
+// resetGauges is for a replica that has lost the Lease. Only the leader has these series.
 func resetGauges() {
 	podsGauge.Reset()
 	readyGauge.Reset()

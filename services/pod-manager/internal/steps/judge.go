@@ -67,11 +67,11 @@ func (st *step) hurry(now time.Time) {
 func (st *step) follow(s *slot, now time.Time) {
 	switch {
 	case s.pod != nil:
-		s.seated, s.foreign, s.refusals = s.State.Desired(), false, 0
+		s.allowed, s.foreign, s.refusals = s.State.Desired(), false, 0
 	case s.State != rollout.Missing:
-		s.seated, s.foreign = false, false
-	case st.seats > st.Spec.MaxPods:
-		s.seated = false
+		s.allowed, s.foreign = false, false
+	case st.allowedPods > st.Spec.MaxPods:
+		s.allowed = false
 	}
 	if s.State != rollout.Missing {
 		s.missingSince = time.Time{}

@@ -23,7 +23,7 @@ import (
 	"bitflow.com/bitflow/libs/operator/service"
 	"bitflow.com/bitflow/libs/operator/worklist"
 	pb "bitflow.com/bitflow/proto/bitflow/v1"
-	"bitflow.com/bitflow/services/pod-manager/internal/room"
+	"bitflow.com/bitflow/services/pod-manager/internal/capacity"
 	"bitflow.com/bitflow/services/pod-manager/internal/storage"
 )
 
@@ -38,7 +38,7 @@ type manager struct {
 	storage   *storage.Keeper
 
 	work worklist.Relay
-	term atomic.Pointer[term]
+	leader atomic.Pointer[leader]
 }
 
 // Setup makes a service the pod manager. The image is its own.
@@ -69,28 +69,28 @@ func (m *manager) changed(step types.NamespacedName, pods ...string) {
 }
 
 func (m *manager) settingsChanged() {
-	if m.term.Load() != nil {
+	if m.leader.Load() != nil {
 		m.settings.Report()
 		m.recheck()
 	}
 }
 
 func (m *manager) recheck() {
-	if t := m.term.Load(); t != nil {
-		t.epoch.Add(1)
-		t.ledger.Recheck()
+	if l := m.leader.Load(); l != nil {
+		l.epoch.Add(1)
+		l.ledger.Recheck()
 		m.mirror.Announce()
 		m.pods.Announce()
 		m.storage.Recheck()
 	}
 }
 
-// term is what a leader remembers. None of it is needed by the next one.
-type term struct {
+// leader is what a replica remembers while it leads. None of it is needed by the next one.
+type leader struct {
 	*manager
 	installation *installation.Installation
 	list         *worklist.List
-	ledger       *room.Ledger
+	ledger       *capacity.Ledger
 	// epoch changes when every step should read the settings again, and forget its backoff.
 	epoch atomic.Int64
 
@@ -99,35 +99,35 @@ type term struct {
 }
 
 func (m *manager) lead(ctx context.Context) error {
-	t := &term{manager: m, steps: map[types.NamespacedName]*step{}}
+	l := &leader{manager: m, steps: map[types.NamespacedName]*step{}}
 	var err error
-	if t.installation, err = m.readInstallation(ctx); err != nil {
+	if l.installation, err = m.readInstallation(ctx); err != nil {
 		return err
 	}
 	if err := m.catchUp(ctx); err != nil {
 		return err
 	}
-	t.list = m.work.Open(m.service.Service, "steps")
-	t.ledger = room.New(m.service.Service, m.settings, m.scheduler, t.list.Add)
-	m.term.Store(t)
+	l.list = m.work.Open(m.service.Service, "steps")
+	l.ledger = capacity.New(m.service.Service, m.settings, m.scheduler, l.list.Add)
+	m.leader.Store(l)
 	defer func() {
-		m.term.Store(nil)
+		m.leader.Store(nil)
 		resetGauges()
 	}()
 
 	// The ledger must know every pod before it admits the first new one.
 	for _, pod := range m.pods.All() {
-		t.reconsider(ctx, t.step(pod.StepKey()), []string{pod.Name})
+		l.reconsider(ctx, l.step(pod.StepKey()), []string{pod.Name})
 	}
 	m.settingsChanged()
 
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error {
-		t.ledger.Run(ctx)
+		l.ledger.Run(ctx)
 		return nil
 	})
 	group.Go(func() error { return m.storage.Lead(ctx, m.mirror, m.pods) })
-	group.Go(func() error { return t.list.Run(ctx, t.reconcile) })
+	group.Go(func() error { return l.list.Run(ctx, l.reconcile) })
 	return group.Wait()
 }
 
@@ -158,17 +158,17 @@ func (m *manager) catchUp(ctx context.Context) error {
 	return nil
 }
 
-func (t *term) step(key types.NamespacedName) *step {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.steps[key] == nil {
-		t.steps[key] = newStep(key)
+func (l *leader) step(key types.NamespacedName) *step {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.steps[key] == nil {
+		l.steps[key] = newStep(key)
 	}
-	return t.steps[key]
+	return l.steps[key]
 }
 
-func (t *term) forget(st *step) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	delete(t.steps, st.key)
+func (l *leader) forget(st *step) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	delete(l.steps, st.key)
 }

@@ -13,38 +13,38 @@ import (
 )
 
 // observe reads the named pods from the caches or, if the step or the settings have changed, all of the step's.
-func (t *term) observe(st *step, names []string) observation {
+func (l *leader) observe(st *step, names []string) observation {
 	var seen observation
-	view := t.mirror.Read(st.key, names...)
-	if epoch := t.epoch.Load(); view.Step != st.Spec || epoch != st.epoch {
+	view := l.mirror.Read(st.key, names...)
+	if epoch := l.epoch.Load(); view.Step != st.Spec || epoch != st.epoch {
 		// With only some of its assignments, the new version could be reported Ready too early.
-		view = t.mirror.ReadAll(st.key)
+		view = l.mirror.ReadAll(st.key)
 		names = sets.List(sets.New(names...).Union(sets.KeySet(st.slots)).Union(sets.KeySet(view.Assignments)))
-		current := t.settings.Get()
-		seen.version = &version{t.judgeBy(view.Step, current), current, epoch}
+		current := l.settings.Get()
+		seen.version = &version{l.judgeBy(view.Step, current), current, epoch}
 	}
 	seen.matched = view.Matched
-	seen.settled = upstream{term: t, step: st, judges: map[types.NamespacedName]rollout.Step{}}.settled
+	seen.settled = upstream{leader: l, step: st, judges: map[types.NamespacedName]rollout.Step{}}.settled
 	for _, name := range names {
-		seen.pods = append(seen.pods, observedPod{name, view.Assignments[name], t.podOf(st, name), t.ledger.Offer(name)})
+		seen.pods = append(seen.pods, observedPod{name, view.Assignments[name], l.podOf(st, name), l.ledger.Offer(name)})
 	}
 	return seen
 }
 
-func (t *term) podOf(st *step, name string) *podstate.Pod {
-	if pod := t.pods.Get(st.key.Namespace, name); pod != nil && pod.Step == st.key.Name {
+func (l *leader) podOf(st *step, name string) *podstate.Pod {
+	if pod := l.pods.Get(st.key.Namespace, name); pod != nil && pod.Step == st.key.Name {
 		return pod
 	}
 	return nil
 }
 
-func (t *term) judgeBy(given *spec.Step, current settings.Settings) rollout.Step {
-	return rollout.NewStep(given, t.installation, current)
+func (l *leader) judgeBy(given *spec.Step, current settings.Settings) rollout.Step {
+	return rollout.NewStep(given, l.installation, current)
 }
 
 // upstream looks along the chains that lead to a step's pods.
 type upstream struct {
-	*term
+	*leader
 	step   *step
 	judges map[types.NamespacedName]rollout.Step
 }

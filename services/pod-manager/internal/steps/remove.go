@@ -61,9 +61,9 @@ type removal struct {
 }
 
 // remove deletes pods, or starts their lingering. It is the only place that does either.
-func (t *term) remove(ctx context.Context, st *step, removals []removal) error {
+func (l *leader) remove(ctx context.Context, st *step, removals []removal) error {
 	for _, r := range removals[min(len(removals), assignments.ConfirmBatch):] {
-		t.list.Add(st.key, r.name)
+		l.list.Add(st.key, r.name)
 	}
 	// A pod that is not running has no model to lose, so that need not wait for the matcher.
 	var harmless, risky []removal
@@ -74,7 +74,7 @@ func (t *term) remove(ctx context.Context, st *step, removals []removal) error {
 			risky = append(risky, r)
 		}
 	}
-	confirmed, err := t.confirm(ctx, st, risky)
+	confirmed, err := l.confirm(ctx, st, risky)
 
 	var linger []*slot
 	for _, r := range confirmed {
@@ -84,12 +84,12 @@ func (t *term) remove(ctx context.Context, st *step, removals []removal) error {
 			harmless = append(harmless, r)
 		}
 	}
-	return errors.Join(err, t.mark(ctx, linger, time.Now()), t.delete(ctx, st, harmless))
+	return errors.Join(err, l.mark(ctx, linger, time.Now()), l.delete(ctx, st, harmless))
 }
 
 // confirm returns the removals that uncached reads bear out. The caches are complete but may be
 // behind, and a pod deleted by mistake cannot be had back.
-func (t *term) confirm(ctx context.Context, st *step, removals []removal) ([]removal, error) {
+func (l *leader) confirm(ctx context.Context, st *step, removals []removal) ([]removal, error) {
 	if len(removals) == 0 {
 		return nil, nil
 	}
@@ -97,16 +97,16 @@ func (t *term) confirm(ctx context.Context, st *step, removals []removal) ([]rem
 	for i, r := range removals {
 		claims[i] = r.pod.Claim()
 	}
-	fresh, err := t.mirror.Confirm(ctx, st.key, claims)
+	fresh, err := l.mirror.Confirm(ctx, st.key, claims)
 	if err != nil {
 		return nil, err
 	}
-	current, err := t.settings.Fresh(ctx)
+	current, err := l.settings.Fresh(ctx)
 	if err != nil {
 		return nil, err
 	}
 
-	now, by := time.Now(), t.judgeBy(fresh.Step, current)
+	now, by := time.Now(), l.judgeBy(fresh.Step, current)
 	var confirmed []removal
 	for _, r := range removals {
 		assignment := fresh.Assignments[r.name]
@@ -118,15 +118,15 @@ func (t *term) confirm(ctx context.Context, st *step, removals []removal) ([]rem
 		if agrees {
 			confirmed = append(confirmed, r)
 		} else {
-			t.wakeSlot(st, r.slot, now.Add(lookAgain))
+			l.wakeSlot(st, r.slot, now.Add(lookAgain))
 		}
 	}
-	return t.checkReplaceable(ctx, st, confirmed)
+	return l.checkReplaceable(ctx, st, confirmed)
 }
 
 // checkReplaceable holds back the replacements if the API server would refuse the new pods. Only
 // it knows all that can be wrong with a template.
-func (t *term) checkReplaceable(ctx context.Context, st *step, removals []removal) ([]removal, error) {
+func (l *leader) checkReplaceable(ctx context.Context, st *step, removals []removal) ([]removal, error) {
 	replaced := func(r removal) bool { return r.State.Desired() }
 	i := slices.IndexFunc(removals, replaced)
 	if i < 0 {
@@ -134,7 +134,7 @@ func (t *term) checkReplaceable(ctx context.Context, st *step, removals []remova
 	}
 	now := time.Now()
 	if st.unreplaceable == "" || !now.Before(st.retryAt) {
-		err := t.tryOut(ctx, st, removals[i].slot)
+		err := l.tryOut(ctx, st, removals[i].slot)
 		switch {
 		case err == nil:
 			st.unreplaceable = ""
@@ -147,30 +147,30 @@ func (t *term) checkReplaceable(ctx context.Context, st *step, removals []remova
 	}
 	for _, r := range removals {
 		if replaced(r) {
-			t.wakeSlot(st, r.slot, st.retryAt)
+			l.wakeSlot(st, r.slot, st.retryAt)
 		}
 	}
 	return slices.DeleteFunc(removals, replaced), nil
 }
 
 // tryOut has the API server judge a pod's replacement and its storage, without creating either.
-func (t *term) tryOut(ctx context.Context, st *step, s *slot) error {
+func (l *leader) tryOut(ctx context.Context, st *step, s *slot) error {
 	pod, err := st.build(s.assignment, s.pod.Node, s.offer.Sizes)
 	if err == nil {
-		err = t.storage.Check(ctx, st.Spec, s.assignment, pod)
+		err = l.storage.Check(ctx, st.Spec, s.assignment, pod)
 	}
 	if err != nil {
 		return err
 	}
 	// The name and the quota are both the old pod's for now. They are checked last.
-	err = t.service.Client.Create(ctx, pod, client.DryRunAll)
+	err = l.service.Client.Create(ctx, pod, client.DryRunAll)
 	if err == nil || apierrors.IsAlreadyExists(err) || strings.Contains(err.Error(), "exceeded quota") {
 		return nil
 	}
 	return err
 }
 
-func (t *term) delete(ctx context.Context, st *step, removals []removal) error {
+func (l *leader) delete(ctx context.Context, st *step, removals []removal) error {
 	err := worklist.Parallel(removals, func(r removal) error {
 		// The UID keeps a late request from hitting the replacement, which has the same name.
 		options := []client.DeleteOption{client.Preconditions{UID: &r.pod.UID}}
@@ -187,7 +187,7 @@ func (t *term) delete(ctx context.Context, st *step, removals []removal) error {
 			// It may have been scheduled since.
 			options = []client.DeleteOption{client.Preconditions{UID: &r.pod.UID, ResourceVersion: &r.pod.ResourceVersion}}
 		}
-		err := t.service.Client.Delete(ctx, handle(r.pod), options...)
+		err := l.service.Client.Delete(ctx, handle(r.pod), options...)
 		if apierrors.IsNotFound(err) || apierrors.IsConflict(err) {
 			return nil // the watch will bring what has changed
 		} else if err != nil {
@@ -207,9 +207,9 @@ func (t *term) delete(ctx context.Context, st *step, removals []removal) error {
 	}
 	for why, pods := range deleted {
 		deletedCounter.WithLabelValues(string(why)).Add(float64(len(pods)))
-		t.service.Log.Info("Deleted pods", zap.Stringer("step", st.key), zap.String("cause", string(why)), zap.Strings("pods", pods))
+		l.service.Log.Info("Deleted pods", zap.Stringer("step", st.key), zap.String("cause", string(why)), zap.Strings("pods", pods))
 		if st.Spec != nil {
-			t.service.Events.Eventf(st.ref, corev1.EventTypeNormal, "Deleted", "deleted %s (cause: %s)", somePods(pods), why)
+			l.service.Events.Eventf(st.ref, corev1.EventTypeNormal, "Deleted", "deleted %s (cause: %s)", somePods(pods), why)
 		}
 	}
 	return err
@@ -217,7 +217,7 @@ func (t *term) delete(ctx context.Context, st *step, removals []removal) error {
 
 // mark records on pods since when they linger or, given the zero time, that they no longer do.
 // Being on the pod, the time outlasts any restart of the operator.
-func (t *term) mark(ctx context.Context, slots []*slot, since time.Time) error {
+func (l *leader) mark(ctx context.Context, slots []*slot, since time.Time) error {
 	var value *string
 	if !since.IsZero() {
 		value = new(since.UTC().Format(time.RFC3339Nano))
@@ -227,10 +227,10 @@ func (t *term) mark(ctx context.Context, slots []*slot, since time.Time) error {
 			"uid": s.pod.UID, "annotations": map[string]*string{names.AnnotationUnassigned: value},
 		}})
 		pod := handle(s.pod)
-		if err := t.service.Client.Patch(ctx, pod, client.RawPatch(types.MergePatchType, patch)); err != nil {
+		if err := l.service.Client.Patch(ctx, pod, client.RawPatch(types.MergePatchType, patch)); err != nil {
 			return client.IgnoreNotFound(fmt.Errorf("mark pod %q: %w", s.name, err))
 		}
-		t.pods.Saw(podstate.Read(pod))
+		l.pods.Saw(podstate.Read(pod))
 		return nil
 	})
 }

@@ -37,14 +37,14 @@ type reporter struct {
 }
 
 // report writes the step's status, if it has changed.
-func (t *term) report(ctx context.Context, st *step) error {
+func (l *leader) report(ctx context.Context, st *step) error {
 	now := time.Now()
 	if st.Spec == nil || st.Spec.Deleting {
 		st.gauges.forget(st.key)
 		return nil
 	}
 	if now.Before(st.nextReport) {
-		t.wakeStep(st, st.nextReport)
+		l.wakeStep(st, st.nextReport)
 		return nil
 	}
 	object := &unstructured.Unstructured{}
@@ -52,7 +52,7 @@ func (t *term) report(ctx context.Context, st *step) error {
 	object.SetNamespace(st.key.Namespace)
 	object.SetName(st.key.Name)
 	if st.stored == nil || st.storedUID != st.Spec.UID || st.storedEpoch != st.epoch {
-		if err := t.service.Client.Get(ctx, st.key, object); err != nil {
+		if err := l.service.Client.Get(ctx, st.key, object); err != nil {
 			return client.IgnoreNotFound(fmt.Errorf("read the step's status: %w", err))
 		}
 		st.stored, st.storedUID, st.storedEpoch = &apiv1.StepStatus{}, st.Spec.UID, st.epoch
@@ -71,18 +71,18 @@ func (t *term) report(ctx context.Context, st *step) error {
 		{"op": "add", "path": "/status", "value": status},
 	})
 	st.stored, st.nextReport = nil, now.Add(statusInterval)
-	if err := t.service.Client.Status().Patch(ctx, object, client.RawPatch(types.JSONPatchType, patch)); err != nil {
+	if err := l.service.Client.Status().Patch(ctx, object, client.RawPatch(types.JSONPatchType, patch)); err != nil {
 		return client.IgnoreNotFound(fmt.Errorf("write the step's status: %w", err))
 	}
 	st.stored = &status
-	t.warn(st, status, slices.Concat(degraded, findings))
+	l.warn(st, status, slices.Concat(degraded, findings))
 	return nil
 }
 
 // findings returns the pods' troubles, and those of the step as a whole.
 func (st *step) findings() []rollout.Finding {
 	findings := rollout.Findings(st.troubles)
-	if trouble := st.whyUnseated(); trouble.Reason != "" {
+	if trouble := st.whyQueued(); trouble.Reason != "" {
 		findings = slices.Insert(findings, 0, rollout.Finding{Trouble: trouble})
 	}
 	if st.unreplaceable != "" && st.counts.Outdated > 0 {
@@ -93,12 +93,12 @@ func (st *step) findings() []rollout.Finding {
 	return findings
 }
 
-func (st *step) whyUnseated() podstate.Trouble {
+func (st *step) whyQueued() podstate.Trouble {
 	switch {
-	case st.refusal != "" && (len(st.unseated) > 0 || st.probe != nil):
+	case st.refusal != "" && (len(st.queued) > 0 || st.probe != nil):
 		return podstate.Trouble{Reason: rollout.ReasonRefused, Message: st.refusal}
-	case len(st.unseated) > 0 && st.seats >= st.Spec.MaxPods:
-		return podstate.Trouble{Reason: rollout.ReasonMaxPods, Message: fmt.Sprintf("%d pods wait, as spec.maxPods is %d", len(st.unseated), st.Spec.MaxPods)}
+	case len(st.queued) > 0 && st.allowedPods >= st.Spec.MaxPods:
+		return podstate.Trouble{Reason: rollout.ReasonMaxPods, Message: fmt.Sprintf("%d pods wait, as spec.maxPods is %d", len(st.queued), st.Spec.MaxPods)}
 	default:
 		return podstate.Trouble{}
 	}
@@ -111,14 +111,14 @@ func (st *step) waitingByReason() map[string]int {
 			waiting[trouble.Reason]++
 		}
 	}
-	if reason := st.whyUnseated().Reason; reason != "" {
-		waiting[reason] += len(st.unseated) + count(st.probe != nil)
+	if reason := st.whyQueued().Reason; reason != "" {
+		waiting[reason] += len(st.queued) + count(st.probe != nil)
 	}
 	return waiting
 }
 
 // warn raises an Event for each kind of trouble when it first appears.
-func (t *term) warn(st *step, status apiv1.StepStatus, findings []rollout.Finding) {
+func (l *leader) warn(st *step, status apiv1.StepStatus, findings []rollout.Finding) {
 	warnings := map[string]string{}
 	for _, finding := range findings {
 		if finding.Reason != rollout.ReasonWaitingForSource {
@@ -132,7 +132,7 @@ func (t *term) warn(st *step, status apiv1.StepStatus, findings []rollout.Findin
 		warnings["Invalid"] = status.ValidationError
 	}
 	for reason := range sets.KeySet(warnings).Difference(st.warned) {
-		t.service.Events.Event(st.ref, corev1.EventTypeWarning, reason, warnings[reason])
+		l.service.Events.Event(st.ref, corev1.EventTypeWarning, reason, warnings[reason])
 	}
 	st.warned = sets.KeySet(warnings)
 }

@@ -6,7 +6,7 @@ import (
 	"bitflow.com/bitflow/libs/operator/service"
 	"bitflow.com/bitflow/libs/version"
 	pb "bitflow.com/bitflow/proto/bitflow/v1"
-	"bitflow.com/bitflow/services/pod-manager/internal/room"
+	"bitflow.com/bitflow/services/pod-manager/internal/capacity"
 )
 
 func (m *manager) ListPods(_ *pb.ListPodsRequest, stream pb.PodManagerService_ListPodsServer) error {
@@ -34,7 +34,7 @@ func (m *manager) ListBudgets(_ *pb.ListBudgetsRequest, stream pb.PodManagerServ
 	if !m.service.Ready() {
 		return service.ErrUnsynced
 	}
-	nodes, err := room.Budgets(stream.Context(), m.scheduler, m.pods.All())
+	nodes, err := capacity.Budgets(stream.Context(), m.scheduler, m.pods.All())
 	if err != nil {
 		return err
 	}

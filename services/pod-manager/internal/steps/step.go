@@ -14,7 +14,7 @@ import (
 	apiv1 "bitflow.com/bitflow/libs/api/v1"
 	"bitflow.com/bitflow/libs/operator/worklist"
 	pb "bitflow.com/bitflow/proto/bitflow/v1"
-	"bitflow.com/bitflow/services/pod-manager/internal/room"
+	"bitflow.com/bitflow/services/pod-manager/internal/capacity"
 )
 
 // step is what the leader remembers about one step. Only that step's reconcile touches it.
@@ -31,10 +31,10 @@ type step struct {
 	troubles map[string]podstate.Trouble
 	// degraded has what the pods say that run, but do only part of their work.
 	degraded map[string]podstate.Trouble
-	// seats counts the slots that count against maxPods.
-	seats int
-	// unseated wait for their turn to be created, and outdated for theirs to be replaced.
-	unseated, outdated sets.Set[*slot]
+	// allowedPods counts the slots that count against maxPods.
+	allowedPods int
+	// queued wait for their turn to be created, and outdated for theirs to be replaced.
+	queued, outdated sets.Set[*slot]
 
 	// refusal is set from a refused creation until the next that succeeds. Meanwhile one pod at a
 	// time is tried, the probe, and none before retryAt.
@@ -55,7 +55,7 @@ func newStep(key types.NamespacedName) *step {
 	return &step{
 		key: key, version: version{epoch: -1}, batch: 1,
 		slots: map[string]*slot{}, troubles: map[string]podstate.Trouble{}, degraded: map[string]podstate.Trouble{},
-		unseated: sets.New[*slot](), outdated: sets.New[*slot](),
+		queued: sets.New[*slot](), outdated: sets.New[*slot](),
 	}
 }
 
@@ -69,11 +69,11 @@ type slot struct {
 
 	// missingSince is when the pod that does not exist came to be due.
 	missingSince time.Time
-	// seated is set if the slot has a pod, or its turn to get one.
-	seated bool
+	// allowed is set if the slot has a pod, or its turn to get one.
+	allowed bool
 	// replacing is set from its turn in a rollout until the new pod exists.
 	replacing bool
-	want      *room.Want
+	want      *capacity.Want
 	// move is set if the pod is replaced because its source has changed.
 	move bool
 
@@ -90,7 +90,7 @@ type slot struct {
 
 	// counted is what the slot adds to its step's sums.
 	counted     rollout.Counts
-	countedSeat bool
+	countedAllowed bool
 	alarm       worklist.Alarm
 }
 
@@ -106,14 +106,14 @@ func (st *step) recount(s *slot) {
 	st.counts.Add(s.counted, -1)
 	s.counted = s.counts()
 	st.counts.Add(s.counted, 1)
-	st.seats += count(s.seated) - count(s.countedSeat)
-	s.countedSeat = s.seated
+	st.allowedPods += count(s.allowed) - count(s.countedAllowed)
+	s.countedAllowed = s.allowed
 
-	keepIf(st.unseated, s, s.State == rollout.Missing && !s.seated && !s.foreign)
+	keepIf(st.queued, s, s.State == rollout.Missing && !s.allowed && !s.foreign)
 	keepIf(st.outdated, s, s.State == rollout.Outdated && !s.replacing)
 	note(st.troubles, s.name, s.trouble())
 	note(st.degraded, s.name, s.degradation())
-	if st.probe == s && (s.State != rollout.Missing || !s.seated) {
+	if st.probe == s && (s.State != rollout.Missing || !s.allowed) {
 		st.probe = nil
 	}
 }
@@ -124,7 +124,7 @@ func (s *slot) counts() rollout.Counts {
 	}
 	exists := s.pod != nil && !s.pod.Terminating()
 	// A pod that never had room is no loss, or a step that outgrew its budget could not be rolled out.
-	expected := s.pod != nil || s.seated && s.offer.Stage != room.Waiting
+	expected := s.pod != nil || s.allowed && s.offer.Stage != capacity.Waiting
 	unavailable := s.replacing || expected && !s.Available
 	return rollout.Counts{
 		Desired:     1,

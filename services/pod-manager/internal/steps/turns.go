@@ -21,7 +21,7 @@ func (d *decider) takeTurns() {
 	}
 	for _, next := range d.nextToCreate() {
 		s := st.slots[next.Name]
-		s.seated = true
+		s.allowed = true
 		if st.refusal != "" {
 			st.probe = s
 		}
@@ -36,8 +36,8 @@ func (d *decider) takeTurns() {
 
 func (d *decider) nextToCreate() []rollout.Candidate {
 	st := d.step
-	free := st.Spec.MaxPods - st.seats
-	if len(st.unseated) == 0 || free <= 0 {
+	free := st.Spec.MaxPods - st.allowedPods
+	if len(st.queued) == 0 || free <= 0 {
 		return nil
 	}
 	if st.refusal != "" {
@@ -48,7 +48,7 @@ func (d *decider) nextToCreate() []rollout.Candidate {
 		free = count(st.probe == nil)
 	}
 	var candidates []rollout.Candidate
-	for s := range st.unseated {
+	for s := range st.queued {
 		candidates = append(candidates, rollout.Candidate{Name: s.name, Since: s.assignment.GetSince().AsTime(), Failures: s.refusals})
 	}
 	return rollout.NextToCreate(candidates, free)

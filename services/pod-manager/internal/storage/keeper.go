@@ -37,7 +37,7 @@ type Keeper struct {
 	claims, folders *readback.Store[*record]
 
 	work worklist.Relay
-	term atomic.Pointer[term]
+	leader atomic.Pointer[leader]
 }
 
 // Watch keeps a Keeper up to date for as long as the service runs.
@@ -66,9 +66,9 @@ func (k *Keeper) selector() labels.Selector {
 
 // Changed takes a change of a step, or of some of its assignments or pods.
 func (k *Keeper) Changed(step types.NamespacedName, pods ...string) {
-	if t := k.term.Load(); t != nil {
-		if _, hasStorage := t.steps.Load(step); hasStorage {
-			t.list.Add(step, pods...)
+	if l := k.leader.Load(); l != nil {
+		if _, hasStorage := l.steps.Load(step); hasStorage {
+			l.list.Add(step, pods...)
 		}
 	}
 }
@@ -79,8 +79,8 @@ func (k *Keeper) Recheck() {
 	k.folders.Announce()
 }
 
-// term is what a leader remembers. None of it is needed by the next one.
-type term struct {
+// leader is what a replica remembers while it leads. None of it is needed by the next one.
+type leader struct {
 	*Keeper
 	mirror *assignments.Mirror
 	pods   *readback.Store[*podstate.Pod]
@@ -101,22 +101,22 @@ type step struct {
 
 // Lead removes what has expired, until the context ends.
 func (k *Keeper) Lead(ctx context.Context, mirror *assignments.Mirror, pods *readback.Store[*podstate.Pod]) error {
-	t := &term{Keeper: k, mirror: mirror, pods: pods, list: k.work.Open(k.service.Service, "checkpoints")}
-	k.term.Store(t)
-	defer k.term.Store(nil)
+	l := &leader{Keeper: k, mirror: mirror, pods: pods, list: k.work.Open(k.service.Service, "checkpoints")}
+	k.leader.Store(l)
+	defer k.leader.Store(nil)
 	k.Recheck()
-	return t.list.Run(ctx, t.reconcile)
+	return l.list.Run(ctx, l.reconcile)
 }
 
-func (t *term) step(key types.NamespacedName) *step {
-	st, _ := t.steps.LoadOrStore(key, &step{key: key, pods: map[string]*worklist.Alarm{}, removing: sets.New[string](), queued: sets.New[string]()})
+func (l *leader) step(key types.NamespacedName) *step {
+	st, _ := l.steps.LoadOrStore(key, &step{key: key, pods: map[string]*worklist.Alarm{}, removing: sets.New[string](), queued: sets.New[string]()})
 	return st.(*step)
 }
 
 // wake has a pod's records looked at again by that time.
-func (t *term) wake(st *step, pod string, at time.Time) {
+func (l *leader) wake(st *step, pod string, at time.Time) {
 	if st.pods[pod] == nil {
 		st.pods[pod] = &worklist.Alarm{}
 	}
-	st.pods[pod].Set(t.list, at, st.key, pod)
+	st.pods[pod].Set(l.list, at, st.key, pod)
 }

@@ -40,10 +40,10 @@ type judged struct {
 }
 
 // reconcile brings the records of some of a step's pods up to date.
-func (t *term) reconcile(ctx context.Context, key types.NamespacedName, pods []string) error {
-	st := t.step(key)
+func (l *leader) reconcile(ctx context.Context, key types.NamespacedName, pods []string) error {
+	st := l.step(key)
 	var kept, due, underway []judged
-	for _, j := range t.observe(st, pods) {
+	for _, j := range l.observe(st, pods) {
 		switch {
 		case j.removing:
 			underway = append(underway, j)
@@ -57,29 +57,29 @@ func (t *term) reconcile(ctx context.Context, key types.NamespacedName, pods []s
 	errs := []error{worklist.Parallel(kept, func(j judged) error {
 		next := *j.record
 		next.retention, next.unassigned = j.verdict.retention, j.verdict.unassigned
-		return service.UnlessBehind(t.update(ctx, j.record, next))
+		return service.UnlessBehind(l.update(ctx, j.record, next))
 	})}
 	for _, j := range underway {
-		errs = append(errs, t.superviseRemoval(ctx, st, j))
+		errs = append(errs, l.superviseRemoval(ctx, st, j))
 	}
-	confirmed, err := t.confirm(ctx, st, t.takeTurns(st, due))
-	errs = append(errs, err, worklist.Parallel(confirmed, func(r *record) error { return t.remove(ctx, st, r) }))
-	t.tidy(st)
+	confirmed, err := l.confirm(ctx, st, l.takeTurns(st, due))
+	errs = append(errs, err, worklist.Parallel(confirmed, func(r *record) error { return l.remove(ctx, st, r) }))
+	l.tidy(st)
 	return errors.Join(errs...)
 }
 
 // observe judges the records of the named pods or, if the step has changed, all of them.
-func (t *term) observe(st *step, pods []string) (all []judged) {
-	view := t.mirror.Read(st.key, pods...)
+func (l *leader) observe(st *step, pods []string) (all []judged) {
+	view := l.mirror.Read(st.key, pods...)
 	if view.Step != st.spec {
-		view = t.mirror.ReadAll(st.key)
+		view = l.mirror.ReadAll(st.key)
 		st.spec, pods = view.Step, slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(pods, maps.Keys(st.pods)))))
 	}
 	now := time.Now()
 	for _, pod := range pods {
 		st.removing.Delete(pod)
 		st.queued.Delete(pod)
-		records := append(t.claims.Of(st.key, pod), t.folders.Of(st.key, pod)...)
+		records := append(l.claims.Of(st.key, pod), l.folders.Of(st.key, pod)...)
 		if _, known := st.pods[pod]; len(records) == 0 {
 			st.pods[pod].Stop()
 			delete(st.pods, pod)
@@ -90,15 +90,15 @@ func (t *term) observe(st *step, pods []string) (all []judged) {
 			if r.DeletionTimestamp != nil {
 				continue
 			}
-			v := judge(r, t.sightOf(r, view, t.pods.Get(r.Namespace, pod)), now)
+			v := judge(r, l.sightOf(r, view, l.pods.Get(r.Namespace, pod)), now)
 			if all = append(all, judged{r, v}); r.removing {
 				st.removing.Insert(pod)
 			}
 			switch v.fate {
 			case retained:
-				t.wake(st, pod, v.end())
+				l.wake(st, pod, v.end())
 			case undecided, expired:
-				t.wake(st, pod, now.Add(lookAgain))
+				l.wake(st, pod, now.Add(lookAgain))
 			default:
 			}
 		}
@@ -106,18 +106,18 @@ func (t *term) observe(st *step, pods []string) (all []judged) {
 	return all
 }
 
-func (t *term) sightOf(r *record, view assignments.View, pod *podstate.Pod) sight {
+func (l *leader) sightOf(r *record, view assignments.View, pod *podstate.Pod) sight {
 	seen := sight{step: view.Step, pod: pod, assigned: view.Assignments[r.pod] != nil}
 	for _, name := range r.origin.GetLineage() {
 		if name != r.step {
-			seen.upstream = append(seen.upstream, t.mirror.Read(types.NamespacedName{Namespace: r.Namespace, Name: name}).Step)
+			seen.upstream = append(seen.upstream, l.mirror.Read(types.NamespacedName{Namespace: r.Namespace, Name: name}).Step)
 		}
 	}
 	return seen
 }
 
 // takeTurns returns as many of the expired records as may be removed now.
-func (t *term) takeTurns(st *step, due []judged) (next []*record) {
+func (l *leader) takeTurns(st *step, due []judged) (next []*record) {
 	free := removersPerStep - len(st.removing)
 	for _, j := range due {
 		switch {
@@ -126,7 +126,7 @@ func (t *term) takeTurns(st *step, due []judged) (next []*record) {
 			st.pods[j.pod].Stop()
 			st.pods[j.pod] = nil
 		case len(next) == assignments.ConfirmBatch:
-			t.list.Add(st.key, j.pod)
+			l.list.Add(st.key, j.pod)
 		default:
 			if next = append(next, j.record); j.shared {
 				free--
@@ -137,14 +137,14 @@ func (t *term) takeTurns(st *step, due []judged) (next []*record) {
 		if free--; free < 0 {
 			break
 		}
-		t.list.Add(st.key, pod)
+		l.list.Add(st.key, pod)
 	}
 	return next
 }
 
 // confirm returns the records that uncached reads show to have expired. The caches may be behind,
 // and state that is removed by mistake cannot be had back.
-func (t *term) confirm(ctx context.Context, st *step, due []*record) (confirmed []*record, err error) {
+func (l *leader) confirm(ctx context.Context, st *step, due []*record) (confirmed []*record, err error) {
 	if len(due) == 0 {
 		return nil, nil
 	}
@@ -152,17 +152,17 @@ func (t *term) confirm(ctx context.Context, st *step, due []*record) (confirmed 
 	for i, r := range due {
 		claims[i] = &pb.Claim{Pod: r.pod, Source: r.source, Origin: r.origin}
 	}
-	fresh, err := t.mirror.Confirm(ctx, st.key, claims)
+	fresh, err := l.mirror.Confirm(ctx, st.key, claims)
 	if err != nil {
 		return nil, err
 	}
 	for _, r := range due {
 		// This also finds a pod that its step has orphaned.
-		pod, err := t.service.GetPod(ctx, types.NamespacedName{Namespace: r.Namespace, Name: r.pod})
+		pod, err := l.service.GetPod(ctx, types.NamespacedName{Namespace: r.Namespace, Name: r.pod})
 		if client.IgnoreNotFound(err) != nil {
 			return confirmed, fmt.Errorf("read pod %q: %w", r.pod, err)
 		}
-		if judge(r, t.sightOf(r, fresh, pod), time.Now()).fate == expired {
+		if judge(r, l.sightOf(r, fresh, pod), time.Now()).fate == expired {
 			confirmed = append(confirmed, r)
 		}
 	}
@@ -170,29 +170,29 @@ func (t *term) confirm(ctx context.Context, st *step, due []*record) (confirmed 
 }
 
 // remove deletes a claim, or begins the removal of a folder.
-func (t *term) remove(ctx context.Context, st *step, r *record) error {
+func (l *leader) remove(ctx context.Context, st *step, r *record) error {
 	if !r.shared {
-		return t.deleteRecord(ctx, st, r)
+		return l.deleteRecord(ctx, st, r)
 	}
 	next := *r
 	next.removing = true
-	return service.UnlessBehind(t.update(ctx, r, next))
+	return service.UnlessBehind(l.update(ctx, r, next))
 }
 
-func (t *term) deleteRecord(ctx context.Context, st *step, r *record) error {
-	if err := t.service.Client.Delete(ctx, r.handle(), client.Preconditions{UID: &r.UID, ResourceVersion: &r.ResourceVersion}); err != nil {
+func (l *leader) deleteRecord(ctx context.Context, st *step, r *record) error {
+	if err := l.service.Client.Delete(ctx, r.handle(), client.Preconditions{UID: &r.UID, ResourceVersion: &r.ResourceVersion}); err != nil {
 		return service.UnlessBehind(fmt.Errorf("remove %s: %w", describe(r), err))
 	}
 	removedCounter.Inc()
-	t.service.Log.Info("Removed expired checkpoints", zap.Stringer("step", st.key), zap.String("pod", r.pod), zap.String("claim", r.claim))
+	l.service.Log.Info("Removed expired checkpoints", zap.Stringer("step", st.key), zap.String("pod", r.pod), zap.String("claim", r.claim))
 	if st.spec != nil {
-		t.service.Events.Eventf(st.spec.Ref(), corev1.EventTypeNormal, "CheckpointsRemoved", "removed %s, as its retention is over", describe(r))
+		l.service.Events.Eventf(st.spec.Ref(), corev1.EventTypeNormal, "CheckpointsRemoved", "removed %s, as its retention is over", describe(r))
 	}
 	return nil
 }
 
-func (t *term) tidy(st *step) {
+func (l *leader) tidy(st *step) {
 	if len(st.pods) == 0 {
-		t.steps.Delete(st.key)
+		l.steps.Delete(st.key)
 	}
 }

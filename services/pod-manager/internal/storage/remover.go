@@ -46,14 +46,14 @@ func RemoveFolder(args []string) error {
 }
 
 // superviseRemoval takes the removal of a folder one step on, or calls it off.
-func (t *term) superviseRemoval(ctx context.Context, st *step, j judged) error {
+func (l *leader) superviseRemoval(ctx context.Context, st *step, j judged) error {
 	remover := &corev1.Pod{}
-	err := t.service.Client.Get(ctx, types.NamespacedName{Namespace: j.Namespace, Name: removerName(j.record)}, remover)
+	err := l.service.Client.Get(ctx, types.NamespacedName{Namespace: j.Namespace, Name: removerName(j.record)}, remover)
 	if client.IgnoreNotFound(err) != nil {
 		return fmt.Errorf("read the pod that removes %s: %w", describe(j.record), err)
 	}
 	exists := err == nil
-	claim, err := t.liveClaim(ctx, j.Namespace, j.claim)
+	claim, err := l.liveClaim(ctx, j.Namespace, j.claim)
 	if err != nil {
 		return err
 	}
@@ -62,51 +62,51 @@ func (t *term) superviseRemoval(ctx context.Context, st *step, j judged) error {
 	switch {
 	case claim == nil || remover.Status.Phase == corev1.PodSucceeded && remover.DeletionTimestamp == nil:
 		// The remover goes with its owner. Until that is gone, it is the proof that the work is done.
-		return t.deleteRecord(ctx, st, j.record)
+		return l.deleteRecord(ctx, st, j.record)
 	case exists && (j.fate != expired || remover.Status.Phase == corev1.PodFailed):
-		err = client.IgnoreNotFound(t.service.Client.Delete(ctx, remover, client.Preconditions{UID: &remover.UID}))
+		err = client.IgnoreNotFound(l.service.Client.Delete(ctx, remover, client.Preconditions{UID: &remover.UID}))
 		if j.fate == expired {
 			wait = lookAgain
-			t.warn(st, j.record, podstate.Read(remover).Trouble.Message)
+			l.warn(st, j.record, podstate.Read(remover).Trouble.Message)
 		}
 	case exists:
 		wait = min(max(time.Since(remover.CreationTimestamp.Time)/4, firstPoll), lookAgain)
 		if trouble := podstate.Read(remover).Trouble; trouble.Reason != "" {
-			t.warn(st, j.record, "pod "+remover.Name+": "+trouble.Message)
+			l.warn(st, j.record, "pod "+remover.Name+": "+trouble.Message)
 		}
 	case j.fate != expired:
 		next := *j.record
 		next.removing = false
-		return service.UnlessBehind(t.update(ctx, j.record, next))
+		return service.UnlessBehind(l.update(ctx, j.record, next))
 	default:
-		if err := t.startRemover(ctx, st, j.record); err != nil {
+		if err := l.startRemover(ctx, st, j.record); err != nil {
 			wait = lookAgain
-			t.warn(st, j.record, err.Error())
+			l.warn(st, j.record, err.Error())
 		}
 	}
-	t.wake(st, j.pod, time.Now().Add(wait))
+	l.wake(st, j.pod, time.Now().Add(wait))
 	return err
 }
 
 // startRemover confirms once more, as the removal may have begun long ago, or under another leader.
-func (t *term) startRemover(ctx context.Context, st *step, r *record) error {
-	if t.image == "" {
+func (l *leader) startRemover(ctx context.Context, st *step, r *record) error {
+	if l.image == "" {
 		return errors.New("the pod manager was started without -own-image")
 	}
-	if confirmed, err := t.confirm(ctx, st, []*record{r}); len(confirmed) == 0 {
+	if confirmed, err := l.confirm(ctx, st, []*record{r}); len(confirmed) == 0 {
 		return err
 	}
-	if err := t.service.Client.Create(ctx, newRemover(r, t.image)); !apierrors.IsAlreadyExists(err) {
+	if err := l.service.Client.Create(ctx, newRemover(r, l.image)); !apierrors.IsAlreadyExists(err) {
 		return err
 	}
 	return nil
 }
 
 // warn makes the record the subject, as the step may be gone.
-func (t *term) warn(st *step, r *record, why string) {
-	t.service.Log.Warn("Cannot remove expired checkpoints", zap.Stringer("step", st.key), zap.String("pod", r.pod), zap.String("cause", why))
+func (l *leader) warn(st *step, r *record, why string) {
+	l.service.Log.Warn("Cannot remove expired checkpoints", zap.Stringer("step", st.key), zap.String("pod", r.pod), zap.String("cause", why))
 	subject := &corev1.ObjectReference{APIVersion: "v1", Kind: "ConfigMap", Namespace: r.Namespace, Name: r.Name, UID: r.UID}
-	t.service.Events.Eventf(subject, corev1.EventTypeWarning, "CheckpointsNotRemoved", "cannot remove %s: %.600s", describe(r), why)
+	l.service.Events.Eventf(subject, corev1.EventTypeWarning, "CheckpointsNotRemoved", "cannot remove %s: %.600s", describe(r), why)
 }
 
 // removerName holds the UID, so that the success of an earlier remover cannot count for a later record.

@@ -41,7 +41,7 @@ type Book struct {
 	// version counts the changes that replicas must hear of at once.
 	version uint64
 
-	away   bool      // no replica answers
+	unreachable   bool      // no replica answers
 	back   time.Time // when one last did again
 	ending bool
 }

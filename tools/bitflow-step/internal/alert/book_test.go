@@ -55,7 +55,7 @@ func play(t *testing.T, events map[int]string) (changes []string) {
 		}
 		if !stopped {
 			if batch := book.Due(known, true, now); down {
-				book.Away()
+				book.Unreachable()
 			} else {
 				book.Taken(batch, now)
 				known = batch.Version

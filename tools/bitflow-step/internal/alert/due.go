@@ -43,8 +43,8 @@ func (b *Book) Due(known uint64, repeat bool, now time.Time) Batch {
 
 // Taken notes that a replica has taken a batch. It returns the alerts that no replica had before, as firing and as resolved.
 func (b *Book) Taken(batch Batch, now time.Time) (fired, resolved []Alert) {
-	if b.away {
-		b.away, b.back = false, now
+	if b.unreachable {
+		b.unreachable, b.back = false, now
 	}
 	for _, e := range batch.firing {
 		if e.Fired.IsZero() {
@@ -59,8 +59,8 @@ func (b *Book) Taken(batch Batch, now time.Time) (fired, resolved []Alert) {
 	return fired, resolved
 }
 
-// Away notes that no replica answers.
-func (b *Book) Away() { b.away = true }
+// Unreachable notes that no replica answers.
+func (b *Book) Unreachable() { b.unreachable = true }
 
 // End notes that no more incidents will come, so that alerts are kept firing no longer than they must.
 func (b *Book) End() { b.ending = true }
@@ -113,7 +113,7 @@ func (b *Book) advanceQueue(queue []*Entry, now time.Time) {
 
 func (b *Book) hasFiredEnough(e *Entry, behind int, now time.Time) bool {
 	// An Alertmanager that was away may have lost the alert before it told anybody.
-	if b.away || now.Sub(b.back) < minFiring {
+	if b.unreachable || now.Sub(b.back) < minFiring {
 		return false
 	}
 	enough := minFiring

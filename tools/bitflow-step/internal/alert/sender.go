@@ -163,7 +163,7 @@ func (s *Sender) follow(ctx context.Context, u *url.URL) {
 		lookup, cancel := context.WithTimeout(ctx, postTimeout)
 		found, err := s.Lookup(lookup, "ip", u.Hostname())
 		cancel()
-		if err == nil || len(stops) == 0 { // While DNS is away, the replicas are most likely still there.
+		if err == nil || len(stops) == 0 { // While DNS is down, the replicas are most likely still there.
 			addresses := replicasAt(found)
 			for _, address := range addresses {
 				if stops[address] == nil {
@@ -254,7 +254,7 @@ func (s *Sender) tried(r *replica, batch Batch, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if r.failure = err; s.outage() != nil {
-		s.book.Away()
+		s.book.Unreachable()
 	}
 	if err != nil {
 		return

@@ -24,7 +24,7 @@ const (
 		"application/openmetrics-text;version=1.0.0;escaping=allow-utf-8;q=0.5,application/openmetrics-text;version=0.0.1;q=0.4,*/*;q=0.1"
 )
 
-func (t *Target) fetch(ctx context.Context, claim *claim) (page, error) {
+func (t *Target) fetch(ctx context.Context, reserved *reservation) (page, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, t.url, http.NoBody)
 	if err != nil {
 		return page{}, withoutURL(err)
@@ -47,7 +47,7 @@ func (t *Target) fetch(ctx context.Context, claim *claim) (page, error) {
 			return page{}, fmt.Errorf("read the page: %w", err)
 		}
 	}
-	text, err := claim.readAll(ctx, body, t.pageSize)
+	text, err := reserved.readAll(ctx, body, t.pageSize)
 	mediaType, _, _ := mime.ParseMediaType(response.Header.Get("Content-Type"))
 	return page{text, mediaType == "application/openmetrics-text"}, err
 }
@@ -71,16 +71,16 @@ func newPageMemory() pageMemory {
 	return pageMemory{semaphore.NewWeighted(sharedPageBytes), semaphore.NewWeighted(2)}
 }
 
-// claim is what one page holds of that memory.
-type claim struct {
+// reservation is what one page holds of that memory.
+type reservation struct {
 	memory pageMemory
 	bytes  int64
 	pass   bool
 }
 
-func (m pageMemory) claim() *claim { return &claim{memory: m} }
+func (m pageMemory) reserve() *reservation { return &reservation{memory: m} }
 
-func (c *claim) grow(ctx context.Context, bytes int) error {
+func (c *reservation) grow(ctx context.Context, bytes int) error {
 	if c.pass {
 		return nil
 	}
@@ -93,14 +93,14 @@ func (c *claim) grow(ctx context.Context, bytes int) error {
 	return err
 }
 
-func (c *claim) release() {
+func (c *reservation) release() {
 	if c.memory.bytes.Release(c.bytes); c.pass {
 		c.memory.passes.Release(1)
 	}
 }
 
 // readAll leaves room for a byte after the text. The parser adds one, and would otherwise copy the page.
-func (c *claim) readAll(ctx context.Context, body io.Reader, expected int) (text []byte, err error) {
+func (c *reservation) readAll(ctx context.Context, body io.Reader, expected int) (text []byte, err error) {
 	for err == nil && len(text) <= maxPageSize {
 		if cap(text)-len(text) <= 1 {
 			size := min(max(2*cap(text), expected+expected/16+4096), maxPageSize+2)

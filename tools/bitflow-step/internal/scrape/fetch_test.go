@@ -100,7 +100,7 @@ func TestAScrapeThatHangsEnds(t *testing.T) {
 
 func TestPagesWaitForMemoryButNotForOneThatStalls(t *testing.T) {
 	memory := newPageMemory()
-	stalled := memory.claim()
+	stalled := memory.reserve()
 	for range 2 {
 		if err := stalled.grow(t.Context(), sharedPageBytes); err != nil {
 			t.Fatal(err)
@@ -109,24 +109,24 @@ func TestPagesWaitForMemoryButNotForOneThatStalls(t *testing.T) {
 	var readers sync.WaitGroup
 	for range 10 {
 		readers.Go(func() {
-			claim := memory.claim()
-			defer claim.release()
-			if text, err := claim.readAll(t.Context(), strings.NewReader(strings.Repeat("x", 50000)), 0); len(text) != 50000 {
+			reserved := memory.reserve()
+			defer reserved.release()
+			if text, err := reserved.readAll(t.Context(), strings.NewReader(strings.Repeat("x", 50000)), 0); len(text) != 50000 {
 				t.Errorf("got %d bytes, %v", len(text), err)
 			}
 		})
 	}
 	readers.Wait()
 
-	if err := memory.claim().grow(t.Context(), 1); err != nil {
+	if err := memory.reserve().grow(t.Context(), 1); err != nil {
 		t.Fatal(err)
 	}
 	impatient, cancel := context.WithTimeout(t.Context(), 10*time.Millisecond)
 	defer cancel()
-	if memory.claim().grow(impatient, 1) == nil {
+	if memory.reserve().grow(impatient, 1) == nil {
 		t.Error("a third page got memory beyond the bound")
 	}
-	if stalled.release(); memory.claim().grow(t.Context(), sharedPageBytes) != nil {
+	if stalled.release(); memory.reserve().grow(t.Context(), sharedPageBytes) != nil {
 		t.Error("the memory did not come back")
 	}
 }

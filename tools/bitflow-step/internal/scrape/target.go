@@ -94,12 +94,12 @@ func (s *Scraper) Target(address string, tags stream.Tags) *Target {
 // Scrape returns a sample with every series of the target, ordered by name, or one for each part of a page that is split.
 func (t *Target) Scrape(ctx context.Context) ([]*stream.Sample, error) {
 	now, timeout := time.Now(), t.scraper.options.timeout(t.took)
-	claim := t.scraper.memory.claim()
-	defer claim.release()
+	reserved := t.scraper.memory.reserve()
+	defer reserved.release()
 
 	fetching, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	p, err := t.fetch(fetching, claim)
+	p, err := t.fetch(fetching, reserved)
 	if t.took = time.Since(now); err != nil && errors.Is(fetching.Err(), context.DeadlineExceeded) {
 		return nil, fmt.Errorf("the page did not arrive within %v; see --timeout", timeout.Round(time.Millisecond))
 	} else if err != nil {

@@ -18,7 +18,7 @@ const (
 	gatewaySuffix = "-gateway"
 )
 
-// findGateway returns the Service of the named installation, or else of the one that has claimed the
+// findGateway returns the Service of the named installation, or else of the one that serves the
 // namespace, or else the only one to be found.
 func (s *Session) findGateway(ctx context.Context, installation string) (*corev1.Service, error) {
 	if installation != "" {

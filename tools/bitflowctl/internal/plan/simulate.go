@@ -207,11 +207,11 @@ func (s *simulation) start(due []*slot) error {
 			}
 		}
 	}
-	seated := map[*plannedStep]int{}
+	allowedPods := map[*plannedStep]int{}
 	for _, candidate := range rollout.NextToCreate(missing, len(missing)) {
 		at := s.slots[candidate.Name]
-		if step := s.step(at.step); step.pods+seated[step] < step.Spec.MaxPods {
-			seated[step]++
+		if step := s.step(at.step); step.pods+allowedPods[step] < step.Spec.MaxPods {
+			allowedPods[step]++
 			next = append(next, at)
 		} else {
 			at.left = overMaxPods(step)

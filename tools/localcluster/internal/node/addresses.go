@@ -21,7 +21,7 @@ const (
 // An addressPool hands out loopback addresses, each once. The zero value is ready to use.
 type addressPool struct {
 	mu     sync.Mutex
-	claims []net.Listener
+	locks []net.Listener
 	block  byte
 	left   int
 }
@@ -30,7 +30,7 @@ func (p *addressPool) next() (netip.Addr, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.left == 0 {
-		if err := p.claimBlock(); err != nil {
+		if err := p.lockBlock(); err != nil {
 			return netip.Addr{}, err
 		}
 	}
@@ -41,13 +41,13 @@ func (p *addressPool) next() (netip.Addr, error) {
 
 // claimBlock keeps other clusters off a block by holding an abstract socket named after it. Such
 // a name has the same scope as the addresses, the network namespace, and is freed when we die.
-func (p *addressPool) claimBlock() error {
+func (p *addressPool) lockBlock() error {
 	var err error
 	// In random order, so that an address left over from an earlier run rarely meets a new pod.
 	for _, i := range rand.Perm(blockCount) {
-		var claim net.Listener
-		if claim, err = net.Listen("unix", fmt.Sprintf("@bitflow-local/127.%d.0.0", firstBlock+i)); err == nil {
-			p.claims = append(p.claims, claim)
+		var lock net.Listener
+		if lock, err = net.Listen("unix", fmt.Sprintf("@bitflow-local/127.%d.0.0", firstBlock+i)); err == nil {
+			p.locks = append(p.locks, lock)
 			p.block, p.left = byte(firstBlock+i), hostsInBlock
 			return nil
 		}
@@ -58,8 +58,8 @@ func (p *addressPool) claimBlock() error {
 func (p *addressPool) release() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	for _, claim := range p.claims {
-		_ = claim.Close()
+	for _, lock := range p.locks {
+		_ = lock.Close()
 	}
-	p.claims, p.left = nil, 0
+	p.locks, p.left = nil, 0
 }

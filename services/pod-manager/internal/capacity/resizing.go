@@ -1,4 +1,4 @@
-package room
+package capacity
 
 import (
 	"context"
@@ -26,7 +26,7 @@ const (
 	parallelResizes   = 16
 )
 
-// resizing is where the size of a tenant's pod stands.
+// resizing is where the size of a pod name's pod stands.
 type resizing struct {
 	// asked is a resize that was sent for the pod's present version. It applies to that version or
 	// to none, so any later version shows how it ended.
@@ -49,16 +49,16 @@ func (r *resizing) follow(old, pod *podstate.Pod) {
 	}
 }
 
-func (l *Ledger) refuse(t *tenant, why string, now time.Time) {
+func (l *Ledger) refuse(t *tracked, why string, now time.Time) {
 	t.refusals++
 	t.refusal, t.retryAt = why, now.Add(rollout.Backoff(t.refusals, firstRefusal, longestRefusal))
 	resizes.WithLabelValues("failed").Inc()
 	l.notify(t.Step, t.Name)
-	l.touch(l.site(t.Pod.Node))
+	l.touch(l.node(t.Pod.Node))
 }
 
 // resize has the scheduler resize a pod, and keeps at it until the outcome is known.
-func (l *Ledger) resize(ctx context.Context, t *tenant, pod *podstate.Pod, sizes []*pb.ContainerSize) {
+func (l *Ledger) resize(ctx context.Context, t *tracked, pod *podstate.Pod, sizes []*pb.ContainerSize) {
 	request := &pb.ResizeRequest{Pod: &pb.Ref{Namespace: pod.Namespace, Name: pod.Name}, ResourceVersion: pod.ResourceVersion, Containers: sizes}
 	for ctx.Err() == nil {
 		err := l.callResize(ctx, request)
@@ -82,7 +82,7 @@ func (l *Ledger) callResize(ctx context.Context, request *pb.ResizeRequest) erro
 }
 
 // resized records the outcome of a call, and reports whether there is no more to do.
-func (l *Ledger) resized(t *tenant, pod *podstate.Pod, err error) bool {
+func (l *Ledger) resized(t *tracked, pod *podstate.Pod, err error) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	switch code := status.Code(err); {

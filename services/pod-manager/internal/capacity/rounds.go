@@ -1,4 +1,4 @@
-package room
+package capacity
 
 import (
 	"cmp"
@@ -59,7 +59,7 @@ func (l *Ledger) runSession(ctx context.Context) error {
 // startOver prepares for a scheduler that knows nothing.
 func (l *Ledger) startOver() {
 	l.mu.Lock()
-	for _, s := range l.sites {
+	for _, s := range l.nodes {
 		s.sent = nil
 	}
 	l.mu.Unlock()
@@ -83,9 +83,9 @@ func (l *Ledger) round(ctx context.Context, session *session) error {
 	now := time.Now()
 	l.acceptPlacements(b, response.GetPlacements())
 	for _, layout := range response.GetLayouts() {
-		b.sites.Insert(l.acceptLayout(layout, now))
+		b.nodes.Insert(l.acceptLayout(layout, now))
 	}
-	for s := range b.sites {
+	for s := range b.nodes {
 		l.advance(ctx, s, current, now)
 	}
 	return nil
@@ -94,15 +94,15 @@ func (l *Ledger) round(ctx context.Context, session *session) error {
 // batch is a request, and what it was made from.
 type batch struct {
 	request *pb.PlaceRequest
-	sites   sets.Set[*site]
-	demands map[*tenant]*pb.Demand
+	nodes   sets.Set[*nodeState]
+	demands map[*tracked]*pb.Demand
 }
 
 func (l *Ledger) gather(current settings.Settings, now time.Time) batch {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	b := batch{request: &pb.PlaceRequest{}, sites: l.touched, demands: map[*tenant]*pb.Demand{}}
-	for s := range b.sites {
+	b := batch{request: &pb.PlaceRequest{}, nodes: l.touched, demands: map[*tracked]*pb.Demand{}}
+	for s := range b.nodes {
 		for t := range s.residents {
 			if t.refusal != "" && !now.Before(t.retryAt) {
 				t.refusal = ""
@@ -132,11 +132,11 @@ func (l *Ledger) gather(current settings.Settings, now time.Time) batch {
 		b.demands[t] = t.Demand
 		b.request.Newcomers = append(b.request.Newcomers, t.newcomer())
 	}
-	l.touched, l.stale, l.retry = sets.New[*site](), sets.New[*site](), false
+	l.touched, l.stale, l.retry = sets.New[*nodeState](), sets.New[*nodeState](), false
 	return b
 }
 
-func (t *tenant) newcomer() *pb.Newcomer {
+func (t *tracked) newcomer() *pb.Newcomer {
 	return &pb.Newcomer{
 		Step:         t.Demand.GetStep(),
 		Pod:          t.Name,
@@ -152,7 +152,7 @@ func (t *tenant) newcomer() *pb.Newcomer {
 
 func (l *Ledger) acceptPlacements(b batch, placements []*pb.Placement) {
 	for _, placement := range placements {
-		t := l.tenants[placement.GetPod()]
+		t := l.pods[placement.GetPod()]
 		if t == nil || t.Want == nil || t.Demand != b.demands[t] {
 			l.retry = l.retry || placement.GetNode() != "" // it has changed meanwhile, and takes no room
 			continue
@@ -168,17 +168,17 @@ func (l *Ledger) acceptPlacements(b batch, placements []*pb.Placement) {
 			l.waiting.Insert(t)
 			continue
 		}
-		t.site = l.site(placement.GetNode()) // it counts as Reserved once the site has been decided on
-		t.site.reserved.Insert(t)
-		l.touch(t.site) // the scheduler keeps no reservations, and has to be told of this one
+		t.node = l.node(placement.GetNode()) // it counts as Reserved once the node has been decided on
+		t.node.reserved.Insert(t)
+		l.touch(t.node) // the scheduler keeps no reservations, and has to be told of this one
 		if t.Pod != nil {
-			l.touch(l.site(t.Pod.Node))
+			l.touch(l.node(t.Pod.Node))
 		}
 	}
 }
 
-func (l *Ledger) acceptLayout(layout *pb.Layout, now time.Time) *site {
-	s := l.site(layout.GetNode())
+func (l *Ledger) acceptLayout(layout *pb.Layout, now time.Time) *nodeState {
+	s := l.node(layout.GetNode())
 	if budget.FromProto(layout.GetShare()) != budget.FromProto(s.layout.GetShare()) {
 		s.changed = now
 	}
@@ -193,8 +193,8 @@ func (l *Ledger) acceptLayout(layout *pb.Layout, now time.Time) *site {
 	return s
 }
 
-// advance carries out what is due on a site.
-func (l *Ledger) advance(ctx context.Context, s *site, current settings.Settings, now time.Time) {
+// advance carries out what is due on a node.
+func (l *Ledger) advance(ctx context.Context, s *nodeState, current settings.Settings, now time.Time) {
 	if !covers(s.layout, s.occupants(now, current.RestartToResize)) {
 		l.stale.Insert(s)
 		l.touch(s)
@@ -207,7 +207,7 @@ func (l *Ledger) advance(ctx context.Context, s *site, current settings.Settings
 	}
 	l.admit(s, &d)
 
-	waitingSince := map[*tenant]time.Time{}
+	waitingSince := map[*tracked]time.Time{}
 	for _, t := range d.pending {
 		waitingSince[t] = cmp.Or(t.pendingSince, now)
 	}
@@ -218,7 +218,7 @@ func (l *Ledger) advance(ctx context.Context, s *site, current settings.Settings
 		t.asked = sizes
 		go l.resize(ctx, t, t.Pod, sizes)
 	}
-	var restart *tenant
+	var restart *tracked
 	if current.RestartToResize {
 		restart = nextRestart(s, &d, now)
 	}
@@ -232,9 +232,9 @@ func (l *Ledger) advance(ctx context.Context, s *site, current settings.Settings
 	l.schedule(s, d.due)
 }
 
-func (l *Ledger) admit(s *site, d *decision) {
+func (l *Ledger) admit(s *nodeState, d *decision) {
 	for t := range s.reserved {
-		if t.stage == claimed {
+		if t.stage == taken {
 			continue
 		}
 		was := t.stage
@@ -247,23 +247,23 @@ func (l *Ledger) admit(s *site, d *decision) {
 	}
 }
 
-func (l *Ledger) schedule(s *site, due time.Time) {
+func (l *Ledger) schedule(s *nodeState, due time.Time) {
 	if s.timer != nil {
 		s.timer.Stop()
 	}
 	if len(s.residents)+len(s.reserved) == 0 && len(s.sent) == 0 && !l.touched.Has(s) {
-		delete(l.sites, s.name)
+		delete(l.nodes, s.name)
 		forgetGauges(s.name)
 	} else if !due.IsZero() {
 		s.timer = time.AfterFunc(time.Until(due), func() {
 			l.mu.Lock()
 			defer l.mu.Unlock()
-			l.touch(l.site(s.name))
+			l.touch(l.node(s.name))
 		})
 	}
 }
 
-func (l *Ledger) report(s *site, excess budget.Size) {
+func (l *Ledger) report(s *nodeState, excess budget.Size) {
 	setGauges(s)
 	over := excess != (budget.Size{})
 	if over && !s.excess && len(s.reserved) == 0 {

@@ -1,4 +1,4 @@
-package room
+package capacity
 
 import (
 	"cmp"
@@ -15,17 +15,17 @@ import (
 // overdueAfter is how long past its grace period a terminating pod is still expected to go.
 const overdueAfter = 30 * time.Second
 
-// leaving reports whether the tenant's pod is about to free its room. A newcomer may then be
+// leaving reports whether the pod name's pod is about to free its room. A newcomer may then be
 // promised that room, and waits for it, rather than being sent away from its data.
-func (t *tenant) leaving(now time.Time) bool {
-	if t.site != nil && t.stage != claimed {
+func (t *tracked) leaving(now time.Time) bool {
+	if t.node != nil && t.stage != taken {
 		return true
 	}
 	return t.Pod.Terminating() && now.Before(t.Pod.DeletionTimestamp.Add(overdueAfter))
 }
 
-// occupants returns what the site will hold once those who are leaving have left, sorted by name.
-func (s *site) occupants(now time.Time, restartAllowed bool) []*pb.Occupant {
+// occupants returns what the node will hold once those who are leaving have left, sorted by name.
+func (s *nodeState) occupants(now time.Time, restartAllowed bool) []*pb.Occupant {
 	var occupants []*pb.Occupant
 	for t := range s.residents {
 		if !t.leaving(now) {
@@ -71,15 +71,15 @@ func covers(layout *pb.Layout, occupants []*pb.Occupant) bool {
 	return len(pods) == len(occupants) && !slices.ContainsFunc(occupants, func(o *pb.Occupant) bool { return !pods.Has(o.GetPod()) })
 }
 
-// use returns all that may be in use on the site: by pods, by resizes on their way, and by
+// use returns all that may be in use on the node: by pods, by resizes on their way, and by
 // creations on their way.
-func (s *site) use() budget.Size {
+func (s *nodeState) use() budget.Size {
 	var use budget.Size
 	for t := range s.residents {
 		use = use.Plus(t.Pod.Use().Max(total(t.asked)))
 	}
 	for t := range s.reserved {
-		if t.stage == claimed {
+		if t.stage == taken {
 			use = use.Plus(total(t.sizes))
 		}
 	}
@@ -95,15 +95,15 @@ func total(sizes []*pb.ContainerSize) budget.Size {
 }
 
 // inTurn orders wants: replacements first, as the room was theirs, and then the oldest.
-func inTurn(tenants sets.Set[*tenant]) []*tenant {
-	rank := func(t *tenant) int {
+func inTurn(pods sets.Set[*tracked]) []*tracked {
+	rank := func(t *tracked) int {
 		if t.previous != "" {
 			return 0
 		}
 		return 1
 	}
-	list := tenants.UnsortedList()
-	slices.SortFunc(list, func(a, b *tenant) int {
+	list := pods.UnsortedList()
+	slices.SortFunc(list, func(a, b *tracked) int {
 		return cmp.Or(cmp.Compare(rank(a), rank(b)), a.Want.Since.Compare(b.Want.Since), cmp.Compare(a.Name, b.Name))
 	})
 	return list

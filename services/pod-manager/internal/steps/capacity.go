@@ -11,29 +11,29 @@ import (
 	apiv1 "bitflow.com/bitflow/libs/api/v1"
 	"bitflow.com/bitflow/libs/operator/service"
 	pb "bitflow.com/bitflow/proto/bitflow/v1"
-	"bitflow.com/bitflow/services/pod-manager/internal/room"
+	"bitflow.com/bitflow/services/pod-manager/internal/capacity"
 )
 
 const inputsTimeout = 2 * time.Second
 
-// askForRoom tells the ledger about the slots.
-func (t *term) askForRoom(ctx context.Context, st *step, slots []*slot) {
-	entries := make([]room.Entry, len(slots))
+// requestCapacity tells the ledger about the slots.
+func (l *leader) requestCapacity(ctx context.Context, st *step, slots []*slot) {
+	entries := make([]capacity.Entry, len(slots))
 	for i, s := range slots {
 		if !s.request.newPod {
 			s.want = nil
 		} else if s.want == nil || s.assignment.GetSource() != nil {
-			s.want = &room.Want{Since: s.assignment.GetSince().AsTime(), SourceNodes: t.sourceNodes(ctx, st.Spec, s.assignment), Move: s.move}
+			s.want = &capacity.Want{Since: s.assignment.GetSince().AsTime(), SourceNodes: l.sourceNodes(ctx, st.Spec, s.assignment), Move: s.move}
 		}
-		entries[i] = room.Entry{Step: st.key, Name: s.name, Pod: s.pod, Demand: st.demand, Desired: s.State.Desired(), Want: s.want}
+		entries[i] = capacity.Entry{Step: st.key, Name: s.name, Pod: s.pod, Demand: st.demand, Desired: s.State.Desired(), Want: s.want}
 	}
-	t.ledger.Enter(entries)
+	l.ledger.Enter(entries)
 	for _, s := range slots {
-		s.offer = t.ledger.Offer(s.name)
+		s.offer = l.ledger.Offer(s.name)
 		st.recount(s)
 		// The ledger reports only the offers that change, and this one may hold for the new request too.
-		if !s.answered && (s.offer.Stage >= room.Reserved || s.offer.NodeLost) {
-			t.list.Add(st.key, s.name)
+		if !s.answered && (s.offer.Stage >= capacity.Reserved || s.offer.NodeLost) {
+			l.list.Add(st.key, s.name)
 		}
 	}
 }

@@ -10,8 +10,8 @@ import (
 	pb "bitflow.com/bitflow/proto/bitflow/v1"
 )
 
-// site is a node and its occupants, as a batch fills it.
-type site struct {
+// nodeState is a node and its occupants, as a batch fills it.
+type nodeState struct {
 	name     string
 	node     *corev1.Node // nil if there is no such node
 	settings *settings.Settings
@@ -27,12 +27,12 @@ type occupant struct {
 	bounds []budget.Bounds
 }
 
-func (s *site) add(o occupant) {
+func (s *nodeState) add(o occupant) {
 	s.occupants = append(s.occupants, o)
 	s.containers += len(o.bounds)
 }
 
-func (s *site) remove(pod string) (occupant, bool) {
+func (s *nodeState) remove(pod string) (occupant, bool) {
 	i := slices.IndexFunc(s.occupants, func(o occupant) bool { return o.pod == pod })
 	if i < 0 {
 		return occupant{}, false
@@ -46,7 +46,7 @@ func (s *site) remove(pod string) (occupant, bool) {
 // slots returns the slots that hold the occupants and the newcomer. Beside a container that is
 // larger than its share, fewer containers can take more than many did. So the slots are doubled
 // until the budget holds, or nothing can shrink any more.
-func (s *site) slots(newcomer []budget.Bounds) int {
+func (s *nodeState) slots(newcomer []budget.Bounds) int {
 	slots := budget.Slots(s.containers+len(newcomer), *s.settings)
 	goal := s.total.Max(s.use(newcomer, budget.Size{}))
 	for !s.use(newcomer, budget.Share(s.total, slots)).Within(goal) {
@@ -56,7 +56,7 @@ func (s *site) slots(newcomer []budget.Bounds) int {
 }
 
 // use returns the sum of all limits at a share, were the newcomer's containers added.
-func (s *site) use(newcomer []budget.Bounds, share budget.Size) budget.Size {
+func (s *nodeState) use(newcomer []budget.Bounds, share budget.Size) budget.Size {
 	var sum budget.Size
 	for _, o := range s.occupants {
 		for _, b := range o.bounds {
@@ -71,7 +71,7 @@ func (s *site) use(newcomer []budget.Bounds, share budget.Size) budget.Size {
 
 // slotsFor returns the slots by which a newcomer is judged. One that returns to its node may have a
 // smaller share there than a stranger would accept.
-func (s *site) slotsFor(newcomer []budget.Bounds, returns bool) int {
+func (s *nodeState) slotsFor(newcomer []budget.Bounds, returns bool) int {
 	if returns {
 		return s.slots(newcomer)
 	}
@@ -79,7 +79,7 @@ func (s *site) slotsFor(newcomer []budget.Bounds, returns bool) int {
 }
 
 // lacks returns why there is no room for the newcomer, or "".
-func (s *site) lacks(newcomer []budget.Bounds, returns bool) string {
+func (s *nodeState) lacks(newcomer []budget.Bounds, returns bool) string {
 	if pods, ok := s.node.Status.Allocatable[corev1.ResourcePods]; ok && int64(len(s.occupants)) >= pods.Value() {
 		return "at the limit of pods"
 	}
@@ -97,14 +97,14 @@ func (s *site) lacks(newcomer []budget.Bounds, returns bool) string {
 }
 
 // left returns what is left of the budget, or of the whole node if it has none.
-func (s *site) left() budget.Size {
+func (s *nodeState) left() budget.Size {
 	if !s.limited {
 		return budget.Share(budget.SizeOf(s.node.Status.Allocatable), s.containers+1)
 	}
 	return s.total.Beyond(s.use(nil, budget.Share(s.total, budget.Slots(s.containers, *s.settings))))
 }
 
-func (s *site) layout() *pb.Layout {
+func (s *nodeState) layout() *pb.Layout {
 	layout := &pb.Layout{Node: s.name, Ready: s.node != nil && IsReady(s.node)}
 	if !s.limited {
 		return layout

@@ -1,9 +1,9 @@
-// Package room makes room for analysis pods. It keeps the ledger of what each node holds and has
+// Package capacity reserves CPU and memory for analysis pods. It keeps the ledger of what each node holds and has
 // been promised, asks the scheduler where newcomers go, and orders resizes and creations so that no
 // creation takes a node past its budget.
 //
 // The ledger is the leading pod manager's, and is rebuilt from the pods by the next leader.
-package room
+package capacity
 
 import (
 	"sync"
@@ -53,8 +53,8 @@ const (
 	Reserved
 	// Admitted may be created.
 	Admitted
-	// claimed may have been created.
-	claimed
+	// taken may have been created.
+	taken
 )
 
 // Offer is the ledger's answer about one pod name.
@@ -72,13 +72,13 @@ type Offer struct {
 	Sizes []*pb.ContainerSize
 }
 
-// tenant is one pod name in the ledger.
-type tenant struct {
+// tracked is one pod name in the ledger.
+type tracked struct {
 	Entry
 	stage   Stage
 	waiting podstate.Trouble
-	// site and sizes are the want's, from Reserved on.
-	site  *site
+	// node and sizes are the want's, from Reserved on.
+	node  *nodeState
 	sizes []*pb.ContainerSize
 
 	// What the earlier pods of this name leave to the next.
@@ -90,11 +90,11 @@ type tenant struct {
 	resizing
 }
 
-// site is one node in the ledger.
-type site struct {
+// nodeState is one node in the ledger.
+type nodeState struct {
 	name string
 	// residents have a pod here that has not ended; reserved have been promised room here.
-	residents, reserved sets.Set[*tenant]
+	residents, reserved sets.Set[*tracked]
 	// sent is the occupancy that the scheduler knows, and layout its answer.
 	sent   []*pb.Occupant
 	layout *pb.Layout
@@ -117,12 +117,12 @@ type Ledger struct {
 	resizeSlots chan struct{}
 
 	mu      sync.Mutex
-	tenants map[string]*tenant
-	sites   map[string]*site
-	// touched is the sites to look at in the next round; of those, stale need a new layout even if
+	pods map[string]*tracked
+	nodes   map[string]*nodeState
+	// touched is the nodes to look at in the next round; of those, stale need a new layout even if
 	// their occupancy is the same.
-	touched, stale  sets.Set[*site]
-	queued, waiting sets.Set[*tenant]
+	touched, stale  sets.Set[*nodeState]
+	queued, waiting sets.Set[*tracked]
 	// retry is set when room may have appeared for those that wait.
 	retry bool
 }
@@ -134,8 +134,8 @@ func New(s *service.Service, settings *analysis.Settings, scheduler pb.Scheduler
 	return &Ledger{
 		service: s, settings: settings, scheduler: scheduler, notify: notify,
 		wake: make(chan struct{}, 1), resizeSlots: make(chan struct{}, parallelResizes),
-		tenants: map[string]*tenant{}, sites: map[string]*site{},
-		touched: sets.New[*site](), stale: sets.New[*site](), queued: sets.New[*tenant](), waiting: sets.New[*tenant](),
+		pods: map[string]*tracked{}, nodes: map[string]*nodeState{},
+		touched: sets.New[*nodeState](), stale: sets.New[*nodeState](), queued: sets.New[*tracked](), waiting: sets.New[*tracked](),
 	}
 }
 
@@ -150,10 +150,10 @@ func (l *Ledger) Enter(entries []Entry) {
 }
 
 func (l *Ledger) enter(entry Entry) {
-	t := l.tenants[entry.Name]
+	t := l.pods[entry.Name]
 	if t == nil {
-		t = &tenant{avoid: sets.New[string](), noVolume: sets.New[string]()}
-		l.tenants[entry.Name] = t
+		t = &tracked{avoid: sets.New[string](), noVolume: sets.New[string]()}
+		l.pods[entry.Name] = t
 	}
 	old := t.Entry
 	if t.Entry = entry; entry == old {
@@ -177,72 +177,72 @@ func (l *Ledger) enter(entry Entry) {
 	switch {
 	case entry.Want == nil:
 		l.release(t)
-	case old.Want == nil, entry.Demand != old.Demand && t.stage != claimed,
+	case old.Want == nil, entry.Demand != old.Demand && t.stage != taken,
 		// Either the pod has been created and has to be replaced already, or its room is free now.
-		t.stage == claimed && entry.Pod != nil, t.stage == Waiting && entry.Pod != old.Pod:
+		t.stage == taken && entry.Pod != nil, t.stage == Waiting && entry.Pod != old.Pod:
 		l.requeue(t)
-	case t.site != nil:
-		l.touch(t.site)
+	case t.node != nil:
+		l.touch(t.node)
 	}
 	if entry.Pod == nil && entry.Want == nil && !entry.Desired {
-		delete(l.tenants, entry.Name)
+		delete(l.pods, entry.Name)
 	}
 }
 
 // noteRefusal sees to it that a pod's search never ends on a node without its volume, while one that
 // was merely full could yet take it. The search does end, as each fresh start rules a node out.
-func (t *tenant) noteRefusal(pod *podstate.Pod) {
+func (t *tracked) noteRefusal(pod *podstate.Pod) {
 	t.avoid.Insert(pod.Node)
 	if pod.VolumeElsewhere {
 		t.avoid = t.avoid.Intersection(t.noVolume.Insert(pod.Node))
 	}
 }
 
-func (t *tenant) forgetRefusals() {
+func (t *tracked) forgetRefusals() {
 	clear(t.avoid)
 	clear(t.noVolume)
 }
 
-// move follows a change of the tenant's pod.
-func (l *Ledger) move(t *tenant, old *podstate.Pod) {
+// move follows a change of the pod name's pod.
+func (l *Ledger) move(t *tracked, old *podstate.Pod) {
 	if old != nil {
-		l.site(old.Node).residents.Delete(t)
-		l.touch(l.site(old.Node))
+		l.node(old.Node).residents.Delete(t)
+		l.touch(l.node(old.Node))
 	}
 	t.follow(old, t.Pod)
 	if t.Pod != nil && !t.Pod.Ended() {
-		l.site(t.Pod.Node).residents.Insert(t)
-		l.touch(l.site(t.Pod.Node))
+		l.node(t.Pod.Node).residents.Insert(t)
+		l.touch(l.node(t.Pod.Node))
 	}
 }
 
-func (l *Ledger) release(t *tenant) {
-	if t.site != nil {
-		t.site.reserved.Delete(t)
-		l.touch(t.site)
+func (l *Ledger) release(t *tracked) {
+	if t.node != nil {
+		t.node.reserved.Delete(t)
+		l.touch(t.node)
 		if t.Pod != nil {
-			l.touch(l.site(t.Pod.Node)) // it is an occupant there again
+			l.touch(l.node(t.Pod.Node)) // it is an occupant there again
 		}
 	}
 	l.queued.Delete(t)
 	l.waiting.Delete(t)
-	t.stage, t.waiting, t.site, t.sizes = Queued, podstate.Trouble{}, nil, nil
+	t.stage, t.waiting, t.node, t.sizes = Queued, podstate.Trouble{}, nil, nil
 }
 
-func (l *Ledger) requeue(t *tenant) {
+func (l *Ledger) requeue(t *tracked) {
 	l.release(t)
 	l.queued.Insert(t)
 	l.poke()
 }
 
-func (l *Ledger) site(name string) *site {
-	if l.sites[name] == nil {
-		l.sites[name] = &site{name: name, residents: sets.New[*tenant](), reserved: sets.New[*tenant]()}
+func (l *Ledger) node(name string) *nodeState {
+	if l.nodes[name] == nil {
+		l.nodes[name] = &nodeState{name: name, residents: sets.New[*tracked](), reserved: sets.New[*tracked]()}
 	}
-	return l.sites[name]
+	return l.nodes[name]
 }
 
-func (l *Ledger) touch(s *site) {
+func (l *Ledger) touch(s *nodeState) {
 	l.touched.Insert(s)
 	l.poke()
 }
@@ -253,13 +253,13 @@ func (l *Ledger) poke() { service.Nudge(l.wake) }
 func (l *Ledger) Offer(name string) Offer {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	t := l.tenants[name]
+	t := l.pods[name]
 	if t == nil {
 		return Offer{}
 	}
 	offer := Offer{Stage: min(t.stage, Admitted), Trouble: t.waiting, Restart: t.restart, Refusals: len(t.avoid), Sizes: t.sizes}
 	if t.Pod != nil {
-		if s := l.sites[t.Pod.Node]; s != nil {
+		if s := l.nodes[t.Pod.Node]; s != nil {
 			offer.NodeLost = s.layout != nil && !s.layout.GetReady()
 		}
 		if t.stage != Waiting && t.refusal != "" {
@@ -269,17 +269,17 @@ func (l *Ledger) Offer(name string) Offer {
 	return offer
 }
 
-// Claim takes up an admission. From now on the room counts as used, until the pod or the end of
-// the want is entered; a creation whose outcome is unknown can claim it again.
-func (l *Ledger) Claim(name string) (node string, sizes []*pb.ContainerSize, ok bool) {
+// Take takes up an admission. From now on the room counts as used, until the pod or the end of
+// the want is entered; a creation whose outcome is unknown can take it again.
+func (l *Ledger) Take(name string) (node string, sizes []*pb.ContainerSize, ok bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	t := l.tenants[name]
+	t := l.pods[name]
 	if t == nil || t.stage < Admitted {
 		return "", nil, false
 	}
-	t.stage = claimed
-	return t.site.name, t.sizes, true
+	t.stage = taken
+	return t.node.name, t.sizes, true
 }
 
 // Recheck has every node laid out again, and every waiting pod tried again.
@@ -290,10 +290,10 @@ func (l *Ledger) notice(notice *pb.Notice) {
 	defer l.mu.Unlock()
 	nodes := notice.GetNodes()
 	if notice.GetAllNodes() {
-		nodes = sets.KeySet(l.sites).UnsortedList()
+		nodes = sets.KeySet(l.nodes).UnsortedList()
 	}
 	for _, name := range nodes {
-		if s := l.sites[name]; s != nil {
+		if s := l.nodes[name]; s != nil {
 			l.stale.Insert(s)
 			l.touch(s)
 		}
@@ -313,14 +313,14 @@ func (l *Ledger) reconsider(node string) {
 			t.avoid.Delete(node)
 		}
 	}
-	if s := l.sites[node]; s != nil {
+	if s := l.nodes[node]; s != nil {
 		l.cancelReservations(s)
 	}
 }
 
-func (l *Ledger) cancelReservations(s *site) {
+func (l *Ledger) cancelReservations(s *nodeState) {
 	for t := range s.reserved {
-		if t.stage != claimed {
+		if t.stage != taken {
 			l.requeue(t)
 		}
 	}

@@ -1,4 +1,4 @@
-package room
+package capacity
 
 import (
 	"cmp"
@@ -22,13 +22,13 @@ type decision struct {
 	// targets is the layout, by pod.
 	targets map[string][]*pb.ContainerSize
 	// resize is the sizes to ask for.
-	resize map[*tenant][]*pb.ContainerSize
+	resize map[*tracked][]*pb.ContainerSize
 	// pending wait for their kubelet; timedOut have waited too long.
-	pending, timedOut []*tenant
+	pending, timedOut []*tracked
 	// misfits could get their size only by a restart.
-	misfits []*tenant
+	misfits []*tracked
 	// admit is the reservations that may be created.
-	admit sets.Set[*tenant]
+	admit sets.Set[*tracked]
 	// excess is by how much the layout is over the budget. Then nothing more can be admitted.
 	excess budget.Size
 	// due is when time alone changes the decision, if ever.
@@ -41,12 +41,12 @@ func (d *decision) dueBy(t time.Time) {
 	}
 }
 
-// decide moves a site towards its layout: first the pods that are too large shrink, then the
+// decide moves a node towards its layout: first the pods that are too large shrink, then the
 // newcomers are admitted, and when all has been quiet the pods that are too small grow.
 // It changes nothing.
-func decide(s *site, current settings.Settings, now time.Time) decision {
+func decide(s *nodeState, current settings.Settings, now time.Time) decision {
 	targets := map[string][]*pb.ContainerSize{}
-	d := decision{targets: targets, resize: map[*tenant][]*pb.ContainerSize{}, admit: sets.New[*tenant]()}
+	d := decision{targets: targets, resize: map[*tracked][]*pb.ContainerSize{}, admit: sets.New[*tracked]()}
 	var planned budget.Size
 	for _, pod := range s.layout.GetPods() {
 		targets[pod.GetPod()] = pod.GetContainers()
@@ -56,8 +56,8 @@ func decide(s *site, current settings.Settings, now time.Time) decision {
 	d.excess = planned.Beyond(limit)
 
 	shrinking := false
-	var small []*tenant
-	for _, t := range slices.SortedFunc(maps.Keys(s.residents), func(a, b *tenant) int { return cmp.Compare(a.Name, b.Name) }) {
+	var small []*tracked
+	for _, t := range slices.SortedFunc(maps.Keys(s.residents), func(a, b *tracked) int { return cmp.Compare(a.Name, b.Name) }) {
 		target := targets[t.Name]
 		switch {
 		case t.leaving(now):
@@ -75,7 +75,7 @@ func decide(s *site, current settings.Settings, now time.Time) decision {
 	use := s.use()
 	for _, t := range inTurn(s.reserved) {
 		// A replacement does not wait for its neighbours, which may be waiting to restart after it.
-		ready := t.stage != claimed && t.Pod == nil && (!shrinking || t.previous == s.name)
+		ready := t.stage != taken && t.Pod == nil && (!shrinking || t.previous == s.name)
 		if size := total(targets[t.Name]); ready && (!limited || use.Plus(size).Within(limit)) {
 			d.admit.Insert(t)
 			use = use.Plus(size)
@@ -92,7 +92,7 @@ func decide(s *site, current settings.Settings, now time.Time) decision {
 
 // shrink decides about a pod that is too large or in the midst of a resize, and reports whether
 // it holds more than its target.
-func (d *decision) shrink(t *tenant, target []*pb.ContainerSize, now time.Time) bool {
+func (d *decision) shrink(t *tracked, target []*pb.ContainerSize, now time.Time) bool {
 	smaller := sizesFor(t.Pod, target, downwards)
 	tooLarge := smaller != nil || !t.Pod.Use().Max(total(t.asked)).Within(total(target))
 	if t.refusal != "" {
@@ -123,7 +123,7 @@ func (d *decision) shrink(t *tenant, target []*pb.ContainerSize, now time.Time) 
 	return tooLarge
 }
 
-func (d *decision) grow(small []*tenant, free budget.Size) {
+func (d *decision) grow(small []*tracked, free budget.Size) {
 	for _, t := range small {
 		more := total(d.targets[t.Name]).Beyond(t.Pod.Use())
 		switch {
@@ -182,17 +182,17 @@ func sizesFor(pod *podstate.Pod, targets []*pb.ContainerSize, step direction) []
 	return sizes
 }
 
-// nextRestart returns the misfit to restart now, if the site's last restart is over.
-func nextRestart(s *site, d *decision, now time.Time) *tenant {
+// nextRestart returns the misfit to restart now, if the node's last restart is over.
+func nextRestart(s *nodeState, d *decision, now time.Time) *tracked {
 	if len(d.misfits) == 0 {
 		return nil
 	}
-	if i := slices.IndexFunc(d.misfits, func(t *tenant) bool { return t.restart }); i >= 0 {
+	if i := slices.IndexFunc(d.misfits, func(t *tracked) bool { return t.restart }); i >= 0 {
 		return d.misfits[i]
 	}
 	for t := range s.reserved {
 		// A replacement that cannot be admitted is waiting for the next restart, not the reverse.
-		if t.previous == s.name && (d.admit.Has(t) || t.stage == claimed || t.Pod != nil) {
+		if t.previous == s.name && (d.admit.Has(t) || t.stage == taken || t.Pod != nil) {
 			return nil
 		}
 	}

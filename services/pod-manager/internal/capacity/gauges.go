@@ -1,4 +1,4 @@
-package room
+package capacity
 
 import (
 	"github.com/prometheus/client_golang/prometheus"
@@ -25,7 +25,7 @@ func init() {
 	resizes.WithLabelValues("failed")
 }
 
-func setGauges(s *site) {
+func setGauges(s *nodeState) {
 	if s.layout.GetBudget() == nil {
 		forgetGauges(s.name)
 		return

@@ -1,4 +1,4 @@
-package room
+package capacity
 
 import (
 	"fmt"
@@ -24,8 +24,8 @@ func sized(millis int64) []*pb.ContainerSize {
 	return []*pb.ContainerSize{{Name: "main", Limit: cpu(millis).Proto()}}
 }
 
-func resident(name string, spec, applied int64, changes ...func(*tenant)) *tenant {
-	t := &tenant{Entry: Entry{Name: name, Pod: &podstate.Pod{Containers: []podstate.Container{{
+func resident(name string, spec, applied int64, changes ...func(*tracked)) *tracked {
+	t := &tracked{Entry: Entry{Name: name, Pod: &podstate.Pod{Containers: []podstate.Container{{
 		Name: "main", Own: &budget.Own{}, Spec: podstate.Resources{Limit: cpu(spec)}, Applied: podstate.Resources{Limit: cpu(applied)},
 	}}}}}
 	for _, change := range changes {
@@ -34,19 +34,19 @@ func resident(name string, spec, applied int64, changes ...func(*tenant)) *tenan
 	return t
 }
 
-func newcomer(name string) *tenant { return &tenant{Entry: Entry{Name: name, Want: &Want{}}} }
+func newcomer(name string) *tracked { return &tracked{Entry: Entry{Name: name, Want: &Want{}}} }
 
-// siteOf has a budget of 400m, and a layout that gives everyone who stays the share.
-func siteOf(share int64, quietFor time.Duration, tenants ...*tenant) *site {
-	s := &site{
-		name: "node", residents: sets.New[*tenant](), reserved: sets.New[*tenant](),
+// nodeOf has a budget of 400m, and a layout that gives everyone who stays the share.
+func siteOf(share int64, quietFor time.Duration, pods ...*tracked) *nodeState {
+	s := &nodeState{
+		name: "node", residents: sets.New[*tracked](), reserved: sets.New[*tracked](),
 		layout: &pb.Layout{Budget: budget.Size{400, 100}.Proto()}, changed: now.Add(-quietFor),
 	}
-	for _, t := range tenants {
+	for _, t := range pods {
 		if t.Pod != nil {
 			s.residents.Insert(t)
 		} else {
-			t.site = s
+			t.node = s
 			s.reserved.Insert(t)
 		}
 		if t.Pod == nil || !t.leaving(now) {
@@ -57,11 +57,11 @@ func siteOf(share int64, quietFor time.Duration, tenants ...*tenant) *site {
 }
 
 func TestDecide(t *testing.T) {
-	terminating := func(t *tenant) { t.Pod.DeletionTimestamp = &metav1.Time{Time: now} }
+	terminating := func(t *tracked) { t.Pod.DeletionTimestamp = &metav1.Time{Time: now} }
 	inFlight := newcomer("in-flight")
-	inFlight.stage, inFlight.sizes = claimed, sized(200)
+	inFlight.stage, inFlight.sizes = taken, sized(200)
 	for name, test := range map[string]struct {
-		site *site
+		node *nodeState
 		want []string
 	}{
 		"neighbours shrink before a newcomer is admitted": {
@@ -75,7 +75,7 @@ func TestDecide(t *testing.T) {
 		"so does a creation on its way": {
 			siteOf(100, 0, resident("a", 100, 100), inFlight, newcomer("c"), newcomer("d")), []string{"admit c"}},
 		"and a growth on its way": {
-			siteOf(100, 0, resident("a", 100, 100, func(t *tenant) { t.asked = sized(400) }), newcomer("c")), nil},
+			siteOf(100, 0, resident("a", 100, 100, func(t *tracked) { t.asked = sized(400) }), newcomer("c")), nil},
 		"pods do not grow back at once": {
 			siteOf(200, time.Second, resident("a", 100, 100)), nil},
 		"but after the quiet period": {
@@ -83,21 +83,21 @@ func TestDecide(t *testing.T) {
 		"and only into room that is free": {
 			siteOf(200, time.Minute, resident("a", 100, 100), resident("b", 100, 100), resident("c", 100, 100, terminating)), []string{"resize a to 200"}},
 		"a resize that is not applied in time is undone": {
-			siteOf(100, 0, resident("a", 100, 200, func(t *tenant) { t.pendingSince = now.Add(-applyTimeout) })), []string{"give up on a", "resize a to 200"}},
+			siteOf(100, 0, resident("a", 100, 200, func(t *tracked) { t.pendingSince = now.Add(-applyTimeout) })), []string{"give up on a", "resize a to 200"}},
 		"a pod is not resized before its kubelet has reported": {
-			siteOf(100, 0, resident("a", 200, 200, func(t *tenant) { t.Pod.Unreported = true }), newcomer("c")), nil},
+			siteOf(100, 0, resident("a", 200, 200, func(t *tracked) { t.Pod.Unreported = true }), newcomer("c")), nil},
 	} {
 		t.Run(name, func(t *testing.T) {
-			d := decide(test.site, settings.Default(), now)
+			d := decide(test.node, settings.Default(), now)
 			var got []string
-			for tenant, sizes := range d.resize {
-				got = append(got, fmt.Sprintf("resize %s to %d", tenant.Name, total(sizes)[budget.CPU]))
+			for tracked, sizes := range d.resize {
+				got = append(got, fmt.Sprintf("resize %s to %d", tracked.Name, total(sizes)[budget.CPU]))
 			}
-			for tenant := range d.admit {
-				got = append(got, "admit "+tenant.Name)
+			for tracked := range d.admit {
+				got = append(got, "admit "+tracked.Name)
 			}
-			for _, tenant := range d.timedOut {
-				got = append(got, "give up on "+tenant.Name)
+			for _, tracked := range d.timedOut {
+				got = append(got, "give up on "+tracked.Name)
 			}
 			slices.Sort(got)
 			if diff := cmp.Diff(test.want, got); diff != "" {
