@@ -82,7 +82,8 @@ func newConfig(flags *flag.FlagSet, getenv func(string) string) *Config {
 
 // complete checks the parsed flags, and fills in from variables what they leave open.
 func (c *Config) complete(namespace string, getenv func(string) string) (err error) {
-	if c.OwnedByPod = c.ownership == "pod"; !c.OwnedByPod && c.ownership != "step" {
+	c.OwnedByPod = c.ownership == "pod"
+	if !c.OwnedByPod && c.ownership != "step" {
 		return fmt.Errorf("-ownership: %q is neither step nor pod", c.ownership)
 	}
 	if len(c.Labels) == 0 {

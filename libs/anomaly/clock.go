@@ -44,7 +44,8 @@ func (c *clock) advance(to time.Time) {
 	c.samples++
 	c.now = now
 	c.findInterval()
-	if c.gap = math.Abs(step) > gapAfter*c.interval; c.gap || step <= 0 {
+	c.gap = math.Abs(step) > gapAfter*c.interval
+	if c.gap || step <= 0 {
 		step = c.interval
 	}
 	c.elapsed += step

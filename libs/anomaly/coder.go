@@ -24,7 +24,8 @@ func decode(state []byte, version byte, code func(*coder)) error {
 		return fmt.Errorf("the detector's state has version %d, and this release reads version %d", state[0], version)
 	}
 	c := coder{data: state[1:end], reading: true}
-	if code(&c); c.broken || len(c.data) > 0 {
+	code(&c)
+	if c.broken || len(c.data) > 0 {
 		return errors.New("the detector's state is corrupt: it does not follow its format")
 	}
 	return nil
@@ -58,7 +59,8 @@ func (c *coder) integer(field *int64) {
 // upTo codes a number from 0 to most.
 func upTo[T ~uint8 | ~int8 | ~int | ~int32 | ~int64](c *coder, field *T, most int64) {
 	value := int64(*field)
-	if c.integer(&value); value < 0 || value > most {
+	c.integer(&value)
+	if value < 0 || value > most {
 		c.broken, value = true, 0
 	}
 	*field = T(value)

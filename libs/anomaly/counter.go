@@ -44,14 +44,16 @@ func (c *counter) read(reading, rate float64, out bool, at *clock) (value float6
 	case c.counts && reading >= 0 && reading < before/2 && c.rises >= 2*provingRises: // It has been reset.
 		before = reading - rate*seconds
 	case reading < before:
-		if c.falls++; c.falls > c.rises/risesPerFall {
+		c.falls++
+		if c.falls > c.rises/risesPerFall {
 			c.falls = mostFalls
 		}
 	case reading > before && !out:
 		c.rises++
 	}
 	counted := c.counts
-	if c.counts = c.rises >= provingRises && c.falls < mostFalls; c.counts {
+	c.counts = c.rises >= provingRises && c.falls < mostFalls
+	if c.counts {
 		reading = bounded((reading - before) / seconds)
 	}
 	return reading, c.counts != counted

@@ -27,7 +27,8 @@ type cycle struct {
 func (c *cycle) expect(m *model, at *clock) (usual, before float64) {
 	before = c.usual
 	if c.calendar.pages == nil {
-		if c.usual = math.NaN(); m.age >= 16 {
+		c.usual = math.NaN()
+		if m.age >= 16 {
 			c.calendar = newCalendar(m.value, at.slot)
 		}
 		return c.usual, before
@@ -55,7 +56,8 @@ func (c *cycle) startWeeks(m *model, at *clock) {
 	if c.knowsWeeks || at.elapsed-m.born < weeksKnownAfter || c.calendar.pages == nil {
 		return
 	}
-	if c.knowsWeeks = true; c.calendar.weeklyVariance() < c.miss/3 {
+	c.knowsWeeks = true
+	if c.calendar.weeklyVariance() < c.miss/3 {
 		return
 	}
 	c.offset, c.count, m.expectations[byCalendar] = 0, 0, expectation{}

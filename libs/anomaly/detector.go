@@ -60,7 +60,8 @@ func (r Result) Judged(column int) (value, low, high float64) {
 		return value, low, high
 	}
 	if c, at := &r.detector.columns[column], &r.detector.at; c.rule != nil && c.model != nil && c.model.seenAt == at.samples {
-		if value = c.model.value; c.model.isWarm(at) {
+		value = c.model.value
+		if c.model.isWarm(at) {
 			low, high = c.model.expectedRange()
 		}
 	}
@@ -80,7 +81,8 @@ func (d *detector) observe(key streamKey, sample *stream.Sample, tuning *Tuning,
 		d.changeHeader(sample.Header, tuning)
 	}
 	d.header = sample.Header
-	if d.findPresent(sample.Values, room); !slices.Equal(d.present, d.unlearned) {
+	d.findPresent(sample.Values, room)
+	if !slices.Equal(d.present, d.unlearned) {
 		d.catchUp()
 	}
 	d.at.setRarities(tuning.sensitivity, len(d.present))
@@ -107,7 +109,8 @@ func (d *detector) see(values []float64) (sum summary) {
 		d.fetched = new(model)
 	}
 	seen := func(m *model) {
-		if sum.add(m); m.verdict.ratio >= 1 || m.excursion.active {
+		sum.add(m)
+		if m.verdict.ratio >= 1 || m.excursion.active {
 			d.suspects = append(d.suspects, m)
 		}
 	}
@@ -122,7 +125,8 @@ func (d *detector) see(values []float64) (sum summary) {
 		if len(d.unlearned) > 0 {
 			m.learn(&d.before)
 		}
-		if m.see(value, &d.at); m.relation.peers[0] == nil {
+		m.see(value, &d.at)
+		if m.relation.peers[0] == nil {
 			seen(m)
 		} else {
 			d.related = append(d.related, m)
@@ -159,7 +163,8 @@ func (d *detector) changeHeader(header *stream.Header, tuning *Tuning) {
 		// Of a name that comes twice, the first counts. The verdict of an earlier detector is not judged again.
 		if !taken[name] && name != incident.ScoreMetric && name != incident.AnomalyMetric {
 			taken[name] = true
-			if c.model = d.byName[name]; c.model != nil && c.model.rule != nil {
+			c.model = d.byName[name]
+			if c.model != nil && c.model.rule != nil {
 				c.rule = c.model.rule
 			} else if r := tuning.ruleFor(name); r != nil {
 				c.rule = cmp.Or(rules[*r], r)

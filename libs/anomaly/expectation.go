@@ -42,7 +42,8 @@ func (e *expectation) set(value, expected, floor float64, plainView *records) {
 	e.expected = bounded(expected)
 	e.deviation = value - e.expected
 	size := math.Abs(e.deviation)
-	if e.unit = max(unitSpreads*e.mean, floor); e.unit == 0 { // The first change of a constant is large, whatever its size.
+	e.unit = max(unitSpreads*e.mean, floor)
+	if e.unit == 0 { // The first change of a constant is large, whatever its size.
 		e.unit = max(size/20, tiny)
 	}
 	e.inputs[plain], e.inputs[capped] = float32(e.deviation), float32(e.deviation)

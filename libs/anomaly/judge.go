@@ -96,7 +96,8 @@ func (m *model) judge(from, to int8, at *moment) {
 	for i := from; i < to; i++ {
 		kind, v := &viewKinds[i], &m.views[i]
 		if e := &m.expectations[kind.basis]; e.ready {
-			if v.move(e.inputs[kind.shape], kind.rate); !v.isWithin(&v.worthJudging) && m.counts(kind.basis) {
+			v.move(e.inputs[kind.shape], kind.rate)
+			if !v.isWithin(&v.worthJudging) && m.counts(kind.basis) {
 				m.judgeView(i, at)
 			}
 		}

@@ -197,7 +197,8 @@ func (m *model) learnExpectations(at *clock) {
 		return
 	}
 	if forecast.known {
-		if m.shock *= 7.0 / 8; math.Abs(forecast.deviation) > max(math.Abs(m.shock), forecast.unit) {
+		m.shock *= 7.0 / 8
+		if math.Abs(forecast.deviation) > max(math.Abs(m.shock), forecast.unit) {
 			m.shock = forecast.deviation
 		}
 		weight := 1.0
@@ -233,7 +234,8 @@ func (m *model) review(at *moment) {
 	for i := range m.views {
 		m.views[i].forget(at.memory())
 		// Scores below a record, and the expected range, need limits too, if not the latest.
-		if m.views[i].current = false; m.age == nextPowerOfTwo(m.age) && (viewKinds[i].span == 1 || m.age >= 256) || m.age%recall == 0 {
+		m.views[i].current = false
+		if m.age == nextPowerOfTwo(m.age) && (viewKinds[i].span == 1 || m.age >= 256) || m.age%recall == 0 {
 			m.findLimits(int8(i), at)
 		}
 	}

@@ -12,7 +12,8 @@ func (m *moments) learn(input float64) {
 	s, square := sideOf(input), input*input
 	m.second[s] += square
 	m.fourth[s] += square * square
-	if m.count++; m.count >= leastMemory {
+	m.count++
+	if m.count >= leastMemory {
 		m.count /= 2
 		for s := range m.second {
 			m.second[s], m.fourth[s] = m.second[s]/2, m.fourth[s]/2

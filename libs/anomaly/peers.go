@@ -61,7 +61,8 @@ type relation struct {
 
 func (r *relation) mark(sample int64, above bool) {
 	word, bit := &r.history[sample%historyBits/64], uint64(1)<<(sample%64)
-	if *word &^= bit; above {
+	*word &^= bit
+	if above {
 		*word |= bit
 	}
 }
@@ -101,7 +102,8 @@ func (r *relation) learn(m *model) {
 	if r.fitting == 0 {
 		return
 	}
-	if r.fitting--; r.fitting%16 == 0 {
+	r.fitting--
+	if r.fitting%16 == 0 {
 		r.fit.solve()
 	}
 	if r.fitting == fitValues/3 { // The errors so far were those of a fit to too little.
@@ -137,7 +139,8 @@ func findPeers(models []*model, sample int64) {
 		found := 0
 		other := (i + round*tried + len(varied) - tried/2) % len(varied)
 		for range tried {
-			if other++; other == len(varied) {
+			other++
+			if other == len(varied) {
 				other = 0
 			}
 			l := patterns[i].likeness(&patterns[other])

@@ -58,7 +58,8 @@ func (r *regression) solve() {
 		}
 	}
 	for i := range terms {
-		if r.weights[i] = 0; a[i][i] > 0 {
+		r.weights[i] = 0
+		if a[i][i] > 0 {
 			r.weights[i] = a[i][terms] / a[i][i]
 		}
 	}

@@ -64,7 +64,8 @@ func (m *model) judgeRun(at *moment) {
 	if rarity <= 0 {
 		return
 	}
-	if rarity -= clusterRarity; !m.habits.isStill() {
+	rarity -= clusterRarity
+	if !m.habits.isStill() {
 		rarity -= clusterYouth / float64(m.age)
 	}
 	m.run.rarity += s.sign() * max(0, rarity)

@@ -61,7 +61,8 @@ func (d *detectorV1) code(c *coder) {
 		list(c, &m.means, func(mean *float64) { c.fixed(mean) })
 		for i := range m.cycles {
 			cycle := &m.cycles[i]
-			if c.counts(&cycle.count); cycle.count > 0 {
+			c.counts(&cycle.count)
+			if cycle.count > 0 {
 				c.fixed(&cycle.miss, &cycle.flatMiss)
 				codeViewsV1(c, cycle.stray[:])
 			}
@@ -77,7 +78,8 @@ func codeViewsV1(c *coder, views []viewV1) {
 
 func (v *viewV1) code(c *coder) {
 	c.fixed(&v.value, &v.mean, new(float64))
-	if v.low, v.high = v.mean, v.mean; c.flag(false) {
+	v.low, v.high = v.mean, v.mean
+	if c.flag(false) {
 		c.fixed(&v.low, &v.high)
 	}
 	for range 9 { // The parts of that range.
@@ -157,7 +159,8 @@ func (old *modelV1) seedCalendar(m *model) {
 	c.calendar = newCalendar(m.level, at.slot)
 	for _, mean := range old.means {
 		for range slotsPerHour {
-			if c.calendar.usual(mean, &at); isMeasured(mean) {
+			c.calendar.usual(mean, &at)
+			if isMeasured(mean) {
 				c.calendar.learn(bounded(mean), false)
 			}
 			at.slot++

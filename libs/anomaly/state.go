@@ -40,12 +40,14 @@ func (s *Streams) code(c *coder) {
 		})
 		list(c, &keys, func(key *streamKey) {
 			upTo(c, &key.input, math.MaxInt32)
-			if c.text(&key.tags); c.reading {
+			c.text(&key.tags)
+			if c.reading {
 				streams[*key] = new(tracked)
 			}
 			t := streams[*key]
 			c.counts(&t.arrivedAt, &t.pace)
-			if t.code(c); c.reading {
+			t.code(c)
+			if c.reading {
 				s.room.used += t.size(*key)
 			}
 		})
@@ -73,7 +75,8 @@ func (d *detector) code(c *coder) {
 	for _, m := range d.models {
 		for i, peer := range m.relation.peers {
 			number := numbers[peer]
-			if upTo(c, &number, int64(len(d.models))); number > 0 {
+			upTo(c, &number, int64(len(d.models)))
+			if number > 0 {
 				m.relation.peers[i] = d.models[number-1]
 			}
 		}
@@ -101,7 +104,8 @@ func (r *report) code(c *coder) {
 	}
 	list(c, &tags, func(tag *[2]string) {
 		c.text(&tag[0])
-		if c.text(&tag[1]); c.reading {
+		c.text(&tag[1])
+		if c.reading {
 			r.tags = r.tags.With(tag[0], tag[1])
 		}
 	})

@@ -58,7 +58,8 @@ func (t *tail) add(peak float32) {
 		t.peaks[at] = t.peaks[at-1]
 	}
 	t.peaks[at] = peak
-	if t.count = min(t.count+1, keptPeaks); t.count == keptPeaks {
+	t.count = min(t.count+1, keptPeaks)
+	if t.count == keptPeaks {
 		t.least = t.peaks[keptPeaks-1]
 	}
 }

@@ -59,7 +59,8 @@ type summary struct {
 }
 
 func (s *summary) add(m *model) {
-	if s.series++; !m.habits.isStill() {
+	s.series++
+	if !m.habits.isStill() {
 		s.moving++
 	}
 	s.nearest = max(s.nearest, m.verdict.ratio)
@@ -97,7 +98,8 @@ func (m *model) joinUnrest(ratio float64) {
 	if bound := max(e.unit, m.rule.minChange.of(e.expected)); math.Abs(e.deviation) > bound {
 		v.ratio, v.view, v.side, v.bound, v.together = ratio, plainView[byForecast], sideOf(e.deviation), bound, true
 		// The ratios are all low, and say little about who has moved most. Any move of a still series looks large.
-		if v.highest, v.plain = 0, 0; !m.habits.isStill() {
+		v.highest, v.plain = 0, 0
+		if !m.habits.isStill() {
 			own, _ := m.unrest()
 			v.plain = math.Sqrt(own)
 		}
@@ -116,14 +118,16 @@ func (u *unrest) limit(n float64, at *moment) float64 {
 }
 
 func (u *unrest) learn(level float64, powers *[3]float64, n float64, at *moment) {
-	if u.samples++; float64(u.samples) >= 2*at.memory() {
+	u.samples++
+	if float64(u.samples) >= 2*at.memory() {
 		u.samples /= 2
 		u.peaks.halve()
 	}
 	for i, sum := range powers {
 		u.powers[i] += (sum/n - u.powers[i]) / float64(min(u.samples, recall))
 	}
-	if u.peak = max(u.peak, level); u.samples%16 == 0 {
+	u.peak = max(u.peak, level)
+	if u.samples%16 == 0 {
 		if u.samples > leastAge {
 			u.peaks.add(float32(u.peak))
 		}

@@ -111,13 +111,15 @@ func parse(text string) (Endpoint, error) {
 
 	e := Endpoint{scheme: scheme, name: scheme + "://" + rest}
 	if prefix, plain, ok := strings.Cut(scheme, "+"); ok {
-		if e.scheme, e.format = plain, formatPrefixes[prefix]; e.format == 0 {
+		e.scheme, e.format = plain, formatPrefixes[prefix]
+		if e.format == 0 {
 			return Endpoint{}, fmt.Errorf("unknown format %q: use csv+ or bin+", prefix)
 		}
 	}
 	switch e.scheme {
 	case schemeFile:
-		if e.path = rest; rest == "" {
+		e.path = rest
+		if rest == "" {
 			return Endpoint{}, errors.New("the file has no name")
 		}
 	case schemeStd:

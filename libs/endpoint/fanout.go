@@ -84,7 +84,8 @@ func (f *fanout) write(ctx context.Context, s *stream.Sample) error {
 	if !f.live && !f.wanted() {
 		f.stats.Waiting = true
 		err := f.await(ctx, func() bool { return f.live || f.wanted() || f.failure != nil })
-		if f.stats.Waiting = false; err != nil {
+		f.stats.Waiting = false
+		if err != nil {
 			f.drop(1, "the step stopped while no client was ready")
 			return err
 		}

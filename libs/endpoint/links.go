@@ -61,7 +61,8 @@ func (l *Link) Include(included bool) {
 	if s.links == nil {
 		s.links = map[*Link]struct{}{}
 	}
-	if s.links[l] = struct{}{}; !included {
+	s.links[l] = struct{}{}
+	if !included {
 		delete(s.links, l)
 	}
 	s.mu.Unlock()

@@ -66,7 +66,8 @@ func (in input) followList(ctx context.Context) {
 			in.opts.Log.Warn("Cannot fetch the source list, keeping the last one", zap.Error(err))
 		}
 		// A hint can overtake the change on its way to the replica that answers, so a second look follows soon.
-		if failing = err != nil; hint != nil && !failing && !hinted {
+		failing = err != nil
+		if hint != nil && !failing && !hinted {
 			pause = hintedPollInterval
 		}
 		select {

@@ -71,7 +71,8 @@ type meter struct {
 }
 
 func (m *meter) Read(p []byte) (int, error) {
-	if m.refusal = m.admit(m.size); m.refusal != nil {
+	m.refusal = m.admit(m.size)
+	if m.refusal != nil {
 		return 0, m.refusal
 	}
 	n, err := m.source.Read(p[:min(len(p), 64<<10)]) // More would count the samples that follow.

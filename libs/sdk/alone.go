@@ -125,7 +125,8 @@ func (s *session) saveRegularly(ctx context.Context) {
 		var state []byte
 		err := s.call(func() (err error) {
 			idle := s.calls == savedCalls+1 && !requested
-			if savedCalls = s.calls; idle {
+			savedCalls = s.calls
+			if idle {
 				return nil
 			}
 			if err := s.flush(); err != nil {

@@ -29,7 +29,8 @@ func (r *Runtime) SetDegraded(reason, message string) {
 	if message == last || r.degraded == nil {
 		return
 	}
-	if r.degraded[reason] = message; message == "" {
+	r.degraded[reason] = message
+	if message == "" {
 		delete(r.degraded, reason)
 	}
 	r.process.degraded.update(func(now *degradation) { *now = degradationOf(r.degraded) })

@@ -61,7 +61,8 @@ func (h *health) watch(ctx, running context.Context, stuckAfter time.Duration) {
 			return
 		}
 		last := progress
-		if progress, still = h.progress.Load(), still+period; progress != last || !h.busy.Load() || h.waiting.Load() > 0 {
+		progress, still = h.progress.Load(), still+period
+		if progress != last || !h.busy.Load() || h.waiting.Load() > 0 {
 			still = 0
 		}
 		if running.Err() != nil {

@@ -93,7 +93,8 @@ func (s *settings) readInputs() error {
 		name := ""
 		if text == assigned && s.gateway != "" {
 			s.assigned = i
-			if s.assignedList = strings.HasSuffix(text, "/dataSources/"+s.pod); s.assignedList {
+			s.assignedList = strings.HasSuffix(text, "/dataSources/"+s.pod)
+			if s.assignedList {
 				// This list has names, and the sources whose producer is missing.
 				text = "dynamic://" + strings.TrimPrefix(s.gateway, "http://") + "/v1/pods/" + url.PathEscape(s.pod) + "/sources"
 				name = "source list"

@@ -26,7 +26,8 @@ func (w *watched[T]) update(change func(*T)) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	old := w.value
-	if change(&w.value); w.value != old && w.changed != nil {
+	change(&w.value)
+	if w.value != old && w.changed != nil {
 		close(w.changed)
 		w.changed = nil
 	}

@@ -53,7 +53,8 @@ func Split(name string) (base string, labels map[string]string) {
 		key, value, _ := strings.Cut(pair, "=")
 		labels[unescape(key)] = unescape(value)
 	}
-	if base = unescape(base); Name(base, labels) != name {
+	base = unescape(base)
+	if Name(base, labels) != name {
 		return name, nil
 	}
 	return base, labels

@@ -54,19 +54,22 @@ func (d *binaryDecoder) decodeHeader() error {
 		if size == 0 && string(line) != binaryMagic {
 			return fmt.Errorf("a header starts with the line %q, not %s", binaryMagic, excerpt(string(line)))
 		}
-		if size += len(line) + 1; size > maxSize {
+		size += len(line) + 1
+		if size > maxSize {
 			return errHeaderTooLong
 		}
 		if len(line) == 0 {
 			break
 		}
-		if lines = append(lines, string(line)); len(lines) > maxFields {
+		lines = append(lines, string(line))
+		if len(lines) > maxFields {
 			return errTooManyMetrics
 		}
 	}
 
 	metrics := lines[1:]
-	if d.hasTags = len(metrics) > 0 && metrics[0] == tagsField; d.hasTags {
+	d.hasTags = len(metrics) > 0 && metrics[0] == tagsField
+	if d.hasTags {
 		metrics = metrics[1:]
 	}
 	header, err := NewHeader(metrics...)

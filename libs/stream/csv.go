@@ -120,7 +120,8 @@ func looksLikeSample(line string) bool {
 
 func (d *csvDecoder) decodeFields(fields []string, s *Sample) error {
 	names := d.columns.names
-	if fields = trimEmpty(fields, len(names)); len(fields) != len(names) {
+	fields = trimEmpty(fields, len(names))
+	if len(fields) != len(names) {
 		return fmt.Errorf("the header has %d fields, but this row has %d", len(names), len(fields))
 	}
 	s.resize(d.columns.header)
@@ -149,7 +150,8 @@ func (d *csvDecoder) readTime(field string, row []string) (time.Time, error) {
 	if d.dialect.DateOrder == 0 && needsDateOrder(field) {
 		for column, other := range d.fieldsFrom(row) {
 			if column == d.columns.time {
-				if d.dialect.DateOrder = provenDateOrder(other); d.dialect.DateOrder != 0 {
+				d.dialect.DateOrder = provenDateOrder(other)
+				if d.dialect.DateOrder != 0 {
 					break
 				}
 			}
@@ -169,7 +171,8 @@ func (d *csvDecoder) readNumber(field string, row []string) (float64, error) {
 	}
 	for column, other := range d.fieldsFrom(row) {
 		if d.columns.isMetric(column) {
-			if d.dialect.DecimalMark = provenDecimalMark(other); d.dialect.DecimalMark != 0 {
+			d.dialect.DecimalMark = provenDecimalMark(other)
+			if d.dialect.DecimalMark != 0 {
 				break
 			}
 		}

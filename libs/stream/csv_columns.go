@@ -55,7 +55,8 @@ func newColumns(separator rune, names []string, timeAt int) (columns, error) {
 			return columns{}, fmt.Errorf("column %d: %w", i+1, err)
 		}
 		// A step that keeps one name would otherwise keep the whole line.
-		if c.names[i] = strings.Clone(name); c.isMetric(i) {
+		c.names[i] = strings.Clone(name)
+		if c.isMetric(i) {
 			metrics = append(metrics, c.names[i])
 		}
 	}

@@ -46,7 +46,8 @@ func (d *csvDecoder) decodeNative(row []byte, s *Sample) bool {
 	}
 	field, row := cutField(row)
 	var ok bool
-	if s.Time, ok = parseNativeTime(field, d.dialect.Location); !ok {
+	s.Time, ok = parseNativeTime(field, d.dialect.Location)
+	if !ok {
 		return false
 	}
 
@@ -67,7 +68,8 @@ func (d *csvDecoder) decodeNative(row []byte, s *Sample) bool {
 		if len(row) == 0 {
 			return false
 		}
-		if s.Values[i], row, ok = cutNumber(row[1:]); !ok {
+		s.Values[i], row, ok = cutNumber(row[1:])
+		if !ok {
 			return false
 		}
 	}

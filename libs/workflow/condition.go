@@ -66,7 +66,8 @@ func (c *compiler) compileSwitch(path *field.Path, declared []serverless.Conditi
 
 func (s *switchCompiler) compile(path *field.Path, declared *serverless.Condition) *condition {
 	c := &condition{name: declared.Name, path: path, kind: declared.Type, operator: declared.Operator}
-	if s.all = append(s.all, c); len(s.all) > maxConditions {
+	s.all = append(s.all, c)
+	if len(s.all) > maxConditions {
 		return c
 	}
 	s.checkName(path.Child("name"), c.name)

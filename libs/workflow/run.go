@@ -26,7 +26,8 @@ type Caller func(ctx context.Context, function string, params []byte) ([]byte, e
 func (g *Graph) Run(ctx context.Context, from string, params []byte, call Caller) ([]byte, error) {
 	first := g.start
 	if from != "" {
-		if first = g.flows[from]; first == nil {
+		first = g.flows[from]
+		if first == nil {
 			return nil, fmt.Errorf("%w %.80q", ErrUnknownFlow, from)
 		}
 	}
@@ -178,7 +179,8 @@ func (s *scope) decide(root *condition, result []byte, into *node) ([]task, erro
 		}
 		if len(chosen.flows) > 0 {
 			more, err := s.tasks(chosen.flows, s.add(into, "flows"))
-			if tasks = append(tasks, more...); len(tasks) > CallBudget {
+			tasks = append(tasks, more...)
+			if len(tasks) > CallBudget {
 				return ErrBudget
 			}
 			return err

@@ -66,7 +66,8 @@ func (s *Server) Judge(alarms []Alarm) Tally {
 			if alarm.Row < incident.First || alarm.Row > incident.Last+2 {
 				continue
 			}
-			if inside = true; !found[i] {
+			inside = true
+			if !found[i] {
 				found[i] = true
 				tally.Found++
 				if slices.Contains(incident.Metrics, alarm.Metric) {

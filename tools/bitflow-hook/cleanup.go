@@ -150,7 +150,8 @@ func (c cleaner) deleteAll(ctx context.Context, kind schema.GroupVersionResource
 		if err := deletions.Wait(); err != nil {
 			return err
 		}
-		if options.Continue = page.Continue; page.Continue == "" {
+		options.Continue = page.Continue
+		if page.Continue == "" {
 			log.Printf("deleted %d %s in %s", deleted, kind.Resource, namespace)
 			return nil
 		}

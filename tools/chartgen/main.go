@@ -61,7 +61,8 @@ func readCRDs() (tree, error) {
 	}
 	crds := tree{}
 	for _, file := range files {
-		if crds[path.Base(file)], err = deploy.CRDs.ReadFile(file); err != nil {
+		crds[path.Base(file)], err = deploy.CRDs.ReadFile(file)
+		if err != nil {
 			return nil, err
 		}
 	}

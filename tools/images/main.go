@@ -55,7 +55,8 @@ func (o options) writeArchive(ctx context.Context, arch string, out io.Writer) e
 	}
 	images := map[string]v1.Image{}
 	for _, program := range programs {
-		if images[o.tags[program.Name].String()], err = o.image(ctx, program); err != nil {
+		images[o.tags[program.Name].String()], err = o.image(ctx, program)
+		if err != nil {
 			return err
 		}
 	}

@@ -108,7 +108,8 @@ func (m *Mirror) follow(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if update = append(update, chunk); !chunk.GetComplete() {
+		update = append(update, chunk)
+		if !chunk.GetComplete() {
 			continue
 		}
 		for step, pods := range m.apply(update, snapshot) {

@@ -18,7 +18,8 @@ type label struct{ key, value string }
 type counts[K comparable] map[K]int
 
 func (c counts[K]) add(key K, delta int) {
-	if c[key] += delta; c[key] == 0 {
+	c[key] += delta
+	if c[key] == 0 {
 		delete(c, key)
 	}
 }

@@ -61,7 +61,8 @@ func newStepsByAnchor() stepsByAnchor {
 func (index stepsByAnchor) add(st *step) {
 	st.anchors = anchorsOf(st.spec.Selector)
 	for _, at := range st.anchors {
-		if index.steps.Set(at, st, true); at.kind == atNeedle {
+		index.steps.Set(at, st, true)
+		if at.kind == atNeedle {
 			index.needles[len(at.value)]++
 		}
 	}
@@ -69,8 +70,10 @@ func (index stepsByAnchor) add(st *step) {
 
 func (index stepsByAnchor) remove(st *step) {
 	for _, at := range st.anchors {
-		if index.steps.Set(at, st, false); at.kind == atNeedle {
-			if index.needles[len(at.value)]--; index.needles[len(at.value)] == 0 {
+		index.steps.Set(at, st, false)
+		if at.kind == atNeedle {
+			index.needles[len(at.value)]--
+			if index.needles[len(at.value)] == 0 {
 				delete(index.needles, len(at.value))
 			}
 		}

@@ -138,7 +138,8 @@ type rule struct {
 func (r rule) check(s suspect) *pb.Check {
 	check := &pb.Check{Field: r.field, Rule: r.text, Holds: r.holds(s)}
 	evidence, slip := r.why(s)
-	if check.Evidence = evidence; !check.GetHolds() {
+	check.Evidence = evidence
+	if !check.GetHolds() {
 		check.NearMiss = slip
 	}
 	return check

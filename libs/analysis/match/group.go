@@ -43,7 +43,8 @@ func (g *group) reset() {
 }
 
 func (g *group) count(seen *view, hold pb.Hold, merges bool, delta int) {
-	if g.holds[hold] += delta; delta > 0 {
+	g.holds[hold] += delta
+	if delta > 0 {
 		g.members.Insert(seen)
 	} else {
 		g.members.Delete(seen)

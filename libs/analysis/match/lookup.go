@@ -25,7 +25,8 @@ func (index sourcesByLabel) add(src *source, labels map[string]string) {
 
 func (index sourcesByLabel) remove(src *source, labels map[string]string) {
 	for key, value := range labels {
-		if index[key].Set(value, src, false); len(index[key]) == 0 {
+		index[key].Set(value, src, false)
+		if len(index[key]) == 0 {
 			delete(index, key)
 		}
 	}

@@ -69,7 +69,8 @@ func (n *namespace) store(name string, stored *spec.Source) {
 		n.stepsMade.Set(old.Producer.GetStep(), src, false)
 		n.podsMade.Set(old.Producer.GetPod(), src, false)
 	}
-	if src.stored = stored; stored != nil && stored.Producer != nil {
+	src.stored = stored
+	if stored != nil && stored.Producer != nil {
 		n.stepsMade.Set(stored.Producer.GetStep(), src, true)
 		n.podsMade.Set(stored.Producer.GetPod(), src, true)
 	}
@@ -136,7 +137,8 @@ func (n *namespace) refresh(src *source) {
 		n.byLabel.remove(src, src.view.Labels)
 		n.downstream.Delete(src)
 	}
-	if src.view = n.see(src); src.view != nil {
+	src.view = n.see(src)
+	if src.view != nil {
 		n.byLabel.add(src, src.view.Labels)
 		if src.view.merge != nil {
 			n.downstream.Insert(src)

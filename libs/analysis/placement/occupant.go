@@ -25,7 +25,8 @@ func Occupant(pod *podstate.Pod, demand *pb.Demand, fixed bool) *pb.Occupant {
 // effect by a resize.
 func minimumOf(demand *pb.Demand, container string) (minimum *pb.Size) {
 	for _, c := range demand.GetContainers() {
-		if minimum = c.GetMinimum(); c.GetName() == container {
+		minimum = c.GetMinimum()
+		if c.GetName() == container {
 			break
 		}
 	}

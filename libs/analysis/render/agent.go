@@ -75,7 +75,8 @@ func addCheckpoint(pod *corev1.Pod, main *corev1.Container, checkpoint *apiv1.Ch
 	}})
 
 	security := cmp.Or(pod.Spec.SecurityContext, &corev1.PodSecurityContext{})
-	if pod.Spec.SecurityContext = security; security.FSGroup == nil {
+	pod.Spec.SecurityContext = security
+	if security.FSGroup == nil {
 		security.FSGroup = new(int64(checkpointGroup))
 		// By default, every pod's start would walk the folders of all the others.
 		security.FSGroupChangePolicy = cmp.Or(security.FSGroupChangePolicy, new(corev1.FSGroupChangeOnRootMismatch))

@@ -66,7 +66,8 @@ func Findings(troubles map[string]podstate.Trouble) []Finding {
 	byReason := map[string]Finding{}
 	for pod, trouble := range troubles {
 		finding := byReason[trouble.Reason]
-		if finding.Pods++; finding.Pod == "" || pod < finding.Pod {
+		finding.Pods++
+		if finding.Pod == "" || pod < finding.Pod {
 			finding.Pod, finding.Trouble = pod, trouble
 		}
 		byReason[trouble.Reason] = finding

@@ -31,7 +31,8 @@ func (t Term) Evidence(labels map[string]string) string {
 	evidence := "it has no such label"
 	for _, key := range slices.Sorted(maps.Keys(labels)) {
 		if t.Key.Matches(key) {
-			if evidence = "it has " + key + "=" + labels[key]; t.Value.Matches(labels[key]) {
+			evidence = "it has " + key + "=" + labels[key]
+			if t.Value.Matches(labels[key]) {
 				break
 			}
 		}

@@ -50,7 +50,8 @@ func needlesOf(re *syntax.Regexp) (needles []string, whole bool) {
 		whole = true
 		for _, sub := range re.Sub {
 			some, all := needlesOf(sub)
-			if needles, whole = append(needles, some...), whole && all; some == nil || len(needles) > maxNeedles {
+			needles, whole = append(needles, some...), whole && all
+			if some == nil || len(needles) > maxNeedles {
 				return nil, false
 			}
 		}
@@ -65,7 +66,8 @@ func expandClass(ranges []rune) (needles []string, whole bool) {
 	const maxClass = 16 // the digits of a hex number
 	for pair := range slices.Chunk(ranges, 2) {
 		for r := pair[0]; r <= pair[1]; r++ {
-			if needles = append(needles, string(r)); len(needles) > maxClass {
+			needles = append(needles, string(r))
+			if len(needles) > maxClass {
 				return nil, false
 			}
 		}

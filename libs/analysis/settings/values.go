@@ -47,7 +47,8 @@ func ParseStrategies(list string) ([]Strategy, error) {
 func ParsePairs(list string) (map[string]string, error) {
 	pairs := map[string]string{}
 	for entry := range strings.SplitSeq(list, ",") {
-		if entry = strings.TrimSpace(entry); entry == "" {
+		entry = strings.TrimSpace(entry)
+		if entry == "" {
 			continue
 		}
 		name, value, ok := strings.Cut(entry, "=")
@@ -193,7 +194,8 @@ func parseResize(value string) (restart bool, err error) {
 func parseScheme(value string) (string, error) { return either(value, "http", "dynamic") }
 
 func either(value, one, other string) (string, error) {
-	if value = strings.TrimSpace(value); value != one && value != other {
+	value = strings.TrimSpace(value)
+	if value != one && value != other {
 		return "", fmt.Errorf("%.80q is neither %s nor %s", value, one, other)
 	}
 	return value, nil

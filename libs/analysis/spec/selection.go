@@ -52,7 +52,8 @@ func (s *Step) checkGroupBy(problems *Problems) {
 	}
 	for i, key := range keys {
 		path := fmt.Sprintf("spec.groupBy[%d]", i)
-		if problems.check(path, key, validation.IsQualifiedName); slices.Contains(keys[:i], key) {
+		problems.check(path, key, validation.IsQualifiedName)
+		if slices.Contains(keys[:i], key) {
 			problems.add(path, "%.80q is used twice", key)
 		}
 	}

@@ -225,10 +225,12 @@ func (s *Step) compilePlacement(problems *Problems) {
 
 func (s *Step) compilePacing(problems *Problems) {
 	s.Linger = problems.duration("spec.linger", s.Spec.Linger, 0)
-	if s.MaxPods = int(ptr.Deref(s.Spec.MaxPods, defaultMaxPods)); s.MaxPods < 0 {
+	s.MaxPods = int(ptr.Deref(s.Spec.MaxPods, defaultMaxPods))
+	if s.MaxPods < 0 {
 		problems.add("spec.maxPods", "must not be negative")
 	}
-	if s.MinReady = time.Duration(ptr.Deref(s.Spec.Rollout.MinReadySeconds, defaultMinReadySeconds)) * time.Second; s.MinReady < 0 {
+	s.MinReady = time.Duration(ptr.Deref(s.Spec.Rollout.MinReadySeconds, defaultMinReadySeconds)) * time.Second
+	if s.MinReady < 0 {
 		problems.add("spec.rollout.minReadySeconds", "must not be negative")
 	}
 	if given := s.Spec.Rollout.MaxUnavailable; given != nil {

@@ -27,7 +27,8 @@ func SendSplit[M proto.Message](whole M, send func(M) error) error {
 		for i := range value.List().Len() {
 			item := value.List().Get(i)
 			chunk.Mutable(field).List().Append(item)
-			if size += proto.Size(item.Message().Interface()); size >= chunkBytes {
+			size += proto.Size(item.Message().Interface())
+			if size >= chunkBytes {
 				if err := send(chunk.Interface().(M)); err != nil {
 					return err
 				}

@@ -165,7 +165,8 @@ func ListPages(ctx context.Context, reader client.Reader, list client.ObjectList
 			return err
 		}
 		visit()
-		if next = list.GetContinue(); next == "" {
+		next = list.GetContinue()
+		if next == "" {
 			return nil
 		}
 	}

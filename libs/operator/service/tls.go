@@ -36,7 +36,8 @@ type keyring struct {
 
 // loadCertificate follows the Secret through the API. A mounted one would be up to a minute behind.
 func (s *Service) loadCertificate() error {
-	if s.credentials = insecure.NewCredentials(); s.TLSSecret == "" {
+	s.credentials = insecure.NewCredentials()
+	if s.TLSSecret == "" {
 		return nil
 	}
 	k := &keyring{TransportCredentials: credentials.NewTLS(nil), secret: s.TLSSecret, name: s.certificateNames()[0]}

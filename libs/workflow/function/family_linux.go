@@ -94,7 +94,8 @@ func (fs *families) scan() {
 			if err != nil {
 				continue
 			}
-			if f = seen[stat.PPID]; f == nil {
+			f = seen[stat.PPID]
+			if f == nil {
 				f = fs.seen[stat.PPID]
 			}
 			if f == nil {

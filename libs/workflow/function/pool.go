@@ -142,7 +142,8 @@ func (p *pool) unlist(w *worker) {
 	}
 	w.listed = false
 	p.idle = slices.DeleteFunc(p.idle, func(other *worker) bool { return other == w })
-	if p.loaded--; p.loaded == 0 {
+	p.loaded--
+	if p.loaded == 0 {
 		// An extra may have failed only because this one held a port or a lock. Calls wait for the next try.
 		p.failure = nil
 	}
@@ -243,7 +244,8 @@ func (p *pool) admit(w *worker, err error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.starting--
-	if p.failure = err; err != nil {
+	p.failure = err
+	if err != nil {
 		p.backOff()
 	} else {
 		p.loaded++

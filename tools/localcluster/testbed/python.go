@@ -72,7 +72,8 @@ func pythonFiles(ctx context.Context, program, stdlib string) (map[string]string
 		case entry.IsDir() && unneeded.MatchString(entry.Name()):
 			return fs.SkipDir
 		case entry.Type().IsRegular():
-			if files[path] = path; filepath.Ext(path) == ".so" {
+			files[path] = path
+			if filepath.Ext(path) == ".so" {
 				linked = append(linked, path)
 			}
 		}

@@ -59,7 +59,8 @@ func (s *Server) Open(ctx context.Context, epoch string, consumers []string, bro
 func (s *Server) Load() (consumers, queued int) {
 	if o := s.outlet.Load(); o != nil {
 		for _, c := range o.consumers {
-			if queued = max(queued, len(c.frames)); c.taken.Load() {
+			queued = max(queued, len(c.frames))
+			if c.taken.Load() {
 				consumers++
 			}
 		}

@@ -58,7 +58,8 @@ func (c *coordinator) onRegion(r *apiv1.BitflowRegion, deleted bool) {
 	c.mu.Lock()
 	switch held := c.regions[r.Namespace][r.Name]; {
 	case deleted:
-		if delete(c.regions[r.Namespace], r.Name); len(c.regions[r.Namespace]) == 0 {
+		delete(c.regions[r.Namespace], r.Name)
+		if len(c.regions[r.Namespace]) == 0 {
 			delete(c.regions, r.Namespace)
 		}
 	case c.regions[r.Namespace] == nil:

@@ -135,7 +135,8 @@ func (c *coordinator) store(ctx context.Context, r *apiv1.BitflowRegion, status 
 	}
 	next := r.DeepCopy()
 	next.Status = status
-	if err := c.service.Client.Status().Update(ctx, next); err != nil {
+	err := c.service.Client.Status().Update(ctx, next)
+	if err != nil {
 		return nil, service.UnlessBehind(fmt.Errorf("write the region's status: %w", err))
 	}
 

@@ -87,13 +87,15 @@ func (m *machine) enter(state apiv1.RegionState) {
 // cannot show that: it says Ready for a while after its process has died.
 func (m *machine) callRoll() {
 	if len(m.desired) == 0 {
-		if m.waiting = fmt.Sprintf("step %q to have a pod", m.region.Spec.StartStep); m.State != apiv1.RegionStarted {
+		m.waiting = fmt.Sprintf("step %q to have a pod", m.region.Spec.StartStep)
+		if m.State != apiv1.RegionStarted {
 			m.Members, m.ResetAttempts = nil, 0
 			m.enter(apiv1.RegionStarted)
 		}
 		return
 	}
-	if m.waiting = m.absentee(m.Sequence); m.waiting != "" {
+	m.waiting = m.absentee(m.Sequence)
+	if m.waiting != "" {
 		return
 	}
 	restarted := slices.IndexFunc(m.desired, func(member apiv1.RegionMember) bool { return m.podOf(member.Pod).Restarted })

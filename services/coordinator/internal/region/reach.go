@@ -59,7 +59,8 @@ func (r *Reach) prune(n *Namespace) (widened bool, err error) {
 			}
 			pod.listed = a
 		}
-		if pod.lineage = n.lineageOf(a, pod.sources); a == nil || !slices.Contains(pod.lineage, r.start) {
+		pod.lineage = n.lineageOf(a, pod.sources)
+		if a == nil || !slices.Contains(pod.lineage, r.start) {
 			delete(r.pods, name)
 		} else if isNew && pod.step != r.start && len(a.GetOutputs()) > 0 && a.GetOrigin().GetRoot() == "" {
 			widened = true // Only behind a merge can a pod's lineage change.

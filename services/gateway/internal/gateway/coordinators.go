@@ -94,7 +94,8 @@ func latest(answers []answer) (*pb.Directive, error) {
 	for _, a := range answers {
 		switch {
 		case a.err == nil:
-			if failure = nil; a.directive != nil && a.directive.GetSequence() >= best.GetSequence() {
+			failure = nil
+			if a.directive != nil && a.directive.GetSequence() >= best.GetSequence() {
 				best = a.directive
 			}
 		case status.Code(failure) == codes.Unavailable:

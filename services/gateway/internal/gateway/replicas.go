@@ -28,7 +28,8 @@ func (g *gateway) everyReplica(ctx context.Context, call func(context.Context, p
 	outcomes := make([][]error, len(services))
 	for i, each := range services {
 		replicas, err := service.Resolve(ctx, each.addresses)
-		if outcomes[i] = make([]error, len(replicas)); err != nil {
+		outcomes[i] = make([]error, len(replicas))
+		if err != nil {
 			outcomes[i] = []error{err}
 		}
 		for j, address := range replicas {

@@ -93,7 +93,8 @@ func (m *matcher) onSource(object *apiv1.BitflowSource, deleted bool) {
 
 func (m *matcher) onStep(object *unstructured.Unstructured, deleted bool) {
 	key := client.ObjectKeyFromObject(object)
-	if m.tenancy.onStep(key, deleted); deleted {
+	m.tenancy.onStep(key, deleted)
+	if deleted {
 		m.edit(func() {
 			m.index.DeleteStep(key)
 			delete(m.progress, key)

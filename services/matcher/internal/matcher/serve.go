@@ -40,7 +40,8 @@ func (m *matcher) WatchAssignments(_ *pb.WatchAssignmentsRequest, stream pb.Matc
 			return err
 		}
 		if snapshot || proto.Size(next) > 0 {
-			if next.Complete = true; !snapshot && !since.IsZero() {
+			next.Complete = true
+			if !snapshot && !since.IsZero() {
 				next.Changed = timestamppb.New(since)
 			}
 			if err := service.SendSplit(next, stream.Send); err != nil {

@@ -70,7 +70,8 @@ func (t *tenancy) rival(namespace string) string {
 func (t *tenancy) onLease(lease *coordinationv1.Lease, deleted bool) {
 	namespace, ours := lease.Namespace, service.HolderOf(lease) == t.self
 	t.mu.Lock()
-	if t.leases[namespace] = lease; deleted {
+	t.leases[namespace] = lease
+	if deleted {
 		delete(t.leases, namespace)
 	}
 	flipped := t.served.Has(namespace) != ours

@@ -45,7 +45,8 @@ func (l *leader) reconcile(ctx context.Context, key types.NamespacedName, pods [
 	var orphaned []string
 	for _, pod := range pods {
 		changed, orphans := l.observe(view, key, pod).Decide()
-		if writes = append(writes, changed...); len(orphans) > 0 {
+		writes = append(writes, changed...)
+		if len(orphans) > 0 {
 			orphaned = append(orphaned, pod)
 		}
 	}
@@ -142,7 +143,8 @@ func (l *leader) deleteOrphans(ctx context.Context, key types.NamespacedName, po
 	var confirmed []*apiv1.BitflowSource
 	for _, pod := range pods {
 		_, orphans := l.observe(fresh, key, pod).Decide()
-		if confirmed = append(confirmed, orphans...); len(orphans) == 0 {
+		confirmed = append(confirmed, orphans...)
+		if len(orphans) == 0 {
 			l.list.AddAfter(lookAgain, key, pod)
 		}
 	}

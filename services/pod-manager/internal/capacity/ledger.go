@@ -156,7 +156,8 @@ func (l *Ledger) enter(entry Entry) {
 		l.pods[entry.Name] = t
 	}
 	old := t.Entry
-	if t.Entry = entry; entry == old {
+	t.Entry = entry
+	if entry == old {
 		return
 	}
 	if entry.Pod != old.Pod || entry.Demand != old.Demand {

@@ -238,7 +238,8 @@ func (l *Ledger) admit(s *nodeState, d *decision) {
 			continue
 		}
 		was := t.stage
-		if t.stage, t.sizes = Reserved, d.targets[t.Name]; d.admit.Has(t) {
+		t.stage, t.sizes = Reserved, d.targets[t.Name]
+		if d.admit.Has(t) {
 			t.stage = Admitted
 		}
 		if t.stage > was {

@@ -36,7 +36,8 @@ func openSession(ctx context.Context, scheduler pb.SchedulerServiceClient, notic
 	s := &session{stream: stream, cancel: cancel, replies: make(chan *pb.PlaceResponse, 1), ended: make(chan struct{})}
 	go func() {
 		defer close(s.ended)
-		if s.err = s.receive(noticed); ctx.Err() != nil {
+		s.err = s.receive(noticed)
+		if ctx.Err() != nil {
 			s.err = context.Cause(ctx)
 		}
 	}()

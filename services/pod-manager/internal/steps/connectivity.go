@@ -47,7 +47,8 @@ func (m *manager) ReportConnectivity(ctx context.Context, report *pb.ReportConne
 		"metadata": map[string]any{"uid": pod.UID},
 		"status":   map[string]any{"conditions": conditions},
 	})
-	if err := m.service.Delegate.Status().Patch(ctx, pod, client.RawPatch(types.StrategicMergePatchType, patch)); err != nil {
+	err := m.service.Delegate.Status().Patch(ctx, pod, client.RawPatch(types.StrategicMergePatchType, patch))
+	if err != nil {
 		return nil, status.Errorf(codes.Unavailable, "write the condition of pod %q: %v", pod.Name, err)
 	}
 	return &pb.ReportConnectivityResponse{}, nil

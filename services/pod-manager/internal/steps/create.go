@@ -116,14 +116,16 @@ func (l *leader) attempt(ctx context.Context, st *step, a *attempt) {
 			return // the ledger will say when it is
 		}
 		var pod *corev1.Pod
-		if pod, a.err = st.build(a.assignment, node, sizes); a.err == nil {
+		pod, a.err = st.build(a.assignment, node, sizes)
+		if a.err == nil {
 			a.err = l.storage.Provide(ctx, st.Spec, a.assignment, pod)
 		}
 		if a.err != nil {
 			return
 		}
 		a.err = l.service.Client.Create(ctx, pod)
-		if a.created = a.err == nil; a.created {
+		a.created = a.err == nil
+		if a.created {
 			matchToPod.Observe(time.Since(a.missingSince).Seconds())
 			l.pods.Saw(podstate.Read(pod))
 		}

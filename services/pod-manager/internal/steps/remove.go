@@ -193,7 +193,8 @@ func (l *leader) delete(ctx context.Context, st *step, removals []removal) error
 		} else if err != nil {
 			return fmt.Errorf("delete pod %q: %w", r.name, err)
 		}
-		if r.deleted = r.pod.UID; r.cause == causeLost {
+		r.deleted = r.pod.UID
+		if r.cause == causeLost {
 			r.forced = r.pod.UID
 		}
 		return nil
@@ -227,7 +228,8 @@ func (l *leader) mark(ctx context.Context, slots []*slot, since time.Time) error
 			"uid": s.pod.UID, "annotations": map[string]*string{names.AnnotationUnassigned: value},
 		}})
 		pod := handle(s.pod)
-		if err := l.service.Client.Patch(ctx, pod, client.RawPatch(types.MergePatchType, patch)); err != nil {
+		err := l.service.Client.Patch(ctx, pod, client.RawPatch(types.MergePatchType, patch))
+		if err != nil {
 			return client.IgnoreNotFound(fmt.Errorf("mark pod %q: %w", s.name, err))
 		}
 		l.pods.Saw(podstate.Read(pod))

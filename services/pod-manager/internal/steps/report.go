@@ -71,7 +71,8 @@ func (l *leader) report(ctx context.Context, st *step) error {
 		{"op": "add", "path": "/status", "value": status},
 	})
 	st.stored, st.nextReport = nil, now.Add(statusInterval)
-	if err := l.service.Client.Status().Patch(ctx, object, client.RawPatch(types.JSONPatchType, patch)); err != nil {
+	err := l.service.Client.Status().Patch(ctx, object, client.RawPatch(types.JSONPatchType, patch))
+	if err != nil {
 		return client.IgnoreNotFound(fmt.Errorf("write the step's status: %w", err))
 	}
 	st.stored = &status

@@ -30,7 +30,8 @@ func (k *Keeper) Provide(ctx context.Context, step *spec.Step, assignment *pb.As
 	case err != nil:
 		return err
 	case found == nil:
-		if err := k.service.Client.Create(ctx, wanted); err != nil {
+		err := k.service.Client.Create(ctx, wanted)
+		if err != nil {
 			return fmt.Errorf("create %s for its checkpoints: %w", describe(readRecord(wanted)), err)
 		}
 		k.saw(wanted)
@@ -54,7 +55,8 @@ func (k *Keeper) Check(ctx context.Context, step *spec.Step, assignment *pb.Assi
 	if found, err := k.find(ctx, step, wanted); err != nil || found != nil {
 		return err
 	}
-	if err := k.service.Client.Create(ctx, wanted, client.DryRunAll); err != nil {
+	err := k.service.Client.Create(ctx, wanted, client.DryRunAll)
+	if err != nil {
 		return fmt.Errorf("create %s for its checkpoints: %w", describe(readRecord(wanted)), err)
 	}
 	return nil
@@ -114,7 +116,8 @@ func (k *Keeper) update(ctx context.Context, r *record, next record) error {
 	}
 	patch, _ := json.Marshal(changes) // strings only
 	object := r.handle()
-	if err := k.service.Client.Patch(ctx, object, client.RawPatch(types.MergePatchType, patch)); err != nil {
+	err := k.service.Client.Patch(ctx, object, client.RawPatch(types.MergePatchType, patch))
+	if err != nil {
 		return fmt.Errorf("mark %s: %w", describe(r), err)
 	}
 	k.saw(object)

@@ -128,13 +128,15 @@ func (l *leader) takeTurns(st *step, due []judged) (next []*record) {
 		case len(next) == assignments.ConfirmBatch:
 			l.list.Add(st.key, j.pod)
 		default:
-			if next = append(next, j.record); j.shared {
+			next = append(next, j.record)
+			if j.shared {
 				free--
 			}
 		}
 	}
 	for pod := range st.queued {
-		if free--; free < 0 {
+		free--
+		if free < 0 {
 			break
 		}
 		l.list.Add(st.key, pod)
@@ -180,7 +182,8 @@ func (l *leader) remove(ctx context.Context, st *step, r *record) error {
 }
 
 func (l *leader) deleteRecord(ctx context.Context, st *step, r *record) error {
-	if err := l.service.Client.Delete(ctx, r.handle(), client.Preconditions{UID: &r.UID, ResourceVersion: &r.ResourceVersion}); err != nil {
+	err := l.service.Client.Delete(ctx, r.handle(), client.Preconditions{UID: &r.UID, ResourceVersion: &r.ResourceVersion})
+	if err != nil {
 		return service.UnlessBehind(fmt.Errorf("remove %s: %w", describe(r), err))
 	}
 	removedCounter.Inc()

@@ -80,7 +80,8 @@ func receiveBatches(stream pb.SchedulerService_PlaceServer, batches chan<- *pb.P
 		} else if err != nil {
 			return err
 		}
-		if proto.Merge(batch, chunk); !batch.GetComplete() {
+		proto.Merge(batch, chunk)
+		if !batch.GetComplete() {
 			continue
 		}
 		select {
@@ -104,7 +105,8 @@ func (c *scheduler) notice(s *session) *pb.PlaceResponse {
 func (c *scheduler) answer(ctx context.Context, s *session, batch *pb.PlaceRequest) (response *pb.PlaceResponse, err error) {
 	defer func(began time.Time) { c.service.Checked(began, err) }(time.Now())
 	for _, occupancy := range batch.GetOccupancy() {
-		if s.occupancy[occupancy.GetNode()] = occupancy.GetOccupants(); len(occupancy.GetOccupants()) == 0 {
+		s.occupancy[occupancy.GetNode()] = occupancy.GetOccupants()
+		if len(occupancy.GetOccupants()) == 0 {
 			delete(s.occupancy, occupancy.GetNode())
 		}
 	}

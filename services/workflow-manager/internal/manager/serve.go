@@ -117,7 +117,8 @@ func (s *server) describeWorkflow(declared *serverless.Workflow) *pb.Workflow {
 func describePod(pod *plan.Pod, functions report) *pb.WorkflowPod {
 	described := &pb.WorkflowPod{Name: pod.Name, Node: pod.Node, Ready: pod.Ready, Processes: map[string]int32{}, Errors: map[string]string{}}
 	for _, function := range functions {
-		if described.Processes[function.Name] = function.Processes; function.Error != "" {
+		described.Processes[function.Name] = function.Processes
+		if function.Error != "" {
 			described.Errors[function.Name] = function.Error
 		}
 	}

@@ -169,7 +169,8 @@ func resources(given serverless.PodResources, bundle *workflow.Bundle) corev1.Re
 	all := corev1.ResourceRequirements{Requests: corev1.ResourceList{}, Limits: corev1.ResourceList{}}
 	set := func(name corev1.ResourceName, request, limit *resource.Quantity, needed resource.Quantity) {
 		if limit != nil {
-			if all.Limits[name] = *limit; needed.Cmp(*limit) > 0 {
+			all.Limits[name] = *limit
+			if needed.Cmp(*limit) > 0 {
 				needed = *limit
 			}
 		}

@@ -59,7 +59,8 @@ func ParseAddress(text string) ([]*url.URL, error) {
 func replicasAt(addresses []netip.Addr) []netip.Addr {
 	families := map[bool][]netip.Addr{}
 	for _, address := range addresses {
-		if address = address.Unmap(); !slices.Contains(families[address.Is4()], address) {
+		address = address.Unmap()
+		if !slices.Contains(families[address.Is4()], address) {
 			families[address.Is4()] = append(families[address.Is4()], address)
 		}
 	}

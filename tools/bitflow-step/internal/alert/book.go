@@ -159,7 +159,8 @@ func (e *Entry) follow(i *incident.Incident, now time.Time) {
 	case incident.Closed:
 		e.Ended = append(e.Ended[max(0, len(e.Ended)-maxIDs):], i.ID)
 	}
-	if e.Closed = (time.Time{}); len(e.Open) == 0 {
+	e.Closed = (time.Time{})
+	if len(e.Open) == 0 {
 		e.Closed = now
 	}
 }

@@ -30,7 +30,8 @@ func (b *Book) Due(known uint64, repeat bool, now time.Time) Batch {
 		switch e := queue[shown]; {
 		case e.Stage == Firing && !e.doubtful && (repeat || e.version > known):
 			firing := e.Alert
-			if firing.EndsAt = now.Add(confirmWithin); e.Closed.IsZero() {
+			firing.EndsAt = now.Add(confirmWithin)
+			if e.Closed.IsZero() {
 				firing.EndsAt = later(firing.EndsAt, e.Expires)
 			}
 			batch.Alerts, batch.firing = append(batch.Alerts, firing), append(batch.firing, e)
@@ -85,7 +86,8 @@ func (b *Book) advance(now time.Time) {
 			b.bytes -= sizeOf(queue[0].Alert)
 			queue = slices.Delete(queue, 0, 1)
 		}
-		if b.queues[key] = queue; len(queue) == 0 {
+		b.queues[key] = queue
+		if len(queue) == 0 {
 			delete(b.queues, key)
 		}
 		b.advanceQueue(queue, now)

@@ -227,7 +227,8 @@ func (s *Sender) serve(ctx context.Context, r *replica, u *url.URL, dial Dial) {
 			if ctx.Err() != nil {
 				break
 			}
-			if s.tried(r, batch, err); repeat {
+			s.tried(r, batch, err)
+			if repeat {
 				repeated = time.Now()
 			}
 		}
@@ -253,7 +254,8 @@ func (s *Sender) tried(r *replica, batch Batch, err error) {
 	s.reporter.Tried(r.name, err, r.failure != nil)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if r.failure = err; s.outage() != nil {
+	r.failure = err
+	if s.outage() != nil {
 		s.book.Unreachable()
 	}
 	if err != nil {

@@ -131,7 +131,8 @@ func (f flattened) add(path string, value any) {
 	case float64:
 		f.metrics[name] = value
 	case bool:
-		if f.metrics[name] = 0; value {
+		f.metrics[name] = 0
+		if value {
 			f.metrics[name] = 1
 		}
 	default:

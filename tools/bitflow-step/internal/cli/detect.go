@@ -24,7 +24,8 @@ func detectCommand() *cobra.Command {
 	flags.BoolVar(&d.Explain, "explain", false, "tag each anomaly with anomaly_metric, the series that is most to blame")
 	d.Tuning.AddFlags(flags)
 	return processorCommand(command, func(*sdk.Config) (sdk.Factory, error) {
-		if d.Incidents = emit == "incidents"; !d.Incidents && emit != "samples" {
+		d.Incidents = emit == "incidents"
+		if !d.Incidents && emit != "samples" {
 			return nil, fmt.Errorf("--emit: %q is neither samples nor incidents", emit)
 		}
 		return d.New, nil

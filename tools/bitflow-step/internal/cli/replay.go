@@ -27,7 +27,8 @@ func replayCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if config.Inputs = inputsOf(config.Inputs); len(config.Inputs) == 0 {
+			config.Inputs = inputsOf(config.Inputs)
+			if len(config.Inputs) == 0 {
 				return errNoInput
 			}
 			config.CheckpointDir = cmp.Or(config.CheckpointDir, os.Getenv(checkpointDirVariable))

@@ -55,7 +55,8 @@ func scrapeCommand() *cobra.Command {
 func labelNames(names *[]string) func(string) error {
 	return func(text string) error {
 		for name := range strings.SplitSeq(text, ",") {
-			if name = strings.TrimSpace(name); name == "" || name == "__name__" || strings.ContainsAny(name, "= ") {
+			name = strings.TrimSpace(name)
+			if name == "" || name == "__name__" || strings.ContainsAny(name, "= ") {
 				return errors.New("expected names of labels, such as instance,job")
 			}
 			if !slices.Contains(*names, name) {

@@ -80,7 +80,8 @@ func RowsOf(at Position, s *stream.Sample) iter.Seq[Row] {
 
 // Append queues a row, unless MySQL would refuse it. Its batch would be tried for ever, and hold up all others.
 func (q *Queue) Append(row Row) (storable bool) {
-	if storable = row.storable(); storable {
+	storable = row.storable()
+	if storable {
 		q.rows, q.bytes = append(q.rows, row), q.bytes+row.size()
 	}
 	return storable

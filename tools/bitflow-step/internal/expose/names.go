@@ -74,14 +74,16 @@ func (l labelSet) add(key, value string) {
 }
 
 func labelName(key string) string {
-	if key = classic(notInLabel, key); key[0] == '_' { // Two of them at the start are reserved for Prometheus itself.
+	key = classic(notInLabel, key)
+	if key[0] == '_' { // Two of them at the start are reserved for Prometheus itself.
 		return "tag" + key
 	}
 	return key
 }
 
 func classic(forbidden *regexp.Regexp, name string) string {
-	if name = forbidden.ReplaceAllString(name, "_"); name == "" || '0' <= name[0] && name[0] <= '9' {
+	name = forbidden.ReplaceAllString(name, "_")
+	if name == "" || '0' <= name[0] && name[0] <= '9' {
 		return "_" + name
 	}
 	return name

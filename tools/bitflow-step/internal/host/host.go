@@ -40,7 +40,8 @@ func (m *Meter) Measure(ctx context.Context) *stream.Sample {
 		m.log.Warn("Some metrics cannot be measured", zap.Error(err))
 	}
 	before := m.before
-	if m.before = now; before.time.IsZero() {
+	m.before = now
+	if before.time.IsZero() {
 		return nil
 	}
 	return &stream.Sample{Time: now.time, Tags: m.tags, Header: m.header, Values: values(before, now)}

@@ -78,7 +78,8 @@ func (s *source) Tick(time.Time) (time.Duration, error) {
 // end closes the program's input, and returns how it exits.
 func (s *source) end(ctx context.Context) error {
 	p := s.running
-	if s.running = nil; p == nil {
+	s.running = nil
+	if p == nil {
 		return nil
 	}
 	return p.end(ctx)

@@ -94,7 +94,8 @@ func (c *reservation) grow(ctx context.Context, bytes int) error {
 }
 
 func (c *reservation) release() {
-	if c.memory.bytes.Release(c.bytes); c.pass {
+	c.memory.bytes.Release(c.bytes)
+	if c.pass {
 		c.memory.passes.Release(1)
 	}
 }

@@ -150,7 +150,8 @@ func (d drafts) takePart(labels map[string]string) *part {
 func (d drafts) arrange(shape uint64, draftOf []*draft) (*layout, error) {
 	shown, hidden := map[*part][]*draft{}, map[*part][]*draft{}
 	for _, c := range d.byName {
-		if c.place = none; c.hidden {
+		c.place = none
+		if c.hidden {
 			hidden[c.part] = append(hidden[c.part], c)
 		} else {
 			shown[c.part] = append(shown[c.part], c)
@@ -176,7 +177,8 @@ func (d drafts) arrange(shape uint64, draftOf []*draft) (*layout, error) {
 		}
 	}
 	for row, c := range draftOf {
-		if l.columnOf[row] = none; c == nil || c.place == none {
+		l.columnOf[row] = none
+		if c == nil || c.place == none {
 			continue
 		}
 		l.columnOf[row] = c.place

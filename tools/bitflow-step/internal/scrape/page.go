@@ -69,7 +69,8 @@ func blank(line []byte) bool { return len(bytes.TrimLeft(line, " \t\n")) == 0 }
 func (p page) checkBlankLines() error {
 	run := 0
 	for line := range bytes.Lines(p.text) {
-		if run++; !blank(line) {
+		run++
+		if !blank(line) {
 			run = 0
 		} else if run > maxBlankLines {
 			return fmt.Errorf("the page has more than %d blank lines in a row", maxBlankLines)
@@ -81,8 +82,10 @@ func (p page) checkBlankLines() error {
 // lineAfter returns the number of the line that follows so many entries. The parser does not count lines.
 func (p page) lineAfter(entries int) (number int) {
 	for line := range bytes.Lines(p.text) {
-		if number++; p.openMetrics || !blank(line) {
-			if entries--; entries < 0 {
+		number++
+		if p.openMetrics || !blank(line) {
+			entries--
+			if entries < 0 {
 				return number
 			}
 		}

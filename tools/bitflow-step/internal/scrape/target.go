@@ -100,7 +100,8 @@ func (t *Target) Scrape(ctx context.Context) ([]*stream.Sample, error) {
 	fetching, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	p, err := t.fetch(fetching, reserved)
-	if t.took = time.Since(now); err != nil && errors.Is(fetching.Err(), context.DeadlineExceeded) {
+	t.took = time.Since(now)
+	if err != nil && errors.Is(fetching.Err(), context.DeadlineExceeded) {
 		return nil, fmt.Errorf("the page did not arrive within %v; see --timeout", timeout.Round(time.Millisecond))
 	} else if err != nil {
 		return nil, err

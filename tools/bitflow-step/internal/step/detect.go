@@ -84,7 +84,8 @@ func (d *detect) emit(i *incident.Incident) error {
 
 func (d *detect) Tick(time.Time) (time.Duration, error) {
 	if d.crowded > 0 {
-		if d.crowded -= time.Second; d.crowded == 0 {
+		d.crowded -= time.Second
+		if d.crowded == 0 {
 			d.rt.SetDegraded("TooManyStreams", "")
 		}
 	}

@@ -108,7 +108,8 @@ func (m *mysqlSink) writeBatch() error {
 	if !m.hasWorked && database.Misconfigured(err) {
 		return fmt.Errorf("%s: %w", m.name, err)
 	}
-	if m.report(err); err == nil {
+	m.report(err)
+	if err == nil {
 		m.hasWorked = true
 		m.queue.Remove(batch)
 	}

@@ -114,7 +114,8 @@ func (s *scraper) follow(input int) {
 		if !in.IsList || s.ctx.Err() != nil {
 			return
 		}
-		if link.report(err); !sleep(s.ctx, beat.next(began)) {
+		link.report(err)
+		if !sleep(s.ctx, beat.next(began)) {
 			return
 		}
 	}
@@ -136,7 +137,8 @@ func (s *scraper) updateTargets() {
 		if s.targets[key] != nil {
 			continue
 		}
-		if s.targets[key] = gone[key]; s.targets[key] != nil {
+		s.targets[key] = gone[key]
+		if s.targets[key] != nil {
 			delete(gone, key)
 			continue
 		}

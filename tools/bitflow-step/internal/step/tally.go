@@ -26,7 +26,8 @@ func newTally(rt *sdk.Runtime, metric, what string) (*tally, error) {
 
 func (t *tally) add(count int, latest ...zap.Field) {
 	t.counter.Add(float64(count))
-	if t.total += count; count > 0 && time.Since(t.loggedAt) > 10*time.Second {
+	t.total += count
+	if count > 0 && time.Since(t.loggedAt) > 10*time.Second {
 		t.warn(latest...)
 	}
 }

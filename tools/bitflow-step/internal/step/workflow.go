@@ -92,7 +92,8 @@ func (c *caller) call(parameters call.Parameters) error {
 		if unknown && c.MustExist {
 			return err
 		}
-		if c.report(err); !c.pause() {
+		c.report(err)
+		if !c.pause() {
 			return fmt.Errorf("%w: %w: %w", errGaveUp, err, c.rt.Context().Err())
 		}
 	}

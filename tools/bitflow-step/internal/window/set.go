@@ -61,7 +61,8 @@ func (s *Set[T, C]) Add(input int, sample *stream.Sample) error {
 		return err
 	}
 	before := t.reserved
-	if s.reserve(t); t.reserved > leap*before {
+	s.reserve(t)
+	if t.reserved > leap*before {
 		s.byArrival.MoveToBack(t.byArrival)
 	}
 	return s.makeRoom(sample.Time)
@@ -82,7 +83,8 @@ func (s *Set[T, C]) all() iter.Seq[*track[T]] {
 	return func(yield func(*track[T]) bool) {
 		for next := s.bySilence.Front(); next != nil; {
 			t := next.Value.(*track[T])
-			if next = next.Next(); !yield(t) {
+			next = next.Next()
+			if !yield(t) {
 				return
 			}
 		}

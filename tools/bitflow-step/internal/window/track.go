@@ -80,7 +80,8 @@ func (s *Set[T, C]) newWindow(t *track[T], start time.Time, first *stream.Sample
 }
 
 func (s *Set[T, C]) add(w *Window[T], sample *stream.Sample) (fits bool) {
-	if fits = C(&w.Content).Add(sample); fits {
+	fits = C(&w.Content).Add(sample)
+	if fits {
 		w.Samples++
 	}
 	return fits

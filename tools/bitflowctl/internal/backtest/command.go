@@ -81,7 +81,8 @@ func (o *options) addHistoryFlags(now time.Time) {
 	flags.Func("until", "`end`: how long ago, or a time (default now)", timeFlag(&h.Until, now))
 	flags.Func("step", "`time` between samples, such as 5m (default the scrape interval)", func(text string) error {
 		step, err := model.ParseDuration(text)
-		if h.Step = time.Duration(step); err != nil || step == 0 {
+		h.Step = time.Duration(step)
+		if err != nil || step == 0 {
 			return errors.New("want a duration such as 15s or 5m")
 		}
 		return nil

@@ -96,7 +96,8 @@ func (f *files) readFile(path string, take func(*stream.Sample)) error {
 
 // Write counts the bytes that were read.
 func (f *files) Write(p []byte) (int, error) {
-	if f.read += int64(len(p)); f.size > 0 {
+	f.read += int64(len(p))
+	if f.size > 0 {
 		f.progress.reach(float64(f.read) / float64(f.size))
 	}
 	return len(p), nil
@@ -121,10 +122,12 @@ func holdUntilInOrder(reader *stream.Reader) (held []stream.Sample, sorted bool,
 		} else if !more {
 			break
 		}
-		if size += len(sample.Values) + sampleOverhead; size > maxSorted {
+		size += len(sample.Values) + sampleOverhead
+		if size > maxSorted {
 			return nil, false, errors.New("its rows are newest first or out of order, and too many to sort here; sort them by time, oldest first")
 		}
-		if held = append(held, sample); order.steps < orderProof {
+		held = append(held, sample)
+		if order.steps < orderProof {
 			order.add(&sample)
 		}
 	}
@@ -146,7 +149,8 @@ type order struct {
 
 func (o *order) add(sample *stream.Sample) {
 	if last, ok := o.last[sample.Tags]; ok && !sample.Time.Equal(last) {
-		if o.steps++; sample.Time.Before(last) {
+		o.steps++
+		if sample.Time.Before(last) {
 			o.back++
 		}
 	}

@@ -68,7 +68,8 @@ func (p *progress) draw() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	line := progressLine(p.fraction, time.Since(p.started), int(p.samples.Load()), int(p.incidents.Load()))
-	if p.drawn = p.terminal; p.terminal {
+	p.drawn = p.terminal
+	if p.terminal {
 		fmt.Fprint(p.out, "\r", line, "\x1b[K")
 	} else {
 		fmt.Fprintln(p.out, line)

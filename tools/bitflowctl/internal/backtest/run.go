@@ -138,11 +138,13 @@ func (r *run) begin(s *source) {
 
 func (r *run) end(s *source) {
 	f := s.open
-	if s.open = nil; !r.drawing {
+	s.open = nil
+	if !r.drawing {
 		return
 	}
 	f.recording.close(f.metrics()[:min(len(f.Series), maxCharts)])
-	if r.drawn = append(r.drawn, f); len(r.drawn) > maxDrawn {
+	r.drawn = append(r.drawn, f)
+	if len(r.drawn) > maxDrawn {
 		slices.SortStableFunc(r.drawn, func(a, b *finding) int {
 			return cmp.Or(cmp.Compare(b.peak, a.peak), cmp.Compare(b.duration(), a.duration()))
 		})

@@ -144,7 +144,8 @@ func (d *Demo) waitForPipeline(ctx context.Context, c client.Client) error {
 		}
 		for _, step := range steps.Items {
 			if ready := meta.FindStatusCondition(step.Status.Conditions, apiv1.ConditionReady); int(step.Status.ReadyPods) < want[step.Name] {
-				if behind = "step " + step.Name; ready != nil {
+				behind = "step " + step.Name
+				if ready != nil {
 					behind += ": " + ready.Message
 				}
 				return false, nil

@@ -16,7 +16,8 @@ const checkTimeout = 10 * time.Second
 
 // parseURL takes an address as people type it. Its error does not quote the text, which may hold a password.
 func parseURL(text, example string) (*url.URL, error) {
-	if text = strings.TrimSpace(text); !strings.Contains(text, "://") {
+	text = strings.TrimSpace(text)
+	if !strings.Contains(text, "://") {
 		text = "http://" + text
 	}
 	u, err := url.Parse(text)

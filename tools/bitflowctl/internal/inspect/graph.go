@@ -23,7 +23,8 @@ func graphCommand() *cobra.Command {
 	command.Flags().StringVar(&request.Search, "search", "", "show only the sources with these `words` in their name or labels, and their steps")
 	command.Flags().Int32Var(&request.Limit, "limit", 25, "with --pods, the most to show for one step; at most 1000")
 	return connected(command, func(ctx context.Context, c *call) error {
-		if request.Namespace = c.Namespace; *pods {
+		request.Namespace = c.Namespace
+		if *pods {
 			request.Expand = []string{"*"}
 		}
 		graph, err := c.GetGraph(ctx, request)

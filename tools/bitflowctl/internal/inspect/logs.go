@@ -69,7 +69,8 @@ func (c *call) printLogs(ctx context.Context, pods []corev1.Pod, options corev1.
 				defer mu.Unlock()
 				fmt.Fprintf(c.out, "%s %s\n", pod.Name, show.Inert(line))
 			})
-			if mu.Lock(); err != nil && ctx.Err() == nil {
+			mu.Lock()
+			if err != nil && ctx.Err() == nil {
 				fmt.Fprintf(c.errs, "bitflowctl: pod %s: %s\n", pod.Name, show.Inert(err.Error()))
 				result = exit.ErrReported
 			}

@@ -57,11 +57,13 @@ func (d *document) decode() []*document {
 	var asJSON []*document
 	if content := bytes.TrimSpace(d.text); bytes.HasPrefix(content, []byte("{")) || bytes.HasPrefix(content, []byte("[")) {
 		// Several values may follow each other, of which YAML would read only the first.
-		if asJSON = d.decodeJSON(); len(asJSON) > 1 || asJSON[0].err == nil {
+		asJSON = d.decodeJSON()
+		if len(asJSON) > 1 || asJSON[0].err == nil {
 			return asJSON
 		}
 	}
-	if d.decodeYAML(); d.err != nil && asJSON != nil && !bytes.HasPrefix(bytes.TrimSpace(d.text), []byte("{{")) {
+	d.decodeYAML()
+	if d.err != nil && asJSON != nil && !bytes.HasPrefix(bytes.TrimSpace(d.text), []byte("{{")) {
 		return asJSON
 	}
 	return []*document{d}
@@ -142,7 +144,8 @@ func (d *document) decodeJSON() []*document {
 func (d *document) firstLine() int {
 	line := d.line
 	for text := range bytes.Lines(d.text) {
-		if text = bytes.TrimSpace(text); len(text) > 0 && text[0] != '#' {
+		text = bytes.TrimSpace(text)
+		if len(text) > 0 && text[0] != '#' {
 			break
 		}
 		line++

@@ -96,7 +96,8 @@ func (n Node) Entries() iter.Seq2[Node, Node] {
 				if key, value := n.doc.node(pair[0]), n.doc.node(pair[1]); key.yaml.Tag == mergeTag {
 					maps = append(append(maps, value), value.Items()...)
 				} else if !seen[key.Text()] {
-					if seen[key.Text()] = true; !yield(key, value) {
+					seen[key.Text()] = true
+					if !yield(key, value) {
 						return
 					}
 				}
@@ -148,7 +149,8 @@ func (o *Object) Place(field string) string {
 	nearest := node
 	for _, part := range fieldPart.FindAllStringSubmatch(field, -1) {
 		var start Node
-		if start, node = node.child(part[1] + part[2]); start.Exists() {
+		start, node = node.child(part[1] + part[2])
+		if start.Exists() {
 			nearest = start
 		}
 	}

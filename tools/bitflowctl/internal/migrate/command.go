@@ -69,7 +69,8 @@ func (o *options) run(stdin io.Reader, stdout, stderr io.Writer) error {
 	m.finish()
 
 	var err error
-	if files = slices.Compact(files); o.inPlace {
+	files = slices.Compact(files)
+	if o.inPlace {
 		err = replaceAll(files)
 	} else {
 		err = printAll(stdout, files)

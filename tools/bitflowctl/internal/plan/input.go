@@ -170,7 +170,8 @@ func (in *input) addStep(object *manifest.Object) spec.Problems {
 	if len(around) == 0 {
 		around = spec.CheckMetadata(&envelope.ObjectMeta)
 	}
-	if problems = append(around, problems...); len(problems) == 0 {
+	problems = append(around, problems...)
+	if len(problems) == 0 {
 		in.steps, in.written[step] = append(in.steps, step), object
 	}
 	return problems

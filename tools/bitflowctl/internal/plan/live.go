@@ -65,7 +65,8 @@ func readLive(ctx context.Context, session *connect.Session, reader *manifest.Re
 	}
 	l.input = newInput(reader, l.about.GetConfigMap())
 	l.reserved = spec.Reserved{Namespace: l.about.GetNamespace(), ServiceAccounts: l.about.GetServiceAccounts(), Secret: l.about.GetTlsSecret()}
-	if l.live = true; l.about.GetHasConfigMap() {
+	l.live = true
+	if l.about.GetHasConfigMap() {
 		l.cluster.Settings, _ = settings.Read(l.about.GetSettings(), settings.Default()) // the services have reported what is bad
 	}
 
@@ -82,7 +83,8 @@ func readLive(ctx context.Context, session *connect.Session, reader *manifest.Re
 		}
 	}
 	err := l.readNodes(ctx, namespaces)
-	if l.placing = err == nil; apierrors.IsForbidden(err) {
+	l.placing = err == nil
+	if apierrors.IsForbidden(err) {
 		fmt.Fprintln(notes, "bitflowctl: it is not checked whether the pods have room:", err)
 	} else if err != nil {
 		return nil, nil, err

@@ -114,7 +114,8 @@ func (s *simulation) slot(name string, step types.NamespacedName) *slot {
 }
 
 func (s *simulation) setSource(source *spec.Source) error {
-	if s.index.SetSource(source); s.index.Size() > s.ceiling {
+	s.index.SetSource(source)
+	if s.index.Size() > s.ceiling {
 		return fmt.Errorf("the steps give more than %d assignments, which is more than plan expands", MaxAssignments)
 	}
 	return nil
@@ -217,7 +218,8 @@ func (s *simulation) start(due []*slot) error {
 			at.left = overMaxPods(step)
 		}
 	}
-	if s.started += len(next); s.started > MaxPods {
+	s.started += len(next)
+	if s.started > MaxPods {
 		return fmt.Errorf("the steps give more than %d pods, which is more than plan expands", MaxPods)
 	}
 	return s.place(next)
@@ -293,7 +295,8 @@ func (s *simulation) writeOutputs(at *slot) error {
 			s.index.DeleteSource(types.NamespacedName{Namespace: source.Namespace, Name: source.Name})
 			continue
 		}
-		if at.outputs = append(at.outputs, source); source.CreationTimestamp.IsZero() {
+		at.outputs = append(at.outputs, source)
+		if source.CreationTimestamp.IsZero() {
 			source = source.DeepCopy()
 			source.CreationTimestamp.Time = s.now // its consumers queue behind those that are there
 		}

@@ -167,7 +167,8 @@ func (p *Page) render(part any) (text string, width int) {
 		toned.Text = fmt.Sprint(part)
 	}
 	text = Inert(toned.Text)
-	if width = utf8.RuneCountInString(text); p.colour && toned.Tone != "" && text != "" {
+	width = utf8.RuneCountInString(text)
+	if p.colour && toned.Tone != "" && text != "" {
 		text = "\x1b[" + string(toned.Tone) + "m" + text + "\x1b[0m"
 	}
 	return text, width

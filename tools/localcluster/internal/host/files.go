@@ -56,7 +56,8 @@ func TailOffset(log *io.SectionReader, lines int64) (int64, error) {
 			return 0, err
 		}
 		for i := bytes.LastIndexByte(chunk, '\n'); i >= 0; i = bytes.LastIndexByte(chunk[:i], '\n') {
-			if lines--; lines == 0 {
+			lines--
+			if lines == 0 {
 				return start + int64(i) + 1, nil
 			}
 		}

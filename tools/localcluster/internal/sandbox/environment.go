@@ -122,7 +122,8 @@ func resourceField(spec *corev1.Container, ref *corev1.ResourceFieldSelector) (s
 	amount := spec.Resources.Requests[corev1.ResourceName(name)]
 	if list == "limits" {
 		var ok bool
-		if amount, ok = spec.Resources.Limits[corev1.ResourceName(name)]; !ok {
+		amount, ok = spec.Resources.Limits[corev1.ResourceName(name)]
+		if !ok {
 			amount = NominalCapacity()[corev1.ResourceName(name)]
 		}
 	}

@@ -69,7 +69,8 @@ func (c *container) awaitDeath(ctx context.Context, command *command) {
 	sleep(ctx, seconds(probe.InitialDelaySeconds))
 	for failures := int32(0); failures < probe.FailureThreshold && ctx.Err() == nil; {
 		sleep(ctx, seconds(probe.PeriodSeconds))
-		if failures++; c.probe(ctx, command, probe) {
+		failures++
+		if c.probe(ctx, command, probe) {
 			failures = 0
 		}
 	}
@@ -83,7 +84,8 @@ func (c *container) stopUnhealthy(ctx context.Context, probe *corev1.Probe, proc
 	}
 	process.Terminate()
 	grace := ptr.Deref(cmp.Or(probe.TerminationGracePeriodSeconds, c.sandbox.pod.Spec.TerminationGracePeriodSeconds), 0)
-	if sleep(ctx, time.Duration(grace)*time.Second); ctx.Err() == nil {
+	sleep(ctx, time.Duration(grace)*time.Second)
+	if ctx.Err() == nil {
 		process.Kill()
 	}
 }

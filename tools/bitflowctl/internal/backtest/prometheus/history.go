@@ -47,7 +47,8 @@ func (h *History) Read(ctx context.Context, take func(*stream.Sample)) error {
 		return err
 	}
 	asked := h.Step
-	if h.Step = cmp.Or(max(asked, interval), fallbackStep); asked != 0 && asked < interval {
+	h.Step = cmp.Or(max(asked, interval), fallbackStep)
+	if asked != 0 && asked < interval {
 		h.Warn(fmt.Sprintf("--step %v would repeat values, so the step is %v, the interval of the data", model.Duration(asked), model.Duration(interval)))
 	}
 

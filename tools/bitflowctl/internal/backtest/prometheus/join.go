@@ -171,7 +171,8 @@ func (t *target) next(end model.Time, sample *stream.Sample) (ok bool, err error
 	}
 	changed, n, latest := false, 0, model.Earliest
 	for _, c := range t.current {
-		if c.before, c.now = c.now, missing; !due(c) {
+		c.before, c.now = c.now, missing
+		if !due(c) {
 			continue
 		}
 		for due(c) {
