@@ -80,7 +80,8 @@ func (a *admin) installCRDs(ctx context.Context) error {
 			return fmt.Errorf("%s: %w", file, err)
 		}
 		options := metav1.PatchOptions{FieldManager: "bitflow-local", Force: new(true)}
-		if _, err := a.crds.Patch(ctx, crd.Name, types.ApplyPatchType, manifest, options); err != nil {
+		_, err := a.crds.Patch(ctx, crd.Name, types.ApplyPatchType, manifest, options)
+		if err != nil {
 			return err
 		}
 		names = append(names, crd.Name)
@@ -132,14 +133,16 @@ func (a *admin) registerNodes(ctx context.Context, names []string) error {
 	}
 	for _, n := range existing.Items {
 		if metav1.HasAnnotation(n.ObjectMeta, ownNode) && !slices.Contains(names, n.Name) {
-			if err := nodes.Delete(ctx, n.Name, metav1.DeleteOptions{}); err != nil {
+			err := nodes.Delete(ctx, n.Name, metav1.DeleteOptions{})
+			if err != nil {
 				return err
 			}
 		}
 	}
 	for _, name := range names {
 		meta := metav1.ObjectMeta{Name: name, Annotations: map[string]string{ownNode: "true"}}
-		if err := unlessExists(nodes.Create(ctx, &corev1.Node{ObjectMeta: meta}, metav1.CreateOptions{})); err != nil {
+		err := unlessExists(nodes.Create(ctx, &corev1.Node{ObjectMeta: meta}, metav1.CreateOptions{}))
+		if err != nil {
 			return err
 		}
 	}

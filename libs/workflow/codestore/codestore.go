@@ -121,7 +121,8 @@ func put(ctx context.Context, c client.Writer, namespace string, code []byte) er
 		if apierrors.IsAlreadyExists(err) {
 			touch := fmt.Appendf(nil, `{"metadata":{"annotations":{%q:%q}}}`, annotationStored, rand.String(12))
 			found := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: object.Name}}
-			if err = c.Patch(ctx, found, client.RawPatch(types.MergePatchType, touch)); apierrors.IsNotFound(err) {
+			err = c.Patch(ctx, found, client.RawPatch(types.MergePatchType, touch))
+			if apierrors.IsNotFound(err) {
 				continue // it has just been collected
 			} else if err == nil {
 				if _, err := Read(found); err != nil {

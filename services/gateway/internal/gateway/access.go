@@ -191,7 +191,8 @@ func (a *access) identify(ctx context.Context, credentials string) (*caller, err
 		return nil, status.Errorf(codes.ResourceExhausted, "this gateway checks at most %d new tokens a second", newTokensPerSecond)
 	}
 	review := &authentication.TokenReview{Spec: authentication.TokenReviewSpec{Token: token}}
-	if err := a.reviews.Create(ctx, review); err != nil {
+	err := a.reviews.Create(ctx, review)
+	if err != nil {
 		return nil, unavailable("API server", err)
 	}
 	if !review.Status.Authenticated {
@@ -207,7 +208,8 @@ func (a *access) require(ctx context.Context, who *caller, rights []right) error
 		allowed, known := who.verdicts.Load(r)
 		if !known {
 			review := who.review(r)
-			if err := a.reviews.Create(ctx, review); err != nil {
+			err := a.reviews.Create(ctx, review)
+			if err != nil {
 				return unavailable("API server", err)
 			}
 			allowed = review.Status.Allowed

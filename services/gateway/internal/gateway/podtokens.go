@@ -104,7 +104,8 @@ func (p *podTokens) review(ctx context.Context, token string) (podIdentity, erro
 	ctx, cancel := context.WithTimeout(ctx, reportTimeout)
 	defer cancel()
 	review := &authentication.TokenReview{Spec: authentication.TokenReviewSpec{Token: token, Audiences: []string{apiv1.AgentAudience}}}
-	if err := p.reviews.Create(ctx, review); err != nil {
+	err := p.reviews.Create(ctx, review)
+	if err != nil {
 		return podIdentity{}, unavailable("API server", err)
 	}
 	return podIn(review.Status)

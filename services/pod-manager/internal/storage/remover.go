@@ -96,7 +96,8 @@ func (l *leader) startRemover(ctx context.Context, st *step, r *record) error {
 	if confirmed, err := l.confirm(ctx, st, []*record{r}); len(confirmed) == 0 {
 		return err
 	}
-	if err := l.service.Client.Create(ctx, newRemover(r, l.image)); !apierrors.IsAlreadyExists(err) {
+	err := l.service.Client.Create(ctx, newRemover(r, l.image))
+	if !apierrors.IsAlreadyExists(err) {
 		return err
 	}
 	return nil

@@ -88,13 +88,15 @@ func (k *Keeper) restoreOrWatch(ctx context.Context) error {
 		return err
 	}
 	if len(found.Items) == 0 {
-		if _, err = k.client.Create(ctx, k.source.newObject(), metav1.CreateOptions{}); err == nil {
+		_, err = k.client.Create(ctx, k.source.newObject(), metav1.CreateOptions{})
+		if err == nil {
 			k.log.Info("Created the source", zap.String("url", k.source.URL))
 		}
 		return err
 	}
 	if object := &found.Items[0]; k.source.correct(object) {
-		if _, err = k.client.Update(ctx, object, metav1.UpdateOptions{}); err == nil {
+		_, err = k.client.Update(ctx, object, metav1.UpdateOptions{})
+		if err == nil {
 			k.log.Info("Corrected the source", zap.String("url", k.source.URL))
 		}
 		return err

@@ -77,7 +77,8 @@ func (d *Demo) Run(ctx context.Context, cluster *localcluster.Cluster, dir strin
 	}
 	for _, object := range objects {
 		object.SetLabels(labels.Merge(object.GetLabels(), labels.Set{partOf: demoName}))
-		if err := c.Create(ctx, object); err != nil {
+		err := c.Create(ctx, object)
+		if err != nil {
 			return fmt.Errorf("start the demo: %w", err)
 		}
 	}

@@ -51,7 +51,8 @@ func resetRegion(ctx context.Context, c *call) error {
 	}
 	patch := fmt.Appendf(nil, `{"metadata":{"annotations":{%q:%q}}}`, apiv1.AnnotationReset, time.Now().UTC().Format(time.RFC3339Nano))
 	regions := kubernetes.Resource(apiv1.GroupVersion.WithResource("bitflow-regions")).Namespace(c.Namespace)
-	if _, err = regions.Patch(ctx, c.args[0], types.MergePatchType, patch, metav1.PatchOptions{}); apierrors.IsNotFound(err) {
+	_, err = regions.Patch(ctx, c.args[0], types.MergePatchType, patch, metav1.PatchOptions{})
+	if apierrors.IsNotFound(err) {
 		return exit.NotFound.Errorf("there is no region %q", c.args[0])
 	} else if err != nil {
 		return err

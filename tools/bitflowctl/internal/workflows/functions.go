@@ -44,7 +44,8 @@ func createCommand() *cobra.Command {
 		}
 		function.Namespace, function.Name, function.Spec.Digest = s.name, c.name, codestore.Digest(code)
 		// Code must not be stored for a function that is refused: with workflows off, nothing would collect it.
-		if err = s.Create(ctx, function.DeepCopy(), client.DryRunAll); err == nil {
+		err = s.Create(ctx, function.DeepCopy(), client.DryRunAll)
+		if err == nil {
 			err = codestore.Store(ctx, s, s.name, code, func(string) error { return s.Create(ctx, function) })
 		}
 		if apierrors.IsAlreadyExists(err) {
@@ -99,7 +100,8 @@ func deleteCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if err = c.report(s, "deleted", s.Delete(ctx, function)); err == nil {
+		err = c.report(s, "deleted", s.Delete(ctx, function))
+		if err == nil {
 			c.warnCallers(ctx, s, "Running pods go on, but no new one can start until it is created again.")
 		}
 		return err

@@ -85,7 +85,8 @@ func (c *call) tryInCluster(ctx context.Context, request trigger.Request) (outco
 		// Should this process be killed, the workflow at least goes with the function.
 		OwnerReferences: []metav1.OwnerReference{{APIVersion: serverless.GroupVersion.String(), Kind: serverless.FunctionKind, Name: function.Name, UID: function.UID}},
 	}}
-	if err := s.Create(ctx, trial); err != nil {
+	err := s.Create(ctx, trial)
+	if err != nil {
 		return outcome{}, err
 	}
 	defer c.remove(ctx, s, trial)
@@ -114,7 +115,8 @@ func (s *space) waitUntilServed(ctx context.Context, trial *serverless.Workflow)
 func (c *call) remove(ctx context.Context, s *space, trial *serverless.Workflow) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanUpTimeout)
 	defer cancel()
-	if err := s.Delete(ctx, trial); client.IgnoreNotFound(err) != nil {
+	err := s.Delete(ctx, trial)
+	if client.IgnoreNotFound(err) != nil {
 		fmt.Fprintf(c.ErrOrStderr(), "bitflowctl: workflow %s is left behind: %s\n", trial.Name, show.Inert(err.Error()))
 	}
 }
