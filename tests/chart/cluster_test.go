@@ -18,9 +18,10 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/kubernetes"
 
+	"slices"
+
 	"bitflow.com/bitflow/tools/localcluster"
 	"bitflow.com/bitflow/tools/testbin"
-	"slices"
 )
 
 // cluster is a real control plane without nodes, so its pods stay pending.

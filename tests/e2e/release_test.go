@@ -10,8 +10,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"bitflow.com/bitflow/tools/localcluster/testbed"
 	"bitflow.com/bitflow/tools/catalog"
+	"bitflow.com/bitflow/tools/localcluster/testbed"
 )
 
 // The release that the tests share, and what it brings.

@@ -20,7 +20,7 @@ var cluster *rig.Rig
 func TestMain(m *testing.M) {
 	rig.Main(m, localcluster.Config{
 		Simulate:   true,
-		Enable: []string{"discovery"},
+		Enable:     []string{"discovery"},
 		Replicas:   2,
 		ServiceEnv: []string{"STATISTICS=on", "CONCURRENT_RECONCILE=2"},
 	}, map[string]string{"pod.spawn.period": "2", "reconcile.heartbeat": "5s", "pod.lost.period": "1"}, &cluster)

@@ -43,8 +43,8 @@ func test(ctx context.Context, i installation) error {
 
 	open, secure := "http://"+t.host("gateway")+":8888", "https://"+t.host("gateway")+":8443"
 	type check struct {
-		statement   string
-		attempt func(context.Context) error
+		statement string
+		attempt   func(context.Context) error
 	}
 	checks := []check{
 		{"the matcher leads", t.someReplica("matcher", "bitflow_leader 1")},

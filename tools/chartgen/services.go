@@ -48,7 +48,9 @@ func each(services catalog.List, format string) (text string) {
 
 func serviceTemplates() (string, error) {
 	text := "{{/* Generated from tools/catalog and services/NAME/rules.tpl by `make generate`. Do not edit. */}}\n"
-	define := func(name, body string) { text += fmt.Sprintf("\n{{- define %q -}}\n%s\n{{- end }}\n", name, strings.TrimSpace(body)) }
+	define := func(name, body string) {
+		text += fmt.Sprintf("\n{{- define %q -}}\n%s\n{{- end }}\n", name, strings.TrimSpace(body))
+	}
 	define("bitflow.services", strings.Join(catalog.All.With().Names(), " ")+each(catalog.All.Optional(), "\n{{- if (get .Values \"{switch}\" | default dict).enabled }} {name}{{ end }}"))
 	define("bitflow.services.all", each(catalog.All, "{name} "))
 	define("bitflow.services.analysis", each(catalog.All.Where(func(s catalog.Service) bool { return s.Analysis }), "{name} "))

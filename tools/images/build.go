@@ -10,8 +10,8 @@ import (
 	"path/filepath"
 	"slices"
 
-	"bitflow.com/bitflow/tools/images/pack"
 	"bitflow.com/bitflow/tools/catalog"
+	"bitflow.com/bitflow/tools/images/pack"
 )
 
 // mainPackages has an entry for each image.

@@ -9,8 +9,8 @@ import (
 	"regexp"
 	"strings"
 
-	"bitflow.com/bitflow/tools/localcluster/internal/host"
 	"bitflow.com/bitflow/tools/catalog"
+	"bitflow.com/bitflow/tools/localcluster/internal/host"
 )
 
 var processName = regexp.MustCompile(`^(etcd|kube-(apiserver|controller-manager|scheduler)|bitflow-(` + strings.Join(catalog.All.Names(), "|") + `)(-\d+)?)$`)

@@ -80,7 +80,7 @@ func (a *admin) installCRDs(ctx context.Context) error {
 			return fmt.Errorf("%s: %w", file, err)
 		}
 		options := metav1.PatchOptions{FieldManager: "bitflow-local", Force: new(true)}
-		_, err := a.crds.Patch(ctx, crd.Name, types.ApplyPatchType, manifest, options)
+		_, err = a.crds.Patch(ctx, crd.Name, types.ApplyPatchType, manifest, options)
 		if err != nil {
 			return err
 		}

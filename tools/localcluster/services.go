@@ -14,24 +14,24 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/tools/clientcmd"
 
+	"bitflow.com/bitflow/tools/catalog"
 	"bitflow.com/bitflow/tools/localcluster/internal/controlplane"
 	"bitflow.com/bitflow/tools/localcluster/internal/host"
 	"bitflow.com/bitflow/tools/localcluster/internal/programs"
 	"bitflow.com/bitflow/tools/localcluster/internal/supervisor"
-	"bitflow.com/bitflow/tools/catalog"
 )
 
 const (
-	gateway         = "bitflow-gateway"
-	podManager      = "bitflow-pod-manager"
-	serviceGrace    = 5 * time.Second
+	gateway      = "bitflow-gateway"
+	podManager   = "bitflow-pod-manager"
+	serviceGrace = 5 * time.Second
 )
 
 // A replica is one process of a service.
 type replica struct {
 	name, service string
 	namespace     string
-	analysis bool
+	analysis      bool
 	grpc, metrics netip.AddrPort
 	http, https   netip.AddrPort // gateways only
 }

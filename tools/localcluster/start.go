@@ -18,13 +18,13 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 
+	"bitflow.com/bitflow/tools/catalog"
 	"bitflow.com/bitflow/tools/localcluster/internal/controlplane"
 	"bitflow.com/bitflow/tools/localcluster/internal/host"
 	"bitflow.com/bitflow/tools/localcluster/internal/node"
 	"bitflow.com/bitflow/tools/localcluster/internal/programs"
 	"bitflow.com/bitflow/tools/localcluster/internal/sandbox"
 	"bitflow.com/bitflow/tools/localcluster/internal/supervisor"
-	"bitflow.com/bitflow/tools/catalog"
 )
 
 const (

@@ -90,7 +90,7 @@ func keyOf(ref *pb.Ref) types.NamespacedName {
 type batch struct {
 	Cluster
 	states map[string]*nodeState
-	rules map[string]budget.Rules
+	rules  map[string]budget.Rules
 }
 
 type demand struct {

@@ -75,7 +75,7 @@ func TestJudge(t *testing.T) {
 		"a pod that is as it should be is kept":   {nil, current},
 		"a missing pod is created":                {edits{noPod}, verdict{State: rollout.Missing}},
 		"not for a suspended step":                {edits{noPod, suspended}, verdict{State: rollout.Vacant}},
-		"not while its producer is missing":          {edits{noPod, away}, verdict{State: rollout.Blocked, Trouble: because(rollout.ReasonWaitingForSource)}},
+		"not while its producer is missing":       {edits{noPod, away}, verdict{State: rollout.Blocked, Trouble: because(rollout.ReasonWaitingForSource)}},
 		"unless it follows its source":            {edits{noPod, away, func(s *scene) { s.step.Spec.FollowSource = true }}, verdict{State: rollout.Missing}},
 		"not beyond the depth limit":              {edits{noPod, hold(pb.Hold_HOLD_TOO_DEEP)}, verdict{State: rollout.Blocked, Trouble: because(rollout.ReasonTooDeep)}},
 		"not with a value that a shell would run": {edits{noPod, url("http://h/;x")}, verdict{State: rollout.Blocked, Trouble: because(rollout.ReasonUnsafeValue)}},
@@ -95,7 +95,7 @@ func TestJudge(t *testing.T) {
 
 		"a new image outdates a pod":                {edits{newImage}, verdict{State: rollout.Outdated, Cause: render.TemplateChanged, Available: true}},
 		"so does a new URL":                         {edits{url("tcp://192.0.2.2:1")}, verdict{State: rollout.Outdated, Cause: render.SourceChanged, Available: true}},
-		"a producer that is missing does not":          {edits{away}, current},
+		"a producer that is missing does not":       {edits{away}, current},
 		"nor does an output that is missing":        {edits{url(""), hold(pb.Hold_HOLD_SOURCE_MISSING)}, current},
 		"a source that turns invalid holds its pod": {edits{url("bad"), hold(pb.Hold_HOLD_SOURCE_INVALID)}, verdict{State: rollout.Held, Available: true, Trouble: because(rollout.ReasonInvalidSource)}},
 		"but is owed none":                          {edits{hold(pb.Hold_HOLD_SOURCE_INVALID), noPod}, verdict{State: rollout.Vacant}},

@@ -12,7 +12,9 @@ import (
 )
 
 // OnRecheck adds to what POST /triggerUpdate makes this service do.
-func (s *Service) OnRecheck(recheck func()) { s.activity.rechecks = append(s.activity.rechecks, recheck) }
+func (s *Service) OnRecheck(recheck func()) {
+	s.activity.rechecks = append(s.activity.rechecks, recheck)
+}
 
 // Checked records one reconcile. It may be called at any time.
 func (s *Service) Checked(began time.Time, err error) {
@@ -34,7 +36,7 @@ func (s *Service) Checked(began time.Time, err error) {
 type activity struct {
 	pb.UnimplementedAdminServiceServer
 	service                *Service
-	rechecks []func()
+	rechecks               []func()
 	lastCheck, lastRequest moment
 
 	mu                 sync.Mutex

@@ -43,7 +43,7 @@ func (s *Service) Leading() bool {
 type lease struct {
 	resourcelock.Interface
 	log     *zap.Logger
-	tasks []func(context.Context) error
+	tasks   []func(context.Context) error
 	renewed atomic.Pointer[time.Time]
 	// running is held until the tasks have ended.
 	running sync.Mutex

@@ -42,14 +42,14 @@ type Service struct {
 	// GRPC is the server on which the service registers itself.
 	GRPC *grpc.Server
 
-	name      string
-	tasks     []func(context.Context) error
-	synced    []func() bool
-	admission []func(context.Context, string) error
-	lease     *lease
-	activity  *activity
+	name       string
+	tasks      []func(context.Context) error
+	synced     []func() bool
+	admission  []func(context.Context, string) error
+	lease      *lease
+	activity   *activity
 	namespaces *Namespaces
-	stopping  chan struct{}
+	stopping   chan struct{}
 
 	health      *health.Server
 	credentials credentials.TransportCredentials

@@ -49,7 +49,7 @@ func (s *Service) loadCertificate() error {
 		s.Go(func(ctx context.Context) error { s.keepIssuing(ctx, changed); return nil })
 	}
 	s.Log.Info("Waiting for a certificate", zap.String("secret", s.TLSSecret))
-	return Watch(s, &corev1.Secret{}, Named(s.Namespace, s.TLSSecret), func(secret *corev1.Secret, _ bool) {
+	Watch(s, &corev1.Secret{}, Named(s.Namespace, s.TLSSecret), func(secret *corev1.Secret, _ bool) {
 		if identity, err := certificate.Load(secret.Data, k.name, time.Now()); err == nil {
 			k.identity.Store(identity)
 			expiryGauge.WithLabelValues().Set(float64(identity.Expires().Unix()))
@@ -58,6 +58,7 @@ func (s *Service) loadCertificate() error {
 		}
 		Nudge(changed)
 	})
+	return nil
 }
 
 // certificateNames are those under which users reach the gateway, through a port-forward too.

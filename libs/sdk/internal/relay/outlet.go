@@ -37,7 +37,7 @@ type Outlet struct {
 }
 
 type consumer struct {
-	taken  atomic.Bool
+	taken    atomic.Bool
 	attached chan struct{}
 	frames   chan []byte
 }

@@ -24,12 +24,12 @@ import (
 // coordinator is what every replica keeps up to date, so that it can answer agents and is ready to lead.
 type coordinator struct {
 	pb.UnimplementedCoordinatorServiceServer
-	service *analysis.Service
-	mirror  *assignments.Mirror
-	pods    *readback.Store[*podstate.Pod]
+	service    *analysis.Service
+	mirror     *assignments.Mirror
+	pods       *readback.Store[*podstate.Pod]
 	namespaces *service.Namespaces
-	reports *reports
-	work    worklist.Relay
+	reports    *reports
+	work       worklist.Relay
 
 	mu sync.Mutex
 	// These are by namespace, and then by name. Regions are never changed in place.

@@ -46,11 +46,11 @@ func TestMembers(t *testing.T) {
 		"stay with an older region": {start: "b", other: starting("old", "c", 1), want: Membership{
 			Members: []apiv1.RegionMember{member("b")}, Outside: `step "c" is in region "old", step "join" is in region "old", step "plain" has no agent`,
 		}},
-		"are none inside an older region": {start: "c", other: starting("old", "b", 1), want: Membership{Invalid: `spec.startStep: step "c" is in region "old"`}},
-		"need a start":                    {start: "z", want: Membership{Invalid: `spec.startStep: there is no step "z"`}},
-		"need a start with an agent":      {start: "plain", want: Membership{Invalid: `spec.startStep: step "plain" needs spec.agent`}},
-		"stay while a step is invalid":    {start: "b", held: "c", want: Membership{Members: present}},
-		"stay while the matcher is unreachable":  {start: "b", matcher: errors.New("away"), want: Membership{Members: present}},
+		"are none inside an older region":       {start: "c", other: starting("old", "b", 1), want: Membership{Invalid: `spec.startStep: step "c" is in region "old"`}},
+		"need a start":                          {start: "z", want: Membership{Invalid: `spec.startStep: there is no step "z"`}},
+		"need a start with an agent":            {start: "plain", want: Membership{Invalid: `spec.startStep: step "plain" needs spec.agent`}},
+		"stay while a step is invalid":          {start: "b", held: "c", want: Membership{Members: present}},
+		"stay while the matcher is unreachable": {start: "b", matcher: errors.New("away"), want: Membership{Members: present}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			steps := map[string]Step{

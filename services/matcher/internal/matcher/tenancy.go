@@ -11,8 +11,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
-	"k8s.io/utils/ptr"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"bitflow.com/bitflow/libs/operator/multimap"
 	"bitflow.com/bitflow/libs/operator/naming"
@@ -26,9 +24,9 @@ var conflictsGauge = service.Metrics.NewGauge(prometheus.GaugeOpts{
 
 // tenancy keeps two installations from working in one namespace.
 type tenancy struct {
-	service *service.Service
+	service    *service.Service
 	namespaces *service.Namespaces
-	self    string
+	self       string
 	// changed is called when a namespace has come to be served, or has ceased to.
 	changed func(namespace string)
 	work    worklist.Relay

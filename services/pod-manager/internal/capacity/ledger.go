@@ -116,9 +116,9 @@ type Ledger struct {
 	wake        chan struct{}
 	resizeSlots chan struct{}
 
-	mu      sync.Mutex
-	pods map[string]*tracked
-	nodes   map[string]*nodeState
+	mu    sync.Mutex
+	pods  map[string]*tracked
+	nodes map[string]*nodeState
 	// touched is the nodes to look at in the next round; of those, stale need a new layout even if
 	// their occupancy is the same.
 	touched, stale  sets.Set[*nodeState]

@@ -51,4 +51,3 @@ func (m *manager) sourceNodes(ctx context.Context, step *spec.Step, assignment *
 	}
 	return placement.SourceNodes(sources, m.settings.Get().SourceNodeLabel)
 }
-

@@ -47,7 +47,7 @@ func (m *manager) ReportConnectivity(ctx context.Context, report *pb.ReportConne
 		"metadata": map[string]any{"uid": pod.UID},
 		"status":   map[string]any{"conditions": conditions},
 	})
-	err := m.service.Delegate.Status().Patch(ctx, pod, client.RawPatch(types.StrategicMergePatchType, patch))
+	err = m.service.Delegate.Status().Patch(ctx, pod, client.RawPatch(types.StrategicMergePatchType, patch))
 	if err != nil {
 		return nil, status.Errorf(codes.Unavailable, "write the condition of pod %q: %v", pod.Name, err)
 	}

@@ -16,16 +16,16 @@ const firstMove, longestMove = 5 * time.Second, 5 * time.Minute
 
 // observation is what the caches and the ledger show of a step, and of some of its pods.
 type observation struct {
-	// version is set if the step or the settings have changed. All pods are then observed.
-	version *version
+	// revision is set if the step or the settings have changed. All pods are then observed.
+	revision *revision
 	matched int
 	pods    []observedPod
 	// settled reports whether an assignment's URL is there to stay.
 	settled func(rollout.Step, *pb.Assignment) bool
 }
 
-// version is a step, with the settings that it is rendered by.
-type version struct {
+// revision is a step, with the settings that it is rendered by.
+type revision struct {
 	rollout.Step
 	settings settings.Settings
 	epoch    int64
@@ -61,8 +61,8 @@ type decision struct {
 // since a copy for each event would cost a walk over all its pods.
 func decide(st *step, seen observation, now time.Time) *decision {
 	d := &decider{step: st, now: now, settled: seen.settled, included: map[*slot]bool{}, decision: decision{wake: map[*slot]time.Time{}}}
-	if seen.version != nil {
-		st.adopt(seen.version)
+	if seen.revision != nil {
+		st.adopt(seen.revision)
 	}
 	st.matched = seen.matched
 	for _, pod := range seen.pods {

@@ -40,7 +40,7 @@ func newScene() *scene {
 		assignment := &pb.Assignment{Step: "detect", Pod: name, Source: &pb.Source{Name: name, Url: "tcp://192.0.2.1:1", Ready: true}}
 		s.seen.pods = append(s.seen.pods, observedPod{name: name, assignment: assignment, pod: &podstate.Pod{
 			ObjectMeta: metav1.ObjectMeta{Name: name, UID: types.UID(name), CreationTimestamp: metav1.NewTime(born)},
-			Step:       "detect", Phase: corev1.PodRunning, ReadySince: born, Fingerprint: s.seen.version.Renderer.Fingerprint(assignment).String(),
+			Step:       "detect", Phase: corev1.PodRunning, ReadySince: born, Fingerprint: s.seen.revision.Renderer.Fingerprint(assignment).String(),
 		}})
 	}
 	return s
@@ -49,7 +49,7 @@ func newScene() *scene {
 // decide returns the decision in words.
 func (s *scene) decide() string {
 	d := decide(s.step, s.seen, s.now)
-	s.seen.version = nil
+	s.seen.revision = nil
 	var words []string
 	say := func(verb string, slots []*slot) {
 		for _, slot := range slots {
@@ -79,7 +79,7 @@ type event func(*scene)
 
 func edit(change func(*apiv1.StepSpec)) event {
 	return func(s *scene) {
-		s.seen.version = &version{Step: rollout.NewStep(s.declared.Edit(change).Read(), &installation.Installation{}, settings.Default()), settings: settings.Default()}
+		s.seen.revision = &revision{Step: rollout.NewStep(s.declared.Edit(change).Read(), &installation.Installation{}, settings.Default()), settings: settings.Default()}
 	}
 }
 

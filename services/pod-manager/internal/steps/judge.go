@@ -15,7 +15,7 @@ const (
 )
 
 // adopt takes on a new version of the step or of the settings. Either may have cured a refusal.
-func (st *step) adopt(v *version) {
+func (st *step) adopt(v *revision) {
 	if given := v.Spec; given != st.Spec {
 		st.demand = nil
 		if given != nil {
@@ -28,7 +28,7 @@ func (st *step) adopt(v *version) {
 			s.retryAt = time.Time{}
 		}
 	}
-	st.version = *v
+	st.revision = *v
 	st.refusals, st.retryAt, st.unreplaceable = 0, time.Time{}, ""
 }
 

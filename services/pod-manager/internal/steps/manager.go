@@ -37,7 +37,7 @@ type manager struct {
 	scheduler pb.SchedulerServiceClient
 	storage   *storage.Keeper
 
-	work worklist.Relay
+	work   worklist.Relay
 	leader atomic.Pointer[leader]
 }
 

@@ -21,7 +21,7 @@ func (l *leader) observe(st *step, names []string) observation {
 		view = l.mirror.ReadAll(st.key)
 		names = sets.List(sets.New(names...).Union(sets.KeySet(st.slots)).Union(sets.KeySet(view.Assignments)))
 		current := l.settings.Get()
-		seen.version = &version{l.judgeBy(view.Step, current), current, epoch}
+		seen.revision = &revision{l.judgeBy(view.Step, current), current, epoch}
 	}
 	seen.matched = view.Matched
 	seen.settled = upstream{leader: l, step: st, judges: map[types.NamespacedName]rollout.Step{}}.settled

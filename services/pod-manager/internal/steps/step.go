@@ -10,7 +10,6 @@ import (
 	"bitflow.com/bitflow/libs/analysis/podstate"
 	"bitflow.com/bitflow/libs/analysis/render"
 	"bitflow.com/bitflow/libs/analysis/rollout"
-	"bitflow.com/bitflow/libs/analysis/settings"
 	apiv1 "bitflow.com/bitflow/libs/api/v1"
 	"bitflow.com/bitflow/libs/operator/worklist"
 	pb "bitflow.com/bitflow/proto/bitflow/v1"
@@ -21,10 +20,10 @@ import (
 // The sums are kept up to date slot by slot, so that no event costs a walk over all pods.
 type step struct {
 	key types.NamespacedName
-	version
-	ref *corev1.ObjectReference
-	demand *pb.Demand
-	matched  int
+	revision
+	ref     *corev1.ObjectReference
+	demand  *pb.Demand
+	matched int
 
 	slots    map[string]*slot
 	counts   rollout.Counts
@@ -53,7 +52,7 @@ type step struct {
 
 func newStep(key types.NamespacedName) *step {
 	return &step{
-		key: key, version: version{epoch: -1}, batch: 1,
+		key: key, revision: revision{epoch: -1}, batch: 1,
 		slots: map[string]*slot{}, troubles: map[string]podstate.Trouble{}, degraded: map[string]podstate.Trouble{},
 		queued: sets.New[*slot](), outdated: sets.New[*slot](),
 	}
@@ -89,9 +88,9 @@ type slot struct {
 	deleted, forced types.UID
 
 	// counted is what the slot adds to its step's sums.
-	counted     rollout.Counts
+	counted        rollout.Counts
 	countedAllowed bool
-	alarm       worklist.Alarm
+	alarm          worklist.Alarm
 }
 
 // request is all of a slot that the ledger's offer depends on.

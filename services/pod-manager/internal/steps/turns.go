@@ -3,11 +3,7 @@ package steps
 import (
 	"time"
 
-	"k8s.io/apimachinery/pkg/types"
-
-	"bitflow.com/bitflow/libs/analysis/render"
 	"bitflow.com/bitflow/libs/analysis/rollout"
-	pb "bitflow.com/bitflow/proto/bitflow/v1"
 )
 
 // upstreamPoll is how often a rollout looks at the one upstream that it waits for.
@@ -73,4 +69,3 @@ func (d *decider) nextToReplace() []rollout.Candidate {
 	}
 	return rollout.NextToReplace(candidates, allowance)
 }
-

@@ -36,7 +36,7 @@ type Keeper struct {
 	image           string
 	claims, folders *readback.Store[*record]
 
-	work worklist.Relay
+	work   worklist.Relay
 	leader atomic.Pointer[leader]
 }
 

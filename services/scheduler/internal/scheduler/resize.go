@@ -12,8 +12,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"bitflow.com/bitflow/libs/analysis/budget"
-	pb "bitflow.com/bitflow/proto/bitflow/v1"
 	"bitflow.com/bitflow/libs/operator/service"
+	pb "bitflow.com/bitflow/proto/bitflow/v1"
 )
 
 func (c *scheduler) Resize(ctx context.Context, request *pb.ResizeRequest) (*pb.ResizeResponse, error) {

@@ -7,14 +7,13 @@ import (
 	"sync"
 	"time"
 
-	"k8s.io/apimachinery/pkg/api/equality"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	serverless "bitflow.com/bitflow/libs/api/serverless/v1alpha1"
+	"bitflow.com/bitflow/libs/operator/controller"
 	"bitflow.com/bitflow/libs/operator/service"
 	"bitflow.com/bitflow/libs/workflow/codestore"
 	"bitflow.com/bitflow/services/workflow-manager/internal/plan"
-	"bitflow.com/bitflow/libs/operator/controller"
 )
 
 // codeGrace is how long code stays without a function. It is for those who apply the ConfigMap

@@ -16,12 +16,12 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	serverless "bitflow.com/bitflow/libs/api/serverless/v1alpha1"
+	"bitflow.com/bitflow/libs/operator/conditions"
+	"bitflow.com/bitflow/libs/operator/controller"
+	"bitflow.com/bitflow/libs/operator/service"
 	"bitflow.com/bitflow/libs/operator/worklist"
 	"bitflow.com/bitflow/libs/workflow"
 	"bitflow.com/bitflow/services/workflow-manager/internal/plan"
-	"bitflow.com/bitflow/libs/operator/controller"
-	"bitflow.com/bitflow/libs/operator/service"
-	"bitflow.com/bitflow/libs/operator/conditions"
 )
 
 const (

@@ -11,13 +11,12 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/sets"
 
 	serverless "bitflow.com/bitflow/libs/api/serverless/v1alpha1"
+	"bitflow.com/bitflow/libs/operator/controller"
 	"bitflow.com/bitflow/libs/operator/service"
 	pb "bitflow.com/bitflow/proto/bitflow/v1"
 	"bitflow.com/bitflow/services/workflow-manager/internal/plan"
-	"bitflow.com/bitflow/libs/operator/controller"
 )
 
 // server answers from the watches, on every replica.

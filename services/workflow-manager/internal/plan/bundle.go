@@ -10,8 +10,8 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 
 	serverless "bitflow.com/bitflow/libs/api/serverless/v1alpha1"
-	"bitflow.com/bitflow/libs/workflow"
 	"bitflow.com/bitflow/libs/operator/conditions"
+	"bitflow.com/bitflow/libs/workflow"
 )
 
 // maxBundleBytes leaves room for others in the 256 KiB that a pod's annotations may have.

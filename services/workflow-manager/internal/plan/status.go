@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -13,8 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	serverless "bitflow.com/bitflow/libs/api/serverless/v1alpha1"
-	"bitflow.com/bitflow/libs/workflow/names"
 	"bitflow.com/bitflow/libs/operator/conditions"
+	"bitflow.com/bitflow/libs/workflow/names"
 )
 
 // Why something is not Ready. A pod's trouble has the reasons of package podhealth.

@@ -41,9 +41,9 @@ type Book struct {
 	// version counts the changes that replicas must hear of at once.
 	version uint64
 
-	unreachable   bool      // no replica answers
-	back   time.Time // when one last did again
-	ending bool
+	unreachable bool      // no replica answers
+	back        time.Time // when one last did again
+	ending      bool
 }
 
 // Entry is one alert on its way. It is kept in checkpoints.

@@ -16,10 +16,11 @@ import (
 	"github.com/spf13/cobra"
 	"mvdan.cc/sh/v3/syntax"
 
-	"bitflow.com/bitflow/tools/bitflowctl/internal/demo"
-	"bitflow.com/bitflow/tools/localcluster"
-	"bitflow.com/bitflow/tools/catalog"
 	"slices"
+
+	"bitflow.com/bitflow/tools/bitflowctl/internal/demo"
+	"bitflow.com/bitflow/tools/catalog"
+	"bitflow.com/bitflow/tools/localcluster"
 )
 
 // maxNodes is what one agent keeps alive with time to spare, and catches a slip of the finger.
@@ -38,13 +39,13 @@ func Command() *cobra.Command {
 }
 
 type upOptions struct {
-	dir       string
-	nodes     int
-	simulate  bool
+	dir      string
+	nodes    int
+	simulate bool
 	switches map[string]*bool
-	demo      bool
-	data      string
-	alerts    demo.AlertOptions
+	demo     bool
+	data     string
+	alerts   demo.AlertOptions
 }
 
 func upCommand() *cobra.Command {
@@ -122,12 +123,12 @@ func (o *upOptions) run(ctx context.Context, out io.Writer) error {
 		fmt.Fprintf(out, "[%5.1fs] %s\n", time.Since(began).Seconds(), message)
 	}
 	cluster, err := localcluster.Start(ctx, localcluster.Config{
-		Dir:       o.dir,
-		BinDir:    binDir,
-		Nodes:     nodeNames(o.nodes),
-		Simulate:  o.simulate,
-		Enable: slices.DeleteFunc(catalog.All.Switches(), func(name string) bool { return !*o.switches[name] }),
-		Progress:  progress,
+		Dir:      o.dir,
+		BinDir:   binDir,
+		Nodes:    nodeNames(o.nodes),
+		Simulate: o.simulate,
+		Enable:   slices.DeleteFunc(catalog.All.Switches(), func(name string) bool { return !*o.switches[name] }),
+		Progress: progress,
 	})
 	if err != nil {
 		return err

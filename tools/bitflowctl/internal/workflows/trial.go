@@ -85,7 +85,7 @@ func (c *call) tryInCluster(ctx context.Context, request trigger.Request) (outco
 		// Should this process be killed, the workflow at least goes with the function.
 		OwnerReferences: []metav1.OwnerReference{{APIVersion: serverless.GroupVersion.String(), Kind: serverless.FunctionKind, Name: function.Name, UID: function.UID}},
 	}}
-	err := s.Create(ctx, trial)
+	err = s.Create(ctx, trial)
 	if err != nil {
 		return outcome{}, err
 	}

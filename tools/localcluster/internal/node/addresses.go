@@ -20,10 +20,10 @@ const (
 
 // An addressPool hands out loopback addresses, each once. The zero value is ready to use.
 type addressPool struct {
-	mu     sync.Mutex
+	mu    sync.Mutex
 	locks []net.Listener
-	block  byte
-	left   int
+	block byte
+	left  int
 }
 
 func (p *addressPool) next() (netip.Addr, error) {
