@@ -128,3 +128,18 @@ monitoring:
   dashboards: {enabled: false, labels: {grafana_dashboard: "1"}}
 
 # The rest is generated from tools/catalog by `make generate`.
+
+# Turn this on to make sources of Pods and Services that are annotated with one.
+discovery:
+  enabled: false
+
+# Each service can override any of the defaults.
+services:
+  matcher: {}
+  scheduler: {}
+  pod-manager: {}
+  pipeline-manager: {}
+  coordinator: {}
+  gateway: {}
+  discovery: {}
+  workflow-manager: {}

@@ -87,14 +87,14 @@ rules:
 - apiGroups:
   - coordination.k8s.io
   resourceNames:
-  - bitflow-discovery
-  - bitflow-workflow-manager
   - bitflow-matcher
   - bitflow-scheduler
   - bitflow-pod-manager
   - bitflow-pipeline-manager
   - bitflow-coordinator
   - bitflow-gateway
+  - bitflow-discovery
+  - bitflow-workflow-manager
   resources:
   - leases
   verbs:

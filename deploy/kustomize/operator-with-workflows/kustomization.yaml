@@ -1,8 +1,7 @@
 # Generated from charts/bitflow by `make generate`. Do not edit.
 apiVersion: kustomize.config.k8s.io/v1beta1
-configurations:
-- images.yaml
+components:
+- ../components/workflows
 kind: Kustomization
-namespace: bitflow-system
 resources:
-- objects.yaml
+- ../operator

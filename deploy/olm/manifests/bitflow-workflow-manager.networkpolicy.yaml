@@ -25,6 +25,7 @@ spec:
           - bitflow-pipeline-manager
           - bitflow-coordinator
           - bitflow-gateway
+          - bitflow-discovery
           - bitflow-workflow-manager
     ports:
     - port: grpc

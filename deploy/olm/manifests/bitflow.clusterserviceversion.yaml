@@ -32,35 +32,43 @@ metadata:
 spec:
   customresourcedefinitions:
     owned:
-    - description: A stream of samples, by its URL and labels
-      displayName: Source
-      kind: BitflowSource
-      name: bitflow-sources.bitflow.com
-      version: v1
-    - description: A pod template, and the sources to run it for
-      displayName: Step
-      kind: BitflowStep
-      name: bitflow-steps.bitflow.com
-      version: v1
-    - description: Steps that checkpoint and roll back together
-      displayName: Region
+    - description: BitflowRegion is a part of a pipeline whose pods checkpoint together,
+        and roll back together.
+      displayName: BitflowRegion
       kind: BitflowRegion
       name: bitflow-regions.bitflow.com
       version: v1
-    - description: A file of Go, Python or JavaScript with a handler
+    - description: 'BitflowSource is a stream of samples: a URL, and at least one
+        label by which steps select it.'
+      displayName: BitflowSource
+      kind: BitflowSource
+      name: bitflow-sources.bitflow.com
+      version: v1
+    - description: |-
+        BitflowStep is an analysis: which sources it takes, the pod that analyses them, and the
+        sources that this pod offers in turn.
+      displayName: BitflowStep
+      kind: BitflowStep
+      name: bitflow-steps.bitflow.com
+      version: v1
+    - description: Function is a file of Go, Python or JavaScript with a handler,
+        which workflows call by name.
       displayName: Function
       kind: Function
       name: functions.serverless.tass.io
       version: v1alpha1
-    - description: A graph of calls to functions
+    - description: |-
+        WorkflowRuntime runs the Workflow of the same name. The operator makes it, and its spec is then
+        the user's to change. It owns a Deployment and a Service.
+      displayName: WorkflowRuntime
+      kind: WorkflowRuntime
+      name: workflowruntimes.serverless.tass.io
+      version: v1alpha1
+    - description: Workflow is a graph of flows, each of which calls a function of
+        the same namespace.
       displayName: Workflow
       kind: Workflow
       name: workflows.serverless.tass.io
-      version: v1alpha1
-    - description: The number and size of the pods of a workflow
-      displayName: Workflow runtime
-      kind: WorkflowRuntime
-      name: workflowruntimes.serverless.tass.io
       version: v1alpha1
   description: |
     You declare sources (a URL and labels) and steps (selectors and a pod template). Bitflow keeps a pod for each match,
@@ -150,7 +158,7 @@ spec:
                 - -select=bitflow.com/installation=bitflow
                 - -select=bitflow.com/installation-namespace=$(POD_NAMESPACE)
                 - -gateway-service=bitflow-gateway
-                - -service-accounts=bitflow-matcher,bitflow-scheduler,bitflow-pod-manager,bitflow-pipeline-manager,bitflow-coordinator,bitflow-gateway,bitflow-workflow-manager,bitflow-viewer,bitflow-collector,bitflow-cleanup,bitflow-invoker
+                - -service-accounts=bitflow-matcher,bitflow-scheduler,bitflow-pod-manager,bitflow-pipeline-manager,bitflow-coordinator,bitflow-gateway,bitflow-discovery,bitflow-workflow-manager,bitflow-viewer,bitflow-collector,bitflow-cleanup,bitflow-invoker
                 - -ownership=step
                 - -tls-secret=bitflow-tls
                 env:
@@ -256,7 +264,7 @@ spec:
                 - -select=bitflow.com/installation=bitflow
                 - -select=bitflow.com/installation-namespace=$(POD_NAMESPACE)
                 - -gateway-service=bitflow-gateway
-                - -service-accounts=bitflow-matcher,bitflow-scheduler,bitflow-pod-manager,bitflow-pipeline-manager,bitflow-coordinator,bitflow-gateway,bitflow-workflow-manager,bitflow-viewer,bitflow-collector,bitflow-cleanup,bitflow-invoker
+                - -service-accounts=bitflow-matcher,bitflow-scheduler,bitflow-pod-manager,bitflow-pipeline-manager,bitflow-coordinator,bitflow-gateway,bitflow-discovery,bitflow-workflow-manager,bitflow-viewer,bitflow-collector,bitflow-cleanup,bitflow-invoker
                 - -ownership=step
                 - -tls-secret=bitflow-tls
                 - -stream-ranges=10.0.0.0/8,172.16.0.0/12,192.168.0.0/16
@@ -368,7 +376,7 @@ spec:
                 - -select=bitflow.com/installation=bitflow
                 - -select=bitflow.com/installation-namespace=$(POD_NAMESPACE)
                 - -gateway-service=bitflow-gateway
-                - -service-accounts=bitflow-matcher,bitflow-scheduler,bitflow-pod-manager,bitflow-pipeline-manager,bitflow-coordinator,bitflow-gateway,bitflow-workflow-manager,bitflow-viewer,bitflow-collector,bitflow-cleanup,bitflow-invoker
+                - -service-accounts=bitflow-matcher,bitflow-scheduler,bitflow-pod-manager,bitflow-pipeline-manager,bitflow-coordinator,bitflow-gateway,bitflow-discovery,bitflow-workflow-manager,bitflow-viewer,bitflow-collector,bitflow-cleanup,bitflow-invoker
                 - -ownership=step
                 - -tls-secret=bitflow-tls
                 - -tls-issue
@@ -475,7 +483,7 @@ spec:
                 - -select=bitflow.com/installation=bitflow
                 - -select=bitflow.com/installation-namespace=$(POD_NAMESPACE)
                 - -gateway-service=bitflow-gateway
-                - -service-accounts=bitflow-matcher,bitflow-scheduler,bitflow-pod-manager,bitflow-pipeline-manager,bitflow-coordinator,bitflow-gateway,bitflow-workflow-manager,bitflow-viewer,bitflow-collector,bitflow-cleanup,bitflow-invoker
+                - -service-accounts=bitflow-matcher,bitflow-scheduler,bitflow-pod-manager,bitflow-pipeline-manager,bitflow-coordinator,bitflow-gateway,bitflow-discovery,bitflow-workflow-manager,bitflow-viewer,bitflow-collector,bitflow-cleanup,bitflow-invoker
                 - -ownership=step
                 - -tls-secret=bitflow-tls
                 env:
@@ -583,7 +591,7 @@ spec:
                 - -select=bitflow.com/installation=bitflow
                 - -select=bitflow.com/installation-namespace=$(POD_NAMESPACE)
                 - -gateway-service=bitflow-gateway
-                - -service-accounts=bitflow-matcher,bitflow-scheduler,bitflow-pod-manager,bitflow-pipeline-manager,bitflow-coordinator,bitflow-gateway,bitflow-workflow-manager,bitflow-viewer,bitflow-collector,bitflow-cleanup,bitflow-invoker
+                - -service-accounts=bitflow-matcher,bitflow-scheduler,bitflow-pod-manager,bitflow-pipeline-manager,bitflow-coordinator,bitflow-gateway,bitflow-discovery,bitflow-workflow-manager,bitflow-viewer,bitflow-collector,bitflow-cleanup,bitflow-invoker
                 - -ownership=step
                 - -tls-secret=bitflow-tls
                 - -own-image=$(POD_IMAGE)
@@ -694,7 +702,7 @@ spec:
                 - -select=bitflow.com/installation=bitflow
                 - -select=bitflow.com/installation-namespace=$(POD_NAMESPACE)
                 - -gateway-service=bitflow-gateway
-                - -service-accounts=bitflow-matcher,bitflow-scheduler,bitflow-pod-manager,bitflow-pipeline-manager,bitflow-coordinator,bitflow-gateway,bitflow-workflow-manager,bitflow-viewer,bitflow-collector,bitflow-cleanup,bitflow-invoker
+                - -service-accounts=bitflow-matcher,bitflow-scheduler,bitflow-pod-manager,bitflow-pipeline-manager,bitflow-coordinator,bitflow-gateway,bitflow-discovery,bitflow-workflow-manager,bitflow-viewer,bitflow-collector,bitflow-cleanup,bitflow-invoker
                 - -ownership=step
                 - -tls-secret=bitflow-tls
                 env:
@@ -799,11 +807,6 @@ spec:
             spec:
               containers:
               - args:
-                - -select=bitflow.com/installation=bitflow
-                - -select=bitflow.com/installation-namespace=$(POD_NAMESPACE)
-                - -gateway-service=bitflow-gateway
-                - -service-accounts=bitflow-matcher,bitflow-scheduler,bitflow-pod-manager,bitflow-pipeline-manager,bitflow-coordinator,bitflow-gateway,bitflow-workflow-manager,bitflow-viewer,bitflow-collector,bitflow-cleanup,bitflow-invoker
-                - -ownership=step
                 - -tls-secret=bitflow-tls
                 - -runtime-image=$(POD_IMAGE)
                 - -runtime-pod={"imagePullPolicy":"IfNotPresent"}
@@ -1307,7 +1310,7 @@ spec:
           - list
           - watch
           - create
-          - update
+          - patch
           - delete
         - apiGroups:
           - serverless.tass.io
@@ -1328,7 +1331,7 @@ spec:
           - list
           - watch
           - create
-          - update
+          - patch
         - apiGroups:
           - ""
           resources:
@@ -1338,7 +1341,7 @@ spec:
           - list
           - watch
           - create
-          - update
+          - patch
         - apiGroups:
           - ""
           resources:
