@@ -52,10 +52,10 @@ demo: build ## Run a pipeline on a local cluster; SCRAPE=URL [ALERTMANAGER=URL] 
 test: build $(BIN)/bitflow-hook ## Run the unit and integration tests; RACE=1 adds the race detector, and SKIP=REGEX leaves some out
 	BITFLOW_TEST_BIN="$(CURDIR)/$(BIN)" go test $(RACE_FLAG) -p 2 -vet off -count 1 -timeout 20m -skip '$(SKIP)' $(PACKAGES)
 
-# Every package under tests/ needs a cluster or is slow, so they are not even linked.
+# Every package under tests/ needs a cluster or is slow, so they are not even linked. Go repeats only the tests that a change concerns.
 .PHONY: test-quick
 test-quick: $(BIN)/bitflow-step ## Run the tests that need no cluster, in under a minute
-	BITFLOW_TEST_BIN="$(CURDIR)/$(BIN)" go test $(RACE_FLAG) -short -vet off -count 1 $$(go list $(PACKAGES) | grep -v '^bitflow.com/bitflow/tests/')
+	BITFLOW_TEST_BIN="$(CURDIR)/$(BIN)" go test $(RACE_FLAG) -short -vet off $$(go list $(PACKAGES) | grep -v '^bitflow.com/bitflow/tests/')
 
 # These hold what is most concurrent, and need no cluster.
 .PHONY: test-races

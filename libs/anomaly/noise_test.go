@@ -98,6 +98,9 @@ func tolerated(promised float64) (count int) {
 }
 
 func TestNoiseRaisesNoMoreAlarmsThanPromised(t *testing.T) {
+	if testing.Short() {
+		t.Skip("takes several seconds")
+	}
 	for _, c := range []noiseCase{
 		{1, 1024, 120, time.Minute, "normal"},
 		{1, 100, 1000, time.Minute, "normal"},

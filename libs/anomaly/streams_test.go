@@ -39,6 +39,9 @@ func limited(bytes int64) *anomaly.Streams {
 var spiking = during(steady, 150, 1, constant(1e5))
 
 func TestEachOfManyInterleavedStreamsIsJudged(t *testing.T) {
+	if testing.Short() {
+		t.Skip("takes several seconds")
+	}
 	const count = 10_000
 	if flagged := interleave(newStreams(), hosts(count, spiking), 0, 151); len(flagged) != count {
 		t.Errorf("%d of %d spikes were found", len(flagged), count)

@@ -160,14 +160,16 @@ func TestAStalledClientHoldsNobodyUp(t *testing.T) {
 	p.send(t, -2)
 	eventually(t, "the end of the first samples", func() bool { return <-c.numbers == -2 })
 
-	numbers := upTo(2000)
-	background(t, func(ctx context.Context) (err error) {
-		for _, n := range numbers {
-			err = errors.Join(err, p.Write(ctx, bulky(n)))
-		}
-		return err
-	})
-	c.expect(t, numbers...)
+	// Until its socket is full, the stalled client is the faster one. So the other is never sent more than its queue holds.
+	for numbers := range slices.Chunk(upTo(2000), 100) {
+		background(t, func(ctx context.Context) (err error) {
+			for _, n := range numbers {
+				err = errors.Join(err, p.Write(ctx, bulky(n)))
+			}
+			return err
+		})
+		c.expect(t, numbers...)
+	}
 	check(t, p.Close(t.Context()))
 	if p.Stats().Dropped == 0 || p.count("Dropping samples") != 1 {
 		t.Errorf("dropped %d samples and logged %v", p.Stats().Dropped, p.All())

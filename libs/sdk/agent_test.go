@@ -44,6 +44,9 @@ func (d diary) expect(t *testing.T, entries ...string) {
 }
 
 func TestSourcesComeMoveAndGo(t *testing.T) {
+	if testing.Short() {
+		t.Skip("takes several seconds")
+	}
 	t.Parallel()
 	p, seen := newPod(t), make(diary, 100)
 	o := p.withOperator()

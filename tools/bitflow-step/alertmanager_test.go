@@ -162,6 +162,9 @@ func TestAlertsPassAProxyWithTLSAndCredentials(t *testing.T) {
 }
 
 func TestTheAlertmanagerSinkSaysWhyItFails(t *testing.T) {
+	if testing.Short() {
+		t.Skip("takes several seconds")
+	}
 	t.Parallel()
 	away, file := "alertmanager://user:"+password+"@127.0.0.1:"+freePort(t), fileWith(t, incidentRows(t, "db-1", 0, incident.Opened))
 	for want, args := range map[string][]string{

@@ -95,6 +95,9 @@ func ordinary(t *testing.T, host string) []byte {
 
 // The MySQL sink gets the same streams in TestSinkToMySQL.
 func TestNoWellFormedSampleEndsAStepOrSpoilsItsState(t *testing.T) {
+	if testing.Short() {
+		t.Skip("takes several seconds")
+	}
 	t.Parallel()
 	url, _ := standIn(t, `{"n":1}`)
 	steps := map[string]struct {
@@ -167,6 +170,9 @@ func goesOn(t *testing.T, args []string, input []byte, host string, stop bool) (
 }
 
 func TestNoWellFormedSampleEndsThePrometheusSink(t *testing.T) {
+	if testing.Short() {
+		t.Skip("takes several seconds")
+	}
 	t.Parallel()
 	for kind, samples := range extremes {
 		t.Run(kind, func(t *testing.T) {

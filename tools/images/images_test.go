@@ -42,6 +42,9 @@ func enterCheckout(t *testing.T) {
 }
 
 func TestAnArchiveHoldsEveryProgramUnderTheChartsName(t *testing.T) {
+	if testing.Short() {
+		t.Skip("takes several seconds")
+	}
 	if runtime.GOOS != "linux" {
 		t.Skip("the programs are for Linux")
 	}
@@ -59,6 +62,9 @@ func TestAnArchiveHoldsEveryProgramUnderTheChartsName(t *testing.T) {
 }
 
 func TestTwoCheckoutsGiveTheSameArchive(t *testing.T) {
+	if testing.Short() {
+		t.Skip("takes several seconds")
+	}
 	var archives [2][]byte
 	for i := range archives {
 		enterCheckout(t)
@@ -91,6 +97,9 @@ func TestBuiltProgramsUnderASecondTagAreANewImageWithTheSameLayer(t *testing.T) 
 }
 
 func TestAPushUsesTheLoginAndServesBothArchitectures(t *testing.T) {
+	if testing.Short() {
+		t.Skip("takes several seconds")
+	}
 	login := &authn.Basic{Username: "user", Password: "secret"}
 	store := registry.New(registry.Logger(log.New(io.Discard, "", 0)))
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

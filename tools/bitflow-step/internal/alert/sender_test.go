@@ -93,6 +93,9 @@ func (j *journal) send(hosts string, lookup lookup, metrics ...string) *Sender {
 }
 
 func TestEveryAddressOfANameGetsTheAlerts(t *testing.T) {
+	if testing.Short() {
+		t.Skip("takes several seconds")
+	}
 	t.Parallel()
 	j := &journal{t: t}
 	port := j.standIn("127.0.0.1:0")
