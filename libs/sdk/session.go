@@ -191,8 +191,8 @@ func (s *session) tick(ctx context.Context, open <-chan struct{}) error {
 		var ended bool
 		err = s.call(func() (err error) {
 			next, err = ticker.Tick(time.Now())
-			ended = err == io.EOF
-			if ended { //nolint:errorlint // One that is wrapped is a failure to read something.
+			ended = err == io.EOF //nolint:errorlint // One that is wrapped is a failure to read something.
+			if ended {
 				return nil
 			}
 			return err

@@ -13,7 +13,7 @@ import (
 // the same key holds a long name in full.
 const LabelWorkflow = "bitflow.com/workflow"
 
-// AnnotationFingerprint, on those pods, tells the ones of the current template from older ones.
+// AnnotationFingerprint tells the pods of the current template from older ones.
 const AnnotationFingerprint = "bitflow.com/fingerprint"
 
 // Workflow names a workflow's Deployment and Service: as the workflow, if a Service can have that name.

@@ -18,8 +18,8 @@ const firstMove, longestMove = 5 * time.Second, 5 * time.Minute
 type observation struct {
 	// revision is set if the step or the settings have changed. All pods are then observed.
 	revision *revision
-	matched int
-	pods    []observedPod
+	matched  int
+	pods     []observedPod
 	// settled reports whether an assignment's URL is there to stay.
 	settled func(rollout.Step, *pb.Assignment) bool
 }
