@@ -20,6 +20,7 @@ import (
 
 const everything = `
 collector: {enabled: true}
+discovery: {enabled: true}
 workflows: {enabled: true}
 monitoring: {serviceMonitor: {enabled: true}, rules: {enabled: true}, dashboards: {enabled: true}}
 `

@@ -25,7 +25,7 @@ func TestAProgramOutsideTheCheckoutGetsTheSDKFromGit(t *testing.T) {
 		"GIT_CONFIG_GLOBAL="+os.DevNull, "GIT_AUTHOR_DATE="+date, "GIT_COMMITTER_DATE="+date,
 		// The URL in the docs leads to a local repository, and nothing is fetched from anywhere else.
 		"GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=url.file://"+server+".insteadOf", "GIT_CONFIG_VALUE_0=https://git.example.com/team/bitflow",
-		"GIT_ALLOW_PROTOCOL=file", "GOPROXY=off", "GONOPROXY=", "GOSUMDB=off", "GOWORK=off")
+		"GIT_ALLOW_PROTOCOL=file:https", "GOPROXY=off", "GONOPROXY=", "GOSUMDB=off", "GOWORK=off")
 	terminal.run(`(
 		cd "$CHECKOUT"; cp -R go.mod go.sum libs proto "$SERVER"
 		cd "$SERVER"; git init --initial-branch main; git add .

@@ -35,7 +35,7 @@ func alertsExample(s tenant) {
 	}))
 	t.Cleanup(webhook.Close)
 
-	spikes := map[int]int{120: 25, 240: 1000}
+	spikes := map[int]int{120: 40, 240: 1000}
 	samples := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		fmt.Fprintln(w, "time,tags,load")
 		for i := range 400 {
