@@ -20,7 +20,6 @@ import (
 
 const everything = `
 collector: {enabled: true}
-discovery: {enabled: true}
 workflows: {enabled: true}
 monitoring: {serviceMonitor: {enabled: true}, rules: {enabled: true}, dashboards: {enabled: true}}
 `
@@ -164,7 +163,7 @@ func TestSettingsArriveAsWrittenAndAreUnderstood(t *testing.T) {
 }
 
 func TestStepsAreRefusedEveryAccountOfTheChart(t *testing.T) {
-	rendered := render(t, "bitflow", "ops", everything)
+	rendered := render(t, "bitflow", "ops", everything+"discovery: {enabled: true}")
 	var accounts, refused []string
 	for _, o := range rendered {
 		if o.GetKind() == "ServiceAccount" {

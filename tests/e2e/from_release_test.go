@@ -7,9 +7,10 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
-	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"bitflow.com/bitflow/libs/workflow/names"
 )
@@ -37,9 +38,12 @@ func TestAnUpgradeFromTheLastReleaseRestartsNoPod(t *testing.T) {
 	apply(t, `{apiVersion: serverless.tass.io/v1alpha1, kind: Workflow, metadata: {name: kept}, spec: {spec: [{name: only, function: kept, role: orphan}]}}`)
 	kubectl(t, "wait", "workflow/kept", "--for=jsonpath={.status.readyReplicas}=2", "--timeout="+patience.String())
 	clearNodeAfter(t)
-	pods := func(p pipeline) []corev1.Pod { return append(p.pods(), podsIn(t, namespace, names.LabelWorkflow)...) }
 	seen := lives{}
-	seen.wantUnbroken(t, pods(startPipeline(t, namespace)))
+	seen.wantUnbroken(t, startPipeline(t, namespace).pods())
+	containers := func() []string {
+		return strings.Fields(kubectl(t, "get", "pods", "--selector="+names.LabelWorkflow, "--output=jsonpath={.items[*].status.containerStatuses[*].containerID}"))
+	}
+	before := containers()
 
 	helm(t, "upgrade", release, chart, "--reset-then-reuse-values", "--set=image.tag="+otherTag, "--wait")
 	waitUntilAllRun(t, otherTag)
@@ -50,10 +54,9 @@ func TestAnUpgradeFromTheLastReleaseRestartsNoPod(t *testing.T) {
 	kubectl(t, "scale", "workflowruntime/kept", "--replicas=3")
 	kubectl(t, "wait", "workflow/kept", "--for=jsonpath={.status.readyReplicas}=3", "--timeout="+patience.String())
 
-	after := pods(waitForPipeline(t, namespace))
-	seen.wantUnbroken(t, after)
-	if len(after) != 6 || len(seen) != 6 {
-		t.Errorf("%d pods are left of %d seen, want three of the pipeline and three of the workflow", len(after), len(seen))
+	seen.wantUnbroken(t, waitForPipeline(t, namespace).pods())
+	if after := containers(); len(before) != 2 || !sets.New(after...).HasAll(before...) {
+		t.Errorf("the workflow ran in the containers %q, and runs in %q", before, after)
 	}
 	if revision := kubectl(t, "get", "deployment/kept", `--output=jsonpath={.metadata.annotations.deployment\.kubernetes\.io/revision}`); revision != "1" {
 		t.Errorf("the workflow's Deployment is at revision %s", revision)
