@@ -34,7 +34,7 @@ func checkOutRelease(t *testing.T, paths ...string) string {
 
 func unavailable(t *testing.T, reason any) {
 	t.Helper()
-	if os.Getenv("CI") != "" {
+	if os.Getenv("GITHUB_ACTIONS") != "" {
 		t.Fatal("NOT compared with the release: ", reason)
 	}
 	t.Skip("NOT compared with the release: ", reason)

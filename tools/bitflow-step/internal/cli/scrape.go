@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"bitflow.com/bitflow/libs/credentials"
 	"bitflow.com/bitflow/libs/sdk"
 	"bitflow.com/bitflow/libs/stream"
 	"bitflow.com/bitflow/tools/bitflow-step/internal/scrape"
@@ -21,7 +22,7 @@ type scrapeFlags struct {
 	step.Scrape
 	inputs []string
 	tags   pairs
-	access scrape.Access
+	access credentials.Flags
 }
 
 func scrapeCommand() *cobra.Command {

@@ -13,11 +13,11 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"bitflow.com/bitflow/libs/credentials"
 	"bitflow.com/bitflow/libs/endpoint"
 	"bitflow.com/bitflow/libs/sdk"
 	"bitflow.com/bitflow/tools/bitflow-step/internal/alert"
 	"bitflow.com/bitflow/tools/bitflow-step/internal/database"
-	"bitflow.com/bitflow/tools/bitflow-step/internal/scrape"
 	"bitflow.com/bitflow/tools/bitflow-step/internal/step"
 )
 
@@ -29,7 +29,7 @@ type sinkFlags struct {
 
 	staleAfter time.Duration
 	dashboard  string
-	access     scrape.Access
+	access     credentials.Flags
 }
 
 func sinkCommand() *cobra.Command {

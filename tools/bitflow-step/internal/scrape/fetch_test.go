@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"bitflow.com/bitflow/libs/credentials"
 	"bitflow.com/bitflow/libs/stream"
 )
 
@@ -38,8 +39,8 @@ func zipped(text string) string {
 	return packed.String()
 }
 
-func clientOf(t *testing.T, access Access) *http.Client {
-	client, err := access.Client()
+func newClient(t *testing.T) *http.Client {
+	client, err := new(credentials.Flags).Client()
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -63,7 +64,7 @@ func TestTheContentTypeChoosesTheFormat(t *testing.T) {
 		"gzip":        answer(zipped("a 1\n"), "Content-Encoding", "gzip"),
 		"OpenMetrics": answer("a 1 1.5\n# EOF\n", "Content-Type", "application/openmetrics-text; version=1.0.0; charset=utf-8"),
 	} {
-		if got := scrapeOnce(t, clientOf(t, Access{}), serve(t, handler)); got != "a=1" {
+		if got := scrapeOnce(t, newClient(t), serve(t, handler)); got != "a=1" {
 			t.Errorf("%s: got %s", name, got)
 		}
 	}
@@ -84,7 +85,7 @@ func TestAFailedScrapeNamesItsCauseAndNoSecret(t *testing.T) {
 		"more than 64 MiB":                    serve(t, answer(strings.Repeat(zipped(strings.Repeat("#", 1<<20)), 65), "Content-Encoding", "gzip")),
 		"connection refused":                  gone.URL,
 	} {
-		if got := scrapeOnce(t, clientOf(t, Access{}), address+"?token=hunter2"); !strings.Contains(got, want) || strings.Contains(got, "hunter2") {
+		if got := scrapeOnce(t, newClient(t), address+"?token=hunter2"); !strings.Contains(got, want) || strings.Contains(got, "hunter2") {
 			t.Errorf("got %.500s, want %q", got, want)
 		}
 	}
@@ -92,7 +93,7 @@ func TestAFailedScrapeNamesItsCauseAndNoSecret(t *testing.T) {
 
 func TestAScrapeThatHangsEnds(t *testing.T) {
 	address := serve(t, func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })
-	_, err := New(Options{Timeout: time.Millisecond}, clientOf(t, Access{})).Target(address, stream.Tags{}).Scrape(t.Context())
+	_, err := New(Options{Timeout: time.Millisecond}, newClient(t)).Target(address, stream.Tags{}).Scrape(t.Context())
 	if err == nil || !strings.Contains(err.Error(), "did not arrive within 1ms") {
 		t.Errorf("got %v", err)
 	}

@@ -23,7 +23,7 @@ func TestSelectorsReachTheServerAsWritten(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if got := scrapeOnce(t, clientOf(t, Access{}), in.URL); got != "a=1" {
+		if got := scrapeOnce(t, newClient(t), in.URL); got != "a=1" {
 			t.Errorf("%s: %s", query, got)
 		}
 	}

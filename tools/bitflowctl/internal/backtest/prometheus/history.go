@@ -10,6 +10,7 @@ import (
 	"github.com/prometheus/common/model"
 	"golang.org/x/sync/errgroup"
 
+	"bitflow.com/bitflow/libs/credentials"
 	"bitflow.com/bitflow/libs/stream"
 	"bitflow.com/bitflow/tools/bitflowctl/internal/exit"
 )
@@ -20,7 +21,7 @@ const fallbackStep = time.Minute
 // History is a stretch of time in a Prometheus.
 type History struct {
 	URL          string
-	Access       Access
+	Access       credentials.Flags
 	Queries      []string
 	Since, Until time.Time
 	// Step is the time between samples. Read sets it to the scrape interval if it is less than that.

@@ -45,13 +45,13 @@ func (h *History) connect() (*server, error) {
 	if u, err := url.Parse(h.URL); err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" {
 		return nil, errors.New("--prometheus: want a URL such as http://localhost:9090")
 	}
-	transport, err := h.Access.transport()
+	authenticated, err := h.Access.Client()
 	if err != nil {
 		return nil, err
 	}
 	client, err := api.NewClient(api.Config{Address: h.URL, Client: &http.Client{
-		Transport: bounded{transport}, Timeout: patience,
-		// A redirect would take the credentials along, and mostly leads to a login page.
+		Transport: bounded{authenticated.Transport}, Timeout: patience,
+		// A redirect mostly leads to a login page.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}})
 	return &server{api: v1.NewAPI(client), address: h.Address(), warn: h.Warn, warned: map[string]bool{}}, err

@@ -63,7 +63,7 @@ func TestAccessAndRefusals(t *testing.T) {
 		"a wrong user":          {strings.Replace(proxy.URL, "//", "//dev:"+secret+"@", 1), []string{ca}, exit.Denied, "status 401"},
 		"an unknown CA":         {proxy.URL + "?token=" + secret, []string{token}, exit.Unreachable, "certificate"},
 		"the token as its file": {proxy.URL, []string{"--bearer-token-file=" + secret}, exit.Usage, "--bearer-token-file: cannot read"},
-		"two kinds at once":     {proxy.URL, []string{token, "--username=sre"}, exit.Usage, "do not go together"},
+		"two kinds at once":     {proxy.URL, []string{token, "--username=sre"}, exit.Usage, "either --bearer-token-file or"},
 		"a wrong path":          {proxy.URL + "/graph", []string{ca, token}, exit.Problem, "comes before /api/v1"},
 		"a login page":          {proxy.URL + "/login", []string{ca, token}, exit.Problem, "302"},
 		"an outage":             {proxy.URL + "/down", []string{ca, token}, exit.Problem, "502: no healthy upstream"},

@@ -1,4 +1,4 @@
-package scrape
+package credentials
 
 import (
 	"crypto/ed25519"
@@ -41,7 +41,7 @@ func certify(t *testing.T, dir, name string) (certFile, keyFile string) {
 		write(t, filepath.Join(dir, "key"), string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})))
 }
 
-// echo serves the credentials that it was shown as labels, or redirects to the parameter "to".
+// echo serves the credentials that it was shown in the form cert=NAME header=TEXT referer=URL, or redirects to the parameter "to".
 func echo(w http.ResponseWriter, r *http.Request) {
 	if to := r.FormValue("to"); to != "" {
 		http.Redirect(w, r, to, http.StatusFound)
@@ -54,7 +54,7 @@ func echo(w http.ResponseWriter, r *http.Request) {
 	if r.TLS != nil && len(r.TLS.PeerCertificates) > 0 {
 		cert = r.TLS.PeerCertificates[0].Subject.CommonName
 	}
-	fmt.Fprintf(w, "saw{header=%q,cert=%q,referer=%q} 1\n", header, cert, r.Referer())
+	fmt.Fprintf(w, "cert=%s header=%s referer=%s;", cert, header, r.Referer())
 }
 
 func serveTLS(t *testing.T, certFile, keyFile string) string {
@@ -70,21 +70,46 @@ func serveTLS(t *testing.T, certFile, keyFile string) string {
 	return server.URL
 }
 
+func servePlain(t *testing.T) string {
+	server := httptest.NewServer(http.HandlerFunc(echo))
+	t.Cleanup(server.Close)
+	return server.URL
+}
+
+func clientOf(t *testing.T, flags Flags) *http.Client {
+	client, err := flags.Client()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return client
+}
+
+// get returns the reply, or the error.
+func get(client *http.Client, address string) string {
+	response, err := client.Get(address)
+	if err != nil {
+		return err.Error()
+	}
+	defer response.Body.Close()
+	body, _ := io.ReadAll(response.Body)
+	return string(body)
+}
+
 func expect(t *testing.T, client *http.Client, address, want string) {
 	t.Helper()
-	if got := scrapeOnce(t, client, address); !strings.Contains(got, want) {
+	if got := get(client, address); !strings.Contains(got, want) {
 		t.Errorf("%s: got %s, want %s", address, got, want)
 	}
 }
 
 func TestATokenAndAPasswordRotate(t *testing.T) {
-	secret, address := write(t, filepath.Join(t.TempDir(), "secret"), "first\n"), serve(t, echo)
-	token, basic := clientOf(t, Access{tokenFile: secret}), clientOf(t, Access{basicAuth: config.BasicAuth{Username: "me", PasswordFile: secret}})
-	expect(t, token, address, "saw{header=first}")
-	expect(t, basic, address, "saw{header=me:first}")
+	secret, address := write(t, filepath.Join(t.TempDir(), "secret"), "first\n"), servePlain(t)
+	token, basic := clientOf(t, Flags{tokenFile: secret}), clientOf(t, Flags{basicAuth: config.BasicAuth{Username: "me", PasswordFile: secret}})
+	expect(t, token, address, "cert= header=first ")
+	expect(t, basic, address, "cert= header=me:first ")
 	write(t, secret, "second\r\n")
-	expect(t, token, address, "saw{header=second}")
-	expect(t, basic, address, "saw{header=me:second}")
+	expect(t, token, address, "cert= header=second ")
+	expect(t, basic, address, "cert= header=me:second ")
 }
 
 func TestCertificatesRotate(t *testing.T) {
@@ -92,34 +117,34 @@ func TestCertificatesRotate(t *testing.T) {
 	caFile, caKey := certify(t, servers, "exporter")
 	certFile, keyFile := certify(t, clients, "first")
 	address := serveTLS(t, caFile, caKey)
-	client := clientOf(t, Access{tls: config.TLSConfig{CAFile: caFile, CertFile: certFile, KeyFile: keyFile, ServerName: "exporter"}})
-	expect(t, client, address, "saw{cert=first}")
-	expect(t, clientOf(t, Access{tls: config.TLSConfig{ServerName: "exporter"}}), address, "unknown authority")
+	client := clientOf(t, Flags{tls: config.TLSConfig{CAFile: caFile, CertFile: certFile, KeyFile: keyFile, ServerName: "exporter"}})
+	expect(t, client, address, "cert=first header= ")
+	expect(t, clientOf(t, Flags{tls: config.TLSConfig{ServerName: "exporter"}}), address, "unknown authority")
 
 	certify(t, clients, "second")
-	expect(t, client, address, "saw{cert=second}")
+	expect(t, client, address, "cert=second header= ")
 	certify(t, servers, "exporter")
-	expect(t, client, serveTLS(t, caFile, caKey), "saw{cert=second}")
+	expect(t, client, serveTLS(t, caFile, caKey), "cert=second header= ")
 	expect(t, client, address, "unknown authority")
 }
 
 func TestCredentialsStayWithTheTarget(t *testing.T) {
 	certFile, keyFile := certify(t, t.TempDir(), "me")
-	client := clientOf(t, Access{
+	client := clientOf(t, Flags{
 		tokenFile: write(t, filepath.Join(t.TempDir(), "token"), "t"),
 		tls:       config.TLSConfig{CertFile: certFile, KeyFile: keyFile, InsecureSkipVerify: true},
 	})
-	target, another, plain := serveTLS(t, certFile, keyFile), serveTLS(t, certFile, keyFile), serve(t, echo)
-	expect(t, client, target+"?to=/moved", "saw{cert=me header=t}")
-	expect(t, client, plain+"?to="+target, "saw{cert=me header=t}")
+	target, another, plain := serveTLS(t, certFile, keyFile), serveTLS(t, certFile, keyFile), servePlain(t)
+	expect(t, client, target+"?to=/moved", "cert=me header=t referer=;")
+	expect(t, client, plain+"?to="+target, "cert=me header=t referer=;")
 	for _, to := range []string{another, plain, strings.Replace(target, "127.0.0.1", "localhost", 1), another + "?to=" + target} {
-		expect(t, client, target+"?to="+to, "saw=1")
+		expect(t, client, target+"?to="+to, "cert= header= referer=;")
 	}
 }
 
-func TestBadAccessFlagsAreRefused(t *testing.T) {
+func TestBadFlagsAreRefused(t *testing.T) {
 	text := write(t, filepath.Join(t.TempDir(), "text"), "hunter2")
-	for want, access := range map[string]Access{
+	for want, access := range map[string]Flags{
 		"--bearer-token-file: cannot read": {tokenFile: "hunter2"},
 		"needs --username":                 {basicAuth: config.BasicAuth{PasswordFile: text}},
 		"either --bearer-token-file":       {tokenFile: text, basicAuth: config.BasicAuth{Username: "me"}},

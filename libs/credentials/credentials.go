@@ -1,4 +1,5 @@
-package scrape
+// Package credentials has the flags with which a program authenticates to an HTTP server, and checks the server.
+package credentials
 
 import (
 	"context"
@@ -14,42 +15,42 @@ import (
 	"github.com/spf13/pflag"
 )
 
-// Access is how to get in at the targets. Its files are read for each request, so a Secret may rotate.
-type Access struct {
+// Flags name files, which are read for each request, so a Secret may rotate.
+type Flags struct {
 	tokenFile string
 	basicAuth config.BasicAuth
 	tls       config.TLSConfig
 }
 
 // AddFlags adds flags that are named after the settings of Prometheus' scrape_config.
-func (a *Access) AddFlags(flags *pflag.FlagSet) {
-	flags.StringVar(&a.tokenFile, "bearer-token-file", "", "`file` with a bearer token")
-	flags.StringVar(&a.basicAuth.Username, "username", "", "`name` for basic authentication")
-	flags.StringVar(&a.basicAuth.UsernameFile, "username-file", "", "`file` with the name for basic authentication")
-	flags.StringVar(&a.basicAuth.PasswordFile, "password-file", "", "`file` with the password for basic authentication")
-	flags.StringVar(&a.tls.CAFile, "ca-file", "", "`file` with the CA certificates to check servers against (default the system's)")
-	flags.StringVar(&a.tls.CertFile, "cert-file", "", "`file` with a client certificate")
-	flags.StringVar(&a.tls.KeyFile, "key-file", "", "`file` with the client certificate's key")
-	flags.StringVar(&a.tls.ServerName, "server-name", "", "`name` that servers' certificates must have (default the host in the URL)")
-	flags.BoolVar(&a.tls.InsecureSkipVerify, "insecure-skip-verify", false, "accept any certificate from a server")
+func (f *Flags) AddFlags(flags *pflag.FlagSet) {
+	flags.StringVar(&f.tokenFile, "bearer-token-file", "", "`file` with a bearer token")
+	flags.StringVar(&f.basicAuth.Username, "username", "", "`name` for basic authentication")
+	flags.StringVar(&f.basicAuth.UsernameFile, "username-file", "", "`file` with the name for basic authentication")
+	flags.StringVar(&f.basicAuth.PasswordFile, "password-file", "", "`file` with the password for basic authentication")
+	flags.StringVar(&f.tls.CAFile, "ca-file", "", "`file` with the CA certificates to check servers against (default the system's)")
+	flags.StringVar(&f.tls.CertFile, "cert-file", "", "`file` with a client certificate")
+	flags.StringVar(&f.tls.KeyFile, "key-file", "", "`file` with the client certificate's key")
+	flags.StringVar(&f.tls.ServerName, "server-name", "", "`name` that servers' certificates must have (default the host in the URL)")
+	flags.BoolVar(&f.tls.InsecureSkipVerify, "insecure-skip-verify", false, "accept any certificate from a server")
 }
 
-func (a *Access) hasUser() bool { return a.basicAuth.Username != "" || a.basicAuth.UsernameFile != "" }
+func (f *Flags) hasUser() bool { return f.basicAuth.Username != "" || f.basicAuth.UsernameFile != "" }
 
-func (a *Access) check() error {
+func (f *Flags) check() error {
 	switch {
-	case a.basicAuth.Username != "" && a.basicAuth.UsernameFile != "":
+	case f.basicAuth.Username != "" && f.basicAuth.UsernameFile != "":
 		return errors.New("give either --username or --username-file")
-	case a.basicAuth.PasswordFile != "" && !a.hasUser():
+	case f.basicAuth.PasswordFile != "" && !f.hasUser():
 		return errors.New("--password-file needs --username or --username-file")
-	case a.tokenFile != "" && a.hasUser():
+	case f.tokenFile != "" && f.hasUser():
 		return errors.New("give either --bearer-token-file or basic authentication")
-	case (a.tls.CertFile == "") != (a.tls.KeyFile == ""):
+	case (f.tls.CertFile == "") != (f.tls.KeyFile == ""):
 		return errors.New("--cert-file and --key-file need each other")
 	}
 	for flag, file := range map[string]string{
-		"--bearer-token-file": a.tokenFile, "--username-file": a.basicAuth.UsernameFile, "--password-file": a.basicAuth.PasswordFile,
-		"--ca-file": a.tls.CAFile, "--cert-file": a.tls.CertFile, "--key-file": a.tls.KeyFile,
+		"--bearer-token-file": f.tokenFile, "--username-file": f.basicAuth.UsernameFile, "--password-file": f.basicAuth.PasswordFile,
+		"--ca-file": f.tls.CAFile, "--cert-file": f.tls.CertFile, "--key-file": f.tls.KeyFile,
 	} {
 		if file == "" {
 			continue
@@ -62,28 +63,28 @@ func (a *Access) check() error {
 	return nil
 }
 
-// Client returns a client for the targets.
-func (a *Access) Client() (*http.Client, error) {
-	t, err := a.transport()
+// Client returns a client that uses them.
+func (f *Flags) Client() (*http.Client, error) {
+	t, err := f.transport()
 	return &http.Client{Transport: t}, err
 }
 
 // Transport is for a client that chooses the address to connect to.
-func (a *Access) Transport(dial func(ctx context.Context, network, address string) (net.Conn, error)) (http.RoundTripper, error) {
-	return a.transport(config.WithDialContextFunc(dial))
+func (f *Flags) Transport(dial func(ctx context.Context, network, address string) (net.Conn, error)) (http.RoundTripper, error) {
+	return f.transport(config.WithDialContextFunc(dial))
 }
 
-func (a *Access) transport(options ...config.HTTPClientOption) (http.RoundTripper, error) {
-	if err := a.check(); err != nil {
+func (f *Flags) transport(options ...config.HTTPClientOption) (http.RoundTripper, error) {
+	if err := f.check(); err != nil {
 		return nil, err
 	}
 	anonymous := config.DefaultHTTPClientConfig
 	anonymous.ProxyFromEnvironment = true
-	anonymous.TLSConfig = config.TLSConfig{CAFile: a.tls.CAFile, InsecureSkipVerify: a.tls.InsecureSkipVerify}
+	anonymous.TLSConfig = config.TLSConfig{CAFile: f.tls.CAFile, InsecureSkipVerify: f.tls.InsecureSkipVerify}
 	known := anonymous
-	known.TLSConfig, known.BearerTokenFile = a.tls, a.tokenFile
-	if a.hasUser() {
-		known.BasicAuth = &a.basicAuth
+	known.TLSConfig, known.BearerTokenFile = f.tls, f.tokenFile
+	if f.hasUser() {
+		known.BasicAuth = &f.basicAuth
 	}
 	var t transport
 	var err error
