@@ -188,7 +188,11 @@ func TestALingeringChainSurvivesItsSourcesReturnAndARestartOfTheOperator(t *test
 	pods := s.WaitPods(2)
 	marked := func(want bool) {
 		rig.Eventually(t, func() error {
-			_, got := s.Pods("s1")[0].Annotations["bitflow.com/unassigned-since"]
+			left := s.Pods("s1")
+			if len(left) == 0 {
+				t.Fatal("the pod is gone")
+			}
+			_, got := left[0].Annotations["bitflow.com/unassigned-since"]
 			return rig.Equal("the pod lingers", want, got)
 		})
 	}
