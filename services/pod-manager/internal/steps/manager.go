@@ -116,8 +116,12 @@ func (m *manager) lead(ctx context.Context) error {
 	}()
 
 	// The ledger must know every pod before it admits the first new one.
+	podsOf := map[types.NamespacedName][]string{}
 	for _, pod := range m.pods.All() {
-		l.reconsider(ctx, l.step(pod.StepKey()), []string{pod.Name})
+		podsOf[pod.StepKey()] = append(podsOf[pod.StepKey()], pod.Name)
+	}
+	for key, pods := range podsOf {
+		l.reconsider(ctx, l.step(key), pods)
 	}
 	m.settingsChanged()
 
