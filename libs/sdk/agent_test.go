@@ -228,7 +228,9 @@ func TestMemoryStaysFlatWithAStalledConsumer(t *testing.T) {
 	early := heapAfter(500_000)
 	late := heapAfter(*longRun)
 	t.Logf("the heap has %d KiB after 500,000 samples, and %d KiB after %d more", early>>10, late>>10, *longRun)
-	if late-early > 1<<20 {
+	// The kernel decides when the stalled client's socket takes one more batch, so its queue may still be filling
+	// at the first look. Without a bound, the run would leave some 30 MiB in it.
+	if late-early > 12<<20 {
 		t.Error("the heap has grown")
 	}
 	if metrics := p.get("/metrics"); strings.Contains(metrics, `bitflow_step_dropped_samples_total{output="listen://:9000",step="step"} 0`) {
