@@ -20,6 +20,16 @@ func AddDialectFlags(flags *pflag.FlagSet, dialect *stream.Dialect) {
 		either(&dialect.DateOrder, "day-first", stream.DayFirst, "month-first", stream.MonthFirst))
 	flags.Func("decimal-mark", "`mark` before the fraction of CSV numbers: point or comma",
 		either(&dialect.DecimalMark, "point", stream.DecimalPoint, "comma", stream.DecimalComma))
+	flags.StringVar(&dialect.TimeColumn, "time-column", "", "`name` of the CSV column with the time, if it is none such as time or timestamp")
+	flags.Func("tag-columns", "`names` of CSV columns that become tags although they hold numbers", addNames(&dialect.TagColumns))
+	flags.Func("ignore-columns", "`names` of CSV columns to leave out", addNames(&dialect.IgnoreColumns))
+}
+
+func addNames(list *string) func(string) error {
+	return func(names string) error {
+		*list += names + ","
+		return nil
+	}
 }
 
 func either[T any](target *T, one string, oneValue T, other string, otherValue T) func(string) error {

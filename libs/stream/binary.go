@@ -6,6 +6,8 @@ import (
 	"math"
 	"slices"
 	"time"
+
+	"bitflow.com/bitflow/libs/stream/internal/table"
 )
 
 const (
@@ -52,7 +54,7 @@ func (d *binaryDecoder) decodeHeader() error {
 			return cutShort("a header, before its closing empty line", err)
 		}
 		if size == 0 && string(line) != binaryMagic {
-			return fmt.Errorf("a header starts with the line %q, not %s", binaryMagic, excerpt(string(line)))
+			return fmt.Errorf("a header starts with the line %q, not %s", binaryMagic, table.Excerpt(string(line)))
 		}
 		size += len(line) + 1
 		if size > maxSize {

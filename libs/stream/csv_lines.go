@@ -5,20 +5,25 @@ import (
 	"errors"
 	"io"
 	"iter"
+
+	"bitflow.com/bitflow/libs/stream/internal/table"
 )
 
-// lookAheadSize bounds the search for a row that settles an ambiguous date or number.
+// lookAheadSize bounds the search for a row that settles an ambiguous date, number or column.
 const lookAheadSize = 4 << 20
 
 // lines splits text at LF or CRLF, or at CR if that is how its first line ends.
 type lines struct {
-	in     *window
+	in *window
+	// isFile is set if reading on never waits for anybody.
+	isFile bool
 	end    string // empty until the first line has been seen
-	number int    // of the line that next returned last
+	number int    // of the line that Next returned last
 	offset int64  // of the same
 }
 
-func (l *lines) next() ([]byte, error) {
+// Next implements [table.Lines].
+func (l *lines) Next() ([]byte, error) {
 	if err := l.in.need(1); err != nil {
 		return nil, err
 	}
@@ -29,16 +34,19 @@ func (l *lines) next() ([]byte, error) {
 	l.offset = l.in.offset
 	line, size, err := l.at(0)
 	if err != nil {
-		return nil, l.errorHere(cutShort("a line", err))
+		return nil, l.ErrorHere(cutShort("a line", err))
 	}
 	l.in.discard(size)
 	return line, nil
 }
 
-// upcoming yields the next lines without consuming them.
-func (l *lines) upcoming() iter.Seq[string] {
+// Upcoming implements [table.Lines].
+func (l *lines) Upcoming(mayWait bool) iter.Seq[string] {
 	return func(yield func(string) bool) {
 		for from := 0; from < lookAheadSize; {
+			if !mayWait && !l.isFile && !bytes.Contains(l.in.unread[from:], []byte(l.end)) {
+				return
+			}
 			line, size, err := l.at(from)
 			if err != nil || !yield(string(line)) {
 				return
@@ -68,6 +76,10 @@ func (l *lines) firstLineEnd() string {
 	return "\n"
 }
 
-func (l *lines) errorHere(err error) error {
+// ErrorHere implements [table.Lines].
+func (l *lines) ErrorHere(err error) error {
+	if errors.Is(err, table.ErrTooManyFields) {
+		err = errTooManyMetrics
+	}
 	return &ParseError{Line: l.number, Offset: l.offset, Err: err}
 }

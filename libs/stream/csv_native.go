@@ -40,19 +40,16 @@ func appendNumber(b []byte, value float64) []byte {
 
 // decodeNative parses a row in one pass, without allocating. It reports false for
 // anything unusual, right or wrong, which the general path then reads or explains.
-func (d *csvDecoder) decodeNative(row []byte, s *Sample) bool {
-	if !d.columns.native || d.dialect.DecimalMark == DecimalComma {
-		return false
-	}
+func (d *csvDecoder) decodeNative(row []byte, hasTags bool, s *Sample) bool {
 	field, row := cutField(row)
 	var ok bool
-	s.Time, ok = parseNativeTime(field, d.dialect.Location)
+	s.Time, ok = parseNativeTime(field)
 	if !ok {
 		return false
 	}
 
 	s.Tags = Tags{}
-	if d.columns.tags >= 0 {
+	if hasTags {
 		if len(row) == 0 {
 			return false
 		}
@@ -63,7 +60,7 @@ func (d *csvDecoder) decodeNative(row []byte, s *Sample) bool {
 		}
 	}
 
-	s.resize(d.columns.header)
+	s.resize(d.header)
 	for i := range s.Values {
 		if len(row) == 0 {
 			return false
@@ -113,7 +110,7 @@ func cutNumber(row []byte) (value float64, rest []byte, ok bool) {
 }
 
 // parseNativeTime reads timeLayout several times faster than the time package does.
-func parseNativeTime(field []byte, zone *time.Location) (time.Time, bool) {
+func parseNativeTime(field []byte) (time.Time, bool) {
 	const shape = "0000-00-00 00:00:00.000000000"
 	const wholeSeconds = len("0000-00-00 00:00:00")
 	if len(field) < wholeSeconds || len(field) > len(shape) {
@@ -133,8 +130,8 @@ func parseNativeTime(field []byte, zone *time.Location) (time.Time, bool) {
 	}
 	year, month, day, hour, minute, second := parts[0], parts[1], parts[2], parts[3], parts[4], parts[5]
 	nanos := parts[6] * int(math.Pow10(len(shape)-len(field)))
-	t := time.Date(year, time.Month(month), day, hour, minute, second, nanos, zone)
+	t := time.Date(year, time.Month(month), day, hour, minute, second, nanos, time.UTC)
 	// time.Date turns 31 April into 1 May.
 	valid := month >= 1 && month <= 12 && hour < 24 && minute < 60 && second < 60 && t.Day() == day
-	return t.UTC(), valid && checkTime(t) == nil
+	return t, valid && checkTime(t) == nil
 }

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strconv"
 )
 
 // ParseError says where a stream is broken, and how.
@@ -42,13 +41,4 @@ func cutShort(what string, err error) error {
 		err = io.ErrUnexpectedEOF
 	}
 	return fmt.Errorf("the stream ends inside %s: %w", what, err)
-}
-
-// excerpt quotes input for an error message, which must stay short and printable whatever the input is.
-func excerpt(text string) string {
-	const limit = 60
-	if len(text) > limit {
-		return strconv.Quote(text[:limit]) + "..."
-	}
-	return strconv.Quote(text)
 }

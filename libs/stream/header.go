@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"bitflow.com/bitflow/libs/stream/internal/table"
 )
 
 var (
@@ -44,9 +46,9 @@ func checkMetricName(name string) error {
 	case name == "":
 		return errors.New("the name is empty")
 	case !utf8.ValidString(name):
-		return fmt.Errorf("the name %s is not UTF-8", excerpt(name))
+		return fmt.Errorf("the name %s is not UTF-8", table.Excerpt(name))
 	case strings.Contains(name, ","), strings.Contains(name, "\n"), strings.Contains(name, "\r"): // faster than ContainsAny
-		return fmt.Errorf("the name %s has a comma or a line break", excerpt(name))
+		return fmt.Errorf("the name %s has a comma or a line break", table.Excerpt(name))
 	}
 	return nil
 }

@@ -19,6 +19,11 @@ type Dialect struct {
 	DateOrder DateOrder
 	// DecimalMark says how to read 1,234 and, between semicolons or tabs, 1.234.
 	DecimalMark DecimalMark
+	// TimeColumn names the column with the time, if it has none of the usual names.
+	TimeColumn string
+	// TagColumns names columns that become tags although they hold numbers, and IgnoreColumns those that
+	// are left out. Both have commas between the names.
+	TagColumns, IgnoreColumns string
 }
 
 // DateOrder is the order of day and month in a date that ends with the year.
@@ -76,7 +81,7 @@ func (r *Reader) Read(s *Sample) error {
 func (r *Reader) detect() (decoder, error) {
 	_ = r.in.need(len(binaryMagic)) // A decoder meets the same error, and can say where.
 	if len(r.in.unread) < len(binaryMagic) {
-		return newCSVDecoder(r.in, r.Dialect), nil
+		return newCSVDecoder(r.in, r.Dialect, r.isFile()), nil
 	}
 	start := r.in.unread
 	startsWith := func(prefix string) bool { return bytes.HasPrefix(start, []byte(prefix)) }
@@ -92,13 +97,23 @@ func (r *Reader) detect() (decoder, error) {
 	case startsWith("\xfe\xff"), start[0] == 0 && start[2] == 0:
 		return r.utf16Decoder(unicode.BigEndian), nil
 	default:
-		return newCSVDecoder(r.in, r.Dialect), nil
+		return newCSVDecoder(r.in, r.Dialect, r.isFile()), nil
 	}
+}
+
+// isFile tells a file from a pipe or a connection, where looking ahead would hold a sample back.
+func (r *Reader) isFile() bool {
+	file, ok := r.in.source.(io.Seeker)
+	if !ok {
+		return false
+	}
+	_, err := file.Seek(0, io.SeekCurrent)
+	return err == nil
 }
 
 func (r *Reader) utf16Decoder(order unicode.Endianness) decoder {
 	text := unicode.UTF16(order, unicode.UseBOM).NewDecoder().Reader(r.in)
-	return newCSVDecoder(&window{source: text}, r.Dialect)
+	return newCSVDecoder(&window{source: text}, r.Dialect, r.isFile())
 }
 
 // resize gives s the header and room for its values.

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"bitflow.com/bitflow/libs/stream/internal/table"
 )
 
 // Tags are the key=value pairs of a sample. They never change, and may be
@@ -117,7 +119,7 @@ func parseTags(text string) (Tags, error) {
 		return Tags{}, errTagsTooLong
 	}
 	if !utf8.ValidString(text) {
-		return Tags{}, fmt.Errorf("the tags %s are not UTF-8", excerpt(text))
+		return Tags{}, fmt.Errorf("the tags %s are not UTF-8", table.Excerpt(text))
 	}
 	pairs := map[string]string{}
 	for pair := range strings.SplitSeq(text, " ") {
@@ -126,7 +128,7 @@ func parseTags(text string) (Tags, error) {
 		case ok:
 			pairs[writableKey(key)] = writable(value)
 		case pair != "":
-			return Tags{}, fmt.Errorf("the tag %s is not key=value", excerpt(pair))
+			return Tags{}, fmt.Errorf("the tag %s is not key=value", table.Excerpt(pair))
 		}
 	}
 	tags := joinPairs(pairs)

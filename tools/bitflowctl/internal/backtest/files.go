@@ -71,7 +71,14 @@ func (f *files) readFile(path string, take func(*stream.Sample)) error {
 		defer file.Close()
 		in = file
 	}
-	reader := stream.NewReader(io.TeeReader(in, f))
+	counted := io.TeeReader(in, f)
+	if file, ok := in.(io.Seeker); ok { // In a file, the reader looks further ahead.
+		counted = struct {
+			io.Reader
+			io.Seeker
+		}{counted, file}
+	}
+	reader := stream.NewReader(counted)
 	reader.Dialect = f.dialect
 
 	held, sorted, err := holdUntilInOrder(reader)

@@ -79,6 +79,10 @@ func (m *migration) add(read *manifest.Object) error {
 	}
 	kind, has := read.GetKind(), func(label string) bool { return root.Get("metadata", "labels", label).Exists() }
 	o := &object{m, kind + "/" + read.GetName(), root, map[manifest.Node]bool{}, map[string]bool{}}
+	if kind == oldSourceKind && strings.HasPrefix(read.GetAPIVersion(), apiv1.GroupVersion.Group+"/") {
+		o.rename(root.Get("kind"), 0, kind, apiv1.SourceKind)
+		kind = apiv1.SourceKind
+	}
 	switch generated := has(apiv1.LabelStep) || has("bitflow-step-name"); {
 	case lineage.Managed(read):
 		return nil

@@ -291,3 +291,10 @@ func FuzzMigrate(f *testing.F) {
 		}
 	})
 }
+
+func TestTheEarlyKindOfASourceIsRenamed(t *testing.T) {
+	const source = "apiVersion: bitflow.com/v1\nkind: %s\nmetadata: {name: db, labels: {team: ops}}\nspec: {url: 'db:5010'}\n"
+	if got, report := migrated(t, fmt.Sprintf(source, "BitflowDataSource")); got != fmt.Sprintf(source, "BitflowSource") || !strings.Contains(report, "changes: 1") {
+		t.Errorf("got\n%s\n%s", got, report)
+	}
+}

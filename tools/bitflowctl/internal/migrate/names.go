@@ -9,6 +9,9 @@ import (
 // oldListURL was a URL that lists the pod's sources, even for a one-to-one step.
 const oldListURL = "BITFLOW_SOURCE"
 
+// oldSourceKind is what early releases called a source.
+const oldSourceKind = "BitflowDataSource"
+
 // oldOutputLabel held an output's name. Nothing stands for it here.
 const oldOutputLabel = "bitflow-pod-output"
 

@@ -1,6 +1,8 @@
-package stream
+package table
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"regexp"
 	"strconv"
@@ -59,30 +61,26 @@ func digits(text string) int64 {
 	return n
 }
 
-// parseTime reads a time. An order of zero says that the file does not show which one it uses.
-func parseTime(field string, order DateOrder, zone *time.Location) (time.Time, error) {
-	if order == 0 {
-		if needsDateOrder(field) {
-			return time.Time{}, fmt.Errorf(
-				"%s may have the day or the month first, and no other row tells; set the date order", excerpt(field))
-		}
-		order = DayFirst
+// parseTime reads a time, and reports whether it was read in a zone other than UTC for naming none.
+// An order of zero says that the file does not show which one it uses.
+func parseTime(field string, order DateOrder, zone *time.Location) (_ time.Time, local bool, _ error) {
+	if order == 0 && needsDateOrder(field) {
+		return time.Time{}, false, fmt.Errorf("%s may have the day or the month first, and no other row tells; set the date order", Excerpt(field))
 	}
-	t, ok := parseUnixTime(field)
-	if !ok {
-		t, ok = parseCalendarTime(field, order, zone)
+	order = cmp.Or(order, DayFirst)
+	if t, ok := parseUnixTime(field); ok {
+		return t, false, nil
 	}
-	switch proven := provenDateOrder(field); {
-	case ok:
-		return t.UTC(), checkTime(t)
-	case proven != 0 && proven != order:
-		return time.Time{}, fmt.Errorf("%s has day and month in another order than the rest of the file", excerpt(field))
-	case serialDay.MatchString(field):
-		return time.Time{}, fmt.Errorf(
-			"%s looks like a spreadsheet's day number; format the column as YYYY-MM-DD HH:MM:SS", excerpt(field))
-	default:
-		return time.Time{}, fmt.Errorf("%s is not a time; write it as YYYY-MM-DD HH:MM:SS", excerpt(field))
+	if t, named, ok := parseCalendarTime(field, order, zone); ok {
+		return t, !named && zone != time.UTC, nil
 	}
+	problem := "is not a time; write it as YYYY-MM-DD HH:MM:SS"
+	if proven := provenDateOrder(field); proven != 0 && proven != order {
+		problem = "has day and month in another order than the rest of the file"
+	} else if serialDay.MatchString(field) {
+		problem = "looks like a spreadsheet's day number; format the column as YYYY-MM-DD HH:MM:SS"
+	}
+	return time.Time{}, false, errors.New(Excerpt(field) + " " + problem)
 }
 
 // parseUnixTime tells seconds, milliseconds, microseconds and nanoseconds apart by their length.
@@ -95,10 +93,10 @@ func parseUnixTime(field string) (time.Time, bool) {
 	return time.Unix(digits(match[1]), digits(nanos)), true
 }
 
-func parseCalendarTime(field string, order DateOrder, zone *time.Location) (time.Time, bool) {
+func parseCalendarTime(field string, order DateOrder, zone *time.Location) (_ time.Time, namesZone, ok bool) {
 	match := dateAndClock.FindStringSubmatch(strings.ToUpper(field))
 	if match == nil {
-		return time.Time{}, false
+		return time.Time{}, false, false
 	}
 	date, clock, half, offset := match[1], match[2], match[3], strings.ReplaceAll(match[4], ":", "")
 
@@ -117,9 +115,9 @@ func parseCalendarTime(field string, order DateOrder, zone *time.Location) (time
 	for _, layouts := range [][]string{orderedDates[order], plainDates} {
 		for _, dateLayout := range layouts {
 			if t, err := time.ParseInLocation(dateLayout+"|"+clockLayout, date+"|"+clock+half+offset, zone); err == nil {
-				return t, true
+				return t, match[4] != "", true
 			}
 		}
 	}
-	return time.Time{}, false
+	return time.Time{}, false, false
 }
