@@ -17,6 +17,8 @@ type Bundle struct {
 	Spec      serverless.WorkflowSpec `json:"spec"`
 	// Functions holds each function that a flow calls, by name.
 	Functions map[string]serverless.FunctionSpec `json:"functions"`
+	// MustLoad names the functions without which a pod is not Ready, so that the pods before it go on serving.
+	MustLoad []string `json:"mustLoad,omitempty"`
 }
 
 // Single returns a workflow that only calls one function. It and its flow have the function's name.

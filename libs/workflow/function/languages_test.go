@@ -127,7 +127,7 @@ func TestMistakesAreExplained(t *testing.T) {
 		"Python with a missing module": {serverless.Python, "\nimport nope", "No module named 'nope' (function.py, line 2)"},
 		"Python that exits at once":    {serverless.Python, withThread + "raise SystemExit(7)", "does not load: exited with status 7"},
 		"Python that is cancelled":     {serverless.Python, withThread + "async def handler(p): raise asyncio.CancelledError", "CancelledError"},
-		"Python that returns NaN":      {serverless.Python, "def handler(p): return float('nan')", "returned something that is not JSON"},
+		"Python that returns a set":    {serverless.Python, "def handler(p): return {1}", "returned something that is not JSON"},
 		"Python that garbles":          {serverless.Python, "import os\ndef handler(p): os.write(4, b'hello')", "wrote to descriptor 4"},
 		"Python that returns itself":   {serverless.Python, "def handler(p):\n    p['p'] = p\n    return p", "returned something that is not JSON"},
 		"JavaScript without an export": {serverless.JavaScript, "function handler() {}", "the code has to export handler(params)"},

@@ -33,6 +33,8 @@ type process struct {
 	replies *replies
 	reader  *bufio.Reader
 	output  *output
+	// sent counts the calls.
+	sent uint32
 
 	// exited is closed when the process and its children are gone, and ending says why.
 	exited chan struct{}
@@ -53,7 +55,7 @@ func startProcess(ctx context.Context, cmd *exec.Cmd, memory int64, families *fa
 	if err == nil {
 		// Interpreters compile and page in their code on first use. No caller should wait for that,
 		// and the function itself cannot be tried out: it may have effects.
-		_, err = p.exchange(ctx, newFrame(kindEcho, []byte(`{"a":[1,0.5,"b"],"c":{}}`)), kindValue)
+		_, err = p.exchange(ctx, p.nextFrame(kindEcho, []byte(`{"a":[1,0.5,"b"],"c":{}}`)), kindValue)
 	}
 	if err != nil {
 		p.stop()
@@ -142,7 +144,12 @@ func (p *process) call(ctx context.Context, params []byte) ([]byte, error) {
 	if p.ended() != nil {
 		return nil, errNotDelivered
 	}
-	return p.exchange(ctx, newFrame(kindCall, params), kindValue)
+	return p.exchange(ctx, p.nextFrame(kindCall, params), kindValue)
+}
+
+func (p *process) nextFrame(kind byte, body []byte) []byte {
+	p.sent++
+	return newFrame(kind, p.sent, body)
 }
 
 // exchange sends a frame, if there is one, and reads the answer. A process that does not answer
@@ -159,8 +166,8 @@ func (p *process) exchange(ctx context.Context, frame []byte, wanted byte) ([]by
 		}
 	}
 
-	body, failed, err := readFrame(p.reader, wanted)
-	if err == nil && !failed && wanted == kindValue && !isCompactJSON(body) {
+	body, failed, err := readFrame(p.reader, wanted, p.sent)
+	if err == nil && failed == nil && wanted == kindValue && !isCompactJSON(body) {
 		err = protocolError("returned something that is not JSON, or is nested too deeply")
 	}
 	if _, isProtocol := errors.AsType[protocolError](err); isProtocol {
@@ -173,8 +180,8 @@ func (p *process) exchange(ctx context.Context, frame []byte, wanted byte) ([]by
 		p.kill(p.overrun())
 		return nil, p.ended()
 	}
-	if failed {
-		return nil, fmt.Errorf("%.*s", maxMessageLength, body)
+	if failed != nil {
+		return nil, *failed
 	}
 	return body, nil
 }

@@ -94,15 +94,16 @@ func (r *Runner) Warm(ctx context.Context) error { return r.scheduler.Warm(ctx) 
 // Invoke answers a request, and returns the HTTP status for the reply.
 func (r *Runner) Invoke(ctx context.Context, request trigger.Request) (trigger.Reply, int) {
 	began := time.Now()
-	result, status, err := r.run(ctx, request)
+	calls := &journal{call: r.call, earlier: request.Resume}
+	result, status, err := r.run(ctx, request, calls.Call)
 	reply := trigger.Reply{Success: true, Message: "ok", Time: time.Since(began).Round(time.Microsecond).String(), Result: result}
 	if err != nil {
-		reply.Success, reply.Message = false, err.Error()
+		reply.Success, reply.Message, reply.Resume = false, err.Error(), calls.progress(err)
 	}
 	return reply, status
 }
 
-func (r *Runner) run(ctx context.Context, request trigger.Request) ([]byte, int, error) {
+func (r *Runner) run(ctx context.Context, request trigger.Request, call workflow.Caller) ([]byte, int, error) {
 	if request.WorkflowName != r.name {
 		return nil, http.StatusNotFound, fmt.Errorf("unknown workflow %.80q", request.WorkflowName)
 	}
@@ -116,7 +117,7 @@ func (r *Runner) run(ctx context.Context, request trigger.Request) ([]byte, int,
 
 	ctx, cancel := context.WithTimeoutCause(ctx, r.timeout, deadlineError(r.timeout))
 	defer cancel()
-	switch result, err := r.graph.Run(ctx, request.FlowName, params, r.call); {
+	switch result, err := r.graph.Run(ctx, request.FlowName, params, call); {
 	case err == nil:
 		return result, http.StatusOK, nil
 	case errors.Is(err, workflow.ErrUnknownFlow):

@@ -36,7 +36,12 @@ type Request struct {
 	FlowName string `json:"flowName,omitempty"`
 	// Parameters is a JSON object. The default is the empty one.
 	Parameters json.RawMessage `json:"parameters,omitempty"`
+	// Resume is that of the reply to an earlier attempt.
+	Resume Progress `json:"resume,omitzero"`
 }
+
+// Progress holds the results of the calls that an attempt has completed, by a digest of function and parameters.
+type Progress map[string][]json.RawMessage
 
 // Reply is the answer to every request, whatever its status.
 type Reply struct {
@@ -47,6 +52,9 @@ type Reply struct {
 	Time string `json:"time"`
 	// Result is a JSON object, or null after a failure.
 	Result json.RawMessage `json:"result"`
+	// Resume is set if the run failed only because a function found a service away. The same request with this
+	// in it tries again, and repeats no call that was completed.
+	Resume Progress `json:"resume,omitzero"`
 }
 
 // Read decodes the body of a request. With an error, it returns the status to refuse it with.

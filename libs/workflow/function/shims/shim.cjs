@@ -12,7 +12,7 @@ const vm = require("node:vm");
 
 const CALLS = 3;
 const REPLIES = 4;
-const HEADER_BYTES = 5;
+const HEADER_BYTES = 9;
 const ECHO = "E".charCodeAt(0);
 
 /** @type {Handler} */
@@ -93,15 +93,29 @@ function describe(error) {
   return `${error}${cause}`.slice(0, 1800) + (line ? ` (function.js, line ${line})` : "");
 }
 
+const NEVER_SENT = ["ECONNREFUSED", "ENOTFOUND", "EAI_AGAIN", "EHOSTUNREACH", "ENETUNREACH", "UND_ERR_CONNECT_TIMEOUT"];
+
 /**
- * @param {"R" | "V" | "F"} kind
+ * Whether a request was never sent, or was turned away with 429 or 503. fetch has the code in its error's cause.
+ * @param {any} error
+ */
+function isAway(error) {
+  return [error, error?.cause, error?.cause?.cause].some(
+    (cause) => NEVER_SENT.includes(cause?.code) || [429, 503].includes(cause?.status),
+  );
+}
+
+/**
+ * @param {number} number
+ * @param {"R" | "V" | "F" | "A"} kind
  * @param {string} text
  */
-function send(kind, text) {
+function send(number, kind, text) {
   const size = Buffer.byteLength(text);
   const frame = Buffer.allocUnsafe(HEADER_BYTES + size);
   frame[0] = kind.charCodeAt(0);
-  frame.writeUInt32BE(size, 1);
+  frame.writeUInt32BE(number, 1);
+  frame.writeUInt32BE(size, 5);
   frame.write(text, HEADER_BYTES);
   for (let sent = 0; sent < frame.length; ) {
     sent += fs.writeSync(REPLIES, frame, sent);
@@ -109,20 +123,21 @@ function send(kind, text) {
 }
 
 /**
+ * @param {number} number
  * @param {Handler} handler
  * @param {string} params
  */
-async function call(handler, params) {
+async function call(number, handler, params) {
   let result;
   try {
     result = await handler(parse(params));
   } catch (error) {
-    return send("F", describe(error));
+    return send(number, isAway(error) ? "A" : "F", describe(error));
   }
   try {
-    send("V", stringify(result));
+    send(number, "V", stringify(result));
   } catch (error) {
-    send("F", `returned something that is not JSON: ${error}`);
+    send(number, "F", `returned something that is not JSON: ${error}`);
   }
 }
 
@@ -140,11 +155,11 @@ function serve(handler) {
     chunks.push(chunk);
     received += chunk.length;
     // A call is written at once, and only after the last was answered: its first chunk has its header.
-    if (received === HEADER_BYTES + chunks[0].readUInt32BE(1)) {
+    if (received === HEADER_BYTES + chunks[0].readUInt32BE(5)) {
       const frame = chunks.length === 1 ? chunk : Buffer.concat(chunks);
       chunks = [];
       received = 0;
-      call(frame[0] === ECHO ? echo : handler, frame.toString("utf8", HEADER_BYTES));
+      call(frame.readUInt32BE(1), frame[0] === ECHO ? echo : handler, frame.toString("utf8", HEADER_BYTES));
     }
   });
 }
@@ -157,7 +172,7 @@ process.on("uncaughtException", (error) => {
 load().then(
   (handler) => {
     serve(handler);
-    send("R", "");
+    send(0, "R", "");
   },
-  (error) => send("F", describe(error)),
+  (error) => send(0, "F", describe(error)),
 );

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import math
 import os
 import struct
 import sys
@@ -16,7 +17,8 @@ if TYPE_CHECKING:
 Handler = Callable[[dict[str, Any]], object]
 
 CALLS, REPLIES = 3, 4
-HEADER = struct.Struct(">cI")
+HEADER = struct.Struct(">cII")
+PID = os.getpid()
 
 decode = json.JSONDecoder().raw_decode
 loop: AbstractEventLoop | None = None
@@ -66,6 +68,35 @@ def describe(error: BaseException) -> str:
     return f"{type(error).__name__}: {str(error)[:1800]}{place}"
 
 
+def is_away(error: BaseException) -> bool:
+    """Whether a request was never sent, or was turned away with 429 or 503, by urllib or a library above sockets."""
+    import errno
+    import socket
+
+    cause: object = error
+    for _ in range(10):
+        if not isinstance(cause, BaseException):
+            break
+        status = getattr(cause, "status", None) or getattr(getattr(cause, "response", None), "status_code", None)
+        unreachable = isinstance(cause, OSError) and cause.errno in (errno.EHOSTUNREACH, errno.ENETUNREACH)
+        if status in (429, 503) or unreachable or isinstance(cause, (ConnectionRefusedError, socket.gaierror)):
+            return True
+        reason = getattr(cause, "reason", None)
+        if isinstance(reason, TimeoutError):
+            return True  # urllib wraps only what goes wrong before the request is out.
+        cause = cause.__cause__ or cause.__context__
+    return False
+
+
+def finite(value: object) -> object:
+    """Replaces NaN and the infinities, which JSON lacks, with None, as JavaScript does."""
+    if isinstance(value, dict):
+        return {key: finite(item) for key, item in value.items()}
+    if isinstance(value, (list, tuple)):
+        return [finite(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
 def call(handler: Handler, params: bytes) -> tuple[bytes, str]:
     try:
         result = handler(decode(params.decode("utf-8", "replace"))[0])
@@ -74,17 +105,23 @@ def call(handler: Handler, params: bytes) -> tuple[bytes, str]:
     except SystemExit:
         raise
     except BaseException as error:  # asyncio.CancelledError is no Exception.
-        return b"F", describe(error)
+        return b"A" if is_away(error) else b"F", describe(error)
     try:
-        return b"V", encode(result)
+        try:
+            return b"V", encode(result)
+        except ValueError:
+            return b"V", encode(finite(result))
     except (TypeError, ValueError, RecursionError) as error:
         return b"F", f"returned something that is not JSON: {error}"
 
 
-def send(kind: bytes, text: str) -> None:
+def send(number: int, kind: bytes, text: str) -> None:
+    # A copy that the function has forked must not answer too, or take the next call.
+    if os.getpid() != PID:
+        os._exit(0)
     # A lone surrogate has no UTF-8, and its backslash form is also its JSON escape.
     body = text.encode("utf-8", "backslashreplace")
-    frame = HEADER.pack(kind, len(body)) + body
+    frame = HEADER.pack(kind, number, len(body)) + body
     while frame:
         frame = frame[os.write(REPLIES, frame) :]
 
@@ -98,14 +135,14 @@ def serve() -> None:
     except SystemExit:
         raise
     except BaseException as error:
-        send(b"F", describe(error))
+        send(0, b"F", describe(error))
         sys.exit(1)
-    send(b"R", "")
+    send(0, b"R", "")
 
     with open(CALLS, "rb") as calls:
         while header := calls.read(HEADER.size):
-            kind, size = HEADER.unpack(header)
-            send(*call(handler if kind == b"C" else dict, calls.read(size)))
+            kind, number, size = HEADER.unpack(header)
+            send(number, *call(handler if kind == b"C" else dict, calls.read(size)))
 
 
 def main() -> None:

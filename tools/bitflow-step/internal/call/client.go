@@ -25,14 +25,21 @@ var (
 	ErrUnknown     = errors.New("the workflow or flow is unknown")
 )
 
+// Interrupted is a run in which a function found a service away. It can be resumed.
+type Interrupted struct {
+	error
+	Progress trigger.Progress
+}
+
 // Client calls one workflow.
 type Client struct {
+	http           *http.Client
 	url            *url.URL
 	workflow, flow string
 }
 
 // NewClient takes the URL of a runtime or a gateway. Without one, it calls the workflow's Service.
-func NewClient(address, workflow, flow string) (*Client, error) {
+func NewClient(client *http.Client, address, workflow, flow string) (*Client, error) {
 	if address == "" {
 		address = fmt.Sprintf("http://%s:%d", names.Workflow(workflow), trigger.Port)
 	}
@@ -43,19 +50,19 @@ func NewClient(address, workflow, flow string) (*Client, error) {
 	if u.Path == "" || u.Path == "/" {
 		u.Path = trigger.Path
 	}
-	return &Client{u, workflow, flow}, nil
+	return &Client{client, u, workflow, flow}, nil
 }
 
 // String returns where the workflow is called, without secrets.
 func (c *Client) String() string { return c.url.Scheme + "://" + c.url.Host + c.url.Path }
 
-// Call returns the workflow's result.
-func (c *Client) Call(ctx context.Context, parameters Parameters) (json.RawMessage, error) {
+// Call returns the workflow's result. resume is that of the last attempt, if it was [Interrupted].
+func (c *Client) Call(ctx context.Context, parameters Parameters, resume trigger.Progress) (json.RawMessage, error) {
 	encoded, err := json.Marshal(parameters)
 	if err != nil {
 		return nil, err
 	}
-	body, err := json.Marshal(trigger.Request{WorkflowName: c.workflow, FlowName: c.flow, Parameters: encoded})
+	body, err := json.Marshal(trigger.Request{WorkflowName: c.workflow, FlowName: c.flow, Parameters: encoded, Resume: resume})
 	if err != nil {
 		return nil, err
 	}
@@ -70,7 +77,7 @@ func (c *Client) Call(ctx context.Context, parameters Parameters) (json.RawMessa
 		return nil, err
 	}
 	request.Header.Set("Content-Type", "application/json")
-	response, err := http.DefaultClient.Do(request)
+	response, err := c.http.Do(request)
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrUnavailable, errors.Unwrap(err)) // The wrapper would show the query.
 	}
@@ -91,10 +98,13 @@ func resultOf(status int, text []byte) (json.RawMessage, error) {
 		return reply.Result, nil
 	}
 	err := fmt.Errorf("%d %s: %s", status, http.StatusText(status), reply.Message)
+	if reply.Resume != nil {
+		return nil, Interrupted{err, reply.Resume}
+	}
 	switch status {
 	case http.StatusNotFound:
 		return nil, fmt.Errorf("%w: %w", ErrUnknown, err)
-	case http.StatusTooManyRequests, http.StatusBadGateway, http.StatusServiceUnavailable:
+	case http.StatusUnauthorized, http.StatusTooManyRequests, http.StatusBadGateway, http.StatusServiceUnavailable:
 		return nil, fmt.Errorf("%w: %w", ErrUnavailable, err)
 	}
 	return nil, err

@@ -1,6 +1,7 @@
 package call_test
 
 import (
+	"net/http"
 	"strings"
 	"testing"
 	"time"
@@ -15,7 +16,7 @@ func TestWhereAWorkflowIsCalled(t *testing.T) {
 		"": "http://alert:8080/v1/workflow/",
 		"https://user:secret@localhost:1/?namespace=n": "https://localhost:1/v1/workflow/",
 	} {
-		if client, err := call.NewClient(address, "alert", ""); err != nil || client.String() != want {
+		if client, err := call.NewClient(http.DefaultClient, address, "alert", ""); err != nil || client.String() != want {
 			t.Errorf("%q gives %v, %v; want %s", address, client, err, want)
 		}
 	}

@@ -10,6 +10,9 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"time"
+
+	"bitflow.com/bitflow/libs/credentials"
 	"bitflow.com/bitflow/libs/endpoint"
 	"bitflow.com/bitflow/libs/sdk"
 	"bitflow.com/bitflow/tools/bitflow-step/internal/call"
@@ -22,6 +25,7 @@ const workflowURLVariable = "BITFLOW_WORKFLOW_URL"
 func workflowCommand() *cobra.Command {
 	var w step.Workflow
 	var url, flow string
+	var access credentials.Flags
 	command := &cobra.Command{
 		Use:     "workflow NAME",
 		Short:   "Call a workflow for each sample or window, and emit its results",
@@ -38,12 +42,18 @@ func workflowCommand() *cobra.Command {
 	flags.StringVar(&w.When, "when", "", "call only where this `metric` is neither 0 nor NaN")
 	flags.StringVar(&flow, "flow", "", "`name` of the flow to start at (default the workflow's start)")
 	flags.StringVar(&url, "url", "", "`URL` of the workflow's runtime, or of a gateway (default $"+workflowURLVariable+", or http://NAME:8080)")
+	flags.DurationVar(&w.RetryFor, "retry-for", time.Hour, "how long to hold the samples back and try again while a function cannot reach a service")
+	access.AddFlags(flags)
 	return processorCommand(command, func(config *sdk.Config) (_ sdk.Factory, err error) {
 		name := flags.Arg(0)
 		if len(validation.IsDNS1123Subdomain(name)) > 0 {
 			return nil, fmt.Errorf("%q cannot be the name of a workflow", name)
 		}
-		if w.Client, err = call.NewClient(cmp.Or(url, os.Getenv(workflowURLVariable)), name, flow); err != nil {
+		client, err := access.Client()
+		if err != nil {
+			return nil, err
+		}
+		if w.Client, err = call.NewClient(client, cmp.Or(url, os.Getenv(workflowURLVariable)), name, flow); err != nil {
 			return nil, fmt.Errorf("--url: %w", err)
 		}
 		w.MustExist = slices.ContainsFunc(inputsOf(config.Inputs), func(text string) bool {

@@ -6,6 +6,11 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"go.uber.org/zap"
 
+	"fmt"
+	"slices"
+
+	"go.uber.org/zap/zapcore"
+
 	"bitflow.com/bitflow/libs/sdk"
 	"bitflow.com/bitflow/libs/stream"
 )
@@ -17,6 +22,29 @@ type tally struct {
 	what          string
 	total, logged int
 	loggedAt      time.Time
+	// degrade, if set, makes the step degraded for a while after each count.
+	degrade func(latest []zap.Field)
+}
+
+// degradedFor is how long a step is degraded after it has last passed over something.
+const degradedFor = 5 * time.Minute
+
+// newLossTally is for what the user has to hear of. The reason is that of the condition Degraded.
+func newLossTally(rt *sdk.Runtime, reason, metric, what string) (*tally, error) {
+	t, err := newTally(rt, metric, what)
+	var recovery *time.Timer
+	t.degrade = func(latest []zap.Field) {
+		message := fmt.Sprintf("%s: %d", what, t.total)
+		if i := slices.IndexFunc(latest, func(f zap.Field) bool { return f.Type == zapcore.ErrorType }); i >= 0 {
+			message += fmt.Sprintf(", the last with %.400s", latest[i].Interface)
+		}
+		rt.SetDegraded(reason, message)
+		if recovery == nil {
+			recovery = time.AfterFunc(degradedFor, func() { rt.SetDegraded(reason, "") })
+		}
+		recovery.Reset(degradedFor)
+	}
+	return t, err
 }
 
 func newTally(rt *sdk.Runtime, metric, what string) (*tally, error) {
@@ -29,6 +57,9 @@ func (t *tally) add(count int, latest ...zap.Field) {
 	t.total += count
 	if count > 0 && time.Since(t.loggedAt) > 10*time.Second {
 		t.warn(latest...)
+		if t.degrade != nil {
+			t.degrade(latest)
+		}
 	}
 }
 

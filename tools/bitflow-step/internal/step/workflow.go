@@ -4,11 +4,15 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"time"
 
 	"go.uber.org/zap"
 
+	"cmp"
+
 	"bitflow.com/bitflow/libs/sdk"
 	"bitflow.com/bitflow/libs/stream"
+	"bitflow.com/bitflow/libs/workflow/trigger"
 	"bitflow.com/bitflow/tools/bitflow-step/internal/call"
 	"bitflow.com/bitflow/tools/bitflow-step/internal/window"
 )
@@ -26,11 +30,13 @@ type Workflow struct {
 	When string
 	// MustExist makes an unknown workflow an error. In a cluster it is waited for, as it may be applied any moment.
 	MustExist bool
+	// RetryFor is how long calls are tried again while one of the workflow's functions finds a service away.
+	RetryFor time.Duration
 }
 
 // New implements [sdk.Factory].
 func (w Workflow) New(rt *sdk.Runtime) (sdk.Step, error) {
-	failed, err := newTally(rt, "bitflow_workflow_step_failed_calls_total", "Calls of the workflow that failed")
+	failed, err := newLossTally(rt, "CallsFailing", "bitflow_workflow_step_failed_calls_total", "Calls of the workflow that failed")
 	if err != nil {
 		return nil, err
 	}
@@ -52,6 +58,8 @@ type caller struct {
 	link
 	failed *tally
 	warned bool
+	// awaySince is when a function began to find a service away, or zero.
+	awaySince time.Time
 }
 
 func (c *caller) Process(_ sdk.Source, s *stream.Sample) error {
@@ -76,17 +84,25 @@ func (c *caller) flagOf(s *stream.Sample) int {
 	return column
 }
 
-// call holds the inputs back until the workflow can be reached. One that fails is not run again: it may have had effects.
+// call holds the inputs back until the workflow can be reached, and while it is interrupted. One that
+// fails in another way is not run again: it may have had effects.
 func (c *caller) call(parameters call.Parameters) error {
+	var resume trigger.Progress
 	for {
 		var result json.RawMessage
 		err := c.rt.Wait(func() (err error) {
-			result, err = c.Client.Call(c.rt.Context(), parameters)
+			result, err = c.Client.Call(c.rt.Context(), parameters, resume)
 			return err
 		})
 		unknown := errors.Is(err, call.ErrUnknown)
-		if !unknown && !errors.Is(err, call.ErrUnavailable) {
+		if interrupted, ok := errors.AsType[call.Interrupted](err); ok && c.waitsFor(err) {
+			resume = interrupted.Progress
+		} else if !unknown && !errors.Is(err, call.ErrUnavailable) {
 			c.report(nil)
+			c.rt.SetDegraded("CallsRetried", "")
+			if err == nil {
+				c.awaySince = time.Time{}
+			}
 			return c.emit(parameters, result, err)
 		}
 		if unknown && c.MustExist {
@@ -97,6 +113,16 @@ func (c *caller) call(parameters call.Parameters) error {
 			return fmt.Errorf("%w: %w: %w", errGaveUp, err, c.rt.Context().Err())
 		}
 	}
+}
+
+// waitsFor gives a service RetryFor to come back. After that each call gets one attempt, until one succeeds.
+func (c *caller) waitsFor(cause error) bool {
+	c.awaySince = cmp.Or(c.awaySince, time.Now())
+	if time.Since(c.awaySince) >= c.RetryFor {
+		return false
+	}
+	c.rt.SetDegraded("CallsRetried", fmt.Sprintf("the samples wait, as a function finds a service away: %.400s", cause))
+	return true
 }
 
 func (c *caller) emit(parameters call.Parameters, result json.RawMessage, err error) error {

@@ -15,7 +15,7 @@ import (
 	"syscall"
 )
 
-const headerBytes = 5
+const headerBytes = 9
 
 // out holds the latest result.
 var out bytes.Buffer
@@ -29,16 +29,17 @@ func Serve[Result any](handler func(map[string]any) (Result, error)) {
 
 	var header [headerBytes]byte
 	kind, body := byte('R'), []byte(nil)
-	for {
-		header[0] = kind
-		binary.BigEndian.PutUint32(header[1:], uint32(len(body)))
+	// A copy that the function has forked must not answer too, or take the next call.
+	for pid := os.Getpid(); os.Getpid() == pid; {
+		header[0] = kind // The call's number stays.
+		binary.BigEndian.PutUint32(header[5:], uint32(len(body)))
 		if _, err := replies.Write(append(header[:], body...)); err != nil {
 			return
 		}
 		if _, err := io.ReadFull(calls, header[:]); err != nil {
 			return
 		}
-		params := make([]byte, binary.BigEndian.Uint32(header[1:]))
+		params := make([]byte, binary.BigEndian.Uint32(header[5:]))
 		if _, err := io.ReadFull(calls, params); err != nil {
 			return
 		}
@@ -48,6 +49,7 @@ func Serve[Result any](handler func(map[string]any) (Result, error)) {
 			kind, body = call(handler, params)
 		}
 	}
+	syscall.Exit(0)
 }
 
 func echo(params map[string]any) (any, error) { return params, nil }
@@ -65,7 +67,11 @@ func call[Result any](handler func(map[string]any) (Result, error), data []byte)
 	}
 	result, err := handler(params.(map[string]any))
 	if err != nil {
-		return failure("%v", err)
+		kind, body = failure("%v", err)
+		if isAway(err) {
+			kind = 'A'
+		}
+		return kind, body
 	}
 	out.Reset()
 	encoder := json.NewEncoder(&out)
@@ -74,6 +80,11 @@ func call[Result any](handler func(map[string]any) (Result, error), data []byte)
 		return failure("returned something that is not JSON: %v", err)
 	}
 	return 'V', bytes.TrimSpace(out.Bytes())
+}
+
+// isAway reports whether a request was never sent. It does without the package net, which each pod would have to compile.
+func isAway(err error) bool {
+	return strings.Contains(err.Error(), "dial tcp")
 }
 
 func failure(format string, args ...any) (byte, []byte) {
