@@ -16,6 +16,8 @@ import (
 
 	"go.uber.org/zap"
 
+	"context"
+
 	"bitflow.com/bitflow/libs/stream"
 )
 
@@ -29,6 +31,13 @@ type Options struct {
 	Dialect stream.Dialect
 	// Live makes an output drop a sample rather than wait, for a producer that cannot be paused.
 	Live bool
+	// Consumer names the reader to producers, which keep its place under that name while it restarts.
+	Consumer string
+	// Settle, if set, returns once the results of the samples that were handled so far have been passed on.
+	// Only then are those samples confirmed to their producers, which so count what a crash has lost.
+	Settle func(context.Context) error
+	// Operator is asked for the credentials of a source that has answered 401.
+	Operator Operator
 	// Links, if set, hears of every connection.
 	Links *Links
 	// Started, if set, is called once Links has the inputs that are read at once.
@@ -57,22 +66,22 @@ const (
 
 // Endpoint is where a stream comes from or goes to.
 type Endpoint struct {
-	scheme string
-	format stream.Format // what an output writes; an input detects it
-	path   string        // of a file
-	url    *url.URL      // of a network endpoint
-	name   string        // safe to show
-	alias  string        // the name of the source, if known
-	token  string        // for HTTP requests, if set
+	scheme    string
+	format    stream.Format // what an output writes; an input detects it
+	path      string        // of a file
+	url       *url.URL      // of a network endpoint
+	name      string        // safe to show
+	alias     string        // the name of the source, if known
+	tokenFile string        // for HTTP requests, if set
 }
 
 var (
 	formatPrefixes = map[string]stream.Format{"csv": stream.CSV, "bin": stream.Binary}
-	hostAndPort    = regexp.MustCompile(`^[\w.-]*:\d+$`)
+	hostAndPort    = regexp.MustCompile(`^([\w.-]*|\[[\w:.%]+\]):\d+$`)
 	secretKey      = regexp.MustCompile(`(?i)((?:^|&)[^&=]*(?:pass|pwd|secret|token|key|auth|sig)[^&=]*=)[^&]*`)
 )
 
-// ParseInput reads the endpoint of an input. A plain path is a file, and "-" is standard input.
+// ParseInput reads the endpoint of an input. HOST:PORT is dialled, any other plain text is a file, and "-" is standard input.
 func ParseInput(text string) (Endpoint, error) {
 	e, err := parse(text)
 	if err == nil && e.url != nil && e.scheme != schemeListen && e.url.Hostname() == "" {
@@ -102,7 +111,7 @@ func parse(text string) (Endpoint, error) {
 	case hasScheme:
 		scheme = strings.ToLower(scheme)
 	case hostAndPort.MatchString(text):
-		return Endpoint{}, fmt.Errorf("%q lacks a scheme: tcp:// dials and listen:// serves", text)
+		scheme, rest = schemeTCP, text
 	case text == "-":
 		scheme, rest = schemeStd, text
 	default:
@@ -185,9 +194,9 @@ func (e Endpoint) Named(source string) Endpoint {
 	return e
 }
 
-// WithToken returns e with a bearer token for its HTTP requests.
-func (e Endpoint) WithToken(token string) Endpoint {
-	e.token = token
+// WithTokenFile returns e with a bearer token for its HTTP requests.
+func (e Endpoint) WithTokenFile(path string) Endpoint {
+	e.tokenFile = path
 	return e
 }
 

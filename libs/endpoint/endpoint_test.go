@@ -30,7 +30,6 @@ func TestBadEndpointsSayWhatToChange(t *testing.T) {
 	}{
 		{endpoint.ParseInput, "udp://h:1", `unknown scheme "udp"`},
 		{endpoint.ParseInput, "json+tcp://h:1", `unknown format "json"`},
-		{endpoint.ParseInput, "h:9000", "lacks a scheme"},
 		{endpoint.ParseInput, "tcp://h", "needs a port"},
 		{endpoint.ParseInput, "tcp://h:70000", "needs a port"},
 		{endpoint.ParseInput, "tcp://:9000", "use listen://"},

@@ -1,11 +1,9 @@
 package endpoint
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"errors"
-	"io"
+	"slices"
 	"sync"
 	"time"
 
@@ -15,75 +13,50 @@ import (
 	"bitflow.com/bitflow/libs/stream"
 )
 
+// hurriedPatience is how long a step that has to finish still waits for a consumer that is far behind.
+const hurriedPatience = 7 * time.Second
+
 const (
-	// paceBacklog is the queue size from which a client no longer asks for more.
-	paceBacklog = 64 << 10
-	// maxBacklog is the queue size from which a client misses samples. It is far above
-	// paceBacklog, so that clients of about the same speed lose nothing to jitter.
-	maxBacklog = 4 << 20
-	// minBacklogSamples raises that for a stream in which one sample, with its header, may be larger.
-	minBacklogSamples = 3
+	whyUnheard = "no client is connected"
+	whyTooSlow = "a client is too slow"
 )
 
-var errTooSlow = errors.New("a client is too slow")
-
-// fanout gives each sample to the queue of every client, at the pace of the fastest.
-// Each queue is a stream of its own, so a client that joins late or misses samples still gets the right headers.
+// fanout gives each sample to every client, at the pace of the fastest consumer.
 type fanout struct {
-	format stream.Format
-	log    *zap.Logger
+	log *zap.Logger
 
-	mu      sync.Mutex
-	changed *sync.Cond // whenever a field below has
-	clients map[*client]struct{}
-	live    bool
-	ended   bool  // no more samples will come
-	served  bool  // some client has had the stream up to its end
-	failure error // why no more samples can be taken
-	stats   Stats
-	dropLog rate.Sometimes
-}
+	mu sync.Mutex
+	// added wakes the clients, and moved those who wait for the clients.
+	added, moved *sync.Cond
+	backlog      *backlog
+	clients      []*client
+	// places are where consumers that have left will go on, oldest first.
+	places []place
+	// taken is the first sample that no consumer has had. Those from there on are held for the next one.
+	taken uint64
 
-type client struct {
-	writer  *stream.Writer // into queue
-	queue   bytes.Buffer
-	queued  int // samples in queue
-	sending int // samples taken from queue, and not yet written
-	largest int // bytes that one sample has taken
-}
+	// private is set if the stream is made for its one client. An observer then takes it from nobody.
+	private bool
 
-// add queues a sample, unless the client is too far behind.
-func (c *client) add(s *stream.Sample) error {
-	backlog := c.queue.Len()
-	if backlog >= max(maxBacklog, minBacklogSamples*c.largest) {
-		return errTooSlow
-	}
-	if err := c.writer.Write(s); err != nil {
-		return err
-	}
-	c.queued++
-	c.largest = max(c.largest, c.queue.Len()-backlog)
-	return nil
+	live, hurried bool
+	ended         bool  // no more samples will come
+	failure       error // why no more samples can be taken
+	stats         Stats
+	dropLog       rate.Sometimes
 }
 
 func newFanout(format stream.Format, opts Options) *fanout {
-	f := &fanout{
-		format:  format,
-		live:    opts.Live,
-		log:     opts.Log,
-		clients: map[*client]struct{}{},
-		dropLog: rate.Sometimes{Interval: time.Minute},
-	}
-	f.changed = sync.NewCond(&f.mu)
+	f := &fanout{backlog: newBacklog(format), live: opts.Live, log: opts.Log, dropLog: rate.Sometimes{Interval: time.Minute}}
+	f.added, f.moved = sync.NewCond(&f.mu), sync.NewCond(&f.mu)
 	return f
 }
 
 func (f *fanout) write(ctx context.Context, s *stream.Sample) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if !f.live && !f.wanted() {
+	if !f.ready() {
 		f.stats.Waiting = true
-		err := f.await(ctx, func() bool { return f.live || f.wanted() || f.failure != nil })
+		err := f.await(ctx, f.moved, f.ready)
 		f.stats.Waiting = false
 		if err != nil {
 			f.drop(1, "the step stopped while no client was ready")
@@ -93,129 +66,148 @@ func (f *fanout) write(ctx context.Context, s *stream.Sample) error {
 	if f.failure != nil {
 		return f.failure
 	}
-	if len(f.clients) == 0 {
-		f.drop(1, "no client is connected")
-	}
 	f.enqueue(s)
+	if f.live && !f.expectsConsumer() {
+		f.dropHeld(whyUnheard)
+	}
 	return nil
 }
 
-// enqueue is called with mu held.
-func (f *fanout) enqueue(s *stream.Sample) {
-	f.stats.Samples++
-	for c := range f.clients {
-		if err := c.add(s); err != nil {
-			f.drop(1, err.Error())
-		}
-	}
-	f.changed.Broadcast()
-}
-
-func (f *fanout) wanted() bool {
-	for c := range f.clients {
-		if c.queue.Len() < paceBacklog {
-			return true
-		}
-	}
-	return false
-}
-
-// join adds a client, which must then be passed to serve.
-func (f *fanout) join() *client {
-	c := new(client)
-	c.writer = stream.NewWriter(&c.queue, f.format)
-	f.update(func() {
-		f.clients[c] = struct{}{}
-		f.stats.Connects++
-	})
-	return c
-}
-
-// serve writes the queue of c to w. It returns nil once the stream has ended and all is written.
-// Whatever is queued goes out at once, so an idle stream needs no flush and a busy one is batched.
-func (f *fanout) serve(ctx context.Context, c *client, w io.Writer) error {
+// offer is write for a stream that nobody need be reading.
+func (f *fanout) offer(s *stream.Sample) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	defer f.changed.Broadcast()
-	defer func() {
-		delete(f.clients, c)
-		f.drop(c.queued+c.sending, "a client went away")
-	}()
+	f.enqueue(s)
+	f.taken = f.backlog.head
+}
 
-	var batch bytes.Buffer
-	for {
-		if err := f.await(ctx, func() bool { return c.queued > 0 || f.ended }); err != nil {
-			return err
+// ready reports whether a sample can be added without waiting.
+func (f *fanout) ready() bool {
+	switch {
+	case f.live, f.failure != nil:
+		return true
+	case f.hurried:
+		return f.bytesFrom(f.taken) < maxBacklog/2 || !f.hasConsumer()
+	}
+	wanted := false
+	for _, c := range f.clients {
+		if c.role == undecided && f.bytesFrom(c.next) >= maxBacklog/2 {
+			return false // It will be decided in a moment, and must not have missed samples by then.
 		}
-		if c.queued == 0 {
-			f.served = true
-			return nil
-		}
-		batch, c.queue = c.queue, batch
-		c.sending, c.queued = c.queued, 0
-		f.changed.Broadcast()
+		wanted = wanted || f.wants(c)
+	}
+	return wanted
+}
 
-		f.mu.Unlock()
-		written, err := batch.WriteTo(w)
-		if batch.Cap() > 2*maxBacklog { // It has held a large header, which may never come again.
-			batch = bytes.Buffer{}
+func (f *fanout) bytesFrom(sample uint64) uint64 {
+	return f.backlog.size - f.backlog.bytesBefore(sample)
+}
+
+func (f *fanout) hasConsumer() bool { return slices.ContainsFunc(f.clients, (*client).consumes) }
+
+// expectsConsumer also counts those that may turn out to be one, or may come back.
+func (f *fanout) expectsConsumer() bool {
+	return slices.ContainsFunc(f.clients, func(c *client) bool { return c.role != observer }) || f.keepsPlaces()
+}
+
+func (f *fanout) enqueue(s *stream.Sample) {
+	f.stats.Samples++
+	grown, err := f.backlog.add(s)
+	if err != nil {
+		f.drop(1, err.Error())
+	}
+	if grown {
+		f.trim()
+	}
+	f.added.Broadcast()
+}
+
+// trim forgets what nobody needs any more, and what is beyond the limit.
+func (f *fanout) trim() {
+	needed := f.taken
+	for _, c := range f.clients {
+		needed = min(needed, c.needs())
+	}
+	if f.keepsPlaces() {
+		for _, p := range f.places {
+			needed = min(needed, p.next)
 		}
-		f.mu.Lock()
-		f.stats.Bytes += uint64(written)
-		if err != nil {
-			return err
+	}
+	for b := f.backlog; len(b.chunks) > 1; b.forgetOldest() {
+		switch end := b.chunks[1].first; {
+		case end <= needed:
+		case b.overfull() && (end <= f.taken || f.live || f.hurried): // Otherwise the pace bounds what is held.
+			f.skipTo(end)
+		default:
+			return
 		}
-		c.sending = 0
-		f.changed.Broadcast()
 	}
 }
 
-// flush waits until the fastest client has been sent everything.
+// skipTo has everyone miss the samples before end.
+func (f *fanout) skipTo(end uint64) {
+	for _, c := range f.clients {
+		if c.next < end && c.consumes() {
+			f.drop(end-c.next, whyTooSlow)
+		}
+		c.next = max(c.next, end)
+	}
+	if f.taken < end && !f.hasConsumer() {
+		f.drop(end-f.taken, whyUnheard)
+		for i := range f.places {
+			f.places[i].next = max(f.places[i].next, end)
+		}
+	}
+	f.taken = max(f.taken, end)
+	f.moved.Broadcast()
+}
+
+func (f *fanout) dropHeld(reason string) {
+	f.drop(f.backlog.head-f.taken, reason)
+	f.taken = f.backlog.head
+	f.moved.Broadcast()
+}
+
+// flush waits until some consumer has taken all that has been written so far.
 func (f *fanout) flush(ctx context.Context) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	err := f.await(ctx, func() bool {
-		for c := range f.clients {
-			if c.queued+c.sending == 0 {
-				return true
-			}
-		}
-		return len(f.clients) == 0
-	})
+	head := f.backlog.head
+	err := f.await(ctx, f.moved, func() bool { return f.taken >= head || f.failure != nil || f.live && !f.hasConsumer() })
 	return cmp.Or(err, f.failure)
 }
 
-// end marks the end of the stream, and waits for the fastest client to get there.
-func (f *fanout) end(ctx context.Context) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	f.ended = true
-	f.changed.Broadcast()
-	_ = f.await(ctx, func() bool { return f.served || len(f.clients) == 0 })
-}
-
-// drain waits for every client to get to the end.
+// drain waits for every consumer to get to the end of the stream, and counts what is then left.
 func (f *fanout) drain(ctx context.Context) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.await(ctx, func() bool { return len(f.clients) == 0 }) == nil {
-		return
+	_ = f.await(ctx, f.moved, func() bool { return len(f.clients) == 0 && (f.taken == f.backlog.head || !f.keepsPlaces()) })
+	if !f.hasConsumer() {
+		f.dropHeld("no client was there to take them at the end")
 	}
-	for c := range f.clients {
-		f.drop(c.queued+c.sending, "a client was still behind at the end")
-		c.queued, c.sending = 0, 0
+	for _, c := range f.clients {
+		if c.consumes() {
+			f.drop(f.behind(c), "a client was still behind at the end")
+		}
+		c.role = observer // so that they are not counted again when it is disconnected
 	}
+}
+
+func (f *fanout) hurry() {
+	f.update(func() { f.hurried = true })
+	time.AfterFunc(hurriedPatience, func() { f.update(func() { f.live = true }) })
 }
 
 func (f *fanout) update(change func()) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	change()
-	f.changed.Broadcast()
+	f.added.Broadcast()
+	f.moved.Broadcast()
 }
 
 // await waits, with mu held, until done is true or ctx ends.
-func (f *fanout) await(ctx context.Context, done func() bool) error {
+func (f *fanout) await(ctx context.Context, changed *sync.Cond, done func() bool) error {
 	if done() {
 		return nil
 	}
@@ -224,16 +216,19 @@ func (f *fanout) await(ctx context.Context, done func() bool) error {
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
-		f.changed.Wait()
+		changed.Wait()
 	}
 	return nil
 }
 
-func (f *fanout) drop(samples int, reason string) {
-	if samples <= 0 {
+func (f *fanout) drop(samples uint64, reason string) {
+	if samples == 0 {
 		return
 	}
-	f.stats.Dropped += uint64(samples)
+	f.stats.Dropped += samples
+	if reason != whyUnheard {
+		f.stats.LastLoss = Loss{time.Now(), reason}
+	}
 	f.dropLog.Do(func() {
 		f.log.Warn("Dropping samples", zap.String("reason", reason), zap.Uint64("total", f.stats.Dropped))
 	})

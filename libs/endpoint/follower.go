@@ -6,6 +6,9 @@ import (
 	"fmt"
 	"sync"
 
+	"sync/atomic"
+	"time"
+
 	"go.uber.org/zap"
 )
 
@@ -24,6 +27,22 @@ type listed struct {
 	url  string
 	link *Link
 	stop context.CancelFunc
+	// redials is unset once the reader is to end with its connection.
+	redials *atomic.Bool
+}
+
+// lastWords is how long a producer that is being deleted gets to send what it still has.
+const lastWords = 30 * time.Second
+
+// retire ends the reader, and returns how to end it at once.
+func (l *listed) retire(producerStops bool) (stop context.CancelFunc) {
+	l.redials.Store(false)
+	if producerStops && l.link.confirms.Load() {
+		time.AfterFunc(lastWords, l.stop)
+	} else {
+		l.stop()
+	}
+	return l.stop
 }
 
 func (l *listed) close() {
@@ -81,22 +100,34 @@ func (f *follower) start(ctx context.Context, source *listed, e Entry) *listed {
 	var err error
 	in.Endpoint, err = parseListEntry(e.URL)
 
-	change := Moved
+	change, stopLast := Moved, func() {}
 	if source == nil {
 		change, source = Added, &listed{link: in.opts.Links.Add(cmp.Or(e.Name, in.String(), "invalid"), true)}
 	} else {
-		source.stop()
+		stopLast = source.retire(e.URL == "")
 	}
 	source.url, in.link = e.URL, source.link
 	f.queue(e.key(), func() { f.announce(ctx, source, change) })
 	reading, stop := context.WithCancel(ctx)
-	source.stop = stop
+	redials := new(atomic.Bool)
+	redials.Store(true)
+	source.redials, source.stop = redials, func() {
+		stopLast()
+		stop()
+	}
+	in.disconnected = func() {
+		if !redials.Load() {
+			stop()
+		}
+	}
+	in.link.SetProblem(nil)
 
 	switch {
 	case e.Name != "" && e.URL == "":
 		in.opts.Log.Info("Source has no pod", zap.String("source", e.Name))
 	case err != nil:
 		in.opts.Log.Warn("Ignoring a source", zap.Error(err))
+		in.link.SetProblem(err)
 	default:
 		in.opts = in.opts.about("source", in.Endpoint)
 		f.queue(e.key(), func() {

@@ -9,7 +9,7 @@ import (
 	"net"
 	"sync"
 
-	"go.uber.org/zap"
+	"time"
 
 	"bitflow.com/bitflow/libs/stream"
 )
@@ -26,25 +26,47 @@ type Origin struct {
 // but must clone it to keep it. While it blocks, the inputs are held back.
 type Handler func(Origin, *stream.Sample) error
 
+// ErrStop, as the cause of the end of Read's context, lets it finish with the samples that are on their way.
+var ErrStop = fmt.Errorf("a planned stop: %w", context.Canceled)
+
+// errNotTaken means that a sample came too late to be handled.
+var errNotTaken = errors.New("the step takes no more samples")
+
 // Read passes every sample of the inputs to handle, until all inputs have ended or ctx has.
 //
 // A zero Endpoint only holds a position. Regular files are read one after another, so that the result is the same every time.
 // Network inputs never end: they are reopened whatever goes wrong. Read fails if a local
 // input is broken, a port cannot be opened, or handle fails.
 func Read(ctx context.Context, inputs []Endpoint, opts Options, handle Handler) error {
-	reading, fail := context.WithCancelCause(ctx)
+	reading, stopReading := context.WithCancelCause(ctx)
+	aborted, abort := context.WithCancel(context.WithoutCancel(ctx))
+	fail := func(cause error) {
+		stopReading(cause)
+		abort()
+	}
 	defer fail(nil)
+	defer context.AfterFunc(ctx, func() {
+		if errors.Is(context.Cause(ctx), ErrStop) {
+			time.AfterFunc(drainTime+time.Second, abort)
+		} else {
+			abort()
+		}
+	})()
 
 	var turn sync.Mutex
 	deliver := func(from Origin, s *stream.Sample) error {
 		turn.Lock()
 		defer turn.Unlock()
-		if err := reading.Err(); err != nil {
-			return err
+		if aborted.Err() != nil || ctx.Err() != nil && !errors.Is(context.Cause(ctx), ErrStop) {
+			return errNotTaken
 		}
 		err := handle(from, s)
-		if err != nil {
-			fail(err)
+		if err == nil {
+			return nil
+		}
+		fail(err)
+		if ctx.Err() != nil {
+			return errNotTaken
 		}
 		return err
 	}
@@ -60,14 +82,14 @@ func Read(ctx context.Context, inputs []Endpoint, opts Options, handle Handler) 
 				}
 				in.link.Include(false)
 			}
-			if len(errs) > 0 {
+			if len(errs) > 0 && ctx.Err() == nil {
 				fail(errors.Join(errs...))
 			}
 		})
 	}
 	var files []input
 	for i, e := range inputs {
-		in := input{Endpoint: e, position: i, opts: opts.about("input", e), deliver: deliver}
+		in := input{Endpoint: e, position: i, opts: opts.about("input", e), deliver: deliver, aborted: aborted}
 		in.link = &Link{Name: cmp.Or(e.alias, e.String()), Input: true, set: opts.Links}
 		if e.RegularFile() {
 			files = append(files, in)
@@ -96,6 +118,10 @@ type input struct {
 	link     *Link
 	opts     Options
 	deliver  Handler
+	// aborted ends when not even the samples that are on their way are wanted.
+	aborted context.Context
+	// disconnected, if set, is called after each attempt to read the input.
+	disconnected func()
 }
 
 func (in input) read(ctx context.Context) error {
@@ -109,42 +135,49 @@ func (in input) read(ctx context.Context) error {
 		in.followList(ctx)
 	case schemeTCP:
 		retry(ctx, log, func() error {
-			return dial(ctx, in.Endpoint, log, func(conn net.Conn) error { return in.decode(abrupt{conn}) })
+			return in.attempted(dial(ctx, in.Endpoint, log, func(conn net.Conn) error { return in.receive(ctx, conn) }))
 		})
 	default:
-		retry(ctx, log, func() error { return in.readHTTP(ctx) })
+		retry(ctx, log, func() error { return in.attempted(in.readHTTP(ctx)) })
 	}
 	return nil
 }
 
-// decode delivers the samples of r. It always returns an error, which is io.EOF at a proper end.
-func (in input) decode(r io.Reader) error {
-	defer in.link.Connect()()
+// attempted tells a source that cannot be read from one that is away.
+func (in input) attempted(err error) error {
+	broken, isBroken := errors.AsType[*stream.ParseError](err)
+	_, lost := errors.AsType[*net.OpError](err)
+	switch {
+	case isBroken && !lost && !errors.Is(err, errClosed) && !errors.Is(err, io.ErrUnexpectedEOF):
+		in.link.SetProblem(broken)
+	case errors.Is(err, errRefused), errors.Is(err, errNestedList):
+		in.link.SetProblem(err)
+	}
+	if in.disconnected != nil {
+		in.disconnected()
+	}
+	return err
+}
+
+// decode delivers the samples of r until ctx ends, and calls taken, if set, after each. It always returns an error,
+// which is io.EOF at a proper end.
+func (in input) decode(ctx context.Context, r io.Reader, taken func()) error {
 	reader := stream.NewReader(in.link.Count(r))
 	reader.Dialect = in.opts.Dialect
 	from := Origin{Input: in.position, Source: in.link.Name}
-	var s stream.Sample
-	for {
-		if err := reader.Read(&s); err != nil {
+	for s := new(stream.Sample); ctx.Err() == nil; {
+		if err := reader.Read(s); err != nil {
 			return err
 		}
 		in.link.Samples.Add(1)
-		if err := in.deliver(from, &s); err != nil {
+		err := in.deliver(from, s)
+		// A sample on which the step has failed counts too. Sent again, it would end every restart.
+		if taken != nil && !errors.Is(err, errNotTaken) {
+			taken()
+		}
+		if err != nil {
 			return err
 		}
 	}
-}
-
-func (in input) acceptSenders(ctx context.Context) error {
-	listener, err := listen(ctx, in.Endpoint, in.opts)
-	if err != nil {
-		return err
-	}
-	accept(ctx, listener, in.opts.Log, func(conn net.Conn) {
-		err := in.decode(abrupt{conn})
-		if _, broken := errors.AsType[*stream.ParseError](err); broken && ctx.Err() == nil {
-			in.opts.Log.Warn("Dropped a sender", zap.Stringer("peer", conn.RemoteAddr()), zap.Error(err))
-		}
-	})
-	return nil
+	return errNotTaken
 }

@@ -28,6 +28,26 @@ type Link struct {
 	set      *Links
 	peers    atomic.Int64
 	connects atomic.Uint64
+	// confirms is set while the producer is one that knows what has been taken.
+	confirms atomic.Bool
+	problem  atomic.Pointer[problem]
+}
+
+type problem struct {
+	cause error
+	// samples is how many had been read by then.
+	samples uint64
+}
+
+// SetProblem notes why the source cannot be read although it is there. Nil takes that back, and so does the next sample.
+func (l *Link) SetProblem(cause error) { l.problem.Store(&problem{cause, l.Samples.Load()}) }
+
+// Problem returns what holds of that.
+func (l *Link) Problem() error {
+	if p := l.problem.Load(); p != nil && p.samples == l.Samples.Load() {
+		return p.cause
+	}
+	return nil
 }
 
 // Add returns a link that is not connected yet.
@@ -88,8 +108,16 @@ func (l *Link) Connected() bool { return l.peers.Load() > 0 }
 // Reconnects counts the connections after the first.
 func (l *Link) Reconnects() uint64 { return max(l.connects.Load(), 1) - 1 }
 
-// Count returns a reader of r that adds to the link's bytes.
-func (l *Link) Count(r io.Reader) io.Reader { return counted{r, &l.Bytes} }
+// Count returns a reader of r that adds to the link's bytes. It still shows whether r is a file.
+func (l *Link) Count(r io.Reader) io.Reader {
+	if file, ok := r.(io.Seeker); ok {
+		return struct {
+			counted
+			io.Seeker
+		}{counted{r, &l.Bytes}, file}
+	}
+	return counted{r, &l.Bytes}
+}
 
 type counted struct {
 	io.Reader

@@ -99,7 +99,7 @@ func (e Entry) key() string {
 func FetchList(ctx context.Context, list Endpoint) ([]Entry, error) {
 	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
-	response, err := get(ctx, list)
+	response, err := get(ctx, httpClient, list)
 	if err != nil {
 		return nil, err
 	}

@@ -10,7 +10,7 @@ import (
 
 	"github.com/cenkalti/backoff/v5"
 	"go.uber.org/zap"
-	"golang.org/x/net/netutil"
+	"golang.org/x/sync/errgroup"
 )
 
 const (
@@ -79,13 +79,13 @@ func Listen(ctx context.Context, address string) (net.Listener, error) {
 	return (&net.ListenConfig{KeepAliveConfig: keepAlive}).Listen(ctx, "tcp", address)
 }
 
-// dial connects to e and calls use. The connection is closed when use returns or ctx ends.
+// dial connects to e and calls use, which has to return when ctx ends.
 func dial(ctx context.Context, e Endpoint, log *zap.Logger, use func(net.Conn) error) error {
 	conn, err := Dial(ctx, e.url.Host)
 	if err != nil {
 		return err
 	}
-	defer closeWith(ctx, conn)()
+	defer conn.Close()
 	log.Info("Connected")
 	return use(conn)
 }
@@ -96,13 +96,32 @@ func listen(ctx context.Context, e Endpoint, opts Options) (net.Listener, error)
 		return nil, err
 	}
 	opts.Log.Info("Listening", zap.Stringer("address", listener.Addr()))
-	return netutil.LimitListener(listener, maxPeers), nil
+	return frugal{listener}, nil
 }
 
-// accept calls use for every connection until ctx ends, and then closes them all and the listener.
+// frugal limits what the kernel holds for each peer.
+type frugal struct{ net.Listener }
+
+func (l frugal) Accept() (net.Conn, error) {
+	conn, err := l.Listener.Accept()
+	if tcp, ok := conn.(*net.TCPConn); ok {
+		_ = tcp.SetWriteBuffer(sendBuffer) // It works without.
+	}
+	return conn, err
+}
+
+// discardUnsent has the closing of a connection free its buffer at once, and not when the peer has read it.
+func discardUnsent(conn net.Conn) {
+	if tcp, ok := conn.(*net.TCPConn); ok {
+		_ = tcp.SetLinger(0)
+	}
+}
+
+// accept calls use for every connection until ctx ends, and then closes the listener and waits for those calls.
 func accept(ctx context.Context, listener net.Listener, log *zap.Logger, use func(net.Conn)) {
-	var peers sync.WaitGroup
-	defer peers.Wait()
+	var peers errgroup.Group
+	peers.SetLimit(maxPeers)
+	defer func() { _ = peers.Wait() }()
 	defer closeWith(ctx, listener)()
 	retry(ctx, log, func() error {
 		for {
@@ -110,9 +129,9 @@ func accept(ctx context.Context, listener net.Listener, log *zap.Logger, use fun
 			if err != nil {
 				return err
 			}
-			peers.Go(func() {
-				defer closeWith(ctx, conn)()
+			peers.Go(func() error {
 				use(conn)
+				return conn.Close()
 			})
 		}
 	})

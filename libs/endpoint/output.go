@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"os"
 	"time"
@@ -19,8 +18,8 @@ var closeGrace = 5 * time.Second
 
 // Output writes a stream to an endpoint.
 //
-// It goes at the pace of its fastest client, and while it has none, it waits. A client
-// that falls far behind that pace misses samples, and stalls nobody. A file is a client too.
+// It goes at the pace of its fastest consumer, and while it has none, it waits. A client
+// that falls far behind that pace misses samples, and stalls nobody. A file is a consumer too.
 type Output struct {
 	endpoint   Endpoint
 	fanout     *fanout
@@ -49,35 +48,36 @@ func Open(ctx context.Context, e Endpoint, opts Options) (*Output, error) {
 // connect does what can fail at once, and returns the rest of the work.
 func (o *Output) connect(ctx context.Context, opts Options) (run func(), err error) {
 	e, f := o.endpoint, o.fanout
-	serve := func(ctx context.Context, w io.Writer) error { return f.serve(ctx, f.join(), w) }
 	switch e.scheme {
 	case schemeStd:
-		return o.writeLocal(ctx, os.Stdout, func() error { return nil }), nil
+		return o.writeLocal(ctx, sendTo(os.Stdout), func() error { return nil }), nil
 	case schemeFile:
-		file, err := openForAppend(e, opts.Log)
-		if err != nil {
+		file := &outputFile{endpoint: e, log: opts.Log}
+		if err := file.open(); err != nil {
 			return nil, err
 		}
-		return o.writeLocal(ctx, file, file.Close), nil
+		return o.writeLocal(ctx, file.send, file.close), nil
 	case schemeTCP:
 		link := opts.Links.Add(e.String(), false)
 		toPeer := func(conn net.Conn) error {
 			defer link.Connect()()
-			return whileConnected(ctx, conn, serve)
+			return f.serveConn(ctx, conn)
 		}
 		return func() { retry(ctx, opts.Log, func() error { return dial(ctx, e, opts.Log, toPeer) }) }, nil
 	default:
 		listener, err := listen(ctx, e, opts)
+		serve := func(ctx context.Context, serve func(context.Context, *fanout) error) error { return serve(ctx, f) }
 		return func() { serveClients(ctx, e, listener, opts.Log, serve) }, err
 	}
 }
 
 // writeLocal has no peer to wait for and none to replace: it joins at once, and its failure is the output's.
-func (o *Output) writeLocal(ctx context.Context, w io.Writer, finish func() error) func() {
+func (o *Output) writeLocal(ctx context.Context, send sender, finish func() error) func() {
 	f := o.fanout
-	c := f.join()
+	c := f.join(silent, nil)
 	return func() {
-		if err := errors.Join(f.serve(ctx, c, w), finish()); err != nil {
+		defer f.leave(c)
+		if err := errors.Join(f.serve(ctx, c, send), finish()); err != nil {
 			f.update(func() { f.failure = fmt.Errorf("write %s: %w", o.endpoint, err) })
 		}
 	}
@@ -89,27 +89,33 @@ func (o *Output) Write(ctx context.Context, s *stream.Sample) error {
 }
 
 // Offer queues a copy of s for whoever happens to be listening. It never waits.
-func (o *Output) Offer(s *stream.Sample) {
-	o.fanout.mu.Lock()
-	defer o.fanout.mu.Unlock()
-	o.fanout.enqueue(s)
-}
+func (o *Output) Offer(s *stream.Sample) { o.fanout.offer(s) }
 
-// Hurry makes the output live from now on, for a step that has to finish.
-func (o *Output) Hurry() { o.fanout.update(func() { o.fanout.live = true }) }
+// Hurry is for a step that has to finish. Write then waits only for a consumer that is far behind, and soon not at all.
+func (o *Output) Hurry() { o.fanout.hurry() }
 
-// Flush waits until the fastest client has been sent all that was written.
+// Flush waits until the fastest consumer has taken all that was written.
 func (o *Output) Flush(ctx context.Context) error { return o.fanout.flush(ctx) }
+
+// Loss is the dropping of some samples.
+type Loss struct {
+	At     time.Time
+	Reason string
+}
 
 // Stats are an output's counts.
 type Stats struct {
 	// Samples were written to the output, and Bytes to all its clients.
 	Samples, Bytes uint64
-	// Dropped counts the samples that were not delivered, once for each client that missed them.
-	Dropped  uint64
+	// Dropped counts the samples that were not delivered, once for each consumer that missed them.
+	Dropped uint64
+	// LastLoss leaves out what a live output drops while it has no consumer: nobody may be meant to read it.
+	LastLoss Loss
 	Connects uint64
-	// Queued is the samples that wait for the slowest of the Clients.
-	Queued, Clients int
+	// Queued is the samples that wait for the slowest consumer, or for the next to come.
+	Queued int
+	// Clients are the Consumers, and those that only observe.
+	Clients, Consumers int
 	// Waiting is set while a Write waits.
 	Waiting bool
 }
@@ -120,18 +126,21 @@ func (o *Output) Stats() Stats {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	stats := f.stats
-	stats.Clients = len(f.clients)
-	for c := range f.clients {
-		stats.Queued = max(stats.Queued, c.queued+c.sending)
+	stats.Clients, stats.Queued = len(f.clients), int(f.backlog.head-f.taken)
+	for _, c := range f.clients {
+		if c.consumes() {
+			stats.Consumers, stats.Queued = stats.Consumers+1, max(stats.Queued, int(f.behind(c)))
+		}
 	}
 	return stats
 }
 
-// Close writes what is queued and disconnects. It waits for the fastest client
-// until ctx ends, and then gives all that are still behind a few seconds more.
+// Close writes what is queued and disconnects. It waits for the fastest consumer until ctx ends, and then gives
+// all that are still behind a few seconds more. A file that lacks a sample is an error.
 func (o *Output) Close(ctx context.Context) error {
 	f := o.fanout
-	f.end(ctx)
+	f.update(func() { f.ended = true })
+	_ = f.flush(ctx) // What is left is counted below.
 	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), closeGrace)
 	defer cancel()
 	f.drain(grace)
@@ -142,8 +151,12 @@ func (o *Output) Close(ctx context.Context) error {
 	}
 	<-o.finished
 
-	if dropped := o.Stats().Dropped; dropped > 0 {
-		f.log.Warn("Closed after dropping samples", zap.Uint64("total", dropped))
+	stats := o.Stats()
+	if stats.Dropped > 0 {
+		f.log.Warn("Closed after dropping samples", zap.Uint64("total", stats.Dropped))
+	}
+	if f.failure == nil && stats.Dropped > 0 && o.endpoint.Local() {
+		return fmt.Errorf("write %s: %d of %d samples were dropped, the last because of this: %s", o.endpoint, stats.Dropped, stats.Samples, stats.LastLoss.Reason)
 	}
 	return f.failure
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"io"
 	"net"
 	"net/http"
 	"sync"
@@ -13,11 +12,13 @@ import (
 	"go.uber.org/zap"
 	"golang.org/x/sync/errgroup"
 
+	"golang.org/x/net/netutil"
+
 	"bitflow.com/bitflow/libs/stream"
 )
 
-// serveFunc writes a stream to one client. Its ctx ends when the client goes away.
-type serveFunc func(ctx context.Context, client io.Writer) error
+// serveFunc gives a client a stream, by calling serve with the fanout that has it.
+type serveFunc func(ctx context.Context, serve func(context.Context, *fanout) error) error
 
 // Emit passes a sample on, and waits while the receiver is not ready.
 type Emit func(*stream.Sample) error
@@ -31,45 +32,49 @@ func ServeEach(ctx context.Context, e Endpoint, opts Options, play func(context.
 	if err != nil {
 		return fmt.Errorf("open %s: %w", e, err)
 	}
-	serveClients(ctx, e, listener, opts.Log, func(ctx context.Context, w io.Writer) error {
+	serveClients(ctx, e, listener, opts.Log, func(ctx context.Context, serve func(context.Context, *fanout) error) error {
 		f := newFanout(e.format, opts)
+		f.private = true
 		group, ctx := errgroup.WithContext(ctx)
-		group.Go(func() error { return f.serve(ctx, f.join(), w) })
+		group.Go(func() error { return serve(ctx, f) })
 		group.Go(func() error { return play(ctx, func(s *stream.Sample) error { return f.write(ctx, s) }) })
 		return group.Wait()
 	})
 	return nil
 }
 
-// serveClients calls serve for every client of the server output e, and returns when ctx has ended and they are all gone.
+// serveClients serves every client of the server output e, and returns when ctx has ended and they are all gone.
 func serveClients(ctx context.Context, e Endpoint, listener net.Listener, log *zap.Logger, serve serveFunc) {
 	logged := func(peer string) serveFunc {
-		return func(ctx context.Context, w io.Writer) error {
+		return func(ctx context.Context, from func(context.Context, *fanout) error) error {
 			log.Info("Client connected", zap.String("peer", peer))
-			err := serve(ctx, w)
+			err := serve(ctx, from)
 			log.Info("Client disconnected", zap.String("peer", peer), zap.NamedError("reason", err))
 			return err
 		}
 	}
 	if e.scheme == schemeHTTP {
-		serveHTTP(ctx, e, listener, log, logged)
+		serveHTTP(ctx, e, netutil.LimitListener(listener, maxPeers), log, logged)
 		return
 	}
 	accept(ctx, listener, log, func(conn net.Conn) {
-		_ = whileConnected(ctx, conn, logged(conn.RemoteAddr().String()))
+		_ = logged(conn.RemoteAddr().String())(ctx, func(ctx context.Context, f *fanout) error { return f.serveConn(ctx, conn) })
 	})
 }
 
-// whileConnected watches for the peer to hang up. A write would tell only after it has swallowed some samples.
-func whileConnected(ctx context.Context, conn net.Conn, serve serveFunc) error {
-	ctx, hangUp := context.WithCancelCause(ctx)
-	defer hangUp(nil)
-	go func() {
-		_, err := io.Copy(io.Discard, abrupt{conn})
-		hangUp(err)
-	}()
-	defer closeWith(ctx, conn)()
-	return serve(ctx, conn)
+// serveRequest serves a client over HTTP, which has no way to confirm.
+func (f *fanout) serveRequest(ctx context.Context, w http.ResponseWriter, r *http.Request) error {
+	as := silent
+	if r.Header.Get(observeHeader) != "" {
+		as = observer
+	}
+	c := f.join(as, func(error) { _ = http.NewResponseController(w).SetWriteDeadline(time.Now()) })
+	defer f.leave(c)
+	client := chunkWriter{w}
+	if _, err := client.Write(nil); err != nil {
+		return err
+	}
+	return f.serve(ctx, c, sendTo(client))
 }
 
 var contentTypes = map[stream.Format]string{stream.CSV: "text/csv; charset=utf-8", stream.Binary: "application/octet-stream"}
@@ -86,8 +91,7 @@ func serveHTTP(ctx context.Context, e Endpoint, listener net.Listener, log *zap.
 			return
 		}
 		w.Header().Set("Content-Type", contentTypes[e.format])
-		client := chunkWriter{w}
-		if _, err := client.Write(nil); err != nil || serveTo(r.RemoteAddr)(r.Context(), client) != nil {
+		if serveTo(r.RemoteAddr)(r.Context(), func(ctx context.Context, f *fanout) error { return f.serveRequest(ctx, w, r) }) != nil {
 			panic(http.ErrAbortHandler) // A proper last chunk would tell the client that it has had everything.
 		}
 	}

@@ -10,7 +10,6 @@ import (
 	"net/http"
 	"net/netip"
 	"slices"
-	"strings"
 	"syscall"
 
 	"bitflow.com/bitflow/libs/loopback"
@@ -23,20 +22,27 @@ var (
 	ErrNoStream   = errors.New("it is no stream of samples over tcp or http")
 )
 
+// Tailing says how to read a source on someone's behalf.
+type Tailing struct {
+	// Allowed are the ranges that may be dialled.
+	Allowed []netip.Prefix
+	// Observe asks the producer to keep its samples for its consumers, and to show only those that pass.
+	Observe bool
+	// Authorization is that header of an HTTP request, if it needs one.
+	Authorization string
+	// Admit hears how many bytes a sample has taken so far with its header, as it arrives, and may refuse it.
+	Admit func(size int) error
+}
+
 // Tail reads a source on behalf of someone who cannot reach it, until the stream or ctx ends. It
 // connects once, and only into the allowed ranges. It follows no redirect and no source list, and its
 // errors quote nothing that the other side has sent.
-//
-// As a sample arrives, admit hears how many bytes it has taken so far with its header, and may refuse it.
-func Tail(ctx context.Context, source string, allowed []netip.Prefix, admit func(size int) error, handle func(*stream.Sample) error) error {
-	if !strings.Contains(source, "://") {
-		source = schemeTCP + "://" + source
-	}
+func Tail(ctx context.Context, source string, how Tailing, handle func(*stream.Sample) error) error {
 	e, err := ParseInput(source)
 	if err != nil || !slices.Contains([]string{schemeTCP, schemeHTTP, schemeHTTPS}, e.scheme) {
 		return ErrNoStream
 	}
-	body, err := openWithin(ctx, e, allowed)
+	body, err := openWithin(ctx, e, how)
 	if err != nil {
 		return err
 	}
@@ -46,7 +52,7 @@ func Tail(ctx context.Context, source string, allowed []netip.Prefix, admit func
 	if first, _ := buffered.Peek(1); string(first) == "[" {
 		return ErrNoStream // a source list, which would pass for a header
 	}
-	metered := &meter{source: buffered, admit: admit}
+	metered := &meter{source: buffered, admit: how.Admit}
 	reader := stream.NewReader(metered)
 	for sample := new(stream.Sample); err == nil; {
 		if err = reader.Read(sample); err == nil {
@@ -80,7 +86,8 @@ func (m *meter) Read(p []byte) (int, error) {
 	return n, err
 }
 
-func openWithin(ctx context.Context, e Endpoint, allowed []netip.Prefix) (io.ReadCloser, error) {
+func openWithin(ctx context.Context, e Endpoint, how Tailing) (io.ReadCloser, error) {
+	allowed := how.Allowed
 	// Even looking a name up reaches out, and where nothing beyond loopback is allowed it can do no good.
 	beyond := slices.ContainsFunc(allowed, func(r netip.Prefix) bool { return !r.Addr().IsLoopback() })
 	if !beyond && !loopback.IsHost(e.url.Host) {
@@ -95,12 +102,22 @@ func openWithin(ctx context.Context, e Endpoint, allowed []netip.Prefix) (io.Rea
 		return nil
 	}
 	if e.scheme == schemeTCP {
-		return guarded.DialContext(ctx, "tcp", e.url.Host)
+		conn, err := guarded.DialContext(ctx, "tcp", e.url.Host)
+		if err == nil && how.Observe {
+			_, _ = fmt.Fprintln(conn, wordObserve) // The first read meets the same error.
+		}
+		return conn, err
 	}
 
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, e.url.String(), nil)
 	if err != nil {
 		return nil, ErrNoStream
+	}
+	if how.Observe {
+		request.Header.Set(observeHeader, "true")
+	}
+	if how.Authorization != "" {
+		request.Header.Set("Authorization", how.Authorization)
 	}
 	transport := httpTransport(&guarded)
 	transport.DisableKeepAlives = true

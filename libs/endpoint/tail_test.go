@@ -27,12 +27,12 @@ func TestTailStopsAtASampleThatIsRefusedForItsSize(t *testing.T) {
 		}
 		return errors.Join(err, p.Write(ctx, fixture.WideSample(20_000)))
 	})
-	err := endpoint.Tail(t.Context(), p.address(t), []netip.Prefix{netip.MustParsePrefix("127.0.0.1/32")}, func(size int) error {
+	err := endpoint.Tail(t.Context(), p.address(t), endpoint.Tailing{Allowed: []netip.Prefix{netip.MustParsePrefix("127.0.0.1/32")}, Admit: func(size int) error {
 		if size > 1<<20 {
 			return tooLarge
 		}
 		return nil
-	}, func(*stream.Sample) error { samples++; return nil })
+	}}, func(*stream.Sample) error { samples++; return nil })
 	if samples != 200 || !errors.Is(err, tooLarge) {
 		t.Errorf("got %d samples and %v", samples, err)
 	}
@@ -78,14 +78,14 @@ func TestTailReadsOnlyAStreamInTheAllowedRanges(t *testing.T) {
 	} {
 		requests.Store(0)
 		var samples int32
-		err := endpoint.Tail(t.Context(), test.source, test.allowed, anySize, func(*stream.Sample) error { samples++; return nil })
+		err := endpoint.Tail(t.Context(), test.source, endpoint.Tailing{Allowed: test.allowed, Admit: anySize}, func(*stream.Sample) error { samples++; return nil })
 		if samples != test.samples || requests.Load() != test.requests || !strings.Contains(err.Error(), test.want) || strings.Contains(err.Error(), "secret") {
 			t.Errorf("%s: got %d samples, %d requests and %q; want %d, %d and %q", name, samples, requests.Load(), err, test.samples, test.requests, test.want)
 		}
 	}
 
 	enough := errors.New("enough")
-	if err := endpoint.Tail(t.Context(), server.URL+"/samples", here, anySize, func(*stream.Sample) error { return enough }); !errors.Is(err, enough) {
+	if err := endpoint.Tail(t.Context(), server.URL+"/samples", endpoint.Tailing{Allowed: here, Admit: anySize}, func(*stream.Sample) error { return enough }); !errors.Is(err, enough) {
 		t.Errorf("got %v, want the handler's error", err)
 	}
 }

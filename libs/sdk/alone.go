@@ -8,6 +8,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"bitflow.com/bitflow/libs/endpoint"
 	"bitflow.com/bitflow/libs/sdk/internal/checkpoint"
 	"bitflow.com/bitflow/libs/stream"
 	pb "bitflow.com/bitflow/proto/bitflow/v1"
@@ -41,7 +42,7 @@ func (p *process) runAlone(stopping context.Context) (err error) {
 	defer context.AfterFunc(stopping, s.hurry)()
 
 	ctx, stopFeeding := context.WithCancelCause(s.ctx)
-	defer context.AfterFunc(stopping, func() { stopFeeding(nil) })()
+	defer context.AfterFunc(stopping, func() { stopFeeding(endpoint.ErrStop) })()
 	var background sync.WaitGroup
 	background.Go(func() { s.saveRegularly(ctx) })
 	background.Go(func() {
@@ -54,7 +55,9 @@ func (p *process) runAlone(stopping context.Context) (err error) {
 	})
 	open := make(chan struct{})
 	close(open)
-	err = s.feed(ctx, open, p.inputs, nil)
+	if err = s.emitUnsent(); err == nil {
+		err = s.feed(ctx, open, p.inputs, nil)
+	}
 	claimed := errors.Is(context.Cause(ctx), errClaimed)
 	stopFeeding(nil)
 	background.Wait()
@@ -75,6 +78,17 @@ func (p *process) runAlone(stopping context.Context) (err error) {
 		return errors.Join(err, s.call(s.flush))
 	}
 	return s.saveLast()
+}
+
+func (s *session) emitUnsent() error {
+	unsent := s.process.unsent
+	s.process.unsent = nil
+	for i := range unsent {
+		if err := s.Emit(&unsent[i]); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // withClosing adds the error of closing a step, which outweighs a mere interruption.

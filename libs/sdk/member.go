@@ -26,6 +26,11 @@ var errEpochOver = interruption{errors.New("it has left the epoch")}
 // member is a session in a region, for one epoch.
 type member struct {
 	*session
+	// ctx ends with the epoch. The step's own context lasts until it has completed its work.
+	ctx context.Context
+	end context.CancelCauseFunc
+
+	region    *region
 	regionUID string
 	epoch     *pb.Epoch
 	log       *zap.Logger
@@ -34,32 +39,25 @@ type member struct {
 	open      chan struct{}
 	alignment alignment
 	// taken is the last checkpoint for which the step has given its state.
-	taken atomic.Int64
-	tasks sync.WaitGroup
+	taken    atomic.Int64
+	tasks    sync.WaitGroup
+	reported error
 }
 
 // runMember works in one epoch, and tells the coordinator how that ended.
 func (p *process) runMember(stopping context.Context, d *pb.Directive) (err error) {
-	m := &member{regionUID: d.GetRegionUid(), epoch: d.GetEpoch(), open: make(chan struct{})}
+	m := &member{region: &p.region, regionUID: d.GetRegionUid(), epoch: d.GetEpoch(), open: make(chan struct{})}
 	m.log = p.Log.With(zap.String("region", d.GetRegion()), zap.Int64("epoch", m.epoch.GetNumber()))
 	p.region.note(m.regionUID, func(now *progress) { *now = progress{epoch: m.epoch.GetNumber()} })
-	defer func() {
-		if err == nil {
-			return
-		}
-		if !errors.Is(err, errEpochOver) {
-			m.log.Warn("Cannot go on in this epoch", zap.Error(err))
-		}
-		p.region.note(m.regionUID, func(now *progress) {
-			now.problem, now.unreadable = strings.ToValidUTF8(fmt.Sprintf("%.500s", err), "?"), errors.Is(err, checkpoint.ErrUnreadable)
-		})
-	}()
+	defer func() { m.reportEnd(err) }()
 
 	// A restart would cure none of this, and the region's status is where users look.
 	if m.session, err = p.rollBack(m.key(m.epoch.GetRestore()), m.epoch.GetJoining()); err != nil {
 		return interruption{err}
 	}
 	defer func() { err = withClosing(err, m.close()) }()
+	m.ctx, m.end = context.WithCancelCause(m.session.ctx)
+	m.fed, p.unsent = m.ctx, nil
 	if err := p.connect(stopping, m.step); err != nil {
 		return err
 	}
@@ -74,12 +72,26 @@ func (p *process) runMember(stopping context.Context, d *pb.Directive) (err erro
 	return m.run(stopping)
 }
 
+// reportEnd tells the coordinator why the member cannot go on, once for each cause.
+func (m *member) reportEnd(err error) {
+	if err == nil || errors.Is(m.reported, err) {
+		return
+	}
+	m.reported = err
+	if !errors.Is(err, errEpochOver) {
+		m.log.Warn("Cannot go on in this epoch", zap.Error(err))
+	}
+	m.region.note(m.regionUID, func(now *progress) {
+		now.problem, now.unreadable = strings.ToValidUTF8(fmt.Sprintf("%.500s", err), "?"), errors.Is(err, checkpoint.ErrUnreadable)
+	})
+}
+
 func (m *member) key(id int64) checkpoint.Key { return checkpoint.Key{Region: m.regionUID, ID: id} }
 
 // streamID is known only to the region's members, and to those who may read its status.
 func (m *member) streamID() string { return fmt.Sprint(m.regionUID, "/", m.epoch.GetNumber()) }
 
-func (m *member) note(change func(*progress)) { m.process.region.note(m.regionUID, change) }
+func (m *member) note(change func(*progress)) { m.region.note(m.regionUID, change) }
 
 // start runs a task whose error ends the session.
 func (m *member) start(task func() error) {
@@ -92,29 +104,60 @@ func (m *member) start(task func() error) {
 
 func (m *member) run(stopping context.Context) error {
 	m.outlet = m.process.relay.Open(m.ctx, m.streamID(), m.epoch.GetConsumers(), func(err error) { m.end(interruption{err}) })
-	m.emitTo(m.pass)
+	m.emitTo(m.passOrKeep)
 	m.start(m.followDirectives)
 	m.start(m.feedFromOutside)
 	m.start(m.connectMembers)
 	m.start(m.reportStalls)
 	m.start(func() error { return m.passOnRequests(stopping) })
 	<-m.ctx.Done()
-	m.tasks.Wait()
 
 	cause := context.Cause(m.ctx)
 	if _, interrupted := errors.AsType[interruption](cause); !interrupted {
+		m.session.end(cause)
+		m.tasks.Wait()
 		return cause
 	}
-	// The next epoch loads a checkpoint. But if the region is deleted, the step goes on from here.
+	m.reportEnd(cause)
+	// The next epoch loads a checkpoint. But if the region is deleted, the step goes on from here, and which
+	// of the two it is may not be known yet: its neighbours can hear of it first, and hang up.
+	go m.abandonAtRollback()
+	m.tasks.Wait()
+	if err := m.call(m.flush); err != nil && m.session.ctx.Err() == nil {
+		return err
+	}
 	if err := m.carry(); err != nil {
 		return err
 	}
 	return cause
 }
 
+// abandonAtRollback ends the step's work once that is sure to be in vain, or has taken too long.
+func (m *member) abandonAtRollback() {
+	patience, cancel := context.WithTimeout(m.session.ctx, stopGrace)
+	defer cancel()
+	_, _ = m.region.directive.await(patience, func(d *pb.Directive) bool {
+		return d.GetRegionUid() == m.regionUID && d.GetEpoch().GetNumber() != m.epoch.GetNumber()
+	})
+	m.session.end(context.Cause(m.ctx))
+}
+
 // outputSetsPace is unset for a server beside the members' streams. Nobody need be reading it.
 func (m *member) outputSetsPace() bool {
 	return len(m.epoch.GetConsumers()) == 0 || !m.process.output.Serves()
+}
+
+// passOrKeep lets a step complete its work when the epoch is over.
+func (m *member) passOrKeep(sample *stream.Sample) error {
+	if m.ctx.Err() == nil {
+		if err := m.pass(sample); err == nil || m.ctx.Err() == nil {
+			return err
+		}
+	}
+	if m.session.ctx.Err() == nil {
+		m.process.unsent = append(m.process.unsent, sample.Clone())
+	}
+	return context.Cause(m.session.ctx)
 }
 
 func (m *member) pass(sample *stream.Sample) error {
@@ -135,7 +178,7 @@ func (m *member) reportStalls() error {
 	out := m.process.out.Load()
 	for out != nil && await(m.ctx, time.After(stallPoll)) == nil {
 		stats := out.Stats()
-		m.note(func(now *progress) { now.stalled = stats.Waiting && stats.Clients == 0 })
+		m.note(func(now *progress) { now.stalled = (stats.Waiting || stats.Queued > 0) && stats.Consumers == 0 })
 	}
 	return nil
 }

@@ -13,6 +13,7 @@ import (
 	"bitflow.com/bitflow/libs/endpoint"
 	"bitflow.com/bitflow/libs/sdk/internal/checkpoint"
 	"bitflow.com/bitflow/libs/sdk/internal/relay"
+	"bitflow.com/bitflow/libs/stream"
 	pb "bitflow.com/bitflow/proto/bitflow/v1"
 )
 
@@ -30,6 +31,10 @@ type process struct {
 	store *checkpoint.Store               // nil without a folder
 	// carried is the state with which the last session ended, or nil.
 	carried []byte
+	// unsent is what the step emitted after its region's epoch was over. It belongs to that state.
+	unsent []stream.Sample
+	// saveFailure is why the last checkpoint could not be saved, or nil.
+	saveFailure atomic.Pointer[error]
 
 	links endpoint.Links
 	// idle is among the links while the step is not being fed, so that this does not pass for Full.
@@ -131,7 +136,10 @@ func (p *process) awaitWork(ctx context.Context) *pb.Directive {
 }
 
 func (p *process) endpointOptions() endpoint.Options {
-	options := endpoint.Options{Log: p.Log, BindAddress: p.Getenv(envBindAddress), Dialect: p.Dialect, Live: p.Live, Links: &p.links}
+	options := endpoint.Options{
+		Log: p.Log, BindAddress: p.Getenv(envBindAddress), Dialect: p.Dialect, Live: p.Live, Links: &p.links,
+		Consumer: p.step, Operator: endpoint.OperatorOf(p.Getenv),
+	}
 	if p.Agent {
 		options.Hint = p.hints.next
 	}
@@ -169,8 +177,10 @@ func (p *process) saveCarried() error {
 func (p *process) save(key checkpoint.Key, state []byte) error {
 	if err := p.store.Save(key, state); err != nil {
 		p.metrics.failed.Inc()
+		p.saveFailure.Store(&err)
 		return fmt.Errorf("save a checkpoint: %w", err)
 	}
+	p.saveFailure.Store(nil)
 	p.metrics.saved.Inc()
 	p.metrics.savedAt.SetToCurrentTime()
 	p.metrics.savedBytes.Set(float64(len(state)))

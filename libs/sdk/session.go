@@ -22,6 +22,8 @@ const stopGrace = 10 * time.Second
 type session struct {
 	*Runtime
 	step Step
+	// fed ends when the step is to get no more samples. In a region, that is before its work is abandoned.
+	fed context.Context
 
 	turn  sync.Mutex
 	calls uint64 // so far
@@ -35,6 +37,10 @@ func (p *process) begin(member bool, state []byte) (*session, error) {
 		process: p, member: member, requests: make(chan struct{}, 1), connections: map[string]*connection{}, degraded: map[string]string{},
 	}}
 	s.ctx, s.end = context.WithCancelCause(context.Background())
+	s.fed = s.ctx
+	if p.gateway != "" {
+		go s.watchTroubles()
+	}
 	err := s.call(func() (err error) {
 		step, err := p.newStep(s.Runtime)
 		if err != nil {
@@ -105,7 +111,7 @@ func (s *session) call(method func() error) error {
 			return s.failure
 		}
 		err := method()
-		if s.ctx.Err() == nil && !errors.Is(err, context.Canceled) { // A step that is cut short has not failed.
+		if s.fed.Err() == nil && !errors.Is(err, context.Canceled) { // A step that is cut short has not failed.
 			s.failure = err
 		}
 		return err
@@ -156,14 +162,21 @@ func (s *session) feed(ctx context.Context, open <-chan struct{}, inputs []endpo
 	})
 	options := s.process.endpointOptions()
 	options.Skip, options.Started = skip, started
+	if out := s.process.out.Load(); out != nil && !s.member && !s.process.Live {
+		options.Settle = out.Flush
+	}
 	options.Changed = func(from endpoint.Origin, change endpoint.Change) {
 		if err := s.announce(Source{from.Input, from.Source}, Change(change)); err != nil {
 			fail(err)
 		}
 	}
 	err := endpoint.Read(ctx, inputs, options, func(from endpoint.Origin, sample *stream.Sample) error {
-		if err := await(ctx, open); err != nil {
-			return err
+		select {
+		case <-open: // also after a planned stop, for the samples that were on their way
+		default:
+			if err := await(ctx, open); err != nil {
+				return err
+			}
 		}
 		return s.call(func() error { return processor.Process(Source{from.Input, from.Source}, sample) })
 	})

@@ -106,6 +106,9 @@ func (s *settings) readInputs() error {
 		if err != nil {
 			return fmt.Errorf("%s: %w", givenBy, err)
 		}
+		if i == s.assigned && s.assignedList {
+			input = input.WithTokenFile(s.Getenv(envTokenFile)) // An installation may keep passwords from all others.
+		}
 		s.inputs = append(s.inputs, input.Named(name))
 	}
 	return endpoint.CheckFiles(s.inputs, s.output)

@@ -115,6 +115,7 @@ func TestSinkToMySQL(t *testing.T) {
 	t.Run("a lost reply makes no duplicates", m.lostReply)
 	t.Run("streams sent again in another order make no duplicates", m.otherOrder)
 	t.Run("no well-formed sample holds the others up", m.extremeSamples)
+	t.Run("a primary that turns read-only is left for a new connection", m.failover)
 	t.Run("an outage loses nothing", m.outage)
 }
 
@@ -225,6 +226,23 @@ func (m *mysqld) lostReply(t *testing.T) {
 		t.Errorf("count and sum are %s, want 2500 3126250 after a retry\n%s", got, &sink.stderr)
 	}
 }
+
+// One server stands in for both: the old primary is the sessions that are read-only, and the new one those that come later.
+func (m *mysqld) failover(t *testing.T) {
+	sinkTo(t, m.port, "failover", "--in", fileWith(t, numbers(1, 10))).start().succeed()
+	check(t, errorOf(m.admin.Exec("SET GLOBAL transaction_read_only = ON")))
+	sink := sinkTo(t, m.port, "failover", "--in", "-")
+	in := sink.feed()
+	send(t, in, numbers(11, 20))
+	sink.awaitLog("READ ONLY")
+	check(t, errorOf(m.admin.Exec("SET GLOBAL transaction_read_only = OFF")))
+	check(t, in.Close())
+	if sink.succeed(); m.countAndSum("failover") != "20 210" {
+		t.Errorf("count and sum are %s, want 20 210", m.countAndSum("failover"))
+	}
+}
+
+func errorOf(_ sql.Result, err error) error { return err }
 
 // One sink sits the outage out, and another is stopped in the middle of it.
 func (m *mysqld) outage(t *testing.T) {

@@ -129,6 +129,12 @@ func (x *Index) Source(key types.NamespacedName) *pb.Source {
 	return nil
 }
 
+// Consumed reports whether any step takes a source.
+func (x *Index) Consumed(key types.NamespacedName) bool {
+	n := x.namespaces[key.Namespace]
+	return n != nil && n.sources[key.Name] != nil && len(n.sources[key.Name].steps) > 0
+}
+
 // Matches yields every stored source, with the steps that take it.
 func (x *Index) Matches() iter.Seq[*pb.Match] {
 	return func(yield func(*pb.Match) bool) {
@@ -169,7 +175,7 @@ func (seen *view) proto(namespace string) *pb.Source {
 	message := &pb.Source{Namespace: namespace, Name: seen.name, Labels: seen.Labels}
 	if stored := seen.stored; stored != nil {
 		message.Url, message.Ready, message.Producer = stored.URL, stored.Ready, stored.Producer
-		message.ValidationError = stored.Problems.String()
+		message.ValidationError, message.SecretName = stored.Problems.String(), stored.SecretName
 	} else {
 		message.Producer = &pb.Producer{Step: seen.step, Pod: seen.pod}
 	}

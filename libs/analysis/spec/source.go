@@ -24,6 +24,7 @@ import (
 type Source struct {
 	lineage.Traits
 	Namespace, Name, URL string
+	SecretName           string
 	Created              time.Time
 	// Producer is set if the source is one of our outputs.
 	Producer *pb.Producer
@@ -38,13 +39,14 @@ type Source struct {
 // ReadSource checks a source. The result shares the object's labels.
 func ReadSource(object *apiv1.BitflowSource) *Source {
 	source := &Source{
-		Traits:    lineage.Traits{Labels: object.Labels, Steps: recordedSteps(&object.ObjectMeta)},
-		Namespace: object.Namespace,
-		Name:      object.Name,
-		URL:       object.Spec.URL,
-		Created:   object.CreationTimestamp.Time,
-		Root:      object.Name,
-		Ready:     true,
+		Traits:     lineage.Traits{Labels: object.Labels, Steps: recordedSteps(&object.ObjectMeta)},
+		Namespace:  object.Namespace,
+		Name:       object.Name,
+		URL:        object.Spec.URL,
+		SecretName: object.Spec.SecretName,
+		Created:    object.CreationTimestamp.Time,
+		Root:       object.Name,
+		Ready:      true,
 	}
 	if lineage.IsOutput(object) {
 		source.Root = lineage.OriginOf(object).GetRoot()
@@ -61,6 +63,9 @@ func ReadSource(object *apiv1.BitflowSource) *Source {
 		if err := checkSourceURL(source.URL); err != nil {
 			source.Problems.add("spec.url", "%v", err)
 		}
+	}
+	if source.SecretName != "" {
+		source.Problems.check("spec.secretName", source.SecretName, validation.IsDNS1123Subdomain)
 	}
 	if len(object.Labels) == 0 {
 		source.Problems.add("metadata.labels", "at least one label is required, for steps to select")

@@ -7,6 +7,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"fmt"
+
 	apiv1 "bitflow.com/bitflow/libs/api/v1"
 	pb "bitflow.com/bitflow/proto/bitflow/v1"
 )
@@ -62,6 +64,9 @@ func SameVersion(a, b *Step) bool {
 	}
 	return a.UID == b.UID && a.Generation == b.Generation && a.Deleting == b.Deleting && a.Invalid == b.Invalid
 }
+
+// Version differs between any two specs that steps of this name have had.
+func (s *Step) Version() string { return fmt.Sprint(s.UID, "/", s.Generation) }
 
 // Ref returns the step as the subject of an Event.
 func (s *Step) Ref() *corev1.ObjectReference {

@@ -27,6 +27,13 @@ type SourceSpec struct {
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=4096
 	URL string `json:"url"`
+
+	// SecretName names a Secret with the credentials for an http or https URL: the key token, or username and
+	// password. It needs the label bitflow.com/source-credentials: "true", and a step needs agent to use it.
+	// +kubebuilder:validation:MaxLength=253
+	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$`
+	// +optional
+	SecretName string `json:"secretName,omitempty"`
 }
 
 // SourceStatus is empty unless the source is invalid.

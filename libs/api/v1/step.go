@@ -115,6 +115,10 @@ type StepSpec struct {
 	// +optional
 	MinResources corev1.ResourceList `json:"minResources,omitempty"`
 
+	// NodeAutoscaling says what Karpenter and the Cluster Autoscaler may do for the step. An edit restarts no pod.
+	// +optional
+	NodeAutoscaling NodeAutoscaling `json:"nodeAutoscaling,omitzero"`
+
 	// Rollout paces the replacement of pods.
 	// +optional
 	Rollout Rollout `json:"rollout,omitzero"`
@@ -209,6 +213,17 @@ type Output struct {
 	Labels map[string]string `json:"labels"`
 }
 
+// NodeAutoscaling is what a node autoscaler may do for a step.
+type NodeAutoscaling struct {
+	// AllowEviction lets it evict the step's pods to remove their node. By default they keep that node.
+	// +optional
+	AllowEviction bool `json:"allowEviction,omitempty"`
+
+	// RequestNodes has it add a node while one of the step's pods fits on none.
+	// +optional
+	RequestNodes bool `json:"requestNodes,omitempty"`
+}
+
 // Rollout paces the replacement of pods whose inputs changed.
 type Rollout struct {
 	// MaxUnavailable is how many pods may be down for it at once: a number or a percentage. The default is 25%.
@@ -255,7 +270,7 @@ type StepStatus struct {
 	// +optional
 	Connectivity *ConnectivityCounts `json:"connectivity,omitempty"`
 
-	// Conditions are Valid, Progressing and Ready, and Degraded once a pod has reported that.
+	// Conditions are Valid, Progressing and Ready, and Degraded once a pod has reported that or crashed.
 	// +listType=map
 	// +listMapKey=type
 	// +optional
@@ -270,7 +285,7 @@ const (
 	ConditionProgressing = "Progressing"
 	// ConditionReady is True when every desired pod is up to date and Ready.
 	ConditionReady = "Ready"
-	// ConditionDegraded is True while a pod runs, but does only part of its work. It has no bearing on Ready.
+	// ConditionDegraded is True while a pod runs, but does only part of its work or has lately crashed. It has no bearing on Ready.
 	ConditionDegraded = "Degraded"
 )
 

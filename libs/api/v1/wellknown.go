@@ -43,6 +43,9 @@ const (
 	LabelDiscovered = "bitflow-discovered"
 )
 
+// LabelSourceCredentials has to be "true" on a Secret that a source names.
+const LabelSourceCredentials = "bitflow.com/source-credentials"
+
 // Variables that the operator gives to analysis containers. Each is also a {PLACEHOLDER}.
 const (
 	// EnvStep names the step.

@@ -145,6 +145,7 @@ type Source struct {
 	// Set for outputs only.
 	Producer        *Producer `protobuf:"bytes,6,opt,name=producer,proto3" json:"producer,omitempty"`
 	ValidationError string    `protobuf:"bytes,7,opt,name=validation_error,json=validationError,proto3" json:"validation_error,omitempty"`
+	SecretName      string    `protobuf:"bytes,8,opt,name=secret_name,json=secretName,proto3" json:"secret_name,omitempty"`
 	unknownFields   protoimpl.UnknownFields
 	sizeCache       protoimpl.SizeCache
 }
@@ -224,6 +225,13 @@ func (x *Source) GetProducer() *Producer {
 func (x *Source) GetValidationError() string {
 	if x != nil {
 		return x.ValidationError
+	}
+	return ""
+}
+
+func (x *Source) GetSecretName() string {
+	if x != nil {
+		return x.SecretName
 	}
 	return ""
 }
@@ -857,7 +865,7 @@ const file_bitflow_v1_assignment_proto_rawDesc = "" +
 	"bitflow.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"7\n" +
 	"\x03Ref\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n" +
-	"\x04name\x18\x02 \x01(\tR\x04name\"\xb2\x02\n" +
+	"\x04name\x18\x02 \x01(\tR\x04name\"\xd3\x02\n" +
 	"\x06Source\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x10\n" +
@@ -865,7 +873,9 @@ const file_bitflow_v1_assignment_proto_rawDesc = "" +
 	"\x06labels\x18\x04 \x03(\v2\x1e.bitflow.v1.Source.LabelsEntryR\x06labels\x12\x14\n" +
 	"\x05ready\x18\x05 \x01(\bR\x05ready\x120\n" +
 	"\bproducer\x18\x06 \x01(\v2\x14.bitflow.v1.ProducerR\bproducer\x12)\n" +
-	"\x10validation_error\x18\a \x01(\tR\x0fvalidationError\x1a9\n" +
+	"\x10validation_error\x18\a \x01(\tR\x0fvalidationError\x12\x1f\n" +
+	"\vsecret_name\x18\b \x01(\tR\n" +
+	"secretName\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"]\n" +

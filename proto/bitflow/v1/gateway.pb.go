@@ -2066,10 +2066,12 @@ func (x *PodSource) GetReady() bool {
 }
 
 type GetLabeledSourcesRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Pod           string                 `protobuf:"bytes,1,opt,name=pod,proto3" json:"pod,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Pod   string                 `protobuf:"bytes,1,opt,name=pod,proto3" json:"pod,omitempty"`
+	// Asks, in place of the list, for the credentials of the pod's source at this URL.
+	CredentialsFor string `protobuf:"bytes,2,opt,name=credentials_for,json=credentialsFor,proto3" json:"credentials_for,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *GetLabeledSourcesRequest) Reset() {
@@ -2109,10 +2111,19 @@ func (x *GetLabeledSourcesRequest) GetPod() string {
 	return ""
 }
 
+func (x *GetLabeledSourcesRequest) GetCredentialsFor() string {
+	if x != nil {
+		return x.CredentialsFor
+	}
+	return ""
+}
+
 type GetLabeledSourcesResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Sorted by name.
-	Sources       []*LabeledSource `protobuf:"bytes,1,rep,name=sources,proto3" json:"sources,omitempty"`
+	Sources []*LabeledSource `protobuf:"bytes,1,rep,name=sources,proto3" json:"sources,omitempty"`
+	// The Authorization header for credentials_for. Empty if that source names no Secret.
+	Authorization *string `protobuf:"bytes,2,opt,name=authorization,proto3,oneof" json:"authorization,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2152,6 +2163,13 @@ func (x *GetLabeledSourcesResponse) GetSources() []*LabeledSource {
 		return x.Sources
 	}
 	return nil
+}
+
+func (x *GetLabeledSourcesResponse) GetAuthorization() string {
+	if x != nil && x.Authorization != nil {
+		return *x.Authorization
+	}
+	return ""
 }
 
 // LabeledSource is a source that a pod reads, as only that pod may see it.
@@ -2575,11 +2593,14 @@ const file_bitflow_v1_gateway_proto_rawDesc = "" +
 	"\tPodSource\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x10\n" +
 	"\x03url\x18\x02 \x01(\tR\x03url\x12\x14\n" +
-	"\x05ready\x18\x03 \x01(\bR\x05ready\",\n" +
+	"\x05ready\x18\x03 \x01(\bR\x05ready\"U\n" +
 	"\x18GetLabeledSourcesRequest\x12\x10\n" +
-	"\x03pod\x18\x01 \x01(\tR\x03pod\"P\n" +
+	"\x03pod\x18\x01 \x01(\tR\x03pod\x12'\n" +
+	"\x0fcredentials_for\x18\x02 \x01(\tR\x0ecredentialsFor\"\x8d\x01\n" +
 	"\x19GetLabeledSourcesResponse\x123\n" +
-	"\asources\x18\x01 \x03(\v2\x19.bitflow.v1.LabeledSourceR\asources\"\xaf\x01\n" +
+	"\asources\x18\x01 \x03(\v2\x19.bitflow.v1.LabeledSourceR\asources\x12)\n" +
+	"\rauthorization\x18\x02 \x01(\tH\x00R\rauthorization\x88\x01\x01B\x10\n" +
+	"\x0e_authorization\"\xaf\x01\n" +
 	"\rLabeledSource\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x10\n" +
 	"\x03url\x18\x02 \x01(\tR\x03url\x12=\n" +
@@ -2801,6 +2822,7 @@ func file_bitflow_v1_gateway_proto_init() {
 	file_bitflow_v1_graph_proto_init()
 	file_bitflow_v1_pod_manager_proto_init()
 	file_bitflow_v1_workflow_manager_proto_init()
+	file_bitflow_v1_gateway_proto_msgTypes[39].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{

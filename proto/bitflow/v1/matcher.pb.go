@@ -272,7 +272,9 @@ type ConfirmAssignmentsResponse struct {
 	// Unset if the step does not exist.
 	Step *Step `protobuf:"bytes,1,opt,name=step,proto3" json:"step,omitempty"`
 	// Those of the claimed assignments that exist.
-	Assignments   []*Assignment `protobuf:"bytes,2,rep,name=assignments,proto3" json:"assignments,omitempty"`
+	Assignments []*Assignment `protobuf:"bytes,2,rep,name=assignments,proto3" json:"assignments,omitempty"`
+	// The claimed pods of which that cannot be told, as a step before them is invalid.
+	Unknown       []string `protobuf:"bytes,3,rep,name=unknown,proto3" json:"unknown,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -317,6 +319,13 @@ func (x *ConfirmAssignmentsResponse) GetStep() *Step {
 func (x *ConfirmAssignmentsResponse) GetAssignments() []*Assignment {
 	if x != nil {
 		return x.Assignments
+	}
+	return nil
+}
+
+func (x *ConfirmAssignmentsResponse) GetUnknown() []string {
+	if x != nil {
+		return x.Unknown
 	}
 	return nil
 }
@@ -605,8 +614,10 @@ func (x *GetSourceRequest) GetSource() *Ref {
 }
 
 type GetSourceResponse struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Source        *Source                `protobuf:"bytes,1,opt,name=source,proto3" json:"source,omitempty"`
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Source *Source                `protobuf:"bytes,1,opt,name=source,proto3" json:"source,omitempty"`
+	// Some step takes it.
+	Consumed      bool `protobuf:"varint,2,opt,name=consumed,proto3" json:"consumed,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -646,6 +657,13 @@ func (x *GetSourceResponse) GetSource() *Source {
 		return x.Source
 	}
 	return nil
+}
+
+func (x *GetSourceResponse) GetConsumed() bool {
+	if x != nil {
+		return x.Consumed
+	}
+	return false
 }
 
 type ExplainMatchRequest struct {
@@ -800,10 +818,11 @@ const file_bitflow_v1_matcher_proto_rawDesc = "" +
 	"\x05Claim\x12\x10\n" +
 	"\x03pod\x18\x01 \x01(\tR\x03pod\x12\x16\n" +
 	"\x06source\x18\x02 \x01(\tR\x06source\x12*\n" +
-	"\x06origin\x18\x03 \x01(\v2\x12.bitflow.v1.OriginR\x06origin\"|\n" +
+	"\x06origin\x18\x03 \x01(\v2\x12.bitflow.v1.OriginR\x06origin\"\x96\x01\n" +
 	"\x1aConfirmAssignmentsResponse\x12$\n" +
 	"\x04step\x18\x01 \x01(\v2\x10.bitflow.v1.StepR\x04step\x128\n" +
-	"\vassignments\x18\x02 \x03(\v2\x16.bitflow.v1.AssignmentR\vassignments\"%\n" +
+	"\vassignments\x18\x02 \x03(\v2\x16.bitflow.v1.AssignmentR\vassignments\x12\x18\n" +
+	"\aunknown\x18\x03 \x03(\tR\aunknown\"%\n" +
 	"\x11ListInputsRequest\x12\x10\n" +
 	"\x03pod\x18\x01 \x01(\tR\x03pod\"B\n" +
 	"\x12ListInputsResponse\x12,\n" +
@@ -817,9 +836,10 @@ const file_bitflow_v1_matcher_proto_rawDesc = "" +
 	"\x05steps\x18\x02 \x03(\tR\x05steps\x12\x12\n" +
 	"\x04pods\x18\x03 \x03(\tR\x04pods\";\n" +
 	"\x10GetSourceRequest\x12'\n" +
-	"\x06source\x18\x01 \x01(\v2\x0f.bitflow.v1.RefR\x06source\"?\n" +
+	"\x06source\x18\x01 \x01(\v2\x0f.bitflow.v1.RefR\x06source\"[\n" +
 	"\x11GetSourceResponse\x12*\n" +
-	"\x06source\x18\x01 \x01(\v2\x12.bitflow.v1.SourceR\x06source\"R\n" +
+	"\x06source\x18\x01 \x01(\v2\x12.bitflow.v1.SourceR\x06source\x12\x1a\n" +
+	"\bconsumed\x18\x02 \x01(\bR\bconsumed\"R\n" +
 	"\x13ExplainMatchRequest\x12#\n" +
 	"\x04step\x18\x01 \x01(\v2\x0f.bitflow.v1.RefR\x04step\x12\x16\n" +
 	"\x06source\x18\x02 \x01(\tR\x06source\"\xca\x01\n" +

@@ -165,10 +165,12 @@ func (x *Occupancy) GetOccupants() []*Occupant {
 }
 
 type Occupant struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Namespace     string                 `protobuf:"bytes,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
-	Pod           string                 `protobuf:"bytes,2,opt,name=pod,proto3" json:"pod,omitempty"`
-	Containers    []*Container           `protobuf:"bytes,3,rep,name=containers,proto3" json:"containers,omitempty"`
+	state      protoimpl.MessageState `protogen:"open.v1"`
+	Namespace  string                 `protobuf:"bytes,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
+	Pod        string                 `protobuf:"bytes,2,opt,name=pod,proto3" json:"pod,omitempty"`
+	Containers []*Container           `protobuf:"bytes,3,rep,name=containers,proto3" json:"containers,omitempty"`
+	// What it takes of resources other than CPU and memory, such as GPUs.
+	Extended      map[string]int64 `protobuf:"bytes,4,rep,name=extended,proto3" json:"extended,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -220,6 +222,13 @@ func (x *Occupant) GetPod() string {
 func (x *Occupant) GetContainers() []*Container {
 	if x != nil {
 		return x.Containers
+	}
+	return nil
+}
+
+func (x *Occupant) GetExtended() map[string]int64 {
+	if x != nil {
+		return x.Extended
 	}
 	return nil
 }
@@ -309,7 +318,7 @@ type Demand struct {
 	state      protoimpl.MessageState `protogen:"open.v1"`
 	Step       *Ref                   `protobuf:"bytes,1,opt,name=step,proto3" json:"step,omitempty"`
 	Strategies []string               `protobuf:"bytes,2,rep,name=strategies,proto3" json:"strategies,omitempty"`
-	// A pod spec, as JSON, with only the fields that restrict nodes.
+	// A pod spec, as JSON, with only the fields that restrict nodes, and `extended` as in Occupant.
 	ConstraintsJson []byte       `protobuf:"bytes,3,opt,name=constraints_json,json=constraintsJson,proto3" json:"constraints_json,omitempty"`
 	Containers      []*Container `protobuf:"bytes,4,rep,name=containers,proto3" json:"containers,omitempty"`
 	unknownFields   protoimpl.UnknownFields
@@ -1002,13 +1011,17 @@ const file_bitflow_v1_scheduler_proto_rawDesc = "" +
 	"\aexplain\x18\x06 \x01(\bR\aexplain\"S\n" +
 	"\tOccupancy\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\tR\x04node\x122\n" +
-	"\toccupants\x18\x02 \x03(\v2\x14.bitflow.v1.OccupantR\toccupants\"q\n" +
+	"\toccupants\x18\x02 \x03(\v2\x14.bitflow.v1.OccupantR\toccupants\"\xee\x01\n" +
 	"\bOccupant\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x10\n" +
 	"\x03pod\x18\x02 \x01(\tR\x03pod\x125\n" +
 	"\n" +
 	"containers\x18\x03 \x03(\v2\x15.bitflow.v1.ContainerR\n" +
-	"containers\"\xb5\x01\n" +
+	"containers\x12>\n" +
+	"\bextended\x18\x04 \x03(\v2\".bitflow.v1.Occupant.ExtendedEntryR\bextended\x1a;\n" +
+	"\rExtendedEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"\xb5\x01\n" +
 	"\tContainer\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12*\n" +
 	"\arequest\x18\x02 \x01(\v2\x10.bitflow.v1.SizeR\arequest\x12&\n" +
@@ -1089,7 +1102,7 @@ func file_bitflow_v1_scheduler_proto_rawDescGZIP() []byte {
 	return file_bitflow_v1_scheduler_proto_rawDescData
 }
 
-var file_bitflow_v1_scheduler_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
+var file_bitflow_v1_scheduler_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
 var file_bitflow_v1_scheduler_proto_goTypes = []any{
 	(*PlaceRequest)(nil),   // 0: bitflow.v1.PlaceRequest
 	(*Occupancy)(nil),      // 1: bitflow.v1.Occupancy
@@ -1105,9 +1118,10 @@ var file_bitflow_v1_scheduler_proto_goTypes = []any{
 	(*ContainerSize)(nil),  // 11: bitflow.v1.ContainerSize
 	(*ResizeRequest)(nil),  // 12: bitflow.v1.ResizeRequest
 	(*ResizeResponse)(nil), // 13: bitflow.v1.ResizeResponse
-	(*Size)(nil),           // 14: bitflow.v1.Size
-	(*Ref)(nil),            // 15: bitflow.v1.Ref
-	(*NodeVerdict)(nil),    // 16: bitflow.v1.NodeVerdict
+	nil,                    // 14: bitflow.v1.Occupant.ExtendedEntry
+	(*Size)(nil),           // 15: bitflow.v1.Size
+	(*Ref)(nil),            // 16: bitflow.v1.Ref
+	(*NodeVerdict)(nil),    // 17: bitflow.v1.NodeVerdict
 }
 var file_bitflow_v1_scheduler_proto_depIdxs = []int32{
 	1,  // 0: bitflow.v1.PlaceRequest.occupancy:type_name -> bitflow.v1.Occupancy
@@ -1115,33 +1129,34 @@ var file_bitflow_v1_scheduler_proto_depIdxs = []int32{
 	5,  // 2: bitflow.v1.PlaceRequest.newcomers:type_name -> bitflow.v1.Newcomer
 	2,  // 3: bitflow.v1.Occupancy.occupants:type_name -> bitflow.v1.Occupant
 	3,  // 4: bitflow.v1.Occupant.containers:type_name -> bitflow.v1.Container
-	14, // 5: bitflow.v1.Container.request:type_name -> bitflow.v1.Size
-	14, // 6: bitflow.v1.Container.limit:type_name -> bitflow.v1.Size
-	14, // 7: bitflow.v1.Container.minimum:type_name -> bitflow.v1.Size
-	15, // 8: bitflow.v1.Demand.step:type_name -> bitflow.v1.Ref
-	3,  // 9: bitflow.v1.Demand.containers:type_name -> bitflow.v1.Container
-	15, // 10: bitflow.v1.Newcomer.step:type_name -> bitflow.v1.Ref
-	8,  // 11: bitflow.v1.PlaceResponse.placements:type_name -> bitflow.v1.Placement
-	9,  // 12: bitflow.v1.PlaceResponse.layouts:type_name -> bitflow.v1.Layout
-	7,  // 13: bitflow.v1.PlaceResponse.notice:type_name -> bitflow.v1.Notice
-	16, // 14: bitflow.v1.PlaceResponse.verdicts:type_name -> bitflow.v1.NodeVerdict
-	14, // 15: bitflow.v1.Layout.budget:type_name -> bitflow.v1.Size
-	14, // 16: bitflow.v1.Layout.share:type_name -> bitflow.v1.Size
-	10, // 17: bitflow.v1.Layout.pods:type_name -> bitflow.v1.PodSize
-	11, // 18: bitflow.v1.PodSize.containers:type_name -> bitflow.v1.ContainerSize
-	14, // 19: bitflow.v1.ContainerSize.request:type_name -> bitflow.v1.Size
-	14, // 20: bitflow.v1.ContainerSize.limit:type_name -> bitflow.v1.Size
-	15, // 21: bitflow.v1.ResizeRequest.pod:type_name -> bitflow.v1.Ref
-	11, // 22: bitflow.v1.ResizeRequest.containers:type_name -> bitflow.v1.ContainerSize
-	0,  // 23: bitflow.v1.SchedulerService.Place:input_type -> bitflow.v1.PlaceRequest
-	12, // 24: bitflow.v1.SchedulerService.Resize:input_type -> bitflow.v1.ResizeRequest
-	6,  // 25: bitflow.v1.SchedulerService.Place:output_type -> bitflow.v1.PlaceResponse
-	13, // 26: bitflow.v1.SchedulerService.Resize:output_type -> bitflow.v1.ResizeResponse
-	25, // [25:27] is the sub-list for method output_type
-	23, // [23:25] is the sub-list for method input_type
-	23, // [23:23] is the sub-list for extension type_name
-	23, // [23:23] is the sub-list for extension extendee
-	0,  // [0:23] is the sub-list for field type_name
+	14, // 5: bitflow.v1.Occupant.extended:type_name -> bitflow.v1.Occupant.ExtendedEntry
+	15, // 6: bitflow.v1.Container.request:type_name -> bitflow.v1.Size
+	15, // 7: bitflow.v1.Container.limit:type_name -> bitflow.v1.Size
+	15, // 8: bitflow.v1.Container.minimum:type_name -> bitflow.v1.Size
+	16, // 9: bitflow.v1.Demand.step:type_name -> bitflow.v1.Ref
+	3,  // 10: bitflow.v1.Demand.containers:type_name -> bitflow.v1.Container
+	16, // 11: bitflow.v1.Newcomer.step:type_name -> bitflow.v1.Ref
+	8,  // 12: bitflow.v1.PlaceResponse.placements:type_name -> bitflow.v1.Placement
+	9,  // 13: bitflow.v1.PlaceResponse.layouts:type_name -> bitflow.v1.Layout
+	7,  // 14: bitflow.v1.PlaceResponse.notice:type_name -> bitflow.v1.Notice
+	17, // 15: bitflow.v1.PlaceResponse.verdicts:type_name -> bitflow.v1.NodeVerdict
+	15, // 16: bitflow.v1.Layout.budget:type_name -> bitflow.v1.Size
+	15, // 17: bitflow.v1.Layout.share:type_name -> bitflow.v1.Size
+	10, // 18: bitflow.v1.Layout.pods:type_name -> bitflow.v1.PodSize
+	11, // 19: bitflow.v1.PodSize.containers:type_name -> bitflow.v1.ContainerSize
+	15, // 20: bitflow.v1.ContainerSize.request:type_name -> bitflow.v1.Size
+	15, // 21: bitflow.v1.ContainerSize.limit:type_name -> bitflow.v1.Size
+	16, // 22: bitflow.v1.ResizeRequest.pod:type_name -> bitflow.v1.Ref
+	11, // 23: bitflow.v1.ResizeRequest.containers:type_name -> bitflow.v1.ContainerSize
+	0,  // 24: bitflow.v1.SchedulerService.Place:input_type -> bitflow.v1.PlaceRequest
+	12, // 25: bitflow.v1.SchedulerService.Resize:input_type -> bitflow.v1.ResizeRequest
+	6,  // 26: bitflow.v1.SchedulerService.Place:output_type -> bitflow.v1.PlaceResponse
+	13, // 27: bitflow.v1.SchedulerService.Resize:output_type -> bitflow.v1.ResizeResponse
+	26, // [26:28] is the sub-list for method output_type
+	24, // [24:26] is the sub-list for method input_type
+	24, // [24:24] is the sub-list for extension type_name
+	24, // [24:24] is the sub-list for extension extendee
+	0,  // [0:24] is the sub-list for field type_name
 }
 
 func init() { file_bitflow_v1_scheduler_proto_init() }
@@ -1158,7 +1173,7 @@ func file_bitflow_v1_scheduler_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_bitflow_v1_scheduler_proto_rawDesc), len(file_bitflow_v1_scheduler_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   14,
+			NumMessages:   15,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -62,12 +62,14 @@ type Resource struct {
 	// CPU is a quantity, such as 1 or 250m.
 	// +kubebuilder:validation:XIntOrString
 	// +kubebuilder:validation:Pattern=`^[0-9]{1,12}(\.[0-9]{1,3})?[mk]?$`
+	// +kubebuilder:validation:XValidation:rule="type(self) != int || self >= 0",message="must not be negative"
 	// +optional
 	CPU *resource.Quantity `json:"cpu,omitempty"`
 
 	// Memory is a quantity, such as 128Mi.
 	// +kubebuilder:validation:XIntOrString
 	// +kubebuilder:validation:Pattern=`^[0-9]{1,15}(\.[0-9]{1,3})?([KMGT]i|[mkMGT])?$`
+	// +kubebuilder:validation:XValidation:rule="type(self) != int || self >= 0",message="must not be negative"
 	// +optional
 	Memory *resource.Quantity `json:"memory,omitempty"`
 }
@@ -91,7 +93,7 @@ type FunctionStatus struct {
 	// +optional
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
 
-	// Conditions holds Ready, which is True while the function's code is stored.
+	// Conditions holds Ready, which is True while the function's code is stored, and no pod fails to load it.
 	// +listType=map
 	// +listMapKey=type
 	// +optional

@@ -6,12 +6,16 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
+	"syscall"
 	"time"
+
+	"bitflow.com/bitflow/libs/pagecache"
 )
 
 // kept is how many checkpoints of its own a step has.
@@ -33,17 +37,22 @@ func Open(dir string) (*Store, error) {
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return nil, err
 	}
-	if _, err := s.writeTemporary(nil); err != nil {
-		return nil, err
-	}
-	leftovers, _ := os.ReadDir(dir) // that file, and those of crashes
+	leftovers, _ := os.ReadDir(dir) // of crashes, and they may be what fills the volume
 	for _, entry := range leftovers {
 		if temporaryName.MatchString(entry.Name()) {
 			_ = os.Remove(filepath.Join(dir, entry.Name()))
 		}
 	}
-	return s, nil
+	trial, err := s.writeTemporary(nil)
+	if isFull(err) {
+		return s, nil // The step can still load its state, and Save makes room.
+	} else if err != nil {
+		return nil, err
+	}
+	return s, os.Remove(trial)
 }
+
+func isFull(err error) bool { return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) }
 
 // file is a checkpoint. Files are numbered in the order of writing, as clocks differ between nodes.
 type file struct {
@@ -90,7 +99,7 @@ func (s *Store) Save(key Key, state []byte) error {
 	if !fileName.MatchString(name) {
 		return fmt.Errorf("%q is no name for a checkpoint", name)
 	}
-	temporary, err := s.writeTemporary(encode(state))
+	temporary, err := s.writeMakingRoom(encode(state), files)
 	if err != nil {
 		return err
 	}
@@ -101,6 +110,30 @@ func (s *Store) Save(key Key, state []byte) error {
 		return err
 	}
 	return s.remove(files[min(len(files), kept-1):])
+}
+
+// writeMakingRoom gives up the step's own older checkpoints, oldest first, and then those that were set aside.
+// It keeps the newest, and a region's: only the coordinator knows which of those is complete.
+func (s *Store) writeMakingRoom(parts [][]byte, files []file) (string, error) {
+	var spare []string
+	for _, f := range slices.Backward(files[min(len(files), 1):]) {
+		if f.Region == "" {
+			spare = append(spare, f.name)
+		}
+	}
+	aside, _ := fs.Glob(os.DirFS(s.dir), "*.checkpoint.unreadable-*") // The pattern is valid.
+	for spare = append(spare, aside...); ; spare = spare[1:] {
+		path, err := s.writeTemporary(parts)
+		switch {
+		case !isFull(err):
+			return path, err
+		case len(spare) == 0:
+			return "", fmt.Errorf("the volume has no room for a checkpoint of %d bytes beside the last; enlarge it: %w", len(parts[1]), err)
+		}
+		if err := os.Remove(filepath.Join(s.dir, spare[0])); err != nil {
+			return "", err
+		}
+	}
 }
 
 func (s *Store) writeTemporary(parts [][]byte) (path string, err error) {
@@ -114,7 +147,9 @@ func (s *Store) writeTemporary(parts [][]byte) (path string, err error) {
 			break
 		}
 	}
-	if err = errors.Join(err, f.Sync(), f.Close()); err != nil {
+	err = errors.Join(err, f.Sync())
+	pagecache.Release(f)
+	if err = errors.Join(err, f.Close()); err != nil {
 		return "", errors.Join(err, os.Remove(f.Name()))
 	}
 	return f.Name(), nil
@@ -132,15 +167,22 @@ func (s *Store) syncNames() error {
 func (s *Store) remove(files []file) error {
 	var errs []error
 	for _, f := range files {
-		errs = append(errs, os.Remove(filepath.Join(s.dir, f.name)))
+		if err := os.Remove(filepath.Join(s.dir, f.name)); !errors.Is(err, fs.ErrNotExist) { // It may have made room.
+			errs = append(errs, err)
+		}
 	}
 	return errors.Join(errs...)
 }
 
 func (s *Store) read(f file) ([]byte, error) {
-	content, err := os.ReadFile(filepath.Join(s.dir, f.name))
+	path := filepath.Join(s.dir, f.name)
+	content, err := os.ReadFile(path)
 	if err != nil {
 		return nil, err
+	}
+	if read, err := os.Open(path); err == nil {
+		pagecache.Release(read)
+		_ = read.Close()
 	}
 	state, err := decode(content)
 	if err != nil {

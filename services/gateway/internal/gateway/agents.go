@@ -3,7 +3,6 @@ package gateway
 import (
 	"cmp"
 	"context"
-	"path"
 	"slices"
 	"strings"
 
@@ -15,8 +14,7 @@ import (
 
 // takesPodToken reports whether a route is one of those that take a pod's token.
 func takesPodToken(route string) bool {
-	labeled, _ := path.Match("/v1/pods/*/labeledSources", route)
-	return labeled || strings.HasPrefix(route, "/state/job/")
+	return slices.ContainsFunc([]string{"/v1/pods/", "/dataSources/", "/state/job/"}, func(prefix string) bool { return strings.HasPrefix(route, prefix) })
 }
 
 func (g *gateway) GetPodSources(ctx context.Context, request *pb.GetPodSourcesRequest) (*pb.GetPodSourcesResponse, error) {
@@ -26,10 +24,20 @@ func (g *gateway) GetPodSources(ctx context.Context, request *pb.GetPodSourcesRe
 	if err != nil {
 		return nil, unavailable("matcher", err)
 	}
+	// A pod's token must not be the reason why it gets no list, so it is checked only where it makes a difference.
+	var caller podIdentity
+	if g.hidePasswords && credentialsOf(ctx) != "" && slices.ContainsFunc(inputs.GetSources(), func(s *pb.Source) bool { return redact(s.GetUrl()) != s.GetUrl() }) {
+		if caller, err = g.podTokens.require(ctx, request.GetPod()); err != nil {
+			return nil, err
+		}
+	}
 	sources := make([]*pb.PodSource, len(inputs.GetSources()))
 	for i, source := range inputs.GetSources() {
 		if sources[i] = (&pb.PodSource{Name: source.GetName()}); source.GetReady() {
 			sources[i].Url, sources[i].Ready = source.GetUrl(), true
+		}
+		if g.hidePasswords && source.GetNamespace() != caller.namespace {
+			sources[i].Url = redact(sources[i].GetUrl())
 		}
 	}
 	slices.SortFunc(sources, func(a, b *pb.PodSource) int { return cmp.Compare(a.GetName(), b.GetName()) })
@@ -47,12 +55,15 @@ func (g *gateway) GetLabeledSources(ctx context.Context, request *pb.GetLabeledS
 	if err != nil {
 		return nil, unavailable("matcher", err)
 	}
+	// Anyone can give that name to a pod in a namespace of their own.
+	own := slices.DeleteFunc(inputs.GetSources(), func(source *pb.Source) bool { return !source.GetReady() || source.GetNamespace() != pod.namespace })
+	if address := request.GetCredentialsFor(); address != "" {
+		authorization, err := g.secrets.authorizationFor(ctx, sourceAt(own, address))
+		return &pb.GetLabeledSourcesResponse{Authorization: &authorization}, err
+	}
 	var sources []*pb.LabeledSource
-	for _, source := range inputs.GetSources() {
-		// Anyone can give that name to a pod in a namespace of their own.
-		if source.GetReady() && source.GetNamespace() == pod.namespace {
-			sources = append(sources, &pb.LabeledSource{Name: source.GetName(), Url: source.GetUrl(), Labels: source.GetLabels()})
-		}
+	for _, source := range own {
+		sources = append(sources, &pb.LabeledSource{Name: source.GetName(), Url: source.GetUrl(), Labels: source.GetLabels()})
 	}
 	slices.SortFunc(sources, func(a, b *pb.LabeledSource) int { return cmp.Compare(a.GetName(), b.GetName()) })
 	return &pb.GetLabeledSourcesResponse{Sources: sources}, nil

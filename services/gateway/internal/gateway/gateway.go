@@ -36,6 +36,8 @@ type Options struct {
 	listen          string
 	secureListen    string
 	loopbackOnly    bool
+	hidePasswords   bool
+	workflowSecret  string
 	trustedProxies  []netip.Prefix
 	streamRanges    []netip.Prefix
 }
@@ -47,6 +49,8 @@ func NewOptions(flags *flag.FlagSet) *Options {
 	flags.StringVar(&o.secureListen, "secure-listen", ":8443", "`address` of REST and gRPC over TLS, served with -tls-secret")
 	flags.StringVar(&o.workflowManager, "workflow-manager", "", "gRPC `addresses` of the workflow-manager, separated by commas; none if workflows are off")
 	flags.BoolVar(&o.loopbackOnly, "loopback-only", false, "refuse requests whose Host or Origin is not this machine")
+	flags.BoolVar(&o.hidePasswords, "hide-list-passwords", false, "give the passwords in a source list's URLs only to the pod itself, by its token")
+	flags.StringVar(&o.workflowSecret, "workflow-token-secret", "", "`name` of the Secret, in each workflow's namespace, with the token that its pods ask for")
 	flags.Func("trusted-proxies", "`CIDRs`, separated by commas, whose X-Forwarded-For header counts for /ip", addRanges(&o.trustedProxies))
 	flags.Func("stream-ranges", "`CIDRs`, separated by commas, in which sources may be read for callers (default none)", addRanges(&o.streamRanges))
 	return o
@@ -75,9 +79,12 @@ type gateway struct {
 	workflows       pb.WorkflowManagerServiceClient
 	workflowManager string
 
-	access       *access
-	podTokens    *podTokens
-	coordinators *coordinators
+	access         *access
+	podTokens      *podTokens
+	coordinators   *coordinators
+	secrets        *secrets
+	hidePasswords  bool
+	workflowSecret string
 
 	streamRanges                []netip.Prefix
 	tails, tailBytes, overviews *semaphore.Weighted
@@ -109,6 +116,7 @@ func (o *Options) Setup(s *analysis.Service) error {
 		regions: pb.NewCoordinatorServiceClient(coordinator), coordinators: newCoordinators(s), podTokens: newPodTokens(s.Delegate),
 		streamRanges: o.streamRanges, tails: semaphore.NewWeighted(maxTails), overviews: semaphore.NewWeighted(maxOverviews),
 		tailBytes: semaphore.NewWeighted(sharedTailBytes),
+		secrets:   newSecrets(s.Delegate), hidePasswords: o.hidePasswords, workflowSecret: o.workflowSecret,
 	}
 	if o.workflowManager != "" {
 		manager, err := s.Dial(o.workflowManager)

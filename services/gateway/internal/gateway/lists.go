@@ -1,10 +1,7 @@
 package gateway
 
 import (
-	"cmp"
 	"context"
-	"fmt"
-	"maps"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -63,22 +60,7 @@ func (g *gateway) GetWorkflows(ctx context.Context, request *pb.GetWorkflowsRequ
 		return nil, unavailable("workflow manager", err)
 	}
 	workflows, err := visible(ctx, g.access, request.GetNamespace(), list.GetWorkflows(), toListWorkflows)
-	for _, workflow := range workflows {
-		if workflow.GetReady() {
-			workflow.Message = cmp.Or(loadError(workflow), workflow.GetMessage())
-		}
-	}
 	return &pb.GetWorkflowsResponse{Enabled: true, Workflows: workflows}, err
-}
-
-// loadError is why a workflow can be Ready and yet failing.
-func loadError(workflow *pb.Workflow) string {
-	for _, pod := range workflow.GetPods() {
-		if failing := slices.Sorted(maps.Keys(pod.GetErrors())); len(failing) > 0 {
-			return fmt.Sprintf("function %q: %s", failing[0], pod.GetErrors()[failing[0]])
-		}
-	}
-	return ""
 }
 
 func (g *gateway) GetFunctions(ctx context.Context, request *pb.GetFunctionsRequest) (*pb.GetFunctionsResponse, error) {

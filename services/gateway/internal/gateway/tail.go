@@ -25,7 +25,7 @@ const (
 var errTailTooLarge = errors.New("its samples are larger than this gateway has room for, beside those of other tails")
 
 func (g *gateway) TailSource(request *pb.TailSourceRequest, out pb.GatewayService_TailSourceServer) error {
-	url, err := g.urlToTail(out.Context(), request)
+	found, err := g.sourceToTail(out.Context(), request)
 	if err != nil {
 		return err
 	}
@@ -46,10 +46,28 @@ func (g *gateway) TailSource(request *pb.TailSourceRequest, out pb.GatewayServic
 		return nil
 	}
 
+	how := endpoint.Tailing{Allowed: g.streamRanges, Admit: admit}
+	how.Authorization, err = g.secrets.authorizationFor(out.Context(), found.GetSource())
+	if err != nil {
+		return err
+	}
+	for {
+		how.Observe = found.GetConsumed()
+		if err := g.tail(request, found, how, out); !errors.Is(err, errConsumersChanged) {
+			return err
+		}
+		found.Consumed = !found.GetConsumed()
+	}
+}
+
+var errConsumersChanged = errors.New("the source has gained its first step, or lost its last")
+
+func (g *gateway) tail(request *pb.TailSourceRequest, found *pb.GetSourceResponse, how endpoint.Tailing, out pb.GatewayService_TailSourceServer) error {
 	ctx, end := context.WithCancelCause(out.Context())
 	defer end(nil)
-	go func() { end(g.whileTailable(ctx, request, url)) }()
-	err = endpoint.Tail(ctx, url, g.streamRanges, admit, func(sample *stream.Sample) error {
+	url := found.GetSource().GetUrl()
+	go func() { end(g.whileTailable(ctx, request, url, how.Observe)) }()
+	err := endpoint.Tail(ctx, url, how, func(sample *stream.Sample) error {
 		return out.Send(&pb.TailSourceResponse{
 			Time: timestamppb.New(sample.Time), Tags: maps.Collect(sample.Tags.All()), Metrics: sample.Header.Metrics(), Values: sample.Clone().Values,
 		})
@@ -68,30 +86,30 @@ func (g *gateway) TailSource(request *pb.TailSourceRequest, out pb.GatewayServic
 	}
 }
 
-// urlToTail is all that a caller can have the gateway dial: the URL of a source that they may read.
-func (g *gateway) urlToTail(ctx context.Context, request *pb.TailSourceRequest) (string, error) {
+// sourceToTail is all that a caller can have the gateway dial: the URL of a source that they may read.
+func (g *gateway) sourceToTail(ctx context.Context, request *pb.TailSourceRequest) (*pb.GetSourceResponse, error) {
 	ctx, cancel := context.WithTimeout(ctx, listTimeout)
 	defer cancel()
 	namespace, err := g.enter(ctx, request.GetNamespace(), toRead)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
 	found, err := g.matcher.GetSource(ctx, &pb.GetSourceRequest{Source: &pb.Ref{Namespace: namespace, Name: request.GetSource()}})
 	switch source := found.GetSource(); {
 	case err != nil:
-		return "", relay("matcher", err)
+		return nil, relay("matcher", err)
 	case source.GetValidationError() != "":
-		return "", status.Errorf(codes.FailedPrecondition, "source %q is invalid: %s", source.GetName(), source.GetValidationError())
+		return nil, status.Errorf(codes.FailedPrecondition, "source %q is invalid: %s", source.GetName(), source.GetValidationError())
 	case !source.GetReady():
 		// Another namespace's pod may have its address by now.
-		return "", status.Errorf(codes.Aborted, "source %q waits for the pod that produces it", source.GetName())
+		return nil, status.Errorf(codes.Aborted, "source %q waits for the pod that produces it", source.GetName())
 	default:
-		return source.GetUrl(), nil
+		return found, nil
 	}
 }
 
 // whileTailable returns once the caller has lost the right, or the source is gone or elsewhere.
-func (g *gateway) whileTailable(ctx context.Context, request *pb.TailSourceRequest, url string) error {
+func (g *gateway) whileTailable(ctx context.Context, request *pb.TailSourceRequest, url string, consumed bool) error {
 	for {
 		select {
 		case <-ctx.Done():
@@ -100,10 +118,12 @@ func (g *gateway) whileTailable(ctx context.Context, request *pb.TailSourceReque
 			return status.Error(codes.Unavailable, "the gateway is stopping")
 		case <-time.After(remembered / 2):
 		}
-		if now, err := g.urlToTail(ctx, request); err != nil {
+		if now, err := g.sourceToTail(ctx, request); err != nil {
 			return err
-		} else if now != url {
+		} else if now.GetSource().GetUrl() != url {
 			return status.Errorf(codes.Aborted, "source %q has moved", request.GetSource())
+		} else if now.GetConsumed() != consumed {
+			return errConsumersChanged
 		}
 	}
 }

@@ -118,10 +118,14 @@ func (f *forwarder) send(ctx context.Context, workflow *pb.Ref, body []byte) (*h
 	if err != nil {
 		return nil, err
 	}
+	authorization, err := f.tokenFor(ctx, workflow.GetNamespace())
+	if err != nil {
+		return nil, err
+	}
 	rand.Shuffle(len(addresses), func(i, j int) { addresses[i], addresses[j] = addresses[j], addresses[i] })
 	for i, address := range addresses {
 		var reply *http.Response
-		reply, err = f.post(ctx, address, workflow.GetNamespace(), body)
+		reply, err = f.post(ctx, address, workflow.GetNamespace(), authorization, body)
 		switch failed, _ := errors.AsType[*net.OpError](err); {
 		case failed != nil && failed.Op == "dial":
 		case err != nil:
@@ -135,7 +139,19 @@ func (f *forwarder) send(ctx context.Context, workflow *pb.Ref, body []byte) (*h
 	return nil, status.Errorf(codes.Unavailable, "no pod of workflow %q takes the request: %v", workflow.GetName(), err)
 }
 
-func (f *forwarder) post(ctx context.Context, address, namespace string, body []byte) (*http.Response, error) {
+// tokenFor returns the Authorization header that a namespace's workflows ask for, if they do.
+func (f *forwarder) tokenFor(ctx context.Context, namespace string) (string, error) {
+	if f.workflowSecret == "" {
+		return "", nil
+	}
+	secret, err := f.secrets.get(ctx, namespace, f.workflowSecret)
+	if err != nil {
+		return "", status.Error(codes.Unavailable, status.Convert(err).Message())
+	}
+	return "Bearer " + string(bytes.TrimSpace(secret.Data["token"])), nil
+}
+
+func (f *forwarder) post(ctx context.Context, address, namespace, authorization string, body []byte) (*http.Response, error) {
 	// The pod checks the namespace, as another tenant's may have that address by now.
 	target := url.URL{Scheme: "http", Host: address, Path: trigger.Path, RawQuery: url.Values{"namespace": {namespace}}.Encode()}
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, target.String(), bytes.NewReader(body))
@@ -143,6 +159,9 @@ func (f *forwarder) post(ctx context.Context, address, namespace string, body []
 		return nil, err
 	}
 	request.Header.Set("Content-Type", "application/json")
+	if authorization != "" {
+		request.Header.Set("Authorization", authorization)
+	}
 	return f.transport.RoundTrip(request)
 }
 

@@ -49,7 +49,9 @@ func (m *matcher) ListMatches(_ *pb.ListMatchesRequest, stream pb.MatcherService
 
 func (m *matcher) GetSource(_ context.Context, request *pb.GetSourceRequest) (*pb.GetSourceResponse, error) {
 	key, response := request.GetSource(), &pb.GetSourceResponse{}
-	if err := m.readIn(key, func(key types.NamespacedName) { response.Source = m.index.Source(key) }); err != nil {
+	if err := m.readIn(key, func(key types.NamespacedName) {
+		response.Source, response.Consumed = m.index.Source(key), m.index.Consumed(key)
+	}); err != nil {
 		return nil, err
 	}
 	if response.GetSource() == nil {

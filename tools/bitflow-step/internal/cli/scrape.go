@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"bitflow.com/bitflow/libs/credentials"
+	"bitflow.com/bitflow/libs/endpoint"
 	"bitflow.com/bitflow/libs/sdk"
 	"bitflow.com/bitflow/libs/stream"
 	"bitflow.com/bitflow/tools/bitflow-step/internal/scrape"
@@ -83,7 +84,7 @@ func (f *scrapeFlags) prepare(config *sdk.Config) (_ sdk.Factory, err error) {
 		if err != nil {
 			return nil, fmt.Errorf("--in: %w", err)
 		}
-		f.Inputs = append(f.Inputs, input)
+		f.Inputs = append(f.Inputs, input.WithToken(os.Getenv))
 	}
 	if len(f.SourceLabels) > 0 {
 		if len(f.Inputs) > 1 {
@@ -93,7 +94,7 @@ func (f *scrapeFlags) prepare(config *sdk.Config) (_ sdk.Factory, err error) {
 			return nil, fmt.Errorf("--source-tags: %w", err)
 		}
 	}
-	f.Fixed = stream.NewTags(f.tags)
+	f.Fixed, f.Operator = stream.NewTags(f.tags), endpoint.OperatorOf(os.Getenv)
 	f.Client, err = f.access.Client()
 	return f.New, err
 }

@@ -45,7 +45,12 @@ func (t *Table) Insert(ctx context.Context, rows []Row) error {
 		if _, err := t.db.ExecContext(ctx, "CREATE TABLE IF NOT EXISTS "+t.name+" "+columns); err != nil {
 			return err
 		}
-		return t.insert(ctx, rows)
+		err = t.insert(ctx, rows)
+	}
+	if err != nil {
+		// After a failover, the old primary keeps its connections and refuses their writes. A new one finds the new primary.
+		t.db.SetMaxIdleConns(0)
+		t.db.SetMaxIdleConns(1)
 	}
 	return err
 }

@@ -33,7 +33,7 @@ func (t *Target) fetch(ctx context.Context, reserved *reservation) (page, error)
 	request.Header.Set("Accept-Encoding", "gzip")
 	// Exporters cut their work short to meet this, so it is the longest that they can get.
 	request.Header.Set("X-Prometheus-Scrape-Timeout-Seconds", strconv.FormatFloat(t.scraper.options.timeout(maxTimeout).Seconds(), 'f', -1, 64))
-	response, err := t.scraper.client.Do(request)
+	response, err := t.client.Do(request)
 	if err != nil {
 		return page{}, withoutURL(err)
 	}

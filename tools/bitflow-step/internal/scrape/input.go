@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
-	"os"
 	"regexp"
 	"strings"
 
@@ -19,14 +18,17 @@ type Input struct {
 	IsList bool
 
 	// If samples are to tell of their BitflowSource, the input either stands for the one with this name
-	// and these labels, or is a list that gives both to the pod with this token.
-	name      string
-	labels    map[string]string
-	tokenFile string
+	// and these labels, or is a list that gives both to this pod.
+	name    string
+	labels  map[string]string
+	labeled bool
 }
 
 // ParseInput reads the URL of an input. One without a path gets /metrics.
 func ParseInput(text string) (Input, error) {
+	if e, err := endpoint.ParseInput(text); err == nil && !e.Local() && !strings.Contains(text, "://") {
+		text = "http://" + text // HOST:PORT, as Prometheus writes a target
+	}
 	if !strings.Contains(text, "://") { // The text is not shown, as it may hold a password.
 		return Input{}, errors.New("an address without a scheme is no Prometheus endpoint; write http://HOST:9100/metrics or https://…")
 	}
@@ -63,12 +65,8 @@ func (in Input) Sources(ctx context.Context) ([]endpoint.Entry, error) {
 	if !in.IsList {
 		return []endpoint.Entry{{Name: in.name, URL: in.URL, Labels: in.labels}}, nil
 	}
-	if in.tokenFile != "" {
-		token, err := os.ReadFile(in.tokenFile) // each time, as the kubelet renews it
-		if err != nil {
-			return nil, err
-		}
-		return endpoint.FetchList(ctx, in.WithToken(strings.TrimSpace(string(token))))
+	if in.labeled {
+		return endpoint.FetchList(ctx, in.Endpoint)
 	}
 	sources, err := endpoint.FetchList(ctx, in.Endpoint)
 	for i := range sources {
@@ -82,20 +80,25 @@ const (
 	envSource       = "BITFLOW_DATA_SOURCE"
 	envSourceName   = "BITFLOW_DATA_SOURCE_NAME"
 	envSourceLabels = "BITFLOW_DATA_SOURCE_LABELS"
-	envAgentURL     = "BITFLOW_AGENT_URL"
-	envPod          = "BITFLOW_POD_NAME"
-	envTokenFile    = "BITFLOW_TOKEN_FILE"
 )
+
+// WithToken returns an input that shows the pod's token if it is the pod's own list, which may keep passwords from others.
+func (in Input) WithToken(getenv func(string) string) Input {
+	if operator := endpoint.OperatorOf(getenv); in.IsList && operator.URL != "" && in.URL == getenv(envSource) {
+		in.Endpoint = in.WithTokenFile(operator.TokenFile)
+	}
+	return in
+}
 
 // WithLabels returns an input whose sources have the names and labels of the pod's BitflowSources.
 func (in Input) WithLabels(getenv func(string) string) (Input, error) {
 	in.name, in.labels = getenv(envSourceName), parseLabels(getenv(envSourceLabels))
-	switch {
+	switch operator := endpoint.OperatorOf(getenv); {
 	case in.IsList && in.URL != getenv(envSource):
 		return in, errors.New("the only list whose labels are known is the pod's own, $" + envSource)
-	case in.IsList && getenv(envAgentURL) != "":
-		list, err := endpoint.ParseInput(strings.TrimSuffix(getenv(envAgentURL), "/") + "/v1/pods/" + url.PathEscape(getenv(envPod)) + "/labeledSources")
-		return Input{Endpoint: list, IsList: true, tokenFile: getenv(envTokenFile)}, err
+	case in.IsList && operator.URL != "":
+		list, err := endpoint.ParseInput(operator.URL + "/v1/pods/" + url.PathEscape(operator.Pod) + "/labeledSources")
+		return Input{Endpoint: list.WithTokenFile(operator.TokenFile), IsList: true, labeled: true}, err
 	case in.IsList && in.name == "":
 		return in, errors.New("an all-to-one step needs spec.agent: true, as only a pod with a token is told its sources' labels")
 	case in.name == "" && len(in.labels) == 0:

@@ -29,8 +29,11 @@ func TestSelectorsReachTheServerAsWritten(t *testing.T) {
 	}
 }
 
-func TestAnAddressWithoutASchemeIsToldToUseHTTP(t *testing.T) {
-	for _, address := range []string{"node:9100", "user:hunter2@node:9100/metrics"} {
+func TestAnAddressWithoutASchemeIsAHostAndPortOrIsRefused(t *testing.T) {
+	if in, err := ParseInput("node:9100"); err != nil || in.URL != "http://node:9100/metrics" {
+		t.Errorf("a bare host and port give %q, %v", in.URL, err)
+	}
+	for _, address := range []string{"node", "user:hunter2@node:9100/metrics"} {
 		if _, err := ParseInput(address); err == nil || !strings.Contains(err.Error(), "write http://") || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%s: got %v", address, err)
 		}

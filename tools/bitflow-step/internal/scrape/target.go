@@ -15,6 +15,7 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
+	"bitflow.com/bitflow/libs/endpoint"
 	"bitflow.com/bitflow/libs/series"
 	"bitflow.com/bitflow/libs/stream"
 )
@@ -28,6 +29,8 @@ const (
 
 // Options say how to scrape, and what to make of a page.
 type Options struct {
+	// Operator is asked for the credentials of a target that has answered 401.
+	Operator endpoint.Operator
 	Interval time.Duration
 	// Timeout may be zero, to have it follow the interval.
 	Timeout time.Duration
@@ -71,6 +74,7 @@ func New(options Options, client *http.Client) *Scraper {
 // Target is one endpoint. Different targets may be scraped at the same time.
 type Target struct {
 	scraper *Scraper
+	client  *http.Client
 	url     string
 	tags    stream.Tags
 	// onlyNew leaves out what has not been measured again since the last scrape.
@@ -88,7 +92,11 @@ type Target struct {
 func (s *Scraper) Target(address string, tags stream.Tags) *Target {
 	u, err := url.Parse(address)
 	federates := err == nil && path.Base(u.Path) == "federate"
-	return &Target{scraper: s, url: address, tags: tags, onlyNew: federates || len(s.options.SplitBy) > 0, took: maxTimeout}
+	client := s.client
+	if s.options.Operator.URL != "" { // Each target has credentials of its own.
+		client = &http.Client{Transport: s.options.Operator.Authorizing(client.Transport)}
+	}
+	return &Target{scraper: s, client: client, url: address, tags: tags, onlyNew: federates || len(s.options.SplitBy) > 0, took: maxTimeout}
 }
 
 // Scrape returns a sample with every series of the target, ordered by name, or one for each part of a page that is split.

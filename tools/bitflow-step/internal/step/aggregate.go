@@ -20,7 +20,7 @@ type aggregator struct {
 // Aggregate emits some functions of each metric, once for each window.
 func Aggregate(size window.Size, functions []aggregate.Function) sdk.Factory {
 	return func(rt *sdk.Runtime) (sdk.Step, error) {
-		leftOut, err := newTally(rt, "bitflow_aggregate_left_out_metrics_total", "Metrics left out as their figures' names fit no header")
+		leftOut, err := newLossTally(rt, "SampleTooLarge", "bitflow_aggregate_left_out_metrics_total", "Metrics left out as their figures' names fit no header")
 		if err != nil {
 			return nil, err
 		}

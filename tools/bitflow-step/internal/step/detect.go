@@ -41,7 +41,7 @@ func (d *Detect) New(rt *sdk.Runtime) (sdk.Step, error) {
 	streams := anomaly.NewStreams(&d.Tuning)
 	streams.Capacity = capacity.Bytes
 	unjudged, unjudgedErr := newTally(rt, "bitflow_detect_unjudged_samples_total", "Samples with series that were not judged, as there is no memory for them")
-	unwritten, err := newTally(rt, "bitflow_detect_unwritten_verdicts_total", "Scores and incidents left out, as a sample's header or tags are at the limit")
+	unwritten, err := newLossTally(rt, "SampleTooLarge", "bitflow_detect_unwritten_verdicts_total", "Scores and incidents left out, as a sample's header or tags are at the limit")
 	return &detect{Detect: d, rt: rt, streams: streams, unjudged: unjudged, unwritten: unwritten}, errors.Join(unjudgedErr, err)
 }
 

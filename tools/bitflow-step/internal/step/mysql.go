@@ -32,7 +32,7 @@ type mysqlSink struct {
 // MySQLSink inserts samples in batches. Through an outage it queues them, and then holds the inputs back.
 func MySQLSink(address database.Address) sdk.Factory {
 	return func(rt *sdk.Runtime) (sdk.Step, error) {
-		unstorable, err := newTally(rt, "bitflow_sink_unstorable_values_total", "Values dropped as their name or a tag's key is too long for MySQL")
+		unstorable, err := newLossTally(rt, "SampleTooLarge", "bitflow_sink_unstorable_values_total", "Values dropped as their name or a tag's key is too long for MySQL")
 		if err != nil {
 			return nil, err
 		}

@@ -31,7 +31,7 @@ type prometheusSink struct {
 // New implements [sdk.Factory].
 func (p PrometheusSink) New(rt *sdk.Runtime) (_ sdk.Step, err error) {
 	s := &prometheusSink{PrometheusSink: p, board: expose.NewBoard()}
-	if s.refused, err = newTally(rt, "bitflow_sink_refused_values_total", "Values dropped because there are too many series"); err != nil {
+	if s.refused, err = newLossTally(rt, "TooManySeries", "bitflow_sink_refused_values_total", "Values dropped because there are too many series"); err != nil {
 		return nil, err
 	}
 	if s.listener, err = new(net.ListenConfig).Listen(rt.Context(), "tcp", p.Address); err != nil {

@@ -125,6 +125,8 @@ func (s *scraper) updateTargets() {
 	gone := s.targets
 	s.targets = map[targetKey]context.CancelFunc{}
 	var added []func(delay time.Duration)
+	var refusal string
+	defer func() { s.rt.SetDegraded("UnreadableSource", refusal) }()
 	for _, source := range slices.Concat(s.sources...) {
 		in, err := scrape.ParseInput(source.URL)
 		if err == nil && in.IsList {
@@ -133,6 +135,8 @@ func (s *scraper) updateTargets() {
 		key := targetKey{source.URL, s.Tags(source, in.String())}
 		if err == nil {
 			key.url = in.URL
+		} else if refusal == "" {
+			refusal = "a source cannot be read: " + err.Error()
 		}
 		if s.targets[key] != nil {
 			continue

@@ -21,7 +21,7 @@ type windowed[T any, C window.Content[T]] struct {
 }
 
 func newWindowed[T any, C window.Content[T]](rt *sdk.Runtime, kind string, size window.Size, closed func(*window.Window[T]) error) (windowed[T, C], error) {
-	late, lateErr := newTally(rt, "bitflow_window_late_samples_total", "Samples dropped for being older than their stream's open window")
+	late, lateErr := newLossTally(rt, "LateSamples", "bitflow_window_late_samples_total", "Samples dropped for being older than their stream's open window")
 	turnedAway, err := newTally(rt, "bitflow_window_cut_short_total", "Windows cut short as there is no memory for their stream")
 	set := window.NewSet[T, C](window.Options[T]{
 		Kind: kind, Size: size, Memory: capacity.Bytes, Closed: closed,

@@ -1,0 +1,21 @@
+package database
+
+import (
+	"strings"
+	"testing"
+)
+
+func FuzzAddressNeverShowsThePassword(f *testing.F) {
+	f.Add("", "@h:3306/db?table=t&tls=false")
+	f.Add("/?", "@h/db")
+	f.Fuzz(func(t *testing.T, inPassword, rest string) {
+		const password = "hunter2"
+		address, err := ParseAddress("mysql://me:"+password+inPassword+rest, "")
+		if !strings.HasPrefix(rest, "@") || strings.Contains(inPassword+rest, password) {
+			return
+		}
+		if err != nil && strings.Contains(err.Error(), password) || err == nil && strings.Contains(address.String(), password) {
+			t.Errorf("it shows with %q and %q", inPassword, rest)
+		}
+	})
+}
