@@ -25,6 +25,7 @@ func main() {
 	config := pod.Config{Output: os.Stdout, Log: newLogger()}
 	flag.StringVar(&config.Dir, "dir", "", "`folder` with bundle.json and code/")
 	flag.IntVar(&config.MaxProcesses, "max-processes", function.DefaultMaxProcesses, "the most processes of one function")
+	flag.StringVar(&config.TokenFile, "token-file", "", "`file` with the bearer token that a request needs (default none)")
 	flag.DurationVar(&config.Drain, "drain", 5*time.Second, "how long to go on taking requests after SIGTERM")
 	address := flag.String("listen", net.JoinHostPort(os.Getenv("BITFLOW_BIND_ADDRESS"), strconv.Itoa(trigger.Port)), "`address` to serve on")
 	flag.Parse()

@@ -31,11 +31,11 @@ type caches struct {
 
 	// callers leads from a function to the workflows that declare a call of it, and deployedCallers
 	// to the Deployments whose pods make one. referrers leads from a ConfigMap of code to its functions,
-	// and podsOf from a workflow to its pods.
-	callers         service.Index[*serverless.Workflow]
-	deployedCallers service.Index[*appsv1.Deployment]
-	referrers       service.Index[*serverless.Function]
-	podsOf          service.Index[*plan.Pod]
+	// podsOf from a workflow to its pods, and podsWith from a ConfigMap of code to the pods that run it.
+	callers          service.Index[*serverless.Workflow]
+	deployedCallers  service.Index[*appsv1.Deployment]
+	referrers        service.Index[*serverless.Function]
+	podsOf, podsWith service.Index[*plan.Pod]
 }
 
 // code is a ConfigMap of code, without its content.
@@ -70,7 +70,26 @@ func watch(s *service.Service) *caches {
 	c.runtimes.Adopt = true // Users may declare one along with the workflow.
 	c.callers = c.workflows.Index(func(w *serverless.Workflow) []string { return w.Spec.Functions() })
 	c.deployedCallers, c.referrers, c.podsOf = c.deployments.Index(deployedFunctions), c.functions.Index(codeName), c.pods.Index(workflowOf)
+	c.podsWith = c.pods.Index(codeNames)
 	return c
+}
+
+func codeNames(pod *plan.Pod) (all []string) {
+	for _, digest := range pod.Digests {
+		if pod.Workflow != "" {
+			all = append(all, codestore.Name(digest))
+		}
+	}
+	return all
+}
+
+func reportedFunctions(runtime *serverless.WorkflowRuntime) (all []string) {
+	for _, pod := range runtime.Status.Pods {
+		for _, function := range pod.Functions {
+			all = append(all, function.Name)
+		}
+	}
+	return all
 }
 
 func deployedFunctions(deployment *appsv1.Deployment) []string {

@@ -26,14 +26,42 @@ func (m *manager) reconcileFunction(ctx context.Context, name key) error {
 		return nil
 	}
 	updated := stored.DeepCopy()
-	updated.Status = plan.FunctionStatus(stored, m.stored(stored))
+	updated.Status = plan.FunctionStatus(stored, m.stored(stored), m.loadError(stored))
 	return service.UnlessBehind(controller.WriteStatus(ctx, m.service, stored, updated))
+}
+
+func (m *manager) loadError(function *serverless.Function) string {
+	for _, name := range slices.Sorted(slices.Values(m.workflowsCalling(function))) {
+		if runtime := m.runtimes.Get(service.Beside(function, name)); runtime != nil {
+			if cause := plan.LoadError(function, runtime, m.podsOf(service.KeyOf(runtime))); cause != "" {
+				return cause
+			}
+		}
+	}
+	return ""
+}
+
+// isLastGood reports whether pods run this code in place of a function's new code. They could not be restarted without it.
+func (m *manager) isLastGood(name key) bool {
+	return slices.ContainsFunc(m.podsWith(name), func(pod *plan.Pod) bool {
+		for function, digest := range pod.Digests {
+			if codestore.Name(digest) == name.Name && m.functions.Has(service.Beside(pod, function)) {
+				return true
+			}
+		}
+		return false
+	})
 }
 
 func (m *manager) reconcileCode(ctx context.Context, name key) error {
 	stored, referred := m.code.Get(name), len(m.referrers(name)) > 0
 	if _, isCode := codestore.DigestOf(name.Name); stored == nil || referred || !isCode {
 		m.unused.Delete(name)
+		return nil
+	}
+	if m.isLastGood(name) {
+		m.unused.Delete(name)
+		m.codeWork.AddAfter(codeGrace/5, name)
 		return nil
 	}
 	if wait := codeGrace - time.Since(m.unused.since(stored)); wait > 0 {

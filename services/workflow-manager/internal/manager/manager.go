@@ -39,7 +39,8 @@ func Setup(s *service.Service, pods *plan.PodOptions) error {
 		controller.For(m.workflows), controller.Follows(m.runtimes.Cache, controller.Name),
 		controller.Owns(m.deployments.Cache), controller.Owns(m.services.Cache), controller.Follows(m.pods, workflowOf),
 		controller.Follows(m.functions, m.workflowsCalling), controller.Follows(m.code, m.workflowsRunning))
-	controller.New(s, "functions", m.reconcileFunction, controller.For(m.functions), controller.Follows(m.code, m.functionsWith))
+	controller.New(s, "functions", m.reconcileFunction, controller.For(m.functions), controller.Follows(m.code, m.functionsWith),
+		controller.Follows(m.runtimes.Cache, reportedFunctions))
 	m.codeWork = controller.New(s, "code", m.reconcileCode, controller.For(m.code), controller.Follows(m.functions, codeName))
 
 	m.processes = newProcesses(m.caches, m.workflowWork)

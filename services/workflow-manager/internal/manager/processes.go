@@ -32,12 +32,12 @@ const (
 
 type report = []serverless.FunctionProcesses
 
-// processes asks the ready pods what they run. They have no credentials with which to tell.
+// processes asks the pods what they run. They have no credentials with which to tell.
 type processes struct {
 	*caches
 	workflowWork *controller.Controller
-	// podReady is nudged for a pod that is ready.
-	podReady chan struct{}
+	// podChanged is nudged for a pod that can be asked.
+	podChanged chan struct{}
 	// transport uses no proxy, and follows no redirect.
 	transport http.Transport
 
@@ -47,12 +47,12 @@ type processes struct {
 
 func newProcesses(c *caches, workflowWork *controller.Controller) *processes {
 	p := &processes{
-		caches: c, workflowWork: workflowWork, podReady: make(chan struct{}, 1),
+		caches: c, workflowWork: workflowWork, podChanged: make(chan struct{}, 1),
 		transport: http.Transport{DisableKeepAlives: true}, reports: map[types.UID]report{},
 	}
 	c.pods.OnChange(func(pod *plan.Pod, deleted bool) {
-		if pod.Ready && !deleted {
-			service.Nudge(p.podReady)
+		if pod.IP != "" && !deleted {
+			service.Nudge(p.podChanged)
 		}
 	})
 	return p
@@ -64,7 +64,7 @@ func (p *processes) of(pods []*plan.Pod) map[types.UID]report {
 	defer p.mu.Unlock()
 	found := map[types.UID]report{}
 	for _, pod := range pods {
-		if reported, ok := p.reports[pod.UID]; ok && pod.Ready {
+		if reported, ok := p.reports[pod.UID]; ok {
 			found[pod.UID] = reported
 		}
 	}
@@ -77,13 +77,13 @@ func (p *processes) poll(ctx context.Context) {
 	defer ticks.Stop()
 	defer p.keepOnly(nil) // They are out of date by the time that this replica leads again.
 	for asked := map[types.UID]bool{}; ; {
-		ready := p.readyPods()
-		p.keepOnly(ready)
+		running := p.runningPods()
+		p.keepOnly(running)
 
 		var due []*plan.Pod
-		for _, pod := range ready {
-			if !asked[pod.UID] {
-				due, asked[pod.UID] = append(due, pod), true
+		for _, pod := range running {
+			if wasReady, again := asked[pod.UID]; !again || pod.Ready && !wasReady {
+				due, asked[pod.UID] = append(due, pod), pod.Ready
 			}
 		}
 		// A pod that does not answer keeps its last report, and its probes tell the rest.
@@ -92,7 +92,7 @@ func (p *processes) poll(ctx context.Context) {
 		select {
 		case <-ticks.C:
 			clear(asked)
-		case <-p.podReady:
+		case <-p.podChanged:
 		case <-ctx.Done():
 			return
 		}
@@ -105,14 +105,14 @@ func (p *processes) keepOnly(pods map[types.UID]*plan.Pod) {
 	maps.DeleteFunc(p.reports, func(pod types.UID, _ report) bool { return pods[pod] == nil })
 }
 
-func (p *processes) readyPods() map[types.UID]*plan.Pod {
-	ready := map[types.UID]*plan.Pod{}
+func (p *processes) runningPods() map[types.UID]*plan.Pod {
+	running := map[types.UID]*plan.Pod{}
 	for _, pod := range p.pods.In(metav1.NamespaceAll) {
-		if pod.Ready && p.workflows.Has(service.Beside(pod, pod.Workflow)) && p.namespaces.Ours(pod.Namespace) {
-			ready[pod.UID] = pod
+		if pod.IP != "" && p.workflows.Has(service.Beside(pod, pod.Workflow)) && p.namespaces.Ours(pod.Namespace) {
+			running[pod.UID] = pod
 		}
 	}
-	return ready
+	return running
 }
 
 func (p *processes) refresh(ctx context.Context, pod *plan.Pod) error {

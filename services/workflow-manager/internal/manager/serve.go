@@ -126,8 +126,6 @@ func describePod(pod *plan.Pod, functions report) *pb.WorkflowPod {
 
 func health(workflow *pb.Workflow) pb.Health {
 	switch {
-	case workflow.Ready && slices.ContainsFunc(workflow.Pods, func(pod *pb.WorkflowPod) bool { return len(pod.Errors) > 0 }):
-		return pb.Health_HEALTH_FAILING
 	case workflow.Ready:
 		return pb.Health_HEALTH_OK
 	case workflow.Reason == plan.ReasonScaledToZero:

@@ -20,10 +20,19 @@ import (
 // lookAgain is the wait for a name that is taken, or a write that was refused. No watch tells when that ends.
 const lookAgain = 10 * time.Second
 
+// runtimeGrace is how long a new workflow waits for a runtime that the user declares.
+const runtimeGrace = 3 * time.Second
+
 func (m *manager) reconcileWorkflow(ctx context.Context, name key) error {
 	declared := m.workflows.Get(name)
 	if declared == nil || declared.DeletionTimestamp != nil {
 		return nil // Kubernetes deletes what it owns
+	}
+	// Whoever applies a runtime along with its workflow looks for it first, and then creates it. Ours must not come in between.
+	// A creation time has whole seconds, and comes from another clock.
+	if age := time.Since(declared.CreationTimestamp.Time); age.Abs() < runtimeGrace && !m.runtimes.Has(name) && declared.Status.ObservedGeneration == 0 {
+		m.workflowWork.AddAfter(runtimeGrace-age, name)
+		return nil
 	}
 	runtime, fault, err := m.runtimes.Keep(ctx, declared, plan.Runtime(declared))
 	if err != nil {
@@ -62,6 +71,7 @@ func (m *manager) run(ctx context.Context, runtime *serverless.WorkflowRuntime, 
 	running.Pods = m.podsOf(service.KeyOf(runtime))
 	running.Processes = m.processes.of(running.Pods)
 	if bundle != nil {
+		bundle = plan.Guard(bundle, plan.Deployed(running.Deployment), plan.RuntimeStatus(runtime, running).Pods)
 		running.Deployment, running.Fault, err = m.deploy(ctx, runtime, bundle, running.Deployment)
 		if err != nil {
 			return nil, err

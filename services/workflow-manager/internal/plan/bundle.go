@@ -9,6 +9,10 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 
+	"bytes"
+	"maps"
+	"slices"
+
 	serverless "bitflow.com/bitflow/libs/api/serverless/v1alpha1"
 	"bitflow.com/bitflow/libs/operator/conditions"
 	"bitflow.com/bitflow/libs/workflow"
@@ -90,10 +94,46 @@ func assemble(of *serverless.Workflow, spec serverless.WorkflowSpec, functions m
 	return bundle, Fault{}
 }
 
+// Guard returns the bundle with the functions that have to load before its pods replace those that serve now:
+// all but those that these cannot load either. With nothing to fall back on, a pod serves the flows that work.
+func Guard(bundle, deployed *workflow.Bundle, serving []serverless.RuntimePod) *workflow.Bundle {
+	guarded := *bundle
+	if deployed != nil {
+		guarded.MustLoad = deployed.MustLoad
+		if bytes.Equal(encode(guarded), encode(deployed)) {
+			return deployed // Any difference would replace the pods.
+		}
+	}
+	guarded.MustLoad = nil
+	for _, name := range slices.Sorted(maps.Keys(bundle.Functions)) {
+		if slices.ContainsFunc(serving, func(pod serverless.RuntimePod) bool { return pod.Ready && errorOf(pod, name) == "" }) {
+			guarded.MustLoad = append(guarded.MustLoad, name)
+		}
+	}
+	return &guarded
+}
+
+// errorOf returns why a pod cannot load a function, if it has reported that.
+func errorOf(pod serverless.RuntimePod, function string) string {
+	for _, reported := range pod.Functions {
+		if reported.Name == function {
+			return reported.Error
+		}
+	}
+	return ""
+}
+
 // Deployed returns what a Deployment's pods are given, or nil.
 func Deployed(deployment *appsv1.Deployment) *workflow.Bundle {
+	if deployment == nil {
+		return nil
+	}
+	return bundleIn(deployment.Spec.Template.Annotations)
+}
+
+func bundleIn(annotations map[string]string) *workflow.Bundle {
 	bundle := &workflow.Bundle{}
-	if deployment == nil || json.Unmarshal([]byte(deployment.Spec.Template.Annotations[annotationBundle]), bundle) != nil {
+	if json.Unmarshal([]byte(annotations[annotationBundle]), bundle) != nil {
 		return nil
 	}
 	return bundle

@@ -17,11 +17,13 @@ type PodOptions struct {
 	NodeSelector      map[string]string             `json:"nodeSelector"`
 	Tolerations       []corev1.Toleration           `json:"tolerations"`
 	Affinity          *corev1.Affinity              `json:"affinity"`
+	// TokenSecret names a Secret in each workflow's namespace, whose key token a request has to show.
+	TokenSecret string `json:"tokenSecret"`
 }
 
 // AddFlags adds the flags that set them.
 func (o *PodOptions) AddFlags(flags *flag.FlagSet) {
 	flags.StringVar(&o.Image, "runtime-image", "bitflow-workflow-runtime", "`image` of workflows' pods")
-	flags.Func("runtime-pod", "`JSON` with those pods' imagePullPolicy, imagePullSecrets, runtimeClassName, priorityClassName, nodeSelector, tolerations and affinity",
+	flags.Func("runtime-pod", "`JSON` with those pods' imagePullPolicy, imagePullSecrets, runtimeClassName, priorityClassName, nodeSelector, tolerations, affinity and tokenSecret",
 		func(text string) error { return yaml.UnmarshalStrict([]byte(text), o) })
 }

@@ -22,6 +22,8 @@ type Pod struct {
 	Node, IP, HostIP string
 	Ready            bool
 	Trouble          Fault
+	// Digests has the code of each function that it runs.
+	Digests map[string]string
 }
 
 // ReadPod reduces a pod.
@@ -34,6 +36,12 @@ func ReadPod(pod *corev1.Pod) *Pod {
 		Node:        pod.Spec.NodeName, IP: pod.Status.PodIP, HostIP: pod.Status.HostIP,
 		Ready:   podhealth.Ready(pod) && pod.Status.PodIP != "",
 		Trouble: Fault(podhealth.TroubleOf(pod)),
+	}
+	if bundle := bundleIn(pod.Annotations); bundle != nil {
+		p.Digests = map[string]string{}
+		for name, function := range bundle.Functions {
+			p.Digests[name] = function.Digest
+		}
 	}
 	if p.Trouble.Reason == podhealth.ReasonOOMKilled {
 		p.Trouble.Message = "it ran out of memory; raise spec.resources.limits.memory of the WorkflowRuntime"

@@ -29,7 +29,7 @@ const (
 	// The bundle travels in the pod itself, so every revision has its own, and none has to be cleared away.
 	annotationBundle = "bitflow.com/bundle"
 
-	bundleDir, scratchDir = "/workflow", "/tmp"
+	bundleDir, scratchDir, tokenDir = "/workflow", "/tmp", "/token"
 	// drainTime is what a pod gets to stop in, beyond the deadline of its last request.
 	drainTime = 20 * time.Second
 )
@@ -110,9 +110,23 @@ func (o *PodOptions) template(runtime *serverless.WorkflowRuntime, bundle *workf
 			Affinity:          o.Affinity,
 		},
 	}
+	if o.TokenSecret != "" {
+		requireToken(&template.Spec, o.TokenSecret)
+	}
 	sum := sha256.Sum256(encode(template))
 	template.Annotations[names.AnnotationFingerprint] = hex.EncodeToString(sum[:8])
 	return template
+}
+
+func requireToken(pod *corev1.PodSpec, secret string) {
+	pod.Volumes = append(pod.Volumes, corev1.Volume{Name: "token", VolumeSource: corev1.VolumeSource{Projected: &corev1.ProjectedVolumeSource{
+		Sources: []corev1.VolumeProjection{{Secret: &corev1.SecretProjection{
+			LocalObjectReference: corev1.LocalObjectReference{Name: secret}, Items: []corev1.KeyToPath{{Key: "token", Path: "token"}},
+		}}},
+	}}})
+	runtime := &pod.Containers[0]
+	runtime.VolumeMounts = append(runtime.VolumeMounts, corev1.VolumeMount{Name: "token", MountPath: tokenDir, ReadOnly: true})
+	runtime.Args = append(runtime.Args, "--token-file", path.Join(tokenDir, "token"))
 }
 
 func (o *PodOptions) container(runtime *serverless.WorkflowRuntime, bundle *workflow.Bundle) corev1.Container {

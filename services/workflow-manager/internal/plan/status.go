@@ -11,6 +11,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"maps"
+	"strings"
+
 	serverless "bitflow.com/bitflow/libs/api/serverless/v1alpha1"
 	"bitflow.com/bitflow/libs/operator/conditions"
 	"bitflow.com/bitflow/libs/workflow/names"
@@ -21,6 +24,7 @@ const (
 	ReasonInvalid         = "Invalid"
 	ReasonFunctionMissing = "FunctionMissing"
 	ReasonCodeMissing     = "CodeMissing"
+	ReasonFunctionBroken  = "FunctionBroken"
 	ReasonRefused         = conditions.ReasonRefused
 	ReasonScaledToZero    = "ScaledToZero"
 	ReasonStarting        = conditions.ReasonStarting
@@ -38,11 +42,27 @@ func NeedsAttention(reason string) bool {
 // FaultIn returns what the condition Ready holds.
 func FaultIn(all []metav1.Condition) Fault { return conditions.FaultIn(all, serverless.ConditionReady) }
 
+// LoadError returns why the pods of a runtime cannot load the present code of a function, if so.
+func LoadError(function *serverless.Function, runtime *serverless.WorkflowRuntime, pods []*Pod) string {
+	for _, reported := range runtime.Status.Pods {
+		runsIt := func(pod *Pod) bool {
+			return pod.Name == reported.Name && pod.Digests[function.Name] == function.Spec.Digest
+		}
+		if cause := errorOf(reported, function.Name); cause != "" && slices.ContainsFunc(pods, runsIt) {
+			return fmt.Sprintf("in workflow %q: %s", runtime.Name, cause)
+		}
+	}
+	return ""
+}
+
 // FunctionStatus returns the status that a function should have.
-func FunctionStatus(function *serverless.Function, code Code) serverless.FunctionStatus {
-	status := *function.Status.DeepCopy()
+func FunctionStatus(function *serverless.Function, code Code, loadError string) serverless.FunctionStatus {
+	status, fault := *function.Status.DeepCopy(), ReadFunction(function, code).Fault
+	if fault.None() && loadError != "" {
+		fault = Fault{Reason: ReasonFunctionBroken, Message: loadError}
+	}
 	status.ObservedGeneration = function.Generation
-	conditions.Set(&status.Conditions, serverless.ConditionReady, function.Generation, ReadFunction(function, code).Fault, "CodeStored", "its code is stored")
+	conditions.Set(&status.Conditions, serverless.ConditionReady, function.Generation, fault, "CodeStored", "its code is stored")
 	return status
 }
 
@@ -68,10 +88,10 @@ func RuntimeStatus(runtime *serverless.WorkflowRuntime, running Running) serverl
 	for _, pod := range runtime.Status.Pods {
 		earlier[pod.Name] = pod.Functions
 	}
-	var broken string
+	broken, lastGood := map[string]string{}, false
 	for _, pod := range running.Pods {
 		functions, reported := running.Processes[pod.UID]
-		if !reported && pod.Ready {
+		if !reported {
 			functions = earlier[pod.Name]
 		}
 		status.Pods = append(status.Pods, serverless.RuntimePod{
@@ -84,13 +104,31 @@ func RuntimeStatus(runtime *serverless.WorkflowRuntime, running Running) serverl
 		if running.current(pod) {
 			status.UpdatedReplicas++
 		}
-		if i := slices.IndexFunc(functions, func(f serverless.FunctionProcesses) bool { return f.Error != "" }); i >= 0 && broken == "" {
-			broken = fmt.Sprintf(", but function %q fails: %s", functions[i].Name, functions[i].Error)
+		lastGood = lastGood || pod.Ready && !running.current(pod)
+		for _, f := range functions {
+			if f.Error != "" && running.current(pod) {
+				broken[f.Name] = cmp.Or(broken[f.Name], f.Error)
+			}
 		}
 	}
-	conditions.Set(&status.Conditions, serverless.ConditionReady, runtime.Generation, cmp.Or(running.Fault, running.shortfall(Replicas(runtime))),
-		"Serving", fmt.Sprintf("%d of %d pods are ready%s", status.ReadyReplicas, Replicas(runtime), broken))
+	fault := cmp.Or(running.Fault, brokenFunctions(broken, lastGood), running.shortfall(Replicas(runtime)))
+	conditions.Set(&status.Conditions, serverless.ConditionReady, runtime.Generation, fault,
+		"Serving", fmt.Sprintf("%d of %d pods are ready", status.ReadyReplicas, Replicas(runtime)))
 	return status
+}
+
+func brokenFunctions(causes map[string]string, lastGood bool) Fault {
+	if len(causes) == 0 {
+		return Fault{}
+	}
+	var parts []string
+	for _, name := range slices.Sorted(maps.Keys(causes)) {
+		parts = append(parts, fmt.Sprintf("function %q: %s", name, causes[name]))
+	}
+	if lastGood {
+		parts = append(parts, "the pods of the last good version go on serving")
+	}
+	return Fault{Reason: ReasonFunctionBroken, Message: strings.Join(parts, "; ")}
 }
 
 func (r Running) current(pod *Pod) bool {

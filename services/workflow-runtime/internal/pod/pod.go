@@ -15,6 +15,12 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 	"go.uber.org/zap"
 
+	"bytes"
+	"crypto/subtle"
+	"os"
+	"slices"
+
+	serverless "bitflow.com/bitflow/libs/api/serverless/v1alpha1"
 	"bitflow.com/bitflow/libs/version"
 	"bitflow.com/bitflow/libs/workflow"
 	"bitflow.com/bitflow/libs/workflow/runner"
@@ -28,6 +34,8 @@ const maxRequests = 256
 type Config struct {
 	Dir          string
 	MaxProcesses int
+	// TokenFile, if set, holds the bearer token that a request needs.
+	TokenFile string
 	// Drain is how long requests are still taken when stopping: their senders learn of it late.
 	Drain time.Duration
 	// Output gets what functions print.
@@ -37,6 +45,7 @@ type Config struct {
 
 type pod struct {
 	namespace string
+	tokenFile string
 	log       *zap.Logger
 	runner    *runner.Runner
 	metrics   *metrics
@@ -51,7 +60,7 @@ func Serve(ctx context.Context, listener net.Listener, config Config) error {
 	if err != nil {
 		return err
 	}
-	p := &pod{namespace: bundle.Namespace, log: config.Log, slots: make(chan struct{}, maxRequests), metrics: newMetrics(bundle)}
+	p := &pod{namespace: bundle.Namespace, tokenFile: config.TokenFile, log: config.Log, slots: make(chan struct{}, maxRequests), metrics: newMetrics(bundle)}
 	p.runner, err = runner.New(bundle, code, runner.Options{
 		Output: config.Output, MaxProcesses: config.MaxProcesses, Called: p.metrics.called, Failed: p.processFailed,
 	})
@@ -75,7 +84,7 @@ func Serve(ctx context.Context, listener net.Listener, config Config) error {
 	go func() { failed <- server.Serve(listener) }()
 	p.log.Info("Started", zap.String("version", version.String()), zap.String("workflow", bundle.Name), zap.Stringer("address", listener.Addr()))
 
-	if p.runner.Warm(ctx) != nil {
+	if p.runner.Warm(ctx) != nil || p.awaitLoaded(ctx, bundle.MustLoad) != nil {
 		return nil // It was stopped before it was Ready, so nobody is sending to it.
 	}
 	p.ready.Store(true)
@@ -92,6 +101,29 @@ func Serve(ctx context.Context, listener net.Listener, config Config) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), bundle.Spec.Timeout()+time.Second)
 	defer cancel()
 	return server.Shutdown(ctx)
+}
+
+// awaitLoaded may wait for ever. A function that does not load is tried again and again, as its cause may pass.
+func (p *pod) awaitLoaded(ctx context.Context, required []string) error {
+	missing := func(f serverless.FunctionProcesses) bool { return f.Error != "" && slices.Contains(required, f.Name) }
+	for slices.ContainsFunc(p.runner.Processes().Functions, missing) {
+		select {
+		case <-time.After(time.Second):
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	return nil
+}
+
+// admits reads the token for each request, so that its Secret may rotate.
+func (p *pod) admits(r *http.Request) bool {
+	if p.tokenFile == "" {
+		return true
+	}
+	token, err := os.ReadFile(p.tokenFile)
+	token = bytes.TrimSpace(token)
+	return err == nil && len(token) > 0 && subtle.ConstantTimeCompare([]byte(r.Header.Get("Authorization")), append([]byte("Bearer "), token...)) == 1
 }
 
 func (p *pod) routes() http.Handler {
@@ -139,6 +171,9 @@ func (p *pod) answer(r *http.Request) (trigger.Reply, int) {
 	// The sender's address for a pod may be stale, and by now that of another tenant's pod.
 	if meant := r.URL.Query().Get("namespace"); meant != "" && meant != p.namespace {
 		return trigger.Refusal(fmt.Sprintf("this pod serves no workflow of the namespace %.80q", meant)), http.StatusNotFound
+	}
+	if !p.admits(r) {
+		return trigger.Refusal("this installation's workflows need the bearer token in the Secret that its workflows.tokenSecret names"), http.StatusUnauthorized
 	}
 	select {
 	case p.slots <- struct{}{}:

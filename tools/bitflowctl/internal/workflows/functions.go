@@ -87,7 +87,7 @@ every call. So try new code first, with "bitflowctl function test --code FILE".`
 			err = codestore.Store(ctx, s, s.name, code, write)
 		}
 		if err = c.report(s, "updated", err); err == nil && function.Generation != before.Generation {
-			c.warnCallers(ctx, s, "New pods take over even if it does not load; `bitflowctl workflow list` then says why.")
+			c.warnCallers(ctx, s, "New pods take over once it has loaded; `bitflowctl workflow list` then says why.")
 		}
 		return err
 	})
