@@ -83,6 +83,14 @@ SEED   ?= 0
 soak: build ## Run the chaos test for at least FAULTS=1000 faults and FOR=0s; SEED=N repeats a run
 	BITFLOW_TEST_BIN="$(CURDIR)/$(BIN)" go test $(RACE_FLAG) -v -count 1 -timeout 0 ./tests/chaos -faults $(FAULTS) -for $(FOR) -seed $(SEED) -quiet 1m
 
+FUZZTIME ?= 10m
+
+.PHONY: fuzz
+fuzz: ## Run each fuzz target for FUZZTIME=10m; ONLY=REGEX picks some
+	@git grep -E '^func Fuzz' -- '*_test.go' | sed -E 's|/[^/]*:func (\w+).*| \1|' | grep -E '$(ONLY)' | while read -r package target; do \
+		echo "$$package $$target"; go test -vet off -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) ./$$package </dev/null || exit; \
+	done
+
 IDLE ?= 30m
 PART ?=
 

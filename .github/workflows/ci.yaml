@@ -23,6 +23,8 @@ jobs:
           - target: test RACE=1
           - target: web-lint web-test
           - target: node-exporter-test # in a job of its own, as it needs an idle machine
+          - target: soak
+          - target: fuzz FUZZTIME=1m
           - target: e2e
             wrapper: sudo --preserve-env env "PATH=$PATH"
           - target: upgrade-test

@@ -45,6 +45,14 @@ workflows:
   nodeSelector: {}
   tolerations: []
   affinity: {}
+  # A Secret of this name in each workflow's namespace holds, under the key "token", what a call of its Service has to show.
+  tokenSecret: ""
+
+sources:
+  # Gives the passwords in a source list's URLs only to the pod itself, which then needs spec.agent.
+  hidePasswords: false
+  # Lets the gateway read the Secrets that sources name. That is the right to get any Secret in the served namespaces.
+  secrets: false
 
 # Where the gateway may connect to, to read a source for `bitflowctl tail` or the dashboard. Narrow
 # this to your pods, nodes and Services. An empty list turns that off.

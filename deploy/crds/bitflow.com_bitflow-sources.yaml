@@ -61,6 +61,13 @@ spec:
           spec:
             description: SourceSpec says where a source's samples are read.
             properties:
+              secretName:
+                description: |-
+                  SecretName names a Secret with the credentials for an http or https URL: the key token, or username and
+                  password. It needs the label bitflow.com/source-credentials: "true", and a step needs agent to use it.
+                maxLength: 253
+                pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                type: string
               url:
                 description: URL is where the samples are read, such as tcp://10.0.0.7:9000.
                 maxLength: 4096

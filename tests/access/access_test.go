@@ -33,6 +33,7 @@ var cluster *rig.Rig
 func TestMain(m *testing.M) {
 	rig.Main(m, localcluster.Config{
 		Simulate: true, Enable: []string{"workflows"}, ServiceArgs: []string{"-tls-secret", secretName, "-tls-issue", "-service-accounts", "operator"},
+		ArgsOf: map[string][]string{rig.Matcher: {"-olm"}},
 	}, nil, &cluster)
 }
 

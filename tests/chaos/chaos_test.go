@@ -37,11 +37,11 @@ const (
 type run struct {
 	*rig.Space
 	world
-	t             *testing.T
-	edits, faults *rand.Rand
-	frozen        sync.WaitGroup
-	invalid       map[string]bool
-	births        int
+	t                  *testing.T
+	edits, faults      *rand.Rand
+	frozen             sync.WaitGroup
+	invalid, suspended map[string]bool
+	births             int
 
 	// began is the pods at the start of the round. protected is the inputs of those that have had
 	// no reason to restart since, and percents the highest budget that each node has had since.
@@ -66,7 +66,7 @@ func TestChaos(t *testing.T) {
 		Space: rig.New(t, localcluster.Config{Simulate: true, Replicas: 2}).Space(t),
 		world: world{sources: map[string]source{}, steps: map[string]step{}, nodes: map[string]node{}, settings: settings{percent: 10, slots: 2}},
 		t:     t, edits: rand.New(rand.NewPCG(seed, 1)), faults: rand.New(rand.NewPCG(seed, 2)),
-		invalid: map[string]bool{}, percents: map[string]int64{}, injected: map[string]int{},
+		invalid: map[string]bool{}, suspended: map[string]bool{}, percents: map[string]int64{}, injected: map[string]int{},
 	}
 	r.populate()
 	r.converge()
@@ -89,6 +89,7 @@ func TestChaos(t *testing.T) {
 }
 
 func (r *run) populate() {
+	r.InjectSidecar()
 	for i := range 4 {
 		r.nodes[r.Node(fmt.Sprint(i), nodeMillis/1000).Name] = node{}
 	}
@@ -121,6 +122,11 @@ func (r *run) round() {
 	r.heal()
 	for name := range r.steps {
 		if r.invalid[name] {
+			r.writeStep(name, false)
+		}
+		if r.suspended[name] {
+			r.WaitPods(0, name)
+			delete(r.suspended, name)
 			r.writeStep(name, false)
 		}
 	}
@@ -156,7 +162,7 @@ func byKey(pods []corev1.Pod) map[string]corev1.Pod {
 	}
 	var keyOf func(corev1.Pod) string
 	keyOf = func(pod corev1.Pod) string {
-		input := pod.Annotations[apiv1.AnnotationSource]
+		input := pod.Annotations[apiv1.AnnotationSource] + pod.Annotations[apiv1.AnnotationGroup]
 		if producer, ok := strings.CutPrefix(input, "output."); ok {
 			if above, ok := byName[strings.TrimSuffix(producer, ".out")]; ok {
 				input = keyOf(above)

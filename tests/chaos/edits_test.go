@@ -10,6 +10,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
+	"k8s.io/apimachinery/pkg/util/intstr"
+
 	apiv1 "bitflow.com/bitflow/libs/api/v1"
 	"bitflow.com/bitflow/tests/rig"
 )
@@ -30,7 +32,7 @@ func pickKey[V any](random *rand.Rand, from map[string]V) string {
 func (r *run) edit() {
 	random := r.edits
 	switch n := random.IntN(100); {
-	case n < 40:
+	case n < 32:
 		r.editSource(fmt.Sprint("src", random.IntN(maxSources)))
 	case n < 60:
 		r.editStep(random.IntN(maxSteps))
@@ -74,9 +76,10 @@ func (r *run) editStep(number int) {
 	random, name := r.edits, fmt.Sprint("step", number)
 	st, exists := r.steps[name]
 	invalid := false
-	switch n := random.IntN(12); {
+	switch n := random.IntN(18); {
 	case !exists:
 		r.births++
+		delete(r.suspended, name)
 		st = step{stage: number % stages, all: number >= 4, image: "analysis:0", born: r.births}
 		st.follow = !st.all && random.IntN(2) == 0
 	case n < 1:
@@ -89,6 +92,15 @@ func (r *run) editStep(number int) {
 		st.follow = !st.all && !st.follow
 	case n < 8:
 		st.tier = pick(random, "", "", "a", "b")
+	case n < 10:
+		st.not = pick(random, "", "", "a", "b")
+	case n < 12:
+		st.grouped = st.all && !st.grouped
+	case n < 13:
+		st.lingers = !st.lingers
+	case n < 14:
+		st.suspensions++
+		r.suspended[name] = true
 	default:
 		invalid = !r.lostOutput[name]
 	}
@@ -105,6 +117,16 @@ func (r *run) writeStep(name string, invalid bool) {
 	if st.tier != "" {
 		want.Spec.Ingest = append(want.Spec.Ingest, apiv1.Selector{Key: "tier", Value: st.tier})
 	}
+	if st.not != "" {
+		want.Spec.Where = fmt.Sprintf("labels.tier != %q", st.not)
+	}
+	if st.grouped {
+		want.Spec.GroupBy = []string{"tier"}
+	}
+	if st.lingers {
+		want.Spec.Linger = new(intstr.FromInt32(2))
+	}
+	want.Spec.Suspend = r.suspended[name]
 	if r.invalid[name] = invalid; invalid {
 		want.Spec.Ingest = []apiv1.Selector{{Key: "stage", Value: "(", Check: apiv1.CheckRegex}}
 	}
@@ -153,7 +175,7 @@ func (r *run) disturb() {
 		return
 	}
 	key := slices.Sorted(maps.Keys(r.began))[which%len(r.began)]
-	// An invalid step defines no outputs. To delete one then is to delete a source, which the model does not know of.
+	// An invalid step's output stays away. That changes what an all-to-one step's sources share, which the model does not know of.
 	if pod, step := r.began[key], r.began[key].Annotations[apiv1.AnnotationStep]; output && !r.invalid[step] {
 		r.lostOutput[step] = true
 		r.remove(r.NewSource("output." + pod.Name + ".out"))

@@ -25,7 +25,13 @@ type source struct {
 type step struct {
 	stage int
 	// tier, if set, narrows what it takes.
-	tier        string
+	tier string
+	// not, if set, is the tier that its where leaves out.
+	not string
+	// grouped is for a step that takes all: it then has a pod for each tier.
+	grouped, lingers bool
+	// suspensions counts those so far. Each ends with its round.
+	suspensions int
 	all, follow bool
 	image       string
 	// born tells a step from an earlier one of the same name.
@@ -82,15 +88,16 @@ func (w *world) pods(disturbed map[string]bool) map[string]expected {
 		var next []offer
 		for name, st := range w.steps {
 			taken := slices.DeleteFunc(slices.Clone(offers), func(o offer) bool {
-				return st.stage != stage || st.tier != "" && o.labels["tier"] != st.tier
+				tier := o.labels["tier"]
+				return st.stage != stage || st.tier != "" && tier != st.tier || st.not != "" && (tier == "" || tier == st.not)
 			})
-			if st.all && len(taken) > 0 {
-				taken = []offer{{labels: shared(taken)}}
+			if st.all {
+				taken = merge(taken, st.grouped)
 			}
 			for _, o := range taken {
 				key := o.key + " > " + name
 				pod := expected{step: name, input: o.key, readsOutput: o.producer != "", image: st.image, url: o.url, follows: st.all || st.follow}
-				pod.inputs = fmt.Sprint(st.image, st.born, st.all, st.follow, w.settings.env, disturbed[key])
+				pod.inputs = fmt.Sprint(st.image, st.born, " ", st.suspensions, st.all, st.follow, w.settings.env, disturbed[key])
 				if !pod.follows {
 					pod.inputs += o.url + o.producer
 				}
@@ -109,6 +116,22 @@ func (w *world) pods(disturbed map[string]bool) map[string]expected {
 		offers = next
 	}
 	return all
+}
+
+// merge returns an offer for each pod of a step that takes all.
+func merge(offers []offer, grouped bool) (merged []offer) {
+	groups := map[string][]offer{}
+	for _, o := range offers {
+		if !grouped {
+			groups[""] = append(groups[""], o)
+		} else if tier := o.labels["tier"]; tier != "" {
+			groups["tier="+tier] = append(groups["tier="+tier], o)
+		}
+	}
+	for key, members := range groups {
+		merged = append(merged, offer{key: key, labels: shared(members)})
+	}
+	return merged
 }
 
 func shared(offers []offer) map[string]string {

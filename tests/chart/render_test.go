@@ -262,3 +262,25 @@ func selects(t *testing.T, selector *metav1.LabelSelector, pod labels.Set) bool 
 	check(t, err)
 	return parsed.Matches(pod)
 }
+
+func TestAMeshIsToldWhichPortsCarryOurOwnTLS(t *testing.T) {
+	rendered := render(t, "bitflow", "ops", "")
+	for service, port := range map[string]string{"matcher": "grpc", "gateway": "https"} {
+		ports := get[corev1.Service](t, rendered, "Service/ops/bitflow-"+service).Spec.Ports
+		if !slices.ContainsFunc(ports, func(p corev1.ServicePort) bool {
+			return p.Name == port && p.AppProtocol != nil && *p.AppProtocol == "tls"
+		}) {
+			t.Errorf("the %s has the ports %+v", service, ports)
+		}
+	}
+}
+
+func TestAnInstallationCanCloseListsAndWorkflows(t *testing.T) {
+	rendered := render(t, "bitflow", "ops", "{sources: {hidePasswords: true}, workflows: {enabled: true, tokenSecret: calls}}")
+	args := strings.Join(slices.Concat(argsOf(t, rendered, "gateway"), argsOf(t, rendered, "workflow-manager")), " ")
+	for _, want := range []string{"-hide-list-passwords", "-workflow-token-secret=calls", `"tokenSecret":"calls"`} {
+		if !strings.Contains(args, want) {
+			t.Errorf("%s is not in %s", want, args)
+		}
+	}
+}

@@ -35,8 +35,11 @@ func agents(t *testing.T, cluster *rig.Rig) {
 		"a detector goes on from a claim of its own": func(t *testing.T, s *rig.Space) {
 			detectorGoesOn(t, s, "claimTemplate: {spec: {resources: {requests: {storage: 1Mi}}}}")
 		},
-		"an expired folder is removed, and no other": folderExpires,
-		"scrape tags samples with their source":      scrapeKnowsItsSources,
+		"an expired folder is removed, and no other":         folderExpires,
+		"a crash shows with its log, also after the restart": crashShowsAfterTheRestart,
+		"tail takes nothing that is held for a step":         tailTakesNothing,
+		"a source names a Secret, which may rotate":          sourceNamesASecret,
+		"scrape tags samples with their source":              scrapeKnowsItsSources,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -139,10 +142,10 @@ template:
 	pid, err := strconv.Atoi(strings.TrimSpace(string(text)))
 	rig.Must(t, err)
 	rig.Must(t, syscall.Kill(pid, syscall.SIGKILL))
-	s.WaitCondition("aggregate", apiv1.ConditionDegraded, "Recovered", "")
+	s.WaitCondition("aggregate", apiv1.ConditionDegraded, "ContainerCrashed", "code 137")
 	in.send(t, 2, hosts[:1])
 	waitConnectivity(t, s, "aggregate", apiv1.ConnectivityFull, "")
-	s.WaitCondition("aggregate", apiv1.ConditionDegraded, "Recovered", "")
+	s.WaitCondition("aggregate", apiv1.ConditionDegraded, "ContainerCrashed", "code 137")
 }
 
 func wideTail(t *testing.T, s *rig.Space) {

@@ -36,7 +36,7 @@ func functionCommands(s tenant) {
 		s.Prints("workflow invoke w", 1, `"success":false`, "KeyError"),
 		s.Prints("workflow invoke w --flow none", 3, "none"),
 		s.Prints("workflow invoke none", 3, "no workflow"),
-		given("def handler(:", "function update --name add --code -", 0, "call it: w. New pods take over even if it does not load"))
+		given("def handler(:", "function update --name add --code -", 0, "call it: w. New pods take over once it has loaded"))
 	rig.Eventually(s.t, func() error {
 		return s.Prints("status", 1, `Needs attention: workflow w: function "add":`, "SyntaxError")
 	})

@@ -58,6 +58,9 @@ func workflows(t *testing.T, cluster *rig.Rig) {
 		"code survives a collector that looked a moment too soon": racingCollector,
 		"the manager does not remember what is not its own":       foreignBulk,
 		"bitflowctl stores, shows, tries and invokes":             functionCommands,
+		"code that does not load leaves the last good serving":    brokenCode,
+		"a runtime may be applied after its workflow":             lateRuntime,
+		"a step waits out a webhook, and repeats no effect":       webhookOutage,
 		"the alerts example passes each anomaly to a webhook":     alertsExample,
 	} {
 		tests.Go(func() { t.Run(name, func(t *testing.T) { test(tenant{cluster.Space(t), t}) }) })

@@ -1,20 +1,11 @@
 package operator_test
 
 import (
-	"encoding/json"
-	"encoding/pem"
-	"errors"
-	"net/http"
-	"net/http/httptest"
 	"slices"
 	"testing"
 	"time"
 
-	admissionv1 "k8s.io/api/admission/v1"
-	registrationv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	apiv1 "bitflow.com/bitflow/libs/api/v1"
 	"bitflow.com/bitflow/tests/rig"
@@ -218,38 +209,9 @@ func TestALingeringChainSurvivesItsSourcesReturnAndARestartOfTheOperator(t *test
 
 func TestWhatAWebhookAddsDoesNotGetAPodReplaced(t *testing.T) {
 	s := parallel(t)
-	webhook := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
-		var review admissionv1.AdmissionReview
-		if err := json.NewDecoder(request.Body).Decode(&review); err != nil {
-			t.Error(err)
-			return
-		}
-		review.Response = &admissionv1.AdmissionResponse{UID: review.Request.UID, Allowed: true, PatchType: new(admissionv1.PatchTypeJSONPatch), Patch: []byte(`[
-			{"op": "add", "path": "/spec/containers/-", "value": {"name": "mesh", "image": "mesh"}},
-			{"op": "replace", "path": "/spec/containers/0/image", "value": "mirror/analysis:1"}]`)}
-		if err := json.NewEncoder(w).Encode(review); err != nil {
-			t.Error(err)
-		}
-	}))
-	defer webhook.Close()
-	configuration := &registrationv1.MutatingWebhookConfiguration{ObjectMeta: metav1.ObjectMeta{Name: s.Name}, Webhooks: []registrationv1.MutatingWebhook{{
-		Name:              "mesh.test.bitflow.com",
-		ClientConfig:      registrationv1.WebhookClientConfig{URL: &webhook.URL, CABundle: pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: webhook.Certificate().Raw})},
-		NamespaceSelector: &metav1.LabelSelector{MatchLabels: map[string]string{corev1.LabelMetadataName: s.Name}},
-		Rules: []registrationv1.RuleWithOperations{{
-			Operations: []registrationv1.OperationType{registrationv1.Create},
-			Rule:       registrationv1.Rule{APIGroups: []string{""}, APIVersions: []string{"v1"}, Resources: []string{"pods"}},
-		}},
-		SideEffects: new(registrationv1.SideEffectClassNone), AdmissionReviewVersions: []string{"v1"},
-	}}}
-	s.Create(configuration)
-	defer s.Delete(configuration)
-	rig.Eventually(t, func() error {
-		probe := &corev1.Pod{ObjectMeta: s.Meta("probe"), Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: "main", Image: "i"}}}}
-		err := s.Client.Create(t.Context(), probe, client.DryRunAll)
-		return errors.Join(err, rig.Equal("containers", 2, len(probe.Spec.Containers)))
+	s.Mutate(func(pod *corev1.PodSpec) {
+		pod.Containers[0].Image, pod.Containers = "mirror/analysis:1", append(pod.Containers, corev1.Container{Name: "mesh", Image: "mesh"})
 	})
-
 	s.Node("a", 4)
 	s.Step("s", "", "", `type: singleton`)
 	rig.Must(t, rig.Equal("containers", 2, len(s.WaitPods(1)[0].Spec.Containers)), s.TriggerUpdate())

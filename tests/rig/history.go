@@ -170,6 +170,9 @@ func UseOf(pod *corev1.Pod) Use {
 		return use
 	}
 	for _, container := range pod.Spec.Containers {
+		if container.Name == Sidecar {
+			continue
+		}
 		var shown corev1.ResourceList
 		for _, status := range pod.Status.ContainerStatuses {
 			if status.Name == container.Name && status.Resources != nil {

@@ -139,6 +139,11 @@ func (s *Space) WaitReplaced(old corev1.Pod) (pod corev1.Pod) {
 // Writes returns the services' writes in the space since that time, by method and a pattern for
 // the path after the namespace.
 func (s *Space) Writes(since time.Time, method, pattern string) []Write {
+	return slices.DeleteFunc(s.requests(since, method, pattern), func(w Write) bool { return strings.Contains(w.Query, "dryRun") })
+}
+
+// requests is Writes with the dry runs.
+func (s *Space) requests(since time.Time, method, pattern string) []Write {
 	return s.API.Writes(since, "^"+method+" .*/namespaces/"+s.Name+"/"+pattern)
 }
 
@@ -154,7 +159,7 @@ func (s *Space) Settle() {
 		began := time.Now()
 		time.Sleep(pause)
 		s.flush()
-		return errors.Join(Equal("writes while settling", nil, s.Writes(began, ".*", "")), s.statusIsCurrent())
+		return errors.Join(Equal("writes while settling", nil, s.requests(began, ".*", "")), s.statusIsCurrent())
 	})
 }
 
@@ -197,7 +202,7 @@ func (s *Space) Quiet(duration time.Duration) {
 	s.t.Helper()
 	s.Settle()
 	since := time.Now()
-	Consistently(s.t, duration, func() error { return Equal("writes after settling", nil, s.Writes(since, ".*", "")) })
+	Consistently(s.t, duration, func() error { return Equal("writes after settling", nil, s.requests(since, ".*", "")) })
 }
 
 // DataSources returns the status and the body of a pod's list URL.

@@ -47,7 +47,7 @@ var safeguards = []safeguard{
 	},
 	{
 		"confirming before an output is deleted", outputs, "services/pipeline-manager/internal/outputs/reconcile.go",
-		"l.observe(fresh, key, pod).Decide()", "l.observe(l.mirror.Read(key, pod), key, pod).Decide()\n_ = fresh",
+		"seen := l.observe(fresh, key, pod)", "seen := l.observe(l.mirror.Read(key, pod), key, pod)",
 		"operator", "TestFailingOverToAMatcherThatIsBehind",
 	},
 	{

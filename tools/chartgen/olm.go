@@ -27,6 +27,8 @@ var bundleLabels = map[string]string{
 	"operators.operatorframework.io.bundle.channel.default.v1": "candidate",
 }
 
+const matcher = "bitflow-matcher"
+
 // olmBundle moves the Deployments and their accounts' rules into a ClusterServiceVersion, and gives
 // every other object a file.
 func olmBundle(objects []*object, crds tree) (tree, error) {
@@ -37,11 +39,16 @@ func olmBundle(objects []*object, crds tree) (tree, error) {
 	accounts := accountsByRole(objects)
 	install := map[string][]any{}
 	var version string
+	var kept []any
 	for _, o := range objects {
 		account, bound := accounts[o.GetKind()+"/"+o.GetName()]
 		switch kind := o.GetKind(); {
 		case part(o) != "operator":
 			// OLM runs neither DaemonSets nor hooks.
+		case kind == "ConfigMap" || kind == "Secret":
+			// OLM would put them back to this at each upgrade, so the matcher makes them.
+			kept = append(kept, map[string]any{"apiGroups": []string{""}, "resources": []string{strings.ToLower(kind) + "s"}, "verbs": []string{"create"}},
+				map[string]any{"apiGroups": []string{""}, "resources": []string{strings.ToLower(kind) + "s"}, "resourceNames": []string{o.GetName()}, "verbs": []string{"get", "update"}})
 		case kind == "Deployment":
 			version = o.GetLabels()["app.kubernetes.io/version"]
 			install["deployments"] = append(install["deployments"], deployment(o))
@@ -54,6 +61,7 @@ func olmBundle(objects []*object, crds tree) (tree, error) {
 			failures = append(failures, bundle.addYAML(fmt.Sprintf("manifests/%s.%s.yaml", o.GetName(), strings.ToLower(kind)), o.Object))
 		}
 	}
+	install["permissions"] = append(install["permissions"], map[string]any{"serviceAccountName": matcher, "rules": kept})
 
 	csv := &object{}
 	if err := yaml.Unmarshal(listing, &csv.Object); err != nil {
@@ -95,7 +103,11 @@ func accountsByRole(objects []*object) map[string]string {
 // deployment serves the namespace that the OperatorGroup names.
 func deployment(o *object) map[string]any {
 	o = o.DeepCopy()
-	for _, variable := range items(items(o.Object, "spec", "template", "spec", "containers")[0], "env") {
+	container := items(o.Object, "spec", "template", "spec", "containers")[0]
+	if o.GetName() == matcher {
+		container["args"] = append(container["args"].([]any), "-olm")
+	}
+	for _, variable := range items(container, "env") {
 		if variable["name"] == "WATCH_NAMESPACE" {
 			variable["valueFrom"] = map[string]any{"fieldRef": map[string]any{"fieldPath": "metadata.annotations['olm.targetNamespaces']"}}
 		}

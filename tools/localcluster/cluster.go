@@ -72,6 +72,8 @@ type Config struct {
 	NoServices bool
 	// ServiceArgs and ServiceEnv are appended to those of every service.
 	ServiceArgs, ServiceEnv []string
+	// ArgsOf has more for single services, by the names of their binaries.
+	ArgsOf map[string][]string
 	// Via, if set, returns the address that services dial in place of a real one, so that a test
 	// can put a TCP proxy between. It is called once per address, and target is "kube-apiserver"
 	// or a service's binary name.

@@ -129,7 +129,7 @@ func (c *Cluster) serviceProgram(r replica, sharedArgs []string) supervisor.Prog
 	return supervisor.Program{
 		Name: r.name,
 		Path: filepath.Join(c.config.BinDir, r.service),
-		Args: slices.Concat(sharedArgs, own, c.config.ServiceArgs),
+		Args: slices.Concat(sharedArgs, own, c.config.ServiceArgs, c.config.ArgsOf[r.service]),
 		Env: slices.Concat(
 			[]string{"WATCH_NAMESPACE=" + r.namespace, "CONFIG_MAP=" + ConfigMap, "POD_NAME=" + r.name},
 			supervisor.Inherit("STATISTICS", "GORACE", "GOCOVERDIR"),

@@ -78,5 +78,7 @@ can, so that kustomize can move it.
 {{/* The hooks' values as YAML, given the root. */}}
 {{- define "bitflow.hook.values" -}}
 {{- $shared := pick .Values.defaults "podSecurityContext" "securityContext" "priorityClassName" "nodeSelector" "tolerations" "affinity" -}}
+{{- /* With a sidecar that keeps running, a hook would never end. */ -}}
+{{- $_ := set $shared "podLabels" (dict "sidecar.istio.io/inject" "false") -}}
 {{ mustMergeOverwrite (deepCopy $shared) .Values.hooks | toYaml }}
 {{- end }}

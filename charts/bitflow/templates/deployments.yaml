@@ -68,8 +68,14 @@ spec:
             {{- if and (eq $service "gateway") $.Values.streamRanges }}
             - {{ print "-stream-ranges=" (join "," $.Values.streamRanges) | toJson }}
             {{- end }}
+            {{- if and (eq $service "gateway") ($.Values.sources).hidePasswords }}
+            - -hide-list-passwords
+            {{- end }}
             {{- if and (eq $service "gateway") ($.Values.workflows).enabled }}
             - -workflow-manager={{ $name }}-workflow-manager:9090
+            {{- with $.Values.workflows.tokenSecret }}
+            - {{ print "-workflow-token-secret=" . | toJson }}
+            {{- end }}
             {{- else if eq $service "pod-manager" }}
             - -own-image=$(POD_IMAGE)
             {{- else if eq $service "workflow-manager" }}

@@ -19,6 +19,7 @@ spec:
         app.kubernetes.io/name: bitflow
         app.kubernetes.io/version: 0.1.0
         bitflow.com/service: bitflow-cleanup
+        sidecar.istio.io/inject: "false"
     spec:
       containers:
       - args:

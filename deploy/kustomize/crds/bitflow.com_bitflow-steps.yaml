@@ -409,6 +409,19 @@ spec:
                 description: MinResources is the least cpu and memory that each container
                   is limited to.
                 type: object
+              nodeAutoscaling:
+                description: NodeAutoscaling says what Karpenter and the Cluster Autoscaler
+                  may do for the step. An edit restarts no pod.
+                properties:
+                  allowEviction:
+                    description: AllowEviction lets it evict the step's pods to remove
+                      their node. By default they keep that node.
+                    type: boolean
+                  requestNodes:
+                    description: RequestNodes has it add a node while one of the step's
+                      pods fits on none.
+                    type: boolean
+                type: object
               nodeLabels:
                 additionalProperties:
                   items:
@@ -4214,7 +4227,7 @@ spec:
             properties:
               conditions:
                 description: Conditions are Valid, Progressing and Ready, and Degraded
-                  once a pod has reported that.
+                  once a pod has reported that or crashed.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.

@@ -1859,10 +1859,12 @@ metadata:
 spec:
   clusterIP: None
   ports:
-  - name: grpc
+  - appProtocol: tls
+    name: grpc
     port: 9090
     targetPort: grpc
-  - name: metrics
+  - appProtocol: http
+    name: metrics
     port: 8080
     targetPort: metrics
   publishNotReadyAddresses: true
@@ -1881,13 +1883,16 @@ metadata:
   name: bitflow-gateway
 spec:
   ports:
-  - name: http
+  - appProtocol: http
+    name: http
     port: 8888
     targetPort: http
-  - name: https
+  - appProtocol: tls
+    name: https
     port: 8443
     targetPort: https
-  - name: metrics
+  - appProtocol: http
+    name: metrics
     port: 8080
     targetPort: metrics
   selector:
@@ -1906,10 +1911,12 @@ metadata:
 spec:
   clusterIP: None
   ports:
-  - name: grpc
+  - appProtocol: tls
+    name: grpc
     port: 9090
     targetPort: grpc
-  - name: metrics
+  - appProtocol: http
+    name: metrics
     port: 8080
     targetPort: metrics
   publishNotReadyAddresses: true
@@ -1929,10 +1936,12 @@ metadata:
 spec:
   clusterIP: None
   ports:
-  - name: grpc
+  - appProtocol: tls
+    name: grpc
     port: 9090
     targetPort: grpc
-  - name: metrics
+  - appProtocol: http
+    name: metrics
     port: 8080
     targetPort: metrics
   publishNotReadyAddresses: true
@@ -1952,10 +1961,12 @@ metadata:
 spec:
   clusterIP: None
   ports:
-  - name: grpc
+  - appProtocol: tls
+    name: grpc
     port: 9090
     targetPort: grpc
-  - name: metrics
+  - appProtocol: http
+    name: metrics
     port: 8080
     targetPort: metrics
   publishNotReadyAddresses: true
@@ -1975,10 +1986,12 @@ metadata:
 spec:
   clusterIP: None
   ports:
-  - name: grpc
+  - appProtocol: tls
+    name: grpc
     port: 9090
     targetPort: grpc
-  - name: metrics
+  - appProtocol: http
+    name: metrics
     port: 8080
     targetPort: metrics
   publishNotReadyAddresses: true

@@ -11,13 +11,16 @@ metadata:
   name: bitflow-gateway
 spec:
   ports:
-  - name: http
+  - appProtocol: http
+    name: http
     port: 8888
     targetPort: http
-  - name: https
+  - appProtocol: tls
+    name: https
     port: 8443
     targetPort: https
-  - name: metrics
+  - appProtocol: http
+    name: metrics
     port: 8080
     targetPort: metrics
   selector:

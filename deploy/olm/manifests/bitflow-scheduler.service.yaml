@@ -12,10 +12,12 @@ metadata:
 spec:
   clusterIP: None
   ports:
-  - name: grpc
+  - appProtocol: tls
+    name: grpc
     port: 9090
     targetPort: grpc
-  - name: metrics
+  - appProtocol: http
+    name: metrics
     port: 8080
     targetPort: metrics
   publishNotReadyAddresses: true

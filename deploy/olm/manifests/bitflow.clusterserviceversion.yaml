@@ -380,6 +380,7 @@ spec:
                 - -ownership=step
                 - -tls-secret=bitflow-tls
                 - -tls-issue
+                - -olm
                 env:
                 - name: OPERATOR_NAME
                   value: bitflow
@@ -1374,6 +1375,38 @@ spec:
           - create
           - patch
         serviceAccountName: bitflow-workflow-manager
+      - rules:
+        - apiGroups:
+          - ""
+          resources:
+          - configmaps
+          verbs:
+          - create
+        - apiGroups:
+          - ""
+          resourceNames:
+          - bitflow-config
+          resources:
+          - configmaps
+          verbs:
+          - get
+          - update
+        - apiGroups:
+          - ""
+          resources:
+          - secrets
+          verbs:
+          - create
+        - apiGroups:
+          - ""
+          resourceNames:
+          - bitflow-tls
+          resources:
+          - secrets
+          verbs:
+          - get
+          - update
+        serviceAccountName: bitflow-matcher
     strategy: deployment
   installModes:
   - supported: true

@@ -94,6 +94,9 @@ spec:
                     - type: string
                     description: CPU is a quantity, such as 1 or 250m.
                     x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: must not be negative
+                      rule: type(self) != int || self >= 0
                   memory:
                     allOf:
                     - pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
@@ -103,6 +106,9 @@ spec:
                     - type: string
                     description: Memory is a quantity, such as 128Mi.
                     x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: must not be negative
+                      rule: type(self) != int || self >= 0
                 type: object
             required:
             - environment
@@ -112,7 +118,7 @@ spec:
             properties:
               conditions:
                 description: Conditions holds Ready, which is True while the function's
-                  code is stored.
+                  code is stored, and no pod fails to load it.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.

@@ -82,6 +82,9 @@ spec:
                         - type: string
                         description: CPU is a quantity, such as 1 or 250m.
                         x-kubernetes-int-or-string: true
+                        x-kubernetes-validations:
+                        - message: must not be negative
+                          rule: type(self) != int || self >= 0
                       memory:
                         allOf:
                         - pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
@@ -91,6 +94,9 @@ spec:
                         - type: string
                         description: Memory is a quantity, such as 128Mi.
                         x-kubernetes-int-or-string: true
+                        x-kubernetes-validations:
+                        - message: must not be negative
+                          rule: type(self) != int || self >= 0
                     type: object
                   requests:
                     description: Requests are what the pod is scheduled by.
@@ -104,6 +110,9 @@ spec:
                         - type: string
                         description: CPU is a quantity, such as 1 or 250m.
                         x-kubernetes-int-or-string: true
+                        x-kubernetes-validations:
+                        - message: must not be negative
+                          rule: type(self) != int || self >= 0
                       memory:
                         allOf:
                         - pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
@@ -113,6 +122,9 @@ spec:
                         - type: string
                         description: Memory is a quantity, such as 128Mi.
                         x-kubernetes-int-or-string: true
+                        x-kubernetes-validations:
+                        - message: must not be negative
+                          rule: type(self) != int || self >= 0
                     type: object
                 type: object
             type: object

@@ -47,7 +47,12 @@ type View struct {
 	Matched int
 	// Assignments are by pod name.
 	Assignments map[string]*pb.Assignment
+	// Unknown are the pods of which a confirmation cannot tell whether they have one.
+	Unknown sets.Set[string]
 }
+
+// UnknownPoll is the wait before asking again about a pod that is Unknown. No watch tells when that ends.
+const UnknownPoll = 30 * time.Second
 
 // Mirror holds the last complete state that the matcher sent. While the matcher is unreachable it keeps
 // that state, which is good enough to create from, but never to delete by.
@@ -235,7 +240,7 @@ func (m *Mirror) Confirm(ctx context.Context, step types.NamespacedName, claims 
 	if err != nil {
 		return View{}, fmt.Errorf("confirm assignments: %w", err)
 	}
-	view := View{Step: spec.StepFromProto(response.GetStep()), Assignments: map[string]*pb.Assignment{}}
+	view := View{Step: spec.StepFromProto(response.GetStep()), Assignments: map[string]*pb.Assignment{}, Unknown: sets.New(response.GetUnknown()...)}
 	for _, assignment := range response.GetAssignments() {
 		view.Assignments[assignment.GetPod()] = assignment
 	}

@@ -16,12 +16,13 @@ type Rules struct {
 	floor                          Size
 	least, most, podLeast, podMost Size
 	// ratio is the most that a limit may be, as a multiple of its request.
-	ratio [2]float64
+	ratio        [2]float64
+	requestShare bool
 }
 
 // NewRules combines the floors with a namespace's LimitRanges.
 func NewRules(current settings.Settings, ranges []*corev1.LimitRange) Rules {
-	rules := Rules{floor: Size{current.MinCPU, current.MinMemory}, most: Size{ceiling, ceiling}, podMost: Size{ceiling, ceiling}}
+	rules := Rules{floor: Size{current.MinCPU, current.MinMemory}, most: Size{ceiling, ceiling}, podMost: Size{ceiling, ceiling}, requestShare: current.RequestShare}
 	for _, limitRange := range ranges {
 		for _, item := range limitRange.Spec.Limits {
 			switch item.Type {
@@ -44,17 +45,18 @@ func NewRules(current settings.Settings, ranges []*corev1.LimitRange) Rules {
 
 // Bounds are how small and how large one container may be made.
 type Bounds struct {
-	Name        string
-	Least, Most Size
-	request     Size
-	ratio       [2]float64
+	Name         string
+	Least, Most  Size
+	request      Size
+	ratio        [2]float64
+	requestShare bool
 }
 
 // Limit returns the container's limit, given its share.
 func (b Bounds) Limit(share Size) Size { return share.Min(b.Most).Max(b.Least) }
 
-// Request returns the request that goes with a limit: as low as is allowed, which keeps the pod
-// Burstable. Kubernetes resizes no pod into or out of that class.
+// Request returns the request that goes with a limit: as low as is allowed or, with that setting, all but
+// a little of the limit. Both keep the pod Burstable. Kubernetes resizes no pod into or out of that class.
 func (b Bounds) Request(limit Size) Size {
 	request := b.request
 	for r, ratio := range b.ratio {
@@ -65,6 +67,13 @@ func (b Bounds) Request(limit Size) Size {
 				request[r]++
 			}
 		}
+	}
+	if b.requestShare {
+		little := Size{CPU: 1}
+		if request[CPU] >= limit[CPU] {
+			little = Size{Memory: 1 << 20}
+		}
+		request = request.Max(limit.Beyond(little))
 	}
 	return request.Min(limit)
 }
@@ -83,7 +92,7 @@ func (rules Rules) Bound(containers []*pb.Container) ([]Bounds, error) {
 		request, limit := FromProto(container.GetRequest()), FromProto(container.GetLimit())
 		b := Bounds{Name: container.GetName(), Least: limit, Most: limit, request: request}
 		if !container.GetFixed() {
-			b.request, b.ratio = request.Max(least), rules.ratio
+			b.request, b.ratio, b.requestShare = request.Max(least), rules.ratio, rules.requestShare
 			b.Least = rules.floor.Max(FromProto(container.GetMinimum())).Min(even).Max(b.request)
 			b.Most = rules.most.capped(limit).Max(b.Least)
 		}

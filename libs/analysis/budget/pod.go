@@ -8,6 +8,10 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"strings"
+
+	resourcehelper "k8s.io/component-helpers/resource"
+
 	"bitflow.com/bitflow/libs/analysis/names"
 	pb "bitflow.com/bitflow/proto/bitflow/v1"
 )
@@ -69,6 +73,20 @@ func Demand(template *corev1.PodSpec, minimum Size) []*pb.Container {
 		}
 	}
 	return containers
+}
+
+// Extended returns what a pod takes of the resources that only some nodes have, such as GPUs and huge pages.
+func Extended(spec *corev1.PodSpec) (taken map[string]int64) {
+	// The API server makes such a limit the request, so a template need not have the latter.
+	for name, amount := range resourcehelper.PodLimits(&corev1.Pod{Spec: *spec}, resourcehelper.PodResourcesOptions{}) {
+		if strings.Contains(string(name), "/") || strings.HasPrefix(string(name), corev1.ResourceHugePagesPrefix) {
+			if taken == nil {
+				taken = map[string]int64{}
+			}
+			taken[string(name)] = amount.Value()
+		}
+	}
+	return taken
 }
 
 // Apply gives a new pod its sizes, and records whether and within what it may be resized later.

@@ -48,6 +48,19 @@ func IsOutput(source *apiv1.BitflowSource) bool {
 	return Managed(source) && source.Annotations[apiv1.AnnotationPod] != ""
 }
 
+// IsOrphanedPod reports whether the operator made this pod for a step that was deleted with --cascade=orphan.
+func IsOrphanedPod(pod metav1.Object) bool {
+	annotations := pod.GetAnnotations()
+	return metav1.GetControllerOfNoCopy(pod) == nil && names.IsPod(pod.GetName()) &&
+		annotations[apiv1.AnnotationStep] != "" && annotations[names.AnnotationFingerprint] != ""
+}
+
+// IsOrphanedOutput is the same for a source.
+func IsOrphanedOutput(source *apiv1.BitflowSource) bool {
+	return metav1.GetControllerOfNoCopy(source) == nil && names.IsOutputOf(source.Name, source.Annotations[apiv1.AnnotationPod]) &&
+		source.Annotations[apiv1.AnnotationStep] != "" && source.Annotations[names.AnnotationPodUID] != ""
+}
+
 // StepOwner is the reference by which a step owns a pod or an output.
 func StepOwner(name string, uid types.UID) metav1.OwnerReference {
 	return owner(apiv1.GroupVersion.String(), apiv1.StepKind, name, uid)

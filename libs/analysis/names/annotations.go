@@ -20,3 +20,23 @@ const (
 	// AnnotationRemoving, on the record of a checkpoint folder, is set while a pod removes that folder.
 	AnnotationRemoving = "bitflow.com/removing"
 )
+
+// LabelIstioInject, set to "false", keeps a sidecar out of a pod that has to come to an end.
+const LabelIstioInject = "sidecar.istio.io/inject"
+
+// The positions in AutoscalerAnnotations.
+const (
+	DoNotDisrupt = iota
+	SafeToEvict
+	DaemonSetPod
+)
+
+// AutoscalerAnnotations tell Karpenter and the Cluster Autoscaler whether they may evict a pod.
+var AutoscalerAnnotations = [...]string{
+	DoNotDisrupt: "karpenter.sh/do-not-disrupt",
+	SafeToEvict:  "cluster-autoscaler.kubernetes.io/safe-to-evict",
+	DaemonSetPod: "cluster-autoscaler.kubernetes.io/daemonset-pod",
+}
+
+// AutoscalerValues are a pod's values for them.
+type AutoscalerValues [len(AutoscalerAnnotations)]string

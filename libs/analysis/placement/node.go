@@ -23,8 +23,9 @@ type nodeState struct {
 }
 
 type occupant struct {
-	pod    string
-	bounds []budget.Bounds
+	pod      string
+	bounds   []budget.Bounds
+	extended map[string]int64
 }
 
 func (s *nodeState) add(o occupant) {

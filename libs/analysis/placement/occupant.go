@@ -7,11 +7,11 @@ import (
 
 // Occupant returns a pod as placement sees it, given its step's demand. A fixed one keeps its size.
 func Occupant(pod *podstate.Pod, demand *pb.Demand, fixed bool) *pb.Occupant {
-	o := &pb.Occupant{Namespace: pod.Namespace, Pod: pod.Name}
+	o := &pb.Occupant{Namespace: pod.Namespace, Pod: pod.Name, Extended: pod.Extended}
 	for _, c := range pod.Containers {
 		container := &pb.Container{Name: c.Name, Fixed: fixed || c.Own == nil}
 		if container.GetFixed() {
-			container.Request, container.Limit = c.Spec.Request.Proto(), c.Spec.Limit.Max(c.Applied.Limit).Proto()
+			container.Request, container.Limit = c.Spec.Request.Proto(), c.Held().Proto()
 		} else {
 			container.Request, container.Limit = c.Own.Request.Proto(), c.Own.Limit.Proto()
 			container.Minimum = minimumOf(demand, c.Name)

@@ -138,7 +138,7 @@ func (b *batch) nodeState(name string) *nodeState {
 	}
 	for _, o := range b.Occupancy[name] {
 		bounds, _ := b.rulesOf(o.GetNamespace()).Bound(o.GetContainers()) // a LimitRange evicts no pod
-		s.add(occupant{o.GetPod(), bounds})
+		s.add(occupant{o.GetPod(), bounds, o.GetExtended()})
 	}
 	b.states[name] = s
 	return s
@@ -161,7 +161,7 @@ func (b *batch) place(newcomer *pb.Newcomer, d *demand) *pb.Placement {
 		chosen = b.choose(newcomer, d, nil)
 	}
 	if chosen != nil {
-		chosen.add(occupant{pod, d.bounds})
+		chosen.add(occupant{pod, d.bounds, d.Extended})
 		return &pb.Placement{Pod: pod, Node: chosen.name}
 	}
 	refusal := b.explain(newcomer, d)
@@ -189,6 +189,9 @@ func (d *demand) refuses(s *nodeState, newcomer *pb.Newcomer, avoid []string) (w
 	}
 	if why != "" {
 		return why, false
+	}
+	if name := lacking(s.node, d.Extended, s.occupants); name != "" {
+		return "out of " + name, true
 	}
 	return s.lacks(d.bounds, s.name == newcomer.GetPreviousNode()), true
 }

@@ -28,7 +28,10 @@ type Pod struct {
 	// Source or Group is what it was made for, if either.
 	Source, Group string
 	// StepUID is that of the owner, if a step owns the pod.
-	StepUID     types.UID
+	StepUID types.UID
+	// Orphan is set if its step was deleted with --cascade=orphan.
+	Orphan      bool
+	Autoscaler  names.AutoscalerValues
 	Origin      *pb.Origin
 	Fingerprint string
 	// Unassigned is when its assignment was found gone, if the pod lingers.
@@ -42,6 +45,9 @@ type Pod struct {
 	ReadySince time.Time
 	Restarted  bool
 	Trouble    Trouble
+	// Crash is the last of one of its containers, if there was any, and CrashedAt its time.
+	Crash     Trouble
+	CrashedAt time.Time
 	// RefusedSince is set while its node turns it down for a reason that another node may not have.
 	RefusedSince time.Time
 	// VolumeElsewhere is set if that reason is a volume which the node cannot reach. Waiting will not cure it.
@@ -60,6 +66,8 @@ type Pod struct {
 
 	// Containers are those that run for as long as the pod does.
 	Containers []Container
+	// Extended is what it takes of resources other than CPU and memory.
+	Extended map[string]int64
 	// Unreported is set while a kubelet has the pod but has not yet said what it made of it.
 	Unreported bool
 }
@@ -70,9 +78,14 @@ type Container struct {
 	Sidecar bool
 	// Spec is what was asked for, and Applied what the kubelet reports.
 	Spec, Applied Resources
+	// Init is the limit of the init containers that have yet to run in its room. They cannot be resized.
+	Init budget.Size
 	// Own is what the template gave. It is nil if the container must keep its size.
 	Own *budget.Own
 }
+
+// Held returns the limit that the container, or an init container in its room, may be running with.
+func (c Container) Held() budget.Size { return c.Spec.Limit.Max(c.Applied.Limit).Max(c.Init) }
 
 // Resources are a container's requests and limits.
 type Resources struct {
@@ -94,6 +107,7 @@ func Read(pod *corev1.Pod) *Pod {
 		Address:     pod.Status.PodIP,
 		Phase:       pod.Status.Phase,
 		Trouble:     troubleOf(pod),
+		Extended:    budget.Extended(&pod.Spec),
 		Unreported:  pod.Spec.NodeName != "" && len(pod.Status.ContainerStatuses) == 0,
 	}
 	if lineage.Managed(pod) {
@@ -101,6 +115,11 @@ func Read(pod *corev1.Pod) *Pod {
 		if owner := metav1.GetControllerOfNoCopy(pod); owner.Kind == apiv1.StepKind {
 			p.StepUID = owner.UID
 		}
+	} else if lineage.IsOrphanedPod(pod) {
+		p.Step, p.Orphan = pod.Annotations[apiv1.AnnotationStep], true
+	}
+	for i, key := range names.AutoscalerAnnotations {
+		p.Autoscaler[i] = pod.Annotations[key]
 	}
 	p.Unassigned, _ = time.Parse(time.RFC3339Nano, pod.Annotations[names.AnnotationUnassigned])
 	p.readConditions(pod)
@@ -123,6 +142,12 @@ func (p *Pod) readConditions(pod *corev1.Pod) {
 		}
 	}
 	for _, status := range pod.Status.ContainerStatuses {
+		if isInjected(pod, status.Name) {
+			continue
+		}
+		if crash, at := podhealth.LastCrash(status); at.After(p.CrashedAt) {
+			p.Crash, p.CrashedAt = Trouble{Reason: ReasonCrashed, Message: crash.Message + advice[crash.Reason]}, at
+		}
 		p.Restarted = p.Restarted || status.RestartCount > 0
 		// A container can restart between two status updates, with the pod Ready in both.
 		if running := status.State.Running; running != nil && p.Ready() {
@@ -148,8 +173,8 @@ func (p *Pod) readContainers(pod *corev1.Pod) {
 		}
 		if own, ok := recorded[c.Name]; ok {
 			c.Own = &own
-		} else if recorded != nil {
-			continue // a webhook added it; it is not the analysis
+		} else if recorded != nil || isInjected(pod, c.Name) {
+			continue
 		}
 		p.Containers = append(p.Containers, c)
 	}
@@ -159,11 +184,21 @@ func (p *Pod) readContainers(pod *corev1.Pod) {
 			done := slices.ContainsFunc(statuses, func(status corev1.ContainerStatus) bool {
 				return status.Name == container.Name && status.State.Terminated != nil && status.State.Terminated.ExitCode == 0
 			})
-			if first := &p.Containers[0].Applied; container.RestartPolicy == nil && !done {
-				first.Limit = first.Limit.Max(budget.SizeOf(container.Resources.Limits))
+			if first := &p.Containers[0]; container.RestartPolicy == nil && !done && !isInjected(pod, container.Name) {
+				first.Init = first.Init.Max(budget.SizeOf(container.Resources.Limits))
 			}
 		}
 	}
+}
+
+// isInjected reports whether a webhook has added a container, which is then no part of the analysis.
+// Each of the template's has our variables, in the pods of every release.
+func isInjected(pod *corev1.Pod, name string) bool {
+	ours := func(c corev1.Container) bool {
+		return slices.ContainsFunc(c.Env, func(v corev1.EnvVar) bool { return v.Name == apiv1.EnvStep })
+	}
+	named := func(c corev1.Container) bool { return c.Name == name && ours(c) }
+	return slices.ContainsFunc(pod.Spec.Containers, ours) && !slices.ContainsFunc(pod.Spec.Containers, named) && !slices.ContainsFunc(pod.Spec.InitContainers, named)
 }
 
 func resourcesOf(given *corev1.ResourceRequirements) Resources {
@@ -195,7 +230,7 @@ func (p *Pod) Terminating() bool { return p.DeletionTimestamp != nil }
 func (p *Pod) Use() budget.Size {
 	var use budget.Size
 	for _, c := range p.Containers {
-		use = use.Plus(c.Spec.Limit.Max(c.Applied.Limit))
+		use = use.Plus(c.Held())
 	}
 	return use
 }

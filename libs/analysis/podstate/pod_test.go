@@ -143,6 +143,12 @@ func TestUse(t *testing.T) {
 		"an init container counts while it may run": {withInit(corev1.PodPending), 300},
 		"it does not count afterwards":              {withInit(corev1.PodRunning), 100},
 		"what a webhook adds does not count":        {func(pod *corev1.Pod) { pod.Spec.Containers = append(pod.Spec.Containers, limited("proxy", "1")) }, 100},
+		"nor beside a pod that keeps its size, or as an init container": {func(pod *corev1.Pod) {
+			withInit(corev1.PodPending)(pod)
+			delete(pod.Annotations, names.AnnotationResources)
+			pod.Spec.Containers[0].Env = []corev1.EnvVar{{Name: apiv1.EnvStep, Value: "a"}}
+			pod.Spec.Containers = append(pod.Spec.Containers, limited("proxy", "1"))
+		}, 100},
 		"the template's sidecar does": {func(pod *corev1.Pod) {
 			pod.Annotations[names.AnnotationResources] = `{"main":{},"sidecar":{}}`
 			pod.Spec.InitContainers = []corev1.Container{limited("sidecar", "50m")}

@@ -5,11 +5,28 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"slices"
+	"time"
+
 	"bitflow.com/bitflow/libs/operator/podhealth"
 )
 
 // Trouble is something about a pod that its step should show.
 type Trouble = podhealth.Trouble
+
+// ReasonCrashed is why a pod is degraded for a while after a crash, even if it is Ready again.
+const ReasonCrashed = "ContainerCrashed"
+
+// CrashShown is that while. It is as long as the kubelet takes to forget a container's back-off.
+const CrashShown = 10 * time.Minute
+
+// RecentCrash returns the pod's last crash for as long as that is shown.
+func (p *Pod) RecentCrash(now time.Time) Trouble {
+	if now.Sub(p.CrashedAt) >= CrashShown {
+		return Trouble{}
+	}
+	return p.Crash
+}
 
 var advice = map[string]string{
 	podhealth.ReasonOOMKilled: "; raise spec.minResources.memory",
@@ -18,7 +35,13 @@ var advice = map[string]string{
 
 func troubleOf(pod *corev1.Pod) Trouble {
 	trouble := podhealth.TroubleOf(pod)
-	trouble.Message += advice[trouble.Reason]
+	// No setting of ours sizes a container that a webhook has added.
+	if !slices.ContainsFunc(pod.Status.ContainerStatuses, func(status corev1.ContainerStatus) bool {
+		crash, _ := podhealth.LastCrash(status)
+		return crash == trouble && isInjected(pod, status.Name)
+	}) {
+		trouble.Message += advice[trouble.Reason]
+	}
 	return trouble
 }
 

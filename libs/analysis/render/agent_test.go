@@ -50,6 +50,7 @@ containers:
   startupProbe: {httpGet: {path: /livez, port: agent}, periodSeconds: 2, failureThreshold: 300, timeoutSeconds: 5}
   livenessProbe: {httpGet: {path: /livez, port: agent}, periodSeconds: 10, failureThreshold: 6, timeoutSeconds: 5}
   readinessProbe: {httpGet: {path: /livez, port: agent}, periodSeconds: 10, failureThreshold: 3, timeoutSeconds: 5}
+  terminationMessagePolicy: FallbackToLogsOnError
   volumeMounts:
   - {name: bitflow-token, mountPath: /var/run/secrets/bitflow.com, readOnly: true}
   - {name: bitflow-checkpoint, mountPath: /var/lib/bitflow/checkpoint, subPath: detect-1}

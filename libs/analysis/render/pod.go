@@ -11,6 +11,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"cmp"
+
 	"bitflow.com/bitflow/libs/analysis/installation"
 	"bitflow.com/bitflow/libs/analysis/lineage"
 	"bitflow.com/bitflow/libs/analysis/names"
@@ -82,6 +84,8 @@ func (r *Renderer) Pod(assignment *pb.Assignment) (*corev1.Pod, *spec.Problem) {
 		if container == main {
 			own = r.mainVariables(shared, assignment)
 		}
+		// The kubelet then puts the end of the log into the status of a container that has crashed.
+		container.TerminationMessagePolicy = cmp.Or(container.TerminationMessagePolicy, corev1.TerminationMessageFallbackToLogsOnError)
 		if problem := inject(container, own, r.extraEnv); problem != nil {
 			problem.Field = path + "." + problem.Field
 			return nil, problem
@@ -111,6 +115,14 @@ func containersOf(pod *corev1.PodSpec) iter.Seq2[string, *corev1.Container] {
 	}
 }
 
+// Owner returns what owns the step's pods.
+func (r *Renderer) Owner() metav1.OwnerReference {
+	if r.installation.Owner != nil && r.installation.OwnerNamespace == r.step.Namespace {
+		return *r.installation.Owner
+	}
+	return lineage.StepOwner(r.step.Name, r.step.UID)
+}
+
 func (r *Renderer) metadata(assignment *pb.Assignment) metav1.ObjectMeta {
 	template := &r.step.Spec.Template.Metadata
 	meta := metav1.ObjectMeta{
@@ -118,10 +130,7 @@ func (r *Renderer) metadata(assignment *pb.Assignment) metav1.ObjectMeta {
 		Name:            assignment.GetPod(),
 		Labels:          map[string]string{},
 		Annotations:     map[string]string{},
-		OwnerReferences: []metav1.OwnerReference{lineage.StepOwner(r.step.Name, r.step.UID)},
-	}
-	if r.installation.Owner != nil && r.installation.OwnerNamespace == meta.Namespace {
-		meta.OwnerReferences[0] = *r.installation.Owner
+		OwnerReferences: []metav1.OwnerReference{r.Owner()},
 	}
 
 	maps.Copy(meta.Labels, template.Labels)
@@ -133,6 +142,11 @@ func (r *Renderer) metadata(assignment *pb.Assignment) metav1.ObjectMeta {
 	// A template copied from one of our pods must not bring that pod's records along.
 	for _, key := range []string{apiv1.AnnotationSource, apiv1.AnnotationGroup, names.AnnotationRoot, names.AnnotationResources, names.AnnotationUnassigned} {
 		delete(meta.Annotations, key)
+	}
+	for i, value := range r.AutoscalerAnnotations() {
+		if value != "" {
+			meta.Annotations[names.AutoscalerAnnotations[i]] = value
+		}
 	}
 	maps.Copy(meta.Annotations, lineage.Record(assignment))
 	meta.Annotations[names.AnnotationFingerprint] = r.Fingerprint(assignment).String()

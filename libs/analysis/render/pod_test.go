@@ -73,6 +73,7 @@ func TestMetadata(t *testing.T) {
 		Labels: fixture.Labels("app", "mine", "controller", "bitflow", "bitflow-analysis-step", "detect", "bitflow-analysis-type", "one-to-one",
 			"bitflow-data-source-name", naming.LabelValue(in.assignment.GetSource().GetName())),
 		Annotations: fixture.Labels("note", "mine", "bitflow.com/step", "detect", "bitflow.com/lineage", "detect", "bitflow.com/root", "cpu",
+			"karpenter.sh/do-not-disrupt", "true", "cluster-autoscaler.kubernetes.io/safe-to-evict", "false",
 			"bitflow.com/source", in.assignment.GetSource().GetName(), "bitflow.com/fingerprint", in.renderer().Fingerprint(in.assignment).String()),
 		OwnerReferences: []metav1.OwnerReference{lineage.StepOwner("detect", "uid-detect")},
 	}

@@ -28,6 +28,9 @@ func (v Verdict) Describe(step Step, pod *podstate.Pod) string {
 	if !pod.Ready() {
 		text = fmt.Sprintf("is not ready on %s: %s", pod.Node, cmp.Or(pod.Trouble.Message, "it is starting"))
 	}
+	if pod.Ready() && v.Crash.Reason != "" {
+		text += ", but has crashed lately: " + v.Crash.Message
+	}
 	switch {
 	case v.State == Held && v.Trouble.Message != "":
 		return text + ", and is left as it is: " + v.Trouble.Message

@@ -31,6 +31,8 @@ const (
 	Unassigned
 	// Lingering is marked, and its time is not up.
 	Lingering
+	// Orphaned is left alone until a step of its name is back.
+	Orphaned
 
 	// Blocked has no pod, and cannot have one yet.
 	Blocked
@@ -70,6 +72,8 @@ type Verdict struct {
 	// Available is set for a pod that a rollout can count on.
 	Available bool
 	Trouble   podstate.Trouble
+	// Crash is set for a while after one, whether or not the pod is Ready again.
+	Crash podstate.Trouble
 	// Due is when time alone changes the verdict, if ever.
 	Due time.Time
 }
@@ -108,6 +112,8 @@ func Judge(step Step, assignment *pb.Assignment, pod *podstate.Pod, now time.Tim
 		return Verdict{State: Leaving}
 	case pod.Terminating():
 		return Verdict{State: Going}
+	case step.Spec == nil && pod.Orphan:
+		return Verdict{State: Orphaned}
 	case step.Spec == nil:
 		return Verdict{State: Surplus}
 	case step.Spec.Held():
@@ -147,6 +153,10 @@ func judgeAssigned(step Step, assignment *pb.Assignment, pod *podstate.Pod, now 
 	verdict.Available = pod.Ready() && (!now.Before(proven) || verdict.Cause != render.Unchanged && !pod.Restarted)
 	if pod.Ready() && !verdict.Available {
 		verdict.Due = proven
+	}
+	verdict.Crash = pod.RecentCrash(now)
+	if verdict.Crash.Reason != "" && verdict.Due.IsZero() {
+		verdict.Due = pod.CrashedAt.Add(podstate.CrashShown)
 	}
 	if !verdict.Available || pod.Trouble.Reason == podhealth.ReasonOOMKilled {
 		verdict.Trouble = pod.Trouble

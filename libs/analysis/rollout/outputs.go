@@ -25,7 +25,7 @@ type Outputs struct {
 // Decide returns the sources to create or update, and those that are orphans.
 func (o Outputs) Decide() (writes, orphans []*apiv1.BitflowSource) {
 	if o.Step == nil {
-		return nil, o.Stored
+		return nil, slices.DeleteFunc(slices.Clone(o.Stored), lineage.IsOrphanedOutput) // Whoever deleted the step wanted those kept.
 	}
 	producer := o.Pod.Producer()
 	if producer != nil && o.Pod.StepUID != "" && o.Pod.StepUID != o.Step.UID {
@@ -55,7 +55,7 @@ func (o Outputs) Decide() (writes, orphans []*apiv1.BitflowSource) {
 		owner := lineage.StepOwner(o.Step.Name, o.Step.UID)
 		if o.OwnedByPod && producer != nil {
 			owner = lineage.PodOwner(o.Pod.Name, o.Pod.UID)
-		} else if o.OwnedByPod && stored != nil {
+		} else if o.OwnedByPod && stored != nil && len(stored.OwnerReferences) > 0 {
 			owner = stored.OwnerReferences[0]
 		}
 		write(lineage.Source(o.Assignment, output, owner, producer, stored), stored)

@@ -24,6 +24,8 @@ type Settings struct {
 	Growth float64
 	// MinCPU, in millicores, and MinMemory, in bytes, are the least that a container is limited to.
 	MinCPU, MinMemory int64
+	// RequestShare has containers request their limit, and not the least that they may.
+	RequestShare bool
 	// RestartToResize permits a restart where a resize in place fails.
 	RestartToResize bool
 
@@ -130,6 +132,7 @@ var keys = []key{
 	setting(func(s *Settings) *int64 { return &s.MinCPU }, parseCPU, "resource.min.cpu"),
 	setting(func(s *Settings) *int64 { return &s.MinMemory }, parseMemory, "resource.min.memory"),
 	setting(func(s *Settings) *bool { return &s.RestartToResize }, parseResize, "resource.resize"),
+	setting(func(s *Settings) *bool { return &s.RequestShare }, parseRequest, "resource.request"),
 	setting(func(s *Settings) *string { return &s.ListScheme }, parseScheme, "source.list.scheme"),
 	setting(func(s *Settings) *time.Duration { return &s.DeleteGrace }, ParseDuration, "delete.grace.period"),
 	setting(func(s *Settings) *time.Duration { return &s.Quiet }, parseQuiet, "pod.spawn.period", "state.validation.period"),

@@ -191,6 +191,11 @@ func parseResize(value string) (restart bool, err error) {
 	return value == "restart", err
 }
 
+func parseRequest(value string) (share bool, err error) {
+	value, err = either(value, "minimum", "share")
+	return value == "share", err
+}
+
 func parseScheme(value string) (string, error) { return either(value, "http", "dynamic") }
 
 func either(value, one, other string) (string, error) {

@@ -3,6 +3,7 @@ package matcher
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"sync"
 
@@ -41,9 +42,28 @@ func (m *matcher) ConfirmAssignments(ctx context.Context, request *pb.ConfirmAss
 	for _, claim := range request.GetClaims() {
 		if assignment := live.index.Assignment(claim.GetPod()); assignment != nil {
 			response.Assignments = append(response.Assignments, assignment)
+		} else if live.behindInvalidStep(request.GetStep(), claim) {
+			response.Unknown = append(response.Unknown, claim.GetPod())
 		}
 	}
 	return response, nil
+}
+
+// behindInvalidStep reports whether a claim may lack its assignment only because an output of an invalid step
+// was deleted. Nothing defines that output until the step is corrected, and then it is back.
+func (l *liveIndex) behindInvalidStep(name string, claim *pb.Claim) bool {
+	if own, _ := l.index.Step(l.key(name)); own == nil || own.Held() || own.Spec.Suspend {
+		return false
+	}
+	if claim.GetOrigin().GetRoot() == "" { // An all-to-one pod does not record where its sources come from.
+		return slices.ContainsFunc(slices.Collect(maps.Values(l.lacking)), func(outputs int) bool { return outputs > 0 })
+	}
+	invalid := func(name string) bool {
+		step, _ := l.index.Step(l.key(name))
+		return step != nil && step.Invalid != "" && !step.Deleting
+	}
+	// If that output is the pod's own source and is there, then the step no longer takes it.
+	return slices.ContainsFunc(claim.GetOrigin().GetLineage(), invalid) && !invalid(l.index.Source(l.key(claim.GetSource())).GetProducer().GetStep())
 }
 
 // liveIndex is an index of just those objects that some assignments depend on.
@@ -57,6 +77,8 @@ type liveIndex struct {
 	index *match.Index
 	// retaining is set once something was read that can keep an output without an assignment.
 	retaining bool
+	// lacking is, by step, how many outputs an invalid one should have beyond those that were read.
+	lacking map[string]int
 }
 
 func (l *liveIndex) key(name string) types.NamespacedName {
@@ -64,7 +86,7 @@ func (l *liveIndex) key(name string) types.NamespacedName {
 }
 
 func (l *liveIndex) load(ctx context.Context, stepName string, claims []*pb.Claim) error {
-	l.index = match.NewIndex(l.podPrefix)
+	l.index, l.lacking = match.NewIndex(l.podPrefix), map[string]int{}
 	if err := l.getStep(ctx, stepName); err != nil {
 		return err
 	}
@@ -117,7 +139,7 @@ func (l *liveIndex) getSource(ctx context.Context, name string) error {
 }
 
 func (l *liveIndex) listAll(ctx context.Context) error {
-	l.index = match.NewIndex(l.podPrefix)
+	l.index, l.lacking = match.NewIndex(l.podPrefix), map[string]int{}
 	steps := &unstructured.UnstructuredList{}
 	steps.SetGroupVersionKind(apiv1.GroupVersion.WithKind(apiv1.StepKind + "List"))
 	if err := service.ListPages(ctx, l.reader, steps, func() {
@@ -143,6 +165,11 @@ func (l *liveIndex) addStep(object *unstructured.Unstructured) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.index.SetStep(step)
+	if step.Invalid != "" && !step.Deleting {
+		outputs, _, _ := unstructured.NestedSlice(object.Object, "spec", "outputs")
+		pods, _, _ := unstructured.NestedInt64(object.Object, "status", "readyPods")
+		l.lacking[step.Name] += len(outputs) * int(pods)
+	}
 	l.retaining = l.retaining || step.Held() || step.Linger > 0
 }
 
@@ -151,5 +178,6 @@ func (l *liveIndex) addSource(object *apiv1.BitflowSource) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.index.SetSource(source)
+	l.lacking[source.Producer.GetStep()]--
 	l.retaining = l.retaining || len(source.Problems) > 0
 }

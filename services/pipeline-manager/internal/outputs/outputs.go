@@ -46,7 +46,7 @@ func Setup(s *analysis.Service) (err error) {
 }
 
 func ownerOf(source *apiv1.BitflowSource) readback.Owner {
-	if !lineage.IsOutput(source) {
+	if !lineage.IsOutput(source) && !lineage.IsOrphanedOutput(source) {
 		return readback.Owner{}
 	}
 	return readback.Owner{

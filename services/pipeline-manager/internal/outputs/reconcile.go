@@ -13,6 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"sync"
+
 	"bitflow.com/bitflow/libs/analysis/assignments"
 	"bitflow.com/bitflow/libs/analysis/lineage"
 	"bitflow.com/bitflow/libs/analysis/rollout"
@@ -41,10 +43,21 @@ func (l *leader) reconcile(ctx context.Context, key types.NamespacedName, pods [
 	view := l.mirror.Read(key, pods...)
 	l.noteVersion(key, view.Step)
 
+	// Outputs may have been orphaned a moment ago, by a deletion of the step that the cache has yet to show.
+	stepIsThere := sync.OnceValue(func() bool {
+		fresh, err := l.mirror.Confirm(ctx, key, nil)
+		return err == nil && spec.SameVersion(fresh.Step, view.Step)
+	})
+
 	var writes []*apiv1.BitflowSource
 	var orphaned []string
 	for _, pod := range pods {
-		changed, orphans := l.observe(view, key, pod).Decide()
+		seen := l.observe(view, key, pod)
+		changed, orphans := seen.Decide()
+		if len(changed) > 0 && slices.ContainsFunc(seen.Stored, lineage.IsOrphanedOutput) && !stepIsThere() {
+			l.list.AddAfter(lookAgain, key, pod)
+			continue
+		}
 		writes = append(writes, changed...)
 		if len(orphans) > 0 {
 			orphaned = append(orphaned, pod)
@@ -115,7 +128,7 @@ func (l *leader) readInTheWay(ctx context.Context, step *spec.Step, wanted *apiv
 		l.list.Add(owner.Subject, owner.Part)
 	case err != nil:
 		return fmt.Errorf("read source %q: %w", key.Name, err)
-	case lineage.IsOutput(found):
+	case ownerOf(found).Part != "":
 		l.taken.Delete(key)
 		l.outputs.Saw(found)
 	default:
@@ -142,15 +155,22 @@ func (l *leader) deleteOrphans(ctx context.Context, key types.NamespacedName, po
 	}
 	var confirmed []*apiv1.BitflowSource
 	for _, pod := range pods {
-		_, orphans := l.observe(fresh, key, pod).Decide()
+		seen := l.observe(fresh, key, pod)
+		if fresh.Unknown.Has(pod) && seen.Pod != nil {
+			l.list.AddAfter(assignments.UnknownPoll, key, pod)
+			continue
+		}
+		_, orphans := seen.Decide()
 		confirmed = append(confirmed, orphans...)
 		if len(orphans) == 0 {
 			l.list.AddAfter(lookAgain, key, pod)
 		}
 	}
 	return worklist.Parallel(confirmed, func(source *apiv1.BitflowSource) error {
-		err := l.service.Client.Delete(ctx, source.DeepCopy(), client.Preconditions{UID: &source.UID})
-		if err != nil && !apierrors.IsNotFound(err) && !apierrors.IsConflict(err) {
+		err := l.service.Client.Delete(ctx, source.DeepCopy(), client.Preconditions{UID: &source.UID, ResourceVersion: &source.ResourceVersion})
+		if apierrors.IsConflict(err) {
+			return nil // It may have been orphaned. The watch will bring what has changed.
+		} else if client.IgnoreNotFound(err) != nil {
 			return fmt.Errorf("delete output %q: %w", source.Name, err)
 		}
 		writesCounter.WithLabelValues("delete").Inc()

@@ -138,7 +138,7 @@ func (d *decision) grow(small []*tracked, free budget.Size) {
 
 // settled reports whether the kubelet shows the limits that the pod's spec has.
 func settled(pod *podstate.Pod) bool {
-	return !slices.ContainsFunc(pod.Containers, func(c podstate.Container) bool { return c.Own != nil && c.Spec.Limit != c.Applied.Limit })
+	return !slices.ContainsFunc(pod.Containers, func(c podstate.Container) bool { return c.Own != nil && c.Spec.Limit != c.Applied.Limit.Max(c.Init) })
 }
 
 // direction picks a container's next resources.

@@ -84,6 +84,8 @@ func TestDecide(t *testing.T) {
 			siteOf(200, time.Minute, resident("a", 100, 100), resident("b", 100, 100), resident("c", 100, 100, terminating)), []string{"resize a to 200"}},
 		"a resize that is not applied in time is undone": {
 			siteOf(100, 0, resident("a", 100, 200, func(t *tracked) { t.pendingSince = now.Add(-applyTimeout) })), []string{"give up on a", "resize a to 200"}},
+		"waiting in vain for an init container raises no limit": {
+			siteOf(100, 0, resident("a", 100, 100, func(t *tracked) { t.Pod.Containers[0].Init, t.pendingSince = cpu(300), now.Add(-applyTimeout) })), []string{"give up on a"}},
 		"a pod is not resized before its kubelet has reported": {
 			siteOf(100, 0, resident("a", 200, 200, func(t *tracked) { t.Pod.Unreported = true }), newcomer("c")), nil},
 	} {

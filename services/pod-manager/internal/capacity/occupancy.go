@@ -34,7 +34,7 @@ func (s *nodeState) occupants(now time.Time, restartAllowed bool) []*pb.Occupant
 		}
 	}
 	for t := range s.reserved {
-		occupants = append(occupants, &pb.Occupant{Namespace: t.Step.Namespace, Pod: t.Name, Containers: t.Demand.GetContainers()})
+		occupants = append(occupants, &pb.Occupant{Namespace: t.Step.Namespace, Pod: t.Name, Containers: t.Demand.GetContainers(), Extended: placement.ExtendedOf(t.Demand)})
 	}
 	slices.SortFunc(occupants, func(a, b *pb.Occupant) int { return cmp.Compare(a.GetPod(), b.GetPod()) })
 	return occupants

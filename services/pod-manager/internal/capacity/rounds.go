@@ -184,7 +184,7 @@ func (l *Ledger) acceptLayout(layout *pb.Layout, now time.Time) *nodeState {
 	}
 	if s.layout == nil || layout.GetReady() != s.layout.GetReady() {
 		for t := range s.residents {
-			if t.Pod.Terminating() {
+			if t.Pod.Terminating() || !layout.GetReady() || s.layout != nil {
 				l.notify(t.Step, t.Name)
 			}
 		}

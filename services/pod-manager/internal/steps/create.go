@@ -17,6 +17,7 @@ import (
 	"bitflow.com/bitflow/libs/analysis/placement"
 	"bitflow.com/bitflow/libs/analysis/podstate"
 	"bitflow.com/bitflow/libs/analysis/rollout"
+	"bitflow.com/bitflow/libs/analysis/spec"
 	"bitflow.com/bitflow/libs/operator/service"
 	pb "bitflow.com/bitflow/proto/bitflow/v1"
 )
@@ -148,11 +149,15 @@ func (l *leader) attempt(ctx context.Context, st *step, a *attempt) {
 func (st *step) build(assignment *pb.Assignment, node string, sizes []*pb.ContainerSize) (*corev1.Pod, error) {
 	pod, problem := st.Renderer.Pod(assignment)
 	if problem != nil {
-		return nil, apierrors.NewBadRequest(problem.Field + ": " + problem.Message)
+		return nil, asRefusal(problem)
 	}
 	placement.Pin(pod, node)
 	budget.Apply(pod, sizes)
 	return pod, nil
+}
+
+func asRefusal(problem *spec.Problem) error {
+	return apierrors.NewBadRequest(problem.Field + ": " + problem.Message)
 }
 
 // noteName takes a slot out of the running while a foreign pod has its name, and reports whether that is news.

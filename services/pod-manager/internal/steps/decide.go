@@ -47,6 +47,8 @@ type decision struct {
 	remove []removal
 	// keep have their assignment back, and are to linger no longer.
 	keep []*slot
+	// amend are to get their owner, or other annotations.
+	amend []*slot
 	// hint are to fetch their lists of sources again.
 	hint []*podstate.Pod
 	// forget have no pod, and need none.
@@ -123,6 +125,8 @@ func (d *decider) chooseWrite(s *slot) {
 		d.create = append(d.create, s)
 	case s.assignment != nil && s.pod != nil && !s.pod.Terminating() && !s.pod.Unassigned.IsZero():
 		d.keep = append(d.keep, s)
+	case d.step.needsAmending(s):
+		d.amend = append(d.amend, s)
 	case s.State == rollout.Vacant:
 		delete(d.step.slots, s.name)
 		d.forget = append(d.forget, s)

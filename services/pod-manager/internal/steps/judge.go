@@ -28,7 +28,7 @@ func (st *step) adopt(v *revision) {
 			s.retryAt = time.Time{}
 		}
 	}
-	st.revision = *v
+	st.revision, st.admittedAt = *v, time.Time{}
 	st.refusals, st.retryAt, st.unreplaceable = 0, time.Time{}, ""
 }
 
@@ -49,6 +49,9 @@ func (d *decider) judge(seen observedPod) {
 	// A slot without a pod so far is new to this leader, or its pod is about to fetch its first list.
 	if previous.pod != nil && previous.assignment.GetInputsDigest() != s.assignment.GetInputsDigest() {
 		d.hint = append(d.hint, s.pod)
+	}
+	if s.pod != nil && !s.pod.RefusedSince.IsZero() && (previous.pod == nil || previous.pod.RefusedSince.IsZero()) {
+		st.admittedAt = time.Time{} // Admission may have added something new.
 	}
 	s.Verdict = rollout.Judge(st.Step, s.assignment, s.pod, d.now)
 	st.follow(s, d.now)

@@ -17,7 +17,8 @@ func (l *leader) reconcile(ctx context.Context, key types.NamespacedName, pods [
 	d := decide(st, l.observe(st, pods), time.Now())
 	l.passOn(ctx, st, d)
 
-	err := errors.Join(l.mark(ctx, d.keep, time.Time{}), l.remove(ctx, st, d.remove), l.create(ctx, st, d.create))
+	err := errors.Join(l.mark(ctx, d.keep, time.Time{}), l.amend(ctx, st, d.amend),
+		l.remove(ctx, st, d.remove), l.create(ctx, st, d.create), l.askForNode(ctx, st))
 	if st.Spec == nil && len(st.slots) == 0 {
 		st.alarm.Stop()
 		l.forget(st)
@@ -29,7 +30,7 @@ func (l *leader) reconcile(ctx context.Context, key types.NamespacedName, pods [
 func (l *leader) reconsider(ctx context.Context, st *step, pods []string) {
 	d := decide(st, l.observe(st, pods), time.Now())
 	l.passOn(ctx, st, d)
-	for _, s := range slices.Concat(d.create, d.keep) {
+	for _, s := range slices.Concat(d.create, d.keep, d.amend) {
 		l.list.Add(st.key, s.name)
 	}
 	for _, r := range d.remove {
@@ -37,8 +38,9 @@ func (l *leader) reconsider(ctx context.Context, st *step, pods []string) {
 	}
 }
 
-// passOn carries out the parts of a decision that need no API server.
+// passOn carries out the parts of a decision that write nothing.
 func (l *leader) passOn(ctx context.Context, st *step, d *decision) {
+	l.learnAdmission(ctx, st, d.slots)
 	l.requestCapacity(ctx, st, d.slots)
 	for _, pod := range d.hint {
 		hint.Send(pod)

@@ -2,7 +2,6 @@ package steps
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"math"
@@ -14,11 +13,9 @@ import (
 	"go.uber.org/zap"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"bitflow.com/bitflow/libs/analysis/assignments"
-	"bitflow.com/bitflow/libs/analysis/names"
 	"bitflow.com/bitflow/libs/analysis/podstate"
 	"bitflow.com/bitflow/libs/analysis/render"
 	"bitflow.com/bitflow/libs/analysis/rollout"
@@ -109,6 +106,10 @@ func (l *leader) confirm(ctx context.Context, st *step, removals []removal) ([]r
 	now, by := time.Now(), l.judgeBy(fresh.Step, current)
 	var confirmed []removal
 	for _, r := range removals {
+		if fresh.Unknown.Has(r.name) {
+			l.wakeSlot(st, r.slot, now.Add(assignments.UnknownPoll))
+			continue
+		}
 		assignment := fresh.Assignments[r.name]
 		agrees := rollout.Judge(by, assignment, r.pod, now).State == r.State
 		if agrees && r.State.Desired() {
@@ -183,6 +184,11 @@ func (l *leader) delete(ctx context.Context, st *step, removals []removal) error
 			}
 			// Zero would free the name, and the budget, while the containers still run.
 			options = append(options, client.GracePeriodSeconds(max(math.Ceil(st.settings.DeleteGrace.Seconds()), 1)))
+		case causeUnassigned:
+			if st.Spec != nil && st.Spec.UID == r.pod.StepUID {
+				break
+			}
+			fallthrough // Its step is gone, and may have orphaned it since.
 		case causeUnschedulable:
 			// It may have been scheduled since.
 			options = []client.DeleteOption{client.Preconditions{UID: &r.pod.UID, ResourceVersion: &r.pod.ResourceVersion}}
@@ -214,27 +220,6 @@ func (l *leader) delete(ctx context.Context, st *step, removals []removal) error
 		}
 	}
 	return err
-}
-
-// mark records on pods since when they linger or, given the zero time, that they no longer do.
-// Being on the pod, the time outlasts any restart of the operator.
-func (l *leader) mark(ctx context.Context, slots []*slot, since time.Time) error {
-	var value *string
-	if !since.IsZero() {
-		value = new(since.UTC().Format(time.RFC3339Nano))
-	}
-	return worklist.Parallel(slots, func(s *slot) error {
-		patch, _ := json.Marshal(map[string]any{"metadata": map[string]any{ // strings only
-			"uid": s.pod.UID, "annotations": map[string]*string{names.AnnotationUnassigned: value},
-		}})
-		pod := handle(s.pod)
-		err := l.service.Client.Patch(ctx, pod, client.RawPatch(types.MergePatchType, patch))
-		if err != nil {
-			return client.IgnoreNotFound(fmt.Errorf("mark pod %q: %w", s.name, err))
-		}
-		l.pods.Saw(podstate.Read(pod))
-		return nil
-	})
 }
 
 func handle(pod *podstate.Pod) *corev1.Pod {

@@ -3,6 +3,8 @@ package steps
 import (
 	"context"
 
+	"time"
+
 	"bitflow.com/bitflow/libs/operator/service"
 	"bitflow.com/bitflow/libs/version"
 	pb "bitflow.com/bitflow/proto/bitflow/v1"
@@ -19,6 +21,7 @@ func (m *manager) ListPods(_ *pb.ListPodsRequest, stream pb.PodManagerService_Li
 			Namespace: pod.Namespace, Name: pod.Name, Step: pod.Step, Node: pod.Node, Phase: string(pod.Phase), Ready: pod.Ready(), Group: pod.Group,
 			Agent: pod.Agent, Connectivity: string(pod.Connectivity), ConnectivityMessage: pod.ConnectivityMessage,
 		}
+		described.Trouble = pod.RecentCrash(time.Now()).Message
 		if !pod.Ready() {
 			described.Trouble = pod.Trouble.Message
 		}

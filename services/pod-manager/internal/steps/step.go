@@ -7,10 +7,13 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"cmp"
+
 	"bitflow.com/bitflow/libs/analysis/podstate"
 	"bitflow.com/bitflow/libs/analysis/render"
 	"bitflow.com/bitflow/libs/analysis/rollout"
 	apiv1 "bitflow.com/bitflow/libs/api/v1"
+	"bitflow.com/bitflow/libs/operator/podhealth"
 	"bitflow.com/bitflow/libs/operator/worklist"
 	pb "bitflow.com/bitflow/proto/bitflow/v1"
 	"bitflow.com/bitflow/services/pod-manager/internal/capacity"
@@ -21,9 +24,11 @@ import (
 type step struct {
 	key types.NamespacedName
 	revision
-	ref     *corev1.ObjectReference
-	demand  *pb.Demand
-	matched int
+	ref    *corev1.ObjectReference
+	demand *pb.Demand
+	// admittedAt is when it was last asked what admission adds to that.
+	admittedAt time.Time
+	matched    int
 
 	slots    map[string]*slot
 	counts   rollout.Counts
@@ -46,6 +51,7 @@ type step struct {
 	// unreplaceable is why the API server would refuse a replacement.
 	unreplaceable string
 
+	placeholder placeholder
 	reporter
 	alarm worklist.Alarm
 }
@@ -65,6 +71,8 @@ type slot struct {
 	// request is what the ledger is told, and answered says that the offer was made after it had heard that.
 	request  request
 	answered bool
+	// tried is set once the request has been a reason to ask what admission adds.
+	tried bool
 
 	// missingSince is when the pod that does not exist came to be due.
 	missingSince time.Time
@@ -86,6 +94,7 @@ type slot struct {
 	retryAt time.Time
 	// deleted and forced are the pod for which that has been done.
 	deleted, forced types.UID
+	amended         amendment
 
 	// counted is what the slot adds to its step's sums.
 	counted        rollout.Counts
@@ -143,6 +152,8 @@ func (s *slot) trouble() podstate.Trouble {
 	switch {
 	case s.foreign:
 		return podstate.Trouble{Reason: rollout.ReasonNameTaken, Message: "a pod that is not Bitflow's has this name; it is left alone"}
+	case s.State.Desired() && s.offer.NodeLost && s.pod != nil && !s.pod.Ready() && !s.pod.Ended() && s.offer.Trouble.Reason == "":
+		return podhealth.NodeLost(s.pod.Node)
 	case s.Trouble.Reason != "":
 		return s.Trouble
 	case s.State.Desired():
@@ -156,7 +167,7 @@ func (s *slot) degradation() podstate.Trouble {
 	if !s.State.Desired() || s.pod == nil || s.pod.Terminating() {
 		return podstate.Trouble{}
 	}
-	return s.pod.Degraded
+	return cmp.Or(s.pod.Degraded, s.Crash)
 }
 
 func note(troubles map[string]podstate.Trouble, pod string, trouble podstate.Trouble) {

@@ -17,6 +17,7 @@ import (
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"bitflow.com/bitflow/libs/analysis/names"
 	"bitflow.com/bitflow/libs/analysis/podstate"
 	"bitflow.com/bitflow/libs/operator/service"
 )
@@ -126,7 +127,7 @@ func newRemover(r *record, image string) *corev1.Pod {
 	return &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{
 			Namespace: r.Namespace, Name: removerName(r),
-			Labels:          map[string]string{"app.kubernetes.io/name": "bitflow-checkpoint-remover"},
+			Labels:          map[string]string{"app.kubernetes.io/name": "bitflow-checkpoint-remover", names.LabelIstioInject: "false"},
 			OwnerReferences: []metav1.OwnerReference{{APIVersion: "v1", Kind: "ConfigMap", Name: r.Name, UID: r.UID}},
 		},
 		Spec: corev1.PodSpec{

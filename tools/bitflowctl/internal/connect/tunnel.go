@@ -15,6 +15,11 @@ import (
 	"k8s.io/client-go/tools/portforward"
 	"k8s.io/client-go/transport/spdy"
 
+	"net/url"
+
+	"k8s.io/client-go/rest"
+	"k8s.io/streaming/pkg/httpstream"
+
 	"bitflow.com/bitflow/libs/analysis/podstate"
 	"bitflow.com/bitflow/tools/bitflowctl/internal/exit"
 )
@@ -34,15 +39,14 @@ func (s *Session) tunnel(ctx context.Context, gateway *corev1.Service) (net.Conn
 	}
 	pod := pods.Items[ready].Name
 
-	transport, upgrader, err := spdy.RoundTripperFor(s.Config)
+	target := s.Kubernetes.CoreV1().RESTClient().Post().Namespace(gateway.Namespace).Resource("pods").Name(pod).SubResource("portforward").URL()
+	dialer, err := upgradingDialer(s.Config, target)
 	if err != nil {
 		return nil, err
 	}
-	url := s.Kubernetes.CoreV1().RESTClient().Post().Namespace(gateway.Namespace).Resource("pods").Name(pod).SubResource("portforward").URL()
 	stop, listening, ended := make(chan struct{}), make(chan struct{}), make(chan error, 1)
 	forward := &forwarded{stop: sync.OnceFunc(func() { close(stop) })}
-	forwarder, err := portforward.NewOnAddresses(spdy.NewDialer(upgrader, &http.Client{Transport: transport}, http.MethodPost, url),
-		[]string{"127.0.0.1"}, []string{":" + securePort}, stop, listening, io.Discard, io.Discard)
+	forwarder, err := portforward.NewOnAddressesForStreaming(dialer, []string{"127.0.0.1"}, []string{":" + securePort}, stop, listening, io.Discard, io.Discard)
 	if err != nil {
 		return nil, err
 	}
@@ -60,6 +64,22 @@ func (s *Session) tunnel(ctx context.Context, gateway *corev1.Service) (net.Conn
 		return nil, exit.Unreachable.Errorf("forward a port to pod %s/%s: %w", gateway.Namespace, pod, err)
 	}
 	return forward, nil
+}
+
+// upgradingDialer tries a WebSocket first, as kubectl does. Many proxies pass that, and not SPDY.
+func upgradingDialer(config *rest.Config, target *url.URL) (httpstream.Dialer, error) {
+	transport, upgrader, err := spdy.RoundTripperFor(config)
+	if err != nil {
+		return nil, err
+	}
+	webSocket, err := portforward.NewSPDYOverWebsocketDialerForStreaming(target, config)
+	if err != nil {
+		return nil, err
+	}
+	plain := spdy.NewDialerForStreaming(upgrader, &http.Client{Transport: transport}, http.MethodPost, target)
+	return portforward.NewFallbackDialerForStreaming(webSocket, plain, func(err error) bool {
+		return httpstream.IsUpgradeFailure(err) || httpstream.IsHTTPSProxyError(err)
+	}), nil
 }
 
 type forwarded struct {

@@ -116,6 +116,9 @@ func (c *container) runOnce(ctx context.Context, command *command) *corev1.Conta
 	exit.FinishedAt, exit.ContainerID = Now(), c.status.ContainerID
 	if exit.ExitCode != 0 {
 		exit.Reason = "Error"
+		if c.spec.TerminationMessagePolicy == corev1.TerminationMessageFallbackToLogsOnError {
+			exit.Message = c.sandbox.endOfLog(c.spec.Name)
+		}
 	}
 	return exit
 }

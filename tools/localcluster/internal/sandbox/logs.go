@@ -7,6 +7,8 @@ import (
 	"os"
 	"path/filepath"
 
+	"strings"
+
 	"bitflow.com/bitflow/tools/localcluster/internal/host"
 )
 
@@ -39,6 +41,24 @@ func (s *Sandbox) Log(container string, previous bool) (LogSpan, error) {
 		return LogSpan{}, fmt.Errorf("container %q in pod %q is waiting to start", container, s.pod.Name)
 	}
 	return runs[len(runs)-1], nil
+}
+
+// endOfLog returns as much of the latest run's output as a kubelet puts into a status.
+func (s *Sandbox) endOfLog(container string) string {
+	const maxBytes = 2048
+	span, err := s.Log(container, false)
+	if err != nil {
+		return ""
+	}
+	file, err := os.Open(span.File)
+	if err != nil {
+		return ""
+	}
+	defer file.Close()
+	end, _ := span.End()
+	text := make([]byte, min(end-span.Start, maxBytes))
+	n, _ := file.ReadAt(text, end-int64(len(text)))
+	return strings.ToValidUTF8(string(text[:n]), "")
 }
 
 // openLog begins the span of a new run; finish ends it.
