@@ -5,6 +5,7 @@
 package endpoint
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"net"
@@ -15,8 +16,6 @@ import (
 	"strings"
 
 	"go.uber.org/zap"
-
-	"context"
 
 	"bitflow.com/bitflow/libs/stream"
 )

@@ -1,13 +1,12 @@
 package endpoint
 
 import (
-	"io"
-	"io/fs"
-	"os"
-
 	"bytes"
 	"errors"
 	"fmt"
+	"io"
+	"io/fs"
+	"os"
 
 	"go.uber.org/zap"
 

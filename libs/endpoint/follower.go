@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"sync"
-
 	"sync/atomic"
 	"time"
 

@@ -8,7 +8,6 @@ import (
 	"io"
 	"net"
 	"sync"
-
 	"time"
 
 	"bitflow.com/bitflow/libs/stream"

@@ -10,9 +10,8 @@ import (
 	"time"
 
 	"go.uber.org/zap"
-	"golang.org/x/sync/errgroup"
-
 	"golang.org/x/net/netutil"
+	"golang.org/x/sync/errgroup"
 
 	"bitflow.com/bitflow/libs/stream"
 )

@@ -5,11 +5,9 @@ import (
 	"iter"
 	"maps"
 	"slices"
-
-	corev1 "k8s.io/api/core/v1"
-
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	resourcehelper "k8s.io/component-helpers/resource"
 
 	"bitflow.com/bitflow/libs/analysis/names"

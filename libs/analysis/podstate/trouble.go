@@ -2,11 +2,10 @@ package podstate
 
 import (
 	"regexp"
-
-	corev1 "k8s.io/api/core/v1"
-
 	"slices"
 	"time"
+
+	corev1 "k8s.io/api/core/v1"
 
 	"bitflow.com/bitflow/libs/operator/podhealth"
 )

@@ -2,6 +2,7 @@
 package render
 
 import (
+	"cmp"
 	"fmt"
 	"iter"
 	"maps"
@@ -10,8 +11,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
-	"cmp"
 
 	"bitflow.com/bitflow/libs/analysis/installation"
 	"bitflow.com/bitflow/libs/analysis/lineage"

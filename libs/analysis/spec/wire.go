@@ -3,11 +3,10 @@ package spec
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
-
-	"fmt"
 
 	apiv1 "bitflow.com/bitflow/libs/api/v1"
 	pb "bitflow.com/bitflow/proto/bitflow/v1"

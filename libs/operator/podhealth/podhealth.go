@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-
 	"strings"
 	"time"
 	"unicode"

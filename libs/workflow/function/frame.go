@@ -3,10 +3,9 @@ package function
 import (
 	"bufio"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"io"
-
-	"errors"
 
 	"bitflow.com/bitflow/libs/workflow/trigger"
 )

@@ -2,7 +2,6 @@ package steps
 
 import (
 	"context"
-
 	"time"
 
 	"bitflow.com/bitflow/libs/operator/service"

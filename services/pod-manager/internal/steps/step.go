@@ -1,13 +1,12 @@
 package steps
 
 import (
+	"cmp"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
-
-	"cmp"
 
 	"bitflow.com/bitflow/libs/analysis/podstate"
 	"bitflow.com/bitflow/libs/analysis/render"

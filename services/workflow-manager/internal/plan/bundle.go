@@ -3,15 +3,14 @@
 package plan
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
-
-	"bytes"
-	"maps"
-	"slices"
 
 	serverless "bitflow.com/bitflow/libs/api/serverless/v1alpha1"
 	"bitflow.com/bitflow/libs/operator/conditions"

@@ -6,11 +6,10 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"time"
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/util/validation"
-
-	"time"
 
 	"bitflow.com/bitflow/libs/credentials"
 	"bitflow.com/bitflow/libs/endpoint"

@@ -1,14 +1,12 @@
 package step
 
 import (
+	"fmt"
+	"slices"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"go.uber.org/zap"
-
-	"fmt"
-	"slices"
-
 	"go.uber.org/zap/zapcore"
 
 	"bitflow.com/bitflow/libs/sdk"

@@ -1,14 +1,13 @@
 package step
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"time"
 
 	"go.uber.org/zap"
-
-	"cmp"
 
 	"bitflow.com/bitflow/libs/sdk"
 	"bitflow.com/bitflow/libs/stream"

@@ -6,18 +6,16 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"net/url"
 	"slices"
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/portforward"
 	"k8s.io/client-go/transport/spdy"
-
-	"net/url"
-
-	"k8s.io/client-go/rest"
 	"k8s.io/streaming/pkg/httpstream"
 
 	"bitflow.com/bitflow/libs/analysis/podstate"

@@ -6,7 +6,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-
 	"strings"
 
 	"bitflow.com/bitflow/tools/localcluster/internal/host"
