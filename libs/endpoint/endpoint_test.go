@@ -11,6 +11,8 @@ func TestNamesHoldNoSecrets(t *testing.T) {
 	for text, want := range map[string]string{
 		"tcp://[::1]:9000":                       "tcp://[::1]:9000",
 		"CSV+tcp://h:1":                          "csv+tcp://h:1",
+		"h:9000":                                 "tcp://h:9000",
+		"[::1]:9000":                             "tcp://[::1]:9000",
 		"http://me:secret@h:1/data":              "http://h:1/data",
 		"http://h/data?host=a&api_key=s&token=s": "http://h/data?host=a&api_key=xxxxx&token=xxxxx",
 		"file://my data/100%.csv":                "file://my data/100%.csv",
