@@ -25,7 +25,7 @@ type Origin struct {
 // but must clone it to keep it. While it blocks, the inputs are held back.
 type Handler func(Origin, *stream.Sample) error
 
-// ErrStop, as the cause of the end of Read's context, lets it finish with the samples that are on their way.
+// ErrStop is a cause for the end of Read's context that lets it finish with the samples that are on their way.
 var ErrStop = fmt.Errorf("a planned stop: %w", context.Canceled)
 
 // errNotTaken means that a sample came too late to be handled.

@@ -53,7 +53,7 @@ func TestWhatAKilledDetectHadNotWrittenIsCounted(t *testing.T) {
 	successor.stop()
 
 	dropped := 0
-	if _, counted, any := strings.Cut(producer.stderr.String(), "Closed after dropping samples"); any {
+	if _, counted, said := strings.Cut(producer.stderr.String(), "Closed after dropping samples"); said {
 		_, err := fmt.Sscan(strings.NewReplacer("}", " ").Replace(counted[strings.Index(counted, `"total": `)+len(`"total": `):]), &dropped)
 		check(t, err)
 	}

@@ -21,7 +21,7 @@ const (
 	AnnotationRemoving = "bitflow.com/removing"
 )
 
-// LabelIstioInject, set to "false", keeps a sidecar out of a pod that has to come to an end.
+// LabelIstioInject is set to "false" to keep a sidecar out of a pod that has to come to an end.
 const LabelIstioInject = "sidecar.istio.io/inject"
 
 // The positions in AutoscalerAnnotations.

@@ -16,7 +16,7 @@ import (
 	pb "bitflow.com/bitflow/proto/bitflow/v1"
 )
 
-// AnnotationPlaceholder, on a placeholder, is the version of the step that it stands for.
+// AnnotationPlaceholder is the version of the step that a placeholder stands for.
 const AnnotationPlaceholder = "bitflow.com/placeholder"
 
 // PlaceholderName names a step's placeholder.
