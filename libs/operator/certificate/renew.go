@@ -33,21 +33,14 @@ func Renew(data map[string][]byte, names []string, now time.Time) (map[string][]
 
 	authority, err := tls.X509KeyPair(data[authorityKey], data[authoritySigner])
 	if err != nil || authority.Leaf.NotAfter.Before(now.Add(lifetime)) {
-		if next[authorityKey], next[authoritySigner], err = issue(&x509.Certificate{
-			Subject:  pkix.Name{CommonName: "Bitflow authority"},
-			NotAfter: now.Add(authorityLifetime), KeyUsage: x509.KeyUsageCertSign, IsCA: true, BasicConstraintsValid: true,
-		}, nil, now); err != nil {
+		if next[authorityKey], next[authoritySigner], err = NewAuthority("Bitflow authority", now); err != nil {
 			return nil, err
 		}
 		if authority, err = tls.X509KeyPair(next[authorityKey], next[authoritySigner]); err != nil {
 			return nil, err
 		}
 	}
-	next[certKey], next[privateKey], err = issue(&x509.Certificate{
-		Subject: pkix.Name{CommonName: "Bitflow"}, DNSNames: names,
-		NotAfter: now.Add(lifetime), KeyUsage: x509.KeyUsageDigitalSignature,
-		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth},
-	}, &authority, now)
+	next[certKey], next[privateKey], err = Sign(authority, "Bitflow", names, now, now.Add(lifetime))
 	if err != nil {
 		return nil, err
 	}
@@ -56,6 +49,23 @@ func Renew(data map[string][]byte, names []string, now time.Time) (map[string][]
 		return nil, fmt.Errorf("%s and %s cannot sign; remove them to get new ones: %w", authorityKey, authoritySigner, err)
 	}
 	return next, nil
+}
+
+// NewAuthority returns one that lasts ten years, as PEM.
+func NewAuthority(name string, now time.Time) (cert, key []byte, err error) {
+	return issue(&x509.Certificate{
+		Subject:  pkix.Name{CommonName: name},
+		NotAfter: now.Add(authorityLifetime), KeyUsage: x509.KeyUsageCertSign, IsCA: true, BasicConstraintsValid: true,
+	}, nil, now)
+}
+
+// Sign returns a certificate for a server or a client with these DNS names, as PEM.
+func Sign(authority tls.Certificate, subject string, names []string, now, expires time.Time) (cert, key []byte, err error) {
+	return issue(&x509.Certificate{
+		Subject: pkix.Name{CommonName: subject}, DNSNames: names,
+		NotAfter: expires, KeyUsage: x509.KeyUsageDigitalSignature,
+		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth},
+	}, &authority, now)
 }
 
 // issue makes a key and its certificate, as PEM. Without an authority it signs itself.

@@ -2,6 +2,7 @@
 package conditions
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 
@@ -29,6 +30,26 @@ func Faultf(reason, format string, args ...any) Fault {
 
 // None reports whether all is well.
 func (f Fault) None() bool { return f.Reason == "" }
+
+// Err returns the fault as an error, or nil.
+func (f Fault) Err() error {
+	if f.None() {
+		return nil
+	}
+	return faultError(f)
+}
+
+type faultError Fault
+
+func (e faultError) Error() string { return e.Message }
+
+// FaultOf separates what belongs in a status from what is merely to be tried again.
+func FaultOf(err error) (Fault, error) {
+	if fault, ok := errors.AsType[faultError](err); ok {
+		return Fault(fault), nil
+	}
+	return Fault{}, err
+}
 
 // FaultIn returns what one of the conditions holds.
 func FaultIn(conditions []metav1.Condition, kind string) Fault {

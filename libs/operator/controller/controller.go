@@ -46,6 +46,13 @@ func For[T metav1.Object](declared *service.Cache[T]) Trigger {
 	return trigger
 }
 
+// ForGroups is For where several objects are reconciled together, under a name that each of them leads to.
+func ForGroups[T metav1.Object](declared *service.Cache[T], groupOf func(T) []string) Trigger {
+	trigger, members := Follows(declared, groupOf), declared.Index(groupOf)
+	trigger.declared = func(key Key) bool { return len(members(key)) > 0 }
+	return trigger
+}
+
 // Owns reconciles the owner of an object.
 func Owns[T metav1.Object](owned *service.Cache[T]) Trigger { return Follows(owned, Owner[T]) }
 

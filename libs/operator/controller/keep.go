@@ -1,6 +1,7 @@
 package controller
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -39,6 +40,17 @@ func Own[T any, P pointer[T]](s *service.Service, options cache.Options) *Owned[
 	return &Owned[T, P]{Cache: service.NewCache[P](s, P(new(T)), options), service: s}
 }
 
+// Unwatched is Own for a kind that the cluster may lack. Each Keep costs a read, and only Keep may be called.
+func Unwatched(s *service.Service) *Owned[unstructured.Unstructured, *unstructured.Unstructured] {
+	return &Owned[unstructured.Unstructured, *unstructured.Unstructured]{service: s}
+}
+
+// Ensure is Keep for a caller that does not need the object. A fault is an error, from which conditions.FaultOf takes it.
+func (o *Owned[T, P]) Ensure(ctx context.Context, owner client.Object, wanted P) error {
+	_, fault, err := o.Keep(ctx, owner, wanted)
+	return cmp.Or(err, fault.Err())
+}
+
 // Keep gives an object the fields that are set in wanted, and writes only if it lacks one. Fields that
 // others have set stay. It returns the object if the owner has one, and why that is not as wanted, if so.
 // If wanted rests on what the object was, give it that resourceVersion: a newer one is then a conflict.
@@ -49,9 +61,12 @@ func (o *Owned[T, P]) Keep(ctx context.Context, owner client.Object, wanted P) (
 	if err != nil {
 		return nil, conditions.Fault{}, err
 	}
-	stored := o.Get(service.KeyOf(wanted))
+	var stored P
+	if o.Cache != nil {
+		stored = o.Get(service.KeyOf(wanted))
+	}
 	if stored == nil || !hasFields(stored, fields) {
-		stored, err = o.readAfresh(ctx, service.KeyOf(wanted), basis)
+		stored, err = o.readAfresh(ctx, fields.GroupVersionKind(), service.KeyOf(wanted), basis)
 		if err != nil {
 			return nil, conditions.Fault{}, fmt.Errorf("read %s %q: %w", fields.GetKind(), fields.GetName(), err)
 		}
@@ -84,8 +99,9 @@ func (o *Owned[T, P]) fieldsOf(owner client.Object, wanted P) (*unstructured.Uns
 }
 
 // readAfresh is needed as the cache may be behind our own write, and does not show what lacks our label.
-func (o *Owned[T, P]) readAfresh(ctx context.Context, key Key, basis string) (P, error) {
+func (o *Owned[T, P]) readAfresh(ctx context.Context, kind schema.GroupVersionKind, key Key, basis string) (P, error) {
 	live := P(new(T))
+	live.GetObjectKind().SetGroupVersionKind(kind)
 	err := o.service.Client.Get(ctx, key, live)
 	if err != nil {
 		return nil, client.IgnoreNotFound(err)

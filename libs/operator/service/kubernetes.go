@@ -78,6 +78,9 @@ func (s *Service) connect() (err error) {
 	return err
 }
 
+// RESTConfig returns a copy of what leads to the API server, for what the clients cannot do.
+func (k *Kubernetes) RESTConfig() *rest.Config { return rest.CopyConfig(k.rest) }
+
 // Kinds maps kinds of objects to their resources, as in "Pod": "pods".
 type Kinds map[string]string
 

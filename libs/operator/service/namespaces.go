@@ -12,8 +12,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-
-	"bitflow.com/bitflow/libs/operator/naming"
 )
 
 // Namespaces keeps two installations from working in one namespace. A Lease in each says which one serves it.
@@ -25,7 +23,7 @@ type Namespaces struct {
 // Namespaces starts to watch those Leases, unless the service does already.
 func (s *Service) Namespaces() *Namespaces {
 	if s.namespaces == nil {
-		s.namespaces = &Namespaces{NewCache[*coordinationv1.Lease](s, &coordinationv1.Lease{}, Named(s.WatchNamespace, naming.InstallationLease)), s}
+		s.namespaces = &Namespaces{NewCache[*coordinationv1.Lease](s, &coordinationv1.Lease{}, Named(s.WatchNamespace, s.namespaceLease)), s}
 	}
 	return s.namespaces
 }
@@ -40,7 +38,7 @@ func HolderOf(lease *coordinationv1.Lease) string {
 
 // Holder returns the installation that serves a namespace, or "".
 func (n *Namespaces) Holder(namespace string) string {
-	return HolderOf(n.Leases.Get(types.NamespacedName{Namespace: namespace, Name: naming.InstallationLease}))
+	return HolderOf(n.Leases.Get(types.NamespacedName{Namespace: namespace, Name: n.service.namespaceLease}))
 }
 
 // Ours reports whether this installation serves a namespace.
@@ -60,7 +58,7 @@ func (n *Namespaces) OnChange(changed func(namespace string)) {
 // Acquire asks for a namespace that seems to be free. The watch tells who got it.
 func (n *Namespaces) Acquire(ctx context.Context, namespace string) error {
 	err := n.service.Client.Create(ctx, &coordinationv1.Lease{
-		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: naming.InstallationLease},
+		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: n.service.namespaceLease},
 		Spec:       coordinationv1.LeaseSpec{HolderIdentity: new(n.service.Identity())},
 	})
 	if client.IgnoreAlreadyExists(err) != nil && !apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) {

@@ -25,6 +25,7 @@ import (
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
+	"bitflow.com/bitflow/libs/operator/naming"
 	"bitflow.com/bitflow/libs/version"
 )
 
@@ -42,14 +43,15 @@ type Service struct {
 	// GRPC is the server on which the service registers itself.
 	GRPC *grpc.Server
 
-	name       string
-	tasks      []func(context.Context) error
-	synced     []func() bool
-	admission  []func(context.Context, string) error
-	lease      *lease
-	activity   *activity
-	namespaces *Namespaces
-	stopping   chan struct{}
+	name           string
+	namespaceLease string
+	tasks          []func(context.Context) error
+	synced         []func() bool
+	admission      []func(context.Context, string) error
+	lease          *lease
+	activity       *activity
+	namespaces     *Namespaces
+	stopping       chan struct{}
 
 	health      *health.Server
 	credentials credentials.TransportCredentials
@@ -59,6 +61,9 @@ type Service struct {
 // Program is what one service adds to the start-up that all share.
 type Program struct {
 	Name string
+	// NamespaceLease, if set, is the Lease that gives a namespace to one installation. A product with its own can
+	// share a namespace with another installation's.
+	NamespaceLease string
 	// Flags are its own, if it has any. Check, if set, is called once they are parsed.
 	Flags *flag.FlagSet
 	Check func(*Config) error
@@ -77,7 +82,7 @@ func Main(p Program) {
 		fmt.Fprintf(os.Stderr, "%s: %v\n", flags.Name(), err)
 		os.Exit(2)
 	}
-	s := &Service{Config: config, name: p.Name, Log: newLogger(config.LogLevel).Named(p.Name), stopping: make(chan struct{})}
+	s := &Service{Config: config, name: p.Name, namespaceLease: cmp.Or(p.NamespaceLease, naming.InstallationLease), Log: newLogger(config.LogLevel).Named(p.Name), stopping: make(chan struct{})}
 	if err := s.run(p.Setup); err != nil {
 		s.Log.Fatal("Cannot go on", zap.Error(err))
 	}

@@ -58,6 +58,12 @@ func AddFlags(command *cobra.Command) *Flags {
 // Namespace returns the one that -n names, or "".
 func (f *Flags) Namespace() string { return f.overrides.Context.Namespace }
 
+// KubectlNamespace returns the one that kubectl would use.
+func (f *Flags) KubectlNamespace() string {
+	namespace, _, _ := f.kubeconfig().Namespace() // Config reports what is wrong with the file.
+	return namespace
+}
+
 // Session is a connection to a cluster and its gateway.
 type Session struct {
 	pb.GatewayServiceClient

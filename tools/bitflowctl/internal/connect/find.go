@@ -2,6 +2,7 @@ package connect
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -17,6 +18,9 @@ const (
 	gatewayLabels = "app.kubernetes.io/name=bitflow,app.kubernetes.io/component=gateway"
 	gatewaySuffix = "-gateway"
 )
+
+// ErrNoGateway says that the cluster has none. It may still have Bitflow's databases.
+var ErrNoGateway = errors.New("Bitflow is not installed") //nolint:staticcheck // it is a name
 
 // findGateway returns the Service of the named installation, or else of the one that serves the
 // namespace, or else the only one to be found.
@@ -44,7 +48,7 @@ func (s *Session) findGateway(ctx context.Context, installation string) (*corev1
 			}
 			return nil, exit.Usage.Errorf("there are several installations: give -n, or --installation with one of %s", strings.Join(found, ", "))
 		case namespace == metav1.NamespaceAll:
-			return nil, exit.Unreachable.Errorf("Bitflow is not installed in the cluster at %s", s.Config.Host)
+			return nil, exit.Unreachable.Errorf("%w in the cluster at %s", ErrNoGateway, s.Config.Host)
 		}
 	}
 	return nil, exit.Denied.Errorf("no gateway is among the Services that you may list: give --installation NAMESPACE/NAME, or ask for the Role NAME-connect")

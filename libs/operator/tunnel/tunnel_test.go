@@ -1,4 +1,4 @@
-package connect
+package tunnel
 
 import (
 	"net/http"
