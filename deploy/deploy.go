@@ -3,7 +3,7 @@ package deploy
 
 import "embed"
 
-// CRDs holds crds/*.yaml, the definitions of Bitflow's resources.
+// CRDs holds crds/*.yaml, the definitions of Bitflow's resources, and in a folder for each database those of its own.
 //
-//go:embed crds/*.yaml
+//go:embed crds
 var CRDs embed.FS
