@@ -11,13 +11,24 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/remote"
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
 
+	"bitflow.com/bitflow/tools/images/jolokia"
 	"bitflow.com/bitflow/tools/images/pack"
 )
 
 // runtimeProgram runs users' functions, and so is the one program that needs more in its image.
 const runtimeProgram = "bitflow-workflow-runtime"
 
+// cassandraAgent reaches Cassandra's MBeans through Jolokia, which the official image lacks.
+const cassandraAgent = "bitflow-cassandra-agent"
+
 func (o options) image(ctx context.Context, program pack.Program) (v1.Image, error) {
+	if program.Name == cassandraAgent {
+		jar, err := jolokia.Jar(ctx)
+		if err != nil {
+			return nil, err
+		}
+		program = program.Beside("jolokia.jar", jar)
+	}
 	if program.Name != runtimeProgram {
 		return program.Image(o.version)
 	}

@@ -20,6 +20,7 @@ var mainPackages = func() map[string]string {
 	for _, s := range catalog.All {
 		all[s.Program()] = "./services/" + s.Name
 	}
+	all[cassandraAgent] = "./services/cassandra-agent"
 	return all
 }()
 

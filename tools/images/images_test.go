@@ -212,6 +212,8 @@ func entrypoint(t *testing.T, image v1.Image, arch string) []byte {
 		want := int64(0o755)
 		if filepath.Clean(header.Name) == "tmp" {
 			want = 0o1777
+		} else if filepath.Ext(header.Name) == ".jar" {
+			want = 0o644
 		}
 		if header.Mode != want {
 			t.Errorf("%s has the mode %o, want %o", header.Name, header.Mode, want)

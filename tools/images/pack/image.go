@@ -32,6 +32,9 @@ type Program struct {
 
 	content    []byte
 	compressed bool
+	// companion names a file that stands beside it, if any.
+	companion        string
+	companionContent []byte
 }
 
 // Read reads a program, and refuses one that could not start in an otherwise empty image.
@@ -65,6 +68,12 @@ func staticArch(content []byte) (string, error) {
 // Compressed returns the program in the form that suits a registry. Elsewhere that would only cost time.
 func (p Program) Compressed() Program {
 	p.compressed = true
+	return p
+}
+
+// Beside returns the program with another file in its folder.
+func (p Program) Beside(name string, content []byte) Program {
+	p.companion, p.companionContent = name, content
 	return p
 }
 
@@ -120,6 +129,11 @@ func (p Program) layer(oci bool, path string, folders []tar.Header) (v1.Layer, e
 	for _, folder := range folders {
 		folder.Typeflag = tar.TypeDir
 		if err := files.WriteHeader(&folder); err != nil {
+			return nil, err
+		}
+	}
+	if p.companion != "" {
+		if err := addFile(files, filepath.Join(filepath.Dir(path), p.companion), 0o644, p.companionContent); err != nil {
 			return nil, err
 		}
 	}
