@@ -1,0 +1,11 @@
+served:
+  - {apiGroups: [cassandra.datastax.com], resources: [cassandradatacenters], verbs: [list, watch]}
+  - {apiGroups: [cassandra.datastax.com], resources: [cassandradatacenters/status, cassandradatacenters/finalizers], verbs: [update]}
+  - {apiGroups: [apps], resources: [statefulsets], verbs: [get, list, watch, create, patch, delete]}
+  - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [get, list, watch, create, patch]}
+  - {apiGroups: [""], resources: [services], verbs: [get, list, watch, create, patch]}
+  - {apiGroups: [""], resources: [pods, persistentvolumeclaims], verbs: [list, watch, patch, delete]}
+  - {apiGroups: [""], resources: [secrets], verbs: [get, list, watch, create]}
+  - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
+  - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [bitflow-cassandra], verbs: [list, watch]}
+  - {apiGroups: [""], resources: [events], verbs: [create, patch]}

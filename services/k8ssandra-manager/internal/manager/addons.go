@@ -1,0 +1,137 @@
+package manager
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	cassandra "bitflow.com/bitflow/libs/api/cassandra/v1beta1"
+	api "bitflow.com/bitflow/libs/api/k8ssandra/v1alpha1"
+	"bitflow.com/bitflow/libs/cassandra/names"
+	"bitflow.com/bitflow/libs/cassandra/node"
+	"bitflow.com/bitflow/libs/operator/conditions"
+	"bitflow.com/bitflow/libs/operator/controller"
+	"bitflow.com/bitflow/libs/operator/podhealth"
+	"bitflow.com/bitflow/libs/operator/service"
+	"bitflow.com/bitflow/services/k8ssandra-manager/internal/plan"
+)
+
+func (m *manager) watchStargates() {
+	beside := m.stargates.Index(func(s *api.Stargate) []string { return []string{s.Spec.CassandraDatacenter.Name} })
+	control(m, "stargates", m.stargates.Cache, func(s *api.Stargate) *[]metav1.Condition { return &s.Status.Conditions }, polling(m.keepStargate),
+		controller.Owns(m.deployments.Cache), controller.Owns(m.services.Cache),
+		controller.Follows(m.datacenters.Cache, namesIn[*cassandra.CassandraDatacenter](beside)))
+}
+
+// polling looks again soon at what is not Ready, as neither its pods nor its programs are watched.
+func polling[T client.Object](keep func(context.Context, T) error) reconciler[T] {
+	return func(ctx context.Context, object T) (time.Duration, error) {
+		ctx, cancel := context.WithTimeout(ctx, callTimeout)
+		defer cancel()
+		err := keep(ctx, object)
+		if err != nil {
+			return afterFault, err
+		}
+		return resync, nil
+	}
+}
+
+func (m *manager) keepStargate(ctx context.Context, s *api.Stargate) error {
+	err := m.services.Ensure(ctx, s, plan.StargateService(s))
+	if err != nil {
+		return err
+	}
+	_, err = m.keepOptional(ctx, s, plan.StargateMonitor(s))
+	if err != nil {
+		return err
+	}
+	dc, err := m.datacenterOf(s, s.Spec.CassandraDatacenter.Name)
+	if err != nil {
+		return err
+	}
+	if node.Release(string(dc.Spec.ServerVersion)) >= "5" || dc.Spec.TLS.Nodes {
+		return conditions.Faultf(reasonInvalid, "Stargate works neither with Cassandra 5 nor with tls.nodes, and CassandraDatacenter %s has one of them", dc.Name).Err()
+	}
+	wanted := plan.StargateDeployment(s, dc, plan.SchemaVersion(dc))
+	if !m.prepared(wanted) {
+		err = m.execute(ctx, dc, plan.StargateSchema(dc))
+		if err != nil {
+			return err
+		}
+	}
+	_, err = m.keepDeployment(ctx, s, wanted)
+	return err
+}
+
+func (m *manager) datacenterOf(object metav1.Object, name string) (*cassandra.CassandraDatacenter, error) {
+	dc := m.datacenters.Get(service.Beside(object, name))
+	if dc == nil || dc.DeletionTimestamp != nil {
+		return nil, waiting("there is no CassandraDatacenter %s", name)
+	}
+	return dc, nil
+}
+
+// prepared reports whether the stored Deployment was made for the same schema.
+func (m *manager) prepared(wanted *appsv1.Deployment) bool {
+	stored := m.deployments.Get(service.KeyOf(wanted))
+	return stored != nil && stored.Annotations[plan.AnnotationSchema] == wanted.Annotations[plan.AnnotationSchema]
+}
+
+// execute waits for a datacenter to be Ready, as a change of the schema can upset a node that is joining.
+func (m *manager) execute(ctx context.Context, dc *cassandra.CassandraDatacenter, statements []string) error {
+	if err := readyDatacenter(dc); err != nil {
+		return err
+	}
+	nodes, err := m.nodesOf(ctx, dc)
+	if err != nil {
+		return err
+	}
+	err = nodes.Execute(ctx, nodes.pods[names.Pods(dc)[0]], nodes.Login, statements...)
+	if err != nil {
+		return waiting("cannot prepare its keyspace: %v", err)
+	}
+	return nil
+}
+
+// keepDeployment returns a pod that is Ready once all are. There is none if it has no replicas.
+func (m *manager) keepDeployment(ctx context.Context, owner client.Object, wanted *appsv1.Deployment) (*corev1.Pod, error) {
+	stored, fault, err := m.deployments.Keep(ctx, owner, wanted)
+	if err != nil || !fault.None() {
+		return nil, cmp.Or(err, fault.Err())
+	}
+	ready, trouble, err := m.podsOf(ctx, stored.Namespace, stored.Spec.Selector.MatchLabels)
+	status, replicas := stored.Status, *stored.Spec.Replicas
+	if err == nil && (status.ObservedGeneration < stored.Generation || status.Replicas != replicas || status.UpdatedReplicas != replicas || status.AvailableReplicas != replicas) {
+		err = waiting("%d of %d pods of Deployment %s are updated and available%s", min(status.UpdatedReplicas, status.AvailableReplicas), replicas, stored.Name, trouble)
+	}
+	return ready, err
+}
+
+// podsOf returns one that is Ready, if any, and the trouble of the newest that has some, as the end of a sentence.
+func (m *manager) podsOf(ctx context.Context, namespace string, selector map[string]string) (ready *corev1.Pod, trouble string, _ error) {
+	var pods corev1.PodList
+	err := m.Client.List(ctx, &pods, client.InNamespace(namespace), client.MatchingLabels(selector))
+	var newest metav1.Time
+	for i := range pods.Items {
+		pod := &pods.Items[i]
+		if podhealth.Ready(pod) && pod.DeletionTimestamp == nil {
+			ready = pod
+		} else if message := podhealth.TroubleOf(pod).Message; message != "" && !succeeded(pod) && !pod.CreationTimestamp.Before(&newest) {
+			trouble, newest = ": "+message, pod.CreationTimestamp
+		}
+	}
+	return ready, trouble, err
+}
+
+// succeeded goes by the container, as the pod's phase follows a moment later.
+func succeeded(pod *corev1.Pod) bool {
+	return slices.ContainsFunc(pod.Status.ContainerStatuses, func(s corev1.ContainerStatus) bool {
+		return s.State.Terminated != nil && s.State.Terminated.ExitCode == 0
+	})
+}
