@@ -67,6 +67,15 @@ linters:
             - bitflow.com/bitflow/libs/version
             - bitflow.com/bitflow/libs/workflow
           deny: *other-products
+        cassandra:
+          files: ["**/libs/cassandra/**", "**/services/{cassandra-agent,datacenter-manager,k8ssandra-manager}/**"]
+          list-mode: lax
+          allow:
+            - bitflow.com/bitflow/libs/api/cassandra
+            - bitflow.com/bitflow/libs/api/k8ssandra
+            - bitflow.com/bitflow/libs/cassandra
+            - bitflow.com/bitflow/libs/operator
+          deny: *other-products
         # This one holds for a new product or service too.
         others:
           files:

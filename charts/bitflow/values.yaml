@@ -8,6 +8,16 @@ image:
   pullPolicy: IfNotPresent
   pullSecrets: [] # names of Secrets
 
+# Runs sources and steps. Turn it off to install only a database.
+analysis:
+  enabled: true
+
+# Runs Cassandra, and installs the CRDs of k8ssandra.io and cassandra.datastax.com. See docs/cassandra.md.
+cassandra:
+  enabled: false
+  # The agent that is copied into each Cassandra pod. By default REGISTRY/bitflow-cassandra-agent:TAG.
+  agentImage: ""
+
 # The namespace whose sources and steps are served. By default the release's own.
 watchNamespace: ""
 # Serves every namespace instead.
@@ -151,3 +161,5 @@ services:
   gateway: {}
   discovery: {}
   workflow-manager: {}
+  k8ssandra-manager: {}
+  datacenter-manager: {}

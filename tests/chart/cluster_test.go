@@ -40,7 +40,7 @@ func TestOnARealAPIServer(t *testing.T) {
 
 	c.kubectl(t, "", "create", "namespace", "served")
 	for namespace, values := range map[string]string{
-		"own":  "monitoring: {dashboards: {enabled: true}}",
+		"own":  "{monitoring: {dashboards: {enabled: true}}, cassandra: {enabled: true}}",
 		"away": "{crds: {install: false}, watchNamespace: served, tls: {existingSecret: mine}, ownership: pod}",
 		"all":  "{crds: {install: false}, allNamespaces: true, collector: {enabled: true}, discovery: {enabled: true}, workflows: {enabled: true}}",
 	} {
@@ -53,6 +53,7 @@ func TestOnARealAPIServer(t *testing.T) {
 	t.Run("the services and hooks are restricted", c.testPodSecurity)
 	t.Run("each account has only its own rights", c.testRights)
 	t.Run("an overlay's images reach the pods that services start", c.testOverlay)
+	t.Run("the CRDs of another operator are not overwritten", c.testForeignCRDs)
 	t.Run("the cleanup removes only its installation's work", c.testCleanup)
 }
 
@@ -62,6 +63,16 @@ func (c cluster) testRecordSize(t *testing.T) {
 	size := len(record.Data["release"])
 	if t.Logf("it has %d KiB", size>>10); size == 0 || size > 512<<10 {
 		t.Error("want at most half of the 1 MiB that a Secret holds")
+	}
+}
+
+func (c cluster) testForeignCRDs(t *testing.T) {
+	const crd = "customresourcedefinition/cassandradatacenters.cassandra.datastax.com"
+	// This is how one looks that no Helm release owns.
+	c.kubectl(t, "", "annotate", crd, "meta.helm.sh/release-name-", "meta.helm.sh/release-namespace-")
+	output, err := tryHelm(t, "{analysis: {enabled: false}, cassandra: {enabled: true}}", "upgrade", "bitflow", "--install", "--namespace=served", "--kubeconfig", c.Kubeconfig())
+	if err == nil || !strings.Contains(output, "cannot be imported") {
+		t.Errorf("got %v:\n%s", err, output)
 	}
 }
 
@@ -106,6 +117,9 @@ func (c cluster) testRights(t *testing.T) {
 		account, request string // NAMESPACE:COMPONENT, and VERB RESOURCE NAMESPACE [NAME]
 		want             bool
 	}{
+		{"own:datacenter-manager", "delete pods own", true},
+		{"own:datacenter-manager", "get secrets served", false},
+		{"own:k8ssandra-manager", "delete persistentvolumeclaims own", false},
 		{"own:pod-manager", "create pods own", true},
 		{"own:pod-manager", "create pods served", false},
 		{"away:pod-manager", "create pods served", true},

@@ -23,6 +23,7 @@ import (
 	apiv1 "bitflow.com/bitflow/libs/api/v1"
 	"bitflow.com/bitflow/libs/operator/naming"
 	"bitflow.com/bitflow/libs/workflow/names"
+	"bitflow.com/bitflow/tools/catalog"
 )
 
 const (
@@ -93,17 +94,30 @@ func (c cleaner) checkServicesExited(ctx context.Context) error {
 // clearServed goes by the namespaces' Leases. Where another installation holds one, the outputs are that one's,
 // though nothing on them says so.
 func (c cleaner) clearServed(ctx context.Context) error {
-	held, err := c.leases.Leases(c.served).List(ctx, metav1.ListOptions{FieldSelector: "metadata.name=" + naming.InstallationLease})
+	failures := []error{c.forHeld(ctx, naming.InstallationLease, c.clearNamespace)}
+	// A database stays as it is, for the next installation to take on.
+	for _, database := range catalog.All.Databases().Switches() {
+		failures = append(failures, c.forHeld(ctx, "bitflow-"+database, c.release))
+	}
+	return errors.Join(failures...)
+}
+
+func (c cleaner) forHeld(ctx context.Context, name string, do func(context.Context, *coordinationv1.Lease) error) error {
+	held, err := c.leases.Leases(c.served).List(ctx, metav1.ListOptions{FieldSelector: "metadata.name=" + name})
 	if err != nil {
 		return err
 	}
 	var failures []error
 	for _, lease := range held.Items {
 		if holder := lease.Spec.HolderIdentity; holder != nil && *holder == c.namespace+"/"+c.name {
-			failures = append(failures, c.clearNamespace(ctx, &lease))
+			failures = append(failures, do(ctx, &lease))
 		}
 	}
 	return errors.Join(failures...)
+}
+
+func (c cleaner) release(ctx context.Context, lease *coordinationv1.Lease) error {
+	return c.delete(ctx, leases, lease.Namespace, lease.Name, &metav1.Preconditions{ResourceVersion: &lease.ResourceVersion})
 }
 
 func (c cleaner) clearNamespace(ctx context.Context, lease *coordinationv1.Lease) error {
@@ -125,7 +139,7 @@ func (c cleaner) clearNamespace(ctx context.Context, lease *coordinationv1.Lease
 		}
 	}
 	// Last, so that another attempt finds the namespace again, and no successor starts in it before.
-	return c.delete(ctx, leases, lease.Namespace, lease.Name, &metav1.Preconditions{ResourceVersion: &lease.ResourceVersion})
+	return c.release(ctx, lease)
 }
 
 func (c cleaner) deleteAll(ctx context.Context, kind schema.GroupVersionResource, namespace, selector string, ours func(metav1.ObjectMeta) bool) error {

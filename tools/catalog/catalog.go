@@ -25,6 +25,9 @@ type Service struct {
 	About  string `json:"about"`
 	// Standard turns the switch on in the OLM bundle, which has none, and by default in the local cluster.
 	Standard bool `json:"standard"`
+	// Database is set if it manages one, and so needs no other product. Its switch then also names a folder of
+	// deploy/crds, a kustomize base, an OLM bundle, the Lease bitflow-SWITCH and the program bitflow-SWITCH-agent.
+	Database bool `json:"database"`
 }
 
 // List is some of the services.
@@ -49,6 +52,12 @@ func (l List) Where(holds func(Service) bool) List {
 // Optional returns the services that have a switch.
 func (l List) Optional() List { return l.Where(func(s Service) bool { return s.Switch != "" }) }
 
+// Databases returns the services that manage one.
+func (l List) Databases() List { return l.Where(func(s Service) bool { return s.Database }) }
+
+// Core returns the others.
+func (l List) Core() List { return l.Where(func(s Service) bool { return !s.Database }) }
+
 // With returns the services that run if these switches are on.
 func (l List) With(switches ...string) List {
 	return l.Where(func(s Service) bool { return s.Switch == "" || slices.Contains(switches, s.Switch) })
@@ -67,7 +76,7 @@ func (l List) Switches() (switches []string) {
 	for _, s := range l.Optional() {
 		switches = append(switches, s.Switch)
 	}
-	return switches
+	return slices.Compact(switches)
 }
 
 // Program is the name of its binary and of its image.

@@ -27,3 +27,11 @@
   switch: workflows
   about: run functions and workflows
   standard: true
+- name: k8ssandra-manager
+  switch: cassandra
+  about: run Cassandra
+  database: true
+- name: datacenter-manager
+  switch: cassandra
+  about: run Cassandra
+  database: true

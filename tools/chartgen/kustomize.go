@@ -15,21 +15,33 @@ var podImages = map[string]any{"images": []any{
 	map[string]any{"kind": "Deployment", "path": `spec/template/metadata/annotations/bitflow.com\/pod-image`},
 }}
 
-// kustomizeBase has a folder for each part, so that one can be applied or deleted without the CRDs.
+// kustomizeBase adds a component for each switch to the analysis' base.
 func kustomizeBase(ctx context.Context, crds tree) (tree, error) {
 	objects, err := render(ctx)
 	if err != nil {
 		return nil, err
 	}
-	base := tree{}
-	base.add("crds", crds)
+	base, err := baseOf(objects, crds)
 	withWorkflows := kustomization("../operator")
 	withWorkflows["components"] = []string{"../components/workflows"}
+	failures := []error{err, base.addYAML("operator-with-workflows/kustomization.yaml", withWorkflows)}
+	for _, name := range catalog.All.Core().Switches() {
+		switched, err := render(ctx, turnOn(name)...)
+		files, problem := component(objects, switched)
+		base.add("components/"+name, files)
+		failures = append(failures, err, problem)
+	}
+	return base, errors.Join(failures...)
+}
+
+// baseOf has a folder for each part, so that one can be applied or deleted without the CRDs.
+func baseOf(objects []*object, crds tree) (tree, error) {
+	base := tree{}
+	base.add("crds", crds)
 	failures := []error{
 		base.addYAML("kustomization.yaml", kustomization("crds", "operator")),
 		base.addYAML("crds/kustomization.yaml", kustomization(slices.Sorted(maps.Keys(crds))...)),
 		base.addYAML("operator/images.yaml", podImages),
-		base.addYAML("operator-with-workflows/kustomization.yaml", withWorkflows),
 	}
 	parts := map[string]bool{}
 	for _, o := range objects {
@@ -43,12 +55,6 @@ func kustomizeBase(ctx context.Context, crds tree) (tree, error) {
 			index["configurations"] = []string{"images.yaml"}
 		}
 		failures = append(failures, base.addYAML(name+"/kustomization.yaml", index))
-	}
-	for _, name := range catalog.All.Switches() {
-		switched, err := render(ctx, name)
-		files, problem := component(objects, switched)
-		base.add("components/"+name, files)
-		failures = append(failures, err, problem)
 	}
 	return base, errors.Join(failures...)
 }

@@ -30,7 +30,7 @@ func run(ctx context.Context) error {
 	if _, err := os.Stat(chartDir); err != nil {
 		return errors.New("run this at the top of the checkout")
 	}
-	crds, err := readCRDs()
+	crds, err := readCRDs(".")
 	if err != nil {
 		return err
 	}
@@ -43,19 +43,36 @@ func run(ctx context.Context) error {
 		return err
 	}
 	// OLM has no switches, and the bundle has to own every CRD in it.
-	standard, err := render(ctx, catalog.All.Where(func(s catalog.Service) bool { return s.Standard }).Switches()...)
+	standard, err := render(ctx, turnOn(catalog.All.Where(func(s catalog.Service) bool { return s.Standard }).Switches()...)...)
 	if err != nil {
 		return err
 	}
-	bundle, err := olmBundle(standard, crds)
-	if err != nil {
-		return err
+	bundle, err := olmBundle("bitflow", standard, crds)
+	failures := []error{err, bundle.replace("deploy/olm")}
+	for _, database := range catalog.All.Databases().Switches() {
+		failures = append(failures, packageDatabase(ctx, database, base))
 	}
-	return errors.Join(base.replace("deploy/kustomize"), bundle.replace("deploy/olm"))
+	return errors.Join(append(failures, base.replace("deploy/kustomize"))...)
 }
 
-func readCRDs() (tree, error) {
-	files, err := fs.Glob(deploy.CRDs, "crds/*.yaml")
+// packageDatabase makes a base and a bundle that share no object with the others, and so can be installed alone or beside them.
+func packageDatabase(ctx context.Context, name string, base tree) error {
+	crds, err := readCRDs(name)
+	if err != nil {
+		return err
+	}
+	objects, err := render(ctx, append(turnOn(name), "analysis.enabled=false", "collector.enabled=false", "hooks.cleanup=false")...)
+	if err != nil {
+		return err
+	}
+	own, baseErr := baseOf(objects, crds)
+	base.add(name, own)
+	bundle, err := olmBundle("bitflow-"+name, objects, crds)
+	return errors.Join(baseErr, err, crds.replace(chartDir+"/files/crds/"+name), bundle.replace("deploy/olm-"+name))
+}
+
+func readCRDs(folder string) (tree, error) {
+	files, err := fs.Glob(deploy.CRDs, path.Join("crds", folder, "*.yaml"))
 	if err != nil {
 		return nil, err
 	}

@@ -1,7 +1,7 @@
 package main
 
 import (
-	_ "embed"
+	"embed"
 	"errors"
 	"fmt"
 	"maps"
@@ -13,28 +13,30 @@ import (
 	"sigs.k8s.io/yaml"
 )
 
-// listing is all of the ClusterServiceVersion that the chart cannot tell.
+// listings has, for each bundle, all of the ClusterServiceVersion that the chart cannot tell.
 //
-//go:embed listing.yaml
-var listing []byte
+//go:embed listings
+var listings embed.FS
 
-var bundleLabels = map[string]string{
-	"operators.operatorframework.io.bundle.mediatype.v1":       "registry+v1",
-	"operators.operatorframework.io.bundle.manifests.v1":       "manifests/",
-	"operators.operatorframework.io.bundle.metadata.v1":        "metadata/",
-	"operators.operatorframework.io.bundle.package.v1":         "bitflow",
-	"operators.operatorframework.io.bundle.channels.v1":        "candidate",
-	"operators.operatorframework.io.bundle.channel.default.v1": "candidate",
+func bundleLabels(name string) map[string]string {
+	return map[string]string{
+		"operators.operatorframework.io.bundle.mediatype.v1":       "registry+v1",
+		"operators.operatorframework.io.bundle.manifests.v1":       "manifests/",
+		"operators.operatorframework.io.bundle.metadata.v1":        "metadata/",
+		"operators.operatorframework.io.bundle.package.v1":         name,
+		"operators.operatorframework.io.bundle.channels.v1":        "candidate",
+		"operators.operatorframework.io.bundle.channel.default.v1": "candidate",
+	}
 }
 
 const matcher = "bitflow-matcher"
 
 // olmBundle moves the Deployments and their accounts' rules into a ClusterServiceVersion, and gives
 // every other object a file.
-func olmBundle(objects []*object, crds tree) (tree, error) {
-	bundle := tree{"bundle.Dockerfile": dockerfile()}
+func olmBundle(name string, objects []*object, crds tree) (tree, error) {
+	bundle := tree{"bundle.Dockerfile": dockerfile(bundleLabels(name))}
 	bundle.add("manifests", crds)
-	failures := []error{bundle.addYAML("metadata/annotations.yaml", map[string]any{"annotations": bundleLabels})}
+	failures := []error{bundle.addYAML("metadata/annotations.yaml", map[string]any{"annotations": bundleLabels(name)})}
 
 	accounts := accountsByRole(objects)
 	install := map[string][]any{}
@@ -61,18 +63,21 @@ func olmBundle(objects []*object, crds tree) (tree, error) {
 			failures = append(failures, bundle.addYAML(fmt.Sprintf("manifests/%s.%s.yaml", o.GetName(), strings.ToLower(kind)), o.Object))
 		}
 	}
-	install["permissions"] = append(install["permissions"], map[string]any{"serviceAccountName": matcher, "rules": kept})
+	if len(kept) > 0 {
+		install["permissions"] = append(install["permissions"], map[string]any{"serviceAccountName": matcher, "rules": kept})
+	}
 
 	csv := &object{}
-	if err := yaml.Unmarshal(listing, &csv.Object); err != nil {
-		return nil, fmt.Errorf("listing.yaml: %w", err)
+	listing, err := listings.ReadFile("listings/" + name + ".yaml")
+	if err := errors.Join(err, yaml.Unmarshal(listing, &csv.Object)); err != nil {
+		return nil, fmt.Errorf("the listing of %s: %w", name, err)
 	}
-	csv.SetName("bitflow.v" + version)
+	csv.SetName(name + ".v" + version)
 	spec := csv.Object["spec"].(map[string]any)
 	spec["version"], spec["install"] = version, map[string]any{"strategy": "deployment", "spec": install}
 	owned, err := ownedCRDs(crds)
 	spec["customresourcedefinitions"], failures = map[string]any{"owned": owned}, append(failures, err)
-	return bundle, errors.Join(append(failures, bundle.addYAML("manifests/bitflow.clusterserviceversion.yaml", csv.Object))...)
+	return bundle, errors.Join(append(failures, bundle.addYAML("manifests/"+name+".clusterserviceversion.yaml", csv.Object))...)
 }
 
 func ownedCRDs(crds tree) (owned []map[string]string, _ error) {
@@ -124,10 +129,10 @@ func items(parent map[string]any, path ...string) (found []map[string]any) {
 	return found
 }
 
-func dockerfile() []byte {
+func dockerfile(labels map[string]string) []byte {
 	file := []byte(header + "FROM scratch\n")
-	for _, key := range slices.Sorted(maps.Keys(bundleLabels)) {
-		file = fmt.Appendf(file, "LABEL %s=%s\n", key, bundleLabels[key])
+	for _, key := range slices.Sorted(maps.Keys(labels)) {
+		file = fmt.Appendf(file, "LABEL %s=%s\n", key, labels[key])
 	}
 	return append(file, "COPY manifests /manifests/\nCOPY metadata /metadata/\n"...)
 }

@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	decoding "k8s.io/apimachinery/pkg/util/yaml"
@@ -26,15 +27,12 @@ const (
 type object = unstructured.Unstructured
 
 // render returns the chart's objects without Helm's marks, in an order that no release of Helm changes.
-func render(ctx context.Context, switches ...string) ([]*object, error) {
+func render(ctx context.Context, settings ...string) ([]*object, error) {
 	program, err := helm.Find(ctx)
 	if err != nil {
 		return nil, err
 	}
-	values := "crds.install=false,collector.enabled=true"
-	for _, name := range switches {
-		values += "," + name + ".enabled=true"
-	}
+	values := strings.Join(append([]string{"crds.install=false", "collector.enabled=true"}, settings...), ",")
 	template := exec.CommandContext(ctx, program, "template", "bitflow", chartDir,
 		"--namespace", namespace, "--skip-tests", "--set", values)
 	template.Stderr = os.Stderr
@@ -59,6 +57,13 @@ func render(ctx context.Context, switches ...string) ([]*object, error) {
 		return cmp.Or(cmp.Compare(a.GetKind(), b.GetKind()), cmp.Compare(a.GetName(), b.GetName()))
 	})
 	return objects, nil
+}
+
+func turnOn(switches ...string) (settings []string) {
+	for _, name := range switches {
+		settings = append(settings, name+".enabled=true")
+	}
+	return settings
 }
 
 func withoutHelm(o *object) *object {

@@ -51,7 +51,15 @@ func serviceTemplates() (string, error) {
 	define := func(name, body string) {
 		text += fmt.Sprintf("\n{{- define %q -}}\n%s\n{{- end }}\n", name, strings.TrimSpace(body))
 	}
-	define("bitflow.services", strings.Join(catalog.All.With().Names(), " ")+each(catalog.All.Optional(), "\n{{- if (get .Values \"{switch}\" | default dict).enabled }} {name}{{ end }}"))
+	const switched = `
+{{- if (get .Values "{switch}" | default dict).enabled }}{{ $on = append $on "{name}" }}{{ end }}`
+	define("bitflow.services", `{{- $on := list }}
+{{- if include "bitflow.analysis" . }}
+{{- $on = splitList " " "`+strings.Join(catalog.All.With().Names(), " ")+`" }}`+each(catalog.All.Core().Optional(), switched)+`
+{{- end }}`+each(catalog.All.Databases(), switched)+`
+{{- join " " $on | required "analysis.enabled is false, and no database is enabled: there is nothing to install" }}`)
+	define("bitflow.databases", strings.Join(catalog.All.Databases().Switches(), " "))
+	define("bitflow.databaseOf", each(catalog.All.Databases(), `{{- if eq . "{name}" }}{switch}{{ end }}`+"\n"))
 	define("bitflow.services.all", each(catalog.All, "{name} "))
 	define("bitflow.services.analysis", each(catalog.All.Where(func(s catalog.Service) bool { return s.Analysis }), "{name} "))
 	for _, s := range catalog.All {

@@ -17,6 +17,14 @@
 {{- end -}}
 {{- end }}
 
+{{/* Nothing if the analysis is off. An upgrade that reuses its values has none for this. */}}
+{{- define "bitflow.analysis" -}}
+{{- if dig "analysis" "enabled" true .Values.AsMap }}true
+{{- else if or (.Values.workflows).enabled (.Values.discovery).enabled .Values.collector.enabled }}
+{{- fail "workflows, discovery and the collector need analysis.enabled" }}
+{{- end }}
+{{- end }}
+
 {{- define "bitflow.tlsSecret" -}}
 {{- .Values.tls.existingSecret | default (print (include "bitflow.fullname" .) "-tls") -}}
 {{- end }}
@@ -35,7 +43,9 @@ which Helm creates its objects.
 */}}
 
 {{- define "bitflow.component.name" -}}
-{{ include "bitflow.fullname" .root }}-{{ .name }}
+{{- $name := print (include "bitflow.fullname" .root) "-" .name -}}
+{{- if gt (len $name) 63 }}{{ fail (printf "%q is too long for a Service: set a shorter fullnameOverride" $name) }}{{ end -}}
+{{ $name }}
 {{- end }}
 
 {{/* Steps' templates are refused this label, so no analysis pod can pass for a service. */}}

@@ -12,7 +12,9 @@ service:
   # A creation cannot be limited by name.
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
   - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [{{ $name }}-{{ .name }}], verbs: [get, update]}
+  {{- if not (include "bitflow.databaseOf" .name) }}
   - {apiGroups: [""], resources: [secrets], resourceNames: [{{ $secret }}], verbs: [get, list, watch]}
+  {{- end }}
 {{ include (print "bitflow.rules." .name) . }}
 
 {{- else if eq .name "viewer" }}
@@ -51,5 +53,8 @@ served:
   - {apiGroups: [apps], resources: [deployments], verbs: [list, delete]}
   - {apiGroups: [""], resources: [services], verbs: [list, delete]}
   - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [bitflow-installation], verbs: [list, delete]}
+  {{- range include "bitflow.databases" .root | splitList " " }}
+  - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [bitflow-{{ . }}], verbs: [list, delete]}
+  {{- end }}
 {{- end }}
 {{- end }}

@@ -1,13 +1,28 @@
 {{/* Generated from tools/catalog and services/NAME/rules.tpl by `make generate`. Do not edit. */}}
 
 {{- define "bitflow.services" -}}
-matcher scheduler pod-manager pipeline-manager coordinator gateway
-{{- if (get .Values "discovery" | default dict).enabled }} discovery{{ end }}
-{{- if (get .Values "workflows" | default dict).enabled }} workflow-manager{{ end }}
+{{- $on := list }}
+{{- if include "bitflow.analysis" . }}
+{{- $on = splitList " " "matcher scheduler pod-manager pipeline-manager coordinator gateway" }}
+{{- if (get .Values "discovery" | default dict).enabled }}{{ $on = append $on "discovery" }}{{ end }}
+{{- if (get .Values "workflows" | default dict).enabled }}{{ $on = append $on "workflow-manager" }}{{ end }}
+{{- end }}
+{{- if (get .Values "cassandra" | default dict).enabled }}{{ $on = append $on "k8ssandra-manager" }}{{ end }}
+{{- if (get .Values "cassandra" | default dict).enabled }}{{ $on = append $on "datacenter-manager" }}{{ end }}
+{{- join " " $on | required "analysis.enabled is false, and no database is enabled: there is nothing to install" }}
+{{- end }}
+
+{{- define "bitflow.databases" -}}
+cassandra
+{{- end }}
+
+{{- define "bitflow.databaseOf" -}}
+{{- if eq . "k8ssandra-manager" }}cassandra{{ end }}
+{{- if eq . "datacenter-manager" }}cassandra{{ end }}
 {{- end }}
 
 {{- define "bitflow.services.all" -}}
-matcher scheduler pod-manager pipeline-manager coordinator gateway discovery workflow-manager
+matcher scheduler pod-manager pipeline-manager coordinator gateway discovery workflow-manager k8ssandra-manager datacenter-manager
 {{- end }}
 
 {{- define "bitflow.services.analysis" -}}
@@ -116,5 +131,41 @@ served:
   - {apiGroups: [""], resources: [pods], verbs: [list, watch]}
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
   - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [bitflow-installation], verbs: [list, watch]}
+  - {apiGroups: [""], resources: [events], verbs: [create, patch]}
+{{- end }}
+
+{{- define "bitflow.rules.k8ssandra-manager" -}}
+served:
+  - {apiGroups: [k8ssandra.io], resources: [k8ssandraclusters, cassandrarestores], verbs: [list, watch]}
+  - {apiGroups: [k8ssandra.io], resources: [reapers, stargates, cassandrabackups], verbs: [get, list, watch, create, patch, delete]}
+  - apiGroups: [k8ssandra.io]
+    resources:
+      [k8ssandraclusters/status, reapers/status, stargates/status, cassandrabackups/status, cassandrarestores/status,
+       k8ssandraclusters/finalizers, reapers/finalizers, stargates/finalizers, cassandrabackups/finalizers, cassandrarestores/finalizers]
+    verbs: [update]
+  - {apiGroups: [cassandra.datastax.com], resources: [cassandradatacenters], verbs: [get, list, watch, create, patch, delete]}
+  - {apiGroups: [apps], resources: [deployments], verbs: [get, list, watch, create, patch]}
+  - {apiGroups: [batch], resources: [jobs], verbs: [get, list, watch, create, delete]}
+  - {apiGroups: [""], resources: [services], verbs: [get, list, watch, create, patch]}
+  - {apiGroups: [""], resources: [configmaps], verbs: [get, list, create, patch, delete]}
+  - {apiGroups: [""], resources: [pods, persistentvolumeclaims], verbs: [list]}
+  - {apiGroups: [""], resources: [secrets], verbs: [get, list, watch, create, update, delete]}
+  - {apiGroups: [monitoring.coreos.com], resources: [servicemonitors, prometheusrules], verbs: [get, list, create, patch, delete]}
+  - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
+  - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [bitflow-cassandra], verbs: [list, watch]}
+  - {apiGroups: [""], resources: [events], verbs: [create, patch]}
+{{- end }}
+
+{{- define "bitflow.rules.datacenter-manager" -}}
+served:
+  - {apiGroups: [cassandra.datastax.com], resources: [cassandradatacenters], verbs: [list, watch]}
+  - {apiGroups: [cassandra.datastax.com], resources: [cassandradatacenters/status, cassandradatacenters/finalizers], verbs: [update]}
+  - {apiGroups: [apps], resources: [statefulsets], verbs: [get, list, watch, create, patch, delete]}
+  - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [get, list, watch, create, patch]}
+  - {apiGroups: [""], resources: [services], verbs: [get, list, watch, create, patch]}
+  - {apiGroups: [""], resources: [pods, persistentvolumeclaims], verbs: [list, watch, patch, delete]}
+  - {apiGroups: [""], resources: [secrets], verbs: [get, list, watch, create]}
+  - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
+  - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [bitflow-cassandra], verbs: [list, watch]}
   - {apiGroups: [""], resources: [events], verbs: [create, patch]}
 {{- end }}

@@ -12,7 +12,11 @@
 {{- $_ := set $component "values" $values }}
 {{- /* The image of the pods that a service starts is in an annotation, where kustomize can replace it. */}}
 {{- $starts := "" }}
-{{- if eq $service "pod-manager" }}
+{{- $database := include "bitflow.databaseOf" $service }}
+{{- if $database }}
+{{- $agent := dict "image" (get $.Values $database).agentImage }}
+{{- $starts = include "bitflow.pod.image" (dict "root" $ "program" (print "bitflow-" $database "-agent") "values" $agent) }}
+{{- else if eq $service "pod-manager" }}
 {{- $starts = include "bitflow.pod.image" $component }}
 {{- else if eq $service "workflow-manager" }}
 {{- $starts = include "bitflow.pod.image" (dict "root" $ "program" "bitflow-workflow-runtime" "values" $.Values.workflows) }}
@@ -61,7 +65,13 @@ spec:
             - -pod-prefix={{ . }}
             {{- end }}
             {{- end }}
+            {{- if $database }}
+            {{- /* It has no certificate, and no other service calls it. */}}
+            - -grpc-listen=127.0.0.1:9090
+            - -agent-image=$(POD_IMAGE)
+            {{- else }}
             - -tls-secret={{ include "bitflow.tlsSecret" $ }}
+            {{- end }}
             {{- if and (eq $service "matcher") (not $.Values.tls.existingSecret) }}
             - -tls-issue
             {{- end }}

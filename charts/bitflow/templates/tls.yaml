@@ -1,4 +1,4 @@
-{{- if not .Values.tls.existingSecret -}}
+{{- if and (include "bitflow.analysis" .) (not .Values.tls.existingSecret) -}}
 # The matcher fills this in. With no data here, an upgrade leaves the keys alone and Helm never sees them.
 apiVersion: v1
 kind: Secret

@@ -1,4 +1,5 @@
-{{- $name := include "bitflow.fullname" . -}}
+{{- if include "bitflow.analysis" . }}
+{{- $name := include "bitflow.fullname" . }}
 # Bind these two to people, in a namespace or in the whole cluster.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -62,4 +63,5 @@ metadata: {{- include "bitflow.component.metadata" (dict "root" . "name" "invoke
 rules:
   - {apiGroups: [""], resources: [serviceaccounts/token], resourceNames: [{{ $name }}-invoker], verbs: [create]}
 {{- include "bitflow.account" (dict "root" . "name" "invoker") }}
+{{- end }}
 {{- end }}

@@ -96,6 +96,8 @@ rules:
   - bitflow-gateway
   - bitflow-discovery
   - bitflow-workflow-manager
+  - bitflow-k8ssandra-manager
+  - bitflow-datacenter-manager
   resources:
   - leases
   verbs:
@@ -132,6 +134,15 @@ rules:
   - coordination.k8s.io
   resourceNames:
   - bitflow-installation
+  resources:
+  - leases
+  verbs:
+  - list
+  - delete
+- apiGroups:
+  - coordination.k8s.io
+  resourceNames:
+  - bitflow-cassandra
   resources:
   - leases
   verbs:

@@ -27,6 +27,8 @@ spec:
           - bitflow-gateway
           - bitflow-discovery
           - bitflow-workflow-manager
+          - bitflow-k8ssandra-manager
+          - bitflow-datacenter-manager
     ports:
     - port: grpc
   podSelector:

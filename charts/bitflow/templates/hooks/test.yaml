@@ -1,3 +1,4 @@
+{{- if include "bitflow.analysis" . }}
 {{- $name := include "bitflow.fullname" . }}
 {{- $values := include "bitflow.hook.values" . | fromYaml }}
 {{- $component := dict "root" . "name" "test" "program" "bitflow-hook" "values" $values "account" (print $name "-viewer") }}
@@ -24,3 +25,4 @@ spec:
       secret:
         secretName: {{ include "bitflow.tlsSecret" . | quote }}
         items: [{key: ca.crt, path: ca.crt}]
+{{- end }}

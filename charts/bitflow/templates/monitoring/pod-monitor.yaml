@@ -1,4 +1,4 @@
-{{- if .Values.monitoring.serviceMonitor.enabled }}
+{{- if and (include "bitflow.analysis" .) .Values.monitoring.serviceMonitor.enabled }}
 {{- $name := include "bitflow.fullname" . }}
 apiVersion: monitoring.coreos.com/v1
 kind: PodMonitor

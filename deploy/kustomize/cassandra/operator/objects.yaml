@@ -1,0 +1,782 @@
+# Generated from charts/bitflow by `make generate`. Do not edit.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    app.kubernetes.io/instance: bitflow
+    app.kubernetes.io/name: bitflow
+    app.kubernetes.io/version: 0.1.0
+    rbac.authorization.k8s.io/aggregate-to-edit: "true"
+  name: bitflow-cassandra-editor.bitflow-system
+rules:
+- apiGroups:
+  - k8ssandra.io
+  resources:
+  - k8ssandraclusters
+  - reapers
+  - stargates
+  - cassandrabackups
+  - cassandrarestores
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - update
+  - patch
+  - delete
+  - deletecollection
+- apiGroups:
+  - cassandra.datastax.com
+  resources:
+  - cassandradatacenters
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - update
+  - patch
+  - delete
+  - deletecollection
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    app.kubernetes.io/instance: bitflow
+    app.kubernetes.io/name: bitflow
+    app.kubernetes.io/version: 0.1.0
+    rbac.authorization.k8s.io/aggregate-to-view: "true"
+  name: bitflow-cassandra-viewer.bitflow-system
+rules:
+- apiGroups:
+  - k8ssandra.io
+  resources:
+  - k8ssandraclusters
+  - reapers
+  - stargates
+  - cassandrabackups
+  - cassandrarestores
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - cassandra.datastax.com
+  resources:
+  - cassandradatacenters
+  verbs:
+  - get
+  - list
+  - watch
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  labels:
+    app.kubernetes.io/component: datacenter-manager
+    app.kubernetes.io/instance: bitflow
+    app.kubernetes.io/name: bitflow
+    app.kubernetes.io/version: 0.1.0
+    bitflow.com/service: bitflow-datacenter-manager
+  name: bitflow-datacenter-manager
+spec:
+  minReadySeconds: 10
+  replicas: 2
+  selector:
+    matchLabels:
+      bitflow.com/service: bitflow-datacenter-manager
+  strategy:
+    rollingUpdate:
+      maxSurge: 1
+      maxUnavailable: 0
+  template:
+    metadata:
+      annotations:
+        bitflow.com/pod-image: bitflow.local/bitflow-cassandra-agent:0.1.0
+      labels:
+        app.kubernetes.io/component: datacenter-manager
+        app.kubernetes.io/instance: bitflow
+        app.kubernetes.io/name: bitflow
+        app.kubernetes.io/version: 0.1.0
+        bitflow.com/service: bitflow-datacenter-manager
+    spec:
+      containers:
+      - args:
+        - -grpc-listen=127.0.0.1:9090
+        - -agent-image=$(POD_IMAGE)
+        env:
+        - name: OPERATOR_NAME
+          value: bitflow
+        - name: POD_NAMESPACE
+          valueFrom:
+            fieldRef:
+              fieldPath: metadata.namespace
+        - name: WATCH_NAMESPACE
+          valueFrom:
+            fieldRef:
+              fieldPath: metadata.namespace
+        - name: CONFIG_MAP
+          value: bitflow-config
+        - name: POD_NAME
+          valueFrom:
+            fieldRef:
+              fieldPath: metadata.name
+        - name: POD_IMAGE
+          valueFrom:
+            fieldRef:
+              fieldPath: metadata.annotations['bitflow.com/pod-image']
+        image: bitflow.local/bitflow-datacenter-manager:0.1.0
+        imagePullPolicy: IfNotPresent
+        lifecycle:
+          preStop:
+            sleep:
+              seconds: 10
+        livenessProbe:
+          failureThreshold: 6
+          httpGet:
+            path: /healthz
+            port: metrics
+          periodSeconds: 10
+          timeoutSeconds: 5
+        name: datacenter-manager
+        ports:
+        - containerPort: 9090
+          name: grpc
+        - containerPort: 8080
+          name: metrics
+        readinessProbe:
+          failureThreshold: 5
+          httpGet:
+            path: /readyz
+            port: metrics
+          periodSeconds: 2
+          timeoutSeconds: 5
+        resources:
+          limits:
+            memory: 512Mi
+          requests:
+            cpu: 25m
+            memory: 64Mi
+        securityContext:
+          allowPrivilegeEscalation: false
+          capabilities:
+            drop:
+            - ALL
+          readOnlyRootFilesystem: true
+        terminationMessagePolicy: FallbackToLogsOnError
+      enableServiceLinks: false
+      securityContext:
+        runAsNonRoot: true
+        seccompProfile:
+          type: RuntimeDefault
+      serviceAccountName: bitflow-datacenter-manager
+      terminationGracePeriodSeconds: 30
+      topologySpreadConstraints:
+      - labelSelector:
+          matchLabels:
+            bitflow.com/service: bitflow-datacenter-manager
+        matchLabelKeys:
+        - pod-template-hash
+        maxSkew: 1
+        topologyKey: kubernetes.io/hostname
+        whenUnsatisfiable: ScheduleAnyway
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  labels:
+    app.kubernetes.io/component: k8ssandra-manager
+    app.kubernetes.io/instance: bitflow
+    app.kubernetes.io/name: bitflow
+    app.kubernetes.io/version: 0.1.0
+    bitflow.com/service: bitflow-k8ssandra-manager
+  name: bitflow-k8ssandra-manager
+spec:
+  minReadySeconds: 10
+  replicas: 2
+  selector:
+    matchLabels:
+      bitflow.com/service: bitflow-k8ssandra-manager
+  strategy:
+    rollingUpdate:
+      maxSurge: 1
+      maxUnavailable: 0
+  template:
+    metadata:
+      annotations:
+        bitflow.com/pod-image: bitflow.local/bitflow-cassandra-agent:0.1.0
+      labels:
+        app.kubernetes.io/component: k8ssandra-manager
+        app.kubernetes.io/instance: bitflow
+        app.kubernetes.io/name: bitflow
+        app.kubernetes.io/version: 0.1.0
+        bitflow.com/service: bitflow-k8ssandra-manager
+    spec:
+      containers:
+      - args:
+        - -grpc-listen=127.0.0.1:9090
+        - -agent-image=$(POD_IMAGE)
+        env:
+        - name: OPERATOR_NAME
+          value: bitflow
+        - name: POD_NAMESPACE
+          valueFrom:
+            fieldRef:
+              fieldPath: metadata.namespace
+        - name: WATCH_NAMESPACE
+          valueFrom:
+            fieldRef:
+              fieldPath: metadata.namespace
+        - name: CONFIG_MAP
+          value: bitflow-config
+        - name: POD_NAME
+          valueFrom:
+            fieldRef:
+              fieldPath: metadata.name
+        - name: POD_IMAGE
+          valueFrom:
+            fieldRef:
+              fieldPath: metadata.annotations['bitflow.com/pod-image']
+        image: bitflow.local/bitflow-k8ssandra-manager:0.1.0
+        imagePullPolicy: IfNotPresent
+        lifecycle:
+          preStop:
+            sleep:
+              seconds: 10
+        livenessProbe:
+          failureThreshold: 6
+          httpGet:
+            path: /healthz
+            port: metrics
+          periodSeconds: 10
+          timeoutSeconds: 5
+        name: k8ssandra-manager
+        ports:
+        - containerPort: 9090
+          name: grpc
+        - containerPort: 8080
+          name: metrics
+        readinessProbe:
+          failureThreshold: 5
+          httpGet:
+            path: /readyz
+            port: metrics
+          periodSeconds: 2
+          timeoutSeconds: 5
+        resources:
+          limits:
+            memory: 512Mi
+          requests:
+            cpu: 25m
+            memory: 64Mi
+        securityContext:
+          allowPrivilegeEscalation: false
+          capabilities:
+            drop:
+            - ALL
+          readOnlyRootFilesystem: true
+        terminationMessagePolicy: FallbackToLogsOnError
+      enableServiceLinks: false
+      securityContext:
+        runAsNonRoot: true
+        seccompProfile:
+          type: RuntimeDefault
+      serviceAccountName: bitflow-k8ssandra-manager
+      terminationGracePeriodSeconds: 30
+      topologySpreadConstraints:
+      - labelSelector:
+          matchLabels:
+            bitflow.com/service: bitflow-k8ssandra-manager
+        matchLabelKeys:
+        - pod-template-hash
+        maxSkew: 1
+        topologyKey: kubernetes.io/hostname
+        whenUnsatisfiable: ScheduleAnyway
+---
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  labels:
+    app.kubernetes.io/component: datacenter-manager
+    app.kubernetes.io/instance: bitflow
+    app.kubernetes.io/name: bitflow
+    app.kubernetes.io/version: 0.1.0
+    bitflow.com/service: bitflow-datacenter-manager
+  name: bitflow-datacenter-manager
+spec:
+  ingress:
+  - ports:
+    - port: metrics
+  - from:
+    - podSelector:
+        matchExpressions:
+        - key: bitflow.com/service
+          operator: In
+          values:
+          - bitflow-matcher
+          - bitflow-scheduler
+          - bitflow-pod-manager
+          - bitflow-pipeline-manager
+          - bitflow-coordinator
+          - bitflow-gateway
+          - bitflow-discovery
+          - bitflow-workflow-manager
+          - bitflow-k8ssandra-manager
+          - bitflow-datacenter-manager
+    ports:
+    - port: grpc
+  podSelector:
+    matchLabels:
+      bitflow.com/service: bitflow-datacenter-manager
+  policyTypes:
+  - Ingress
+---
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  labels:
+    app.kubernetes.io/component: k8ssandra-manager
+    app.kubernetes.io/instance: bitflow
+    app.kubernetes.io/name: bitflow
+    app.kubernetes.io/version: 0.1.0
+    bitflow.com/service: bitflow-k8ssandra-manager
+  name: bitflow-k8ssandra-manager
+spec:
+  ingress:
+  - ports:
+    - port: metrics
+  - from:
+    - podSelector:
+        matchExpressions:
+        - key: bitflow.com/service
+          operator: In
+          values:
+          - bitflow-matcher
+          - bitflow-scheduler
+          - bitflow-pod-manager
+          - bitflow-pipeline-manager
+          - bitflow-coordinator
+          - bitflow-gateway
+          - bitflow-discovery
+          - bitflow-workflow-manager
+          - bitflow-k8ssandra-manager
+          - bitflow-datacenter-manager
+    ports:
+    - port: grpc
+  podSelector:
+    matchLabels:
+      bitflow.com/service: bitflow-k8ssandra-manager
+  policyTypes:
+  - Ingress
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  labels:
+    app.kubernetes.io/component: datacenter-manager
+    app.kubernetes.io/instance: bitflow
+    app.kubernetes.io/name: bitflow
+    app.kubernetes.io/version: 0.1.0
+    bitflow.com/service: bitflow-datacenter-manager
+  name: bitflow-datacenter-manager
+spec:
+  maxUnavailable: 1
+  selector:
+    matchLabels:
+      bitflow.com/service: bitflow-datacenter-manager
+  unhealthyPodEvictionPolicy: AlwaysAllow
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  labels:
+    app.kubernetes.io/component: k8ssandra-manager
+    app.kubernetes.io/instance: bitflow
+    app.kubernetes.io/name: bitflow
+    app.kubernetes.io/version: 0.1.0
+    bitflow.com/service: bitflow-k8ssandra-manager
+  name: bitflow-k8ssandra-manager
+spec:
+  maxUnavailable: 1
+  selector:
+    matchLabels:
+      bitflow.com/service: bitflow-k8ssandra-manager
+  unhealthyPodEvictionPolicy: AlwaysAllow
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  labels:
+    app.kubernetes.io/component: datacenter-manager
+    app.kubernetes.io/instance: bitflow
+    app.kubernetes.io/name: bitflow
+    app.kubernetes.io/version: 0.1.0
+    bitflow.com/service: bitflow-datacenter-manager
+  name: bitflow-datacenter-manager
+rules:
+- apiGroups:
+  - coordination.k8s.io
+  resources:
+  - leases
+  verbs:
+  - create
+- apiGroups:
+  - coordination.k8s.io
+  resourceNames:
+  - bitflow-datacenter-manager
+  resources:
+  - leases
+  verbs:
+  - get
+  - update
+- apiGroups:
+  - cassandra.datastax.com
+  resources:
+  - cassandradatacenters
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - cassandra.datastax.com
+  resources:
+  - cassandradatacenters/status
+  - cassandradatacenters/finalizers
+  verbs:
+  - update
+- apiGroups:
+  - apps
+  resources:
+  - statefulsets
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - patch
+  - delete
+- apiGroups:
+  - policy
+  resources:
+  - poddisruptionbudgets
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - patch
+- apiGroups:
+  - ""
+  resources:
+  - services
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - patch
+- apiGroups:
+  - ""
+  resources:
+  - pods
+  - persistentvolumeclaims
+  verbs:
+  - list
+  - watch
+  - patch
+  - delete
+- apiGroups:
+  - ""
+  resources:
+  - secrets
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+- apiGroups:
+  - coordination.k8s.io
+  resourceNames:
+  - bitflow-cassandra
+  resources:
+  - leases
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - ""
+  resources:
+  - events
+  verbs:
+  - create
+  - patch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  labels:
+    app.kubernetes.io/component: k8ssandra-manager
+    app.kubernetes.io/instance: bitflow
+    app.kubernetes.io/name: bitflow
+    app.kubernetes.io/version: 0.1.0
+    bitflow.com/service: bitflow-k8ssandra-manager
+  name: bitflow-k8ssandra-manager
+rules:
+- apiGroups:
+  - coordination.k8s.io
+  resources:
+  - leases
+  verbs:
+  - create
+- apiGroups:
+  - coordination.k8s.io
+  resourceNames:
+  - bitflow-k8ssandra-manager
+  resources:
+  - leases
+  verbs:
+  - get
+  - update
+- apiGroups:
+  - k8ssandra.io
+  resources:
+  - k8ssandraclusters
+  - cassandrarestores
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - k8ssandra.io
+  resources:
+  - reapers
+  - stargates
+  - cassandrabackups
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - patch
+  - delete
+- apiGroups:
+  - k8ssandra.io
+  resources:
+  - k8ssandraclusters/status
+  - reapers/status
+  - stargates/status
+  - cassandrabackups/status
+  - cassandrarestores/status
+  - k8ssandraclusters/finalizers
+  - reapers/finalizers
+  - stargates/finalizers
+  - cassandrabackups/finalizers
+  - cassandrarestores/finalizers
+  verbs:
+  - update
+- apiGroups:
+  - cassandra.datastax.com
+  resources:
+  - cassandradatacenters
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - patch
+  - delete
+- apiGroups:
+  - apps
+  resources:
+  - deployments
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - patch
+- apiGroups:
+  - batch
+  resources:
+  - jobs
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - delete
+- apiGroups:
+  - ""
+  resources:
+  - services
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - patch
+- apiGroups:
+  - ""
+  resources:
+  - configmaps
+  verbs:
+  - get
+  - list
+  - create
+  - patch
+  - delete
+- apiGroups:
+  - ""
+  resources:
+  - pods
+  - persistentvolumeclaims
+  verbs:
+  - list
+- apiGroups:
+  - ""
+  resources:
+  - secrets
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - update
+  - delete
+- apiGroups:
+  - monitoring.coreos.com
+  resources:
+  - servicemonitors
+  - prometheusrules
+  verbs:
+  - get
+  - list
+  - create
+  - patch
+  - delete
+- apiGroups:
+  - coordination.k8s.io
+  resourceNames:
+  - bitflow-cassandra
+  resources:
+  - leases
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - ""
+  resources:
+  - events
+  verbs:
+  - create
+  - patch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  labels:
+    app.kubernetes.io/component: datacenter-manager
+    app.kubernetes.io/instance: bitflow
+    app.kubernetes.io/name: bitflow
+    app.kubernetes.io/version: 0.1.0
+    bitflow.com/service: bitflow-datacenter-manager
+  name: bitflow-datacenter-manager
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: bitflow-datacenter-manager
+subjects:
+- kind: ServiceAccount
+  name: bitflow-datacenter-manager
+  namespace: bitflow-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  labels:
+    app.kubernetes.io/component: k8ssandra-manager
+    app.kubernetes.io/instance: bitflow
+    app.kubernetes.io/name: bitflow
+    app.kubernetes.io/version: 0.1.0
+    bitflow.com/service: bitflow-k8ssandra-manager
+  name: bitflow-k8ssandra-manager
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: bitflow-k8ssandra-manager
+subjects:
+- kind: ServiceAccount
+  name: bitflow-k8ssandra-manager
+  namespace: bitflow-system
+---
+apiVersion: v1
+kind: Service
+metadata:
+  labels:
+    app.kubernetes.io/component: datacenter-manager
+    app.kubernetes.io/instance: bitflow
+    app.kubernetes.io/name: bitflow
+    app.kubernetes.io/version: 0.1.0
+    bitflow.com/service: bitflow-datacenter-manager
+  name: bitflow-datacenter-manager
+spec:
+  clusterIP: None
+  ports:
+  - appProtocol: tls
+    name: grpc
+    port: 9090
+    targetPort: grpc
+  - appProtocol: http
+    name: metrics
+    port: 8080
+    targetPort: metrics
+  publishNotReadyAddresses: true
+  selector:
+    bitflow.com/service: bitflow-datacenter-manager
+---
+apiVersion: v1
+kind: Service
+metadata:
+  labels:
+    app.kubernetes.io/component: k8ssandra-manager
+    app.kubernetes.io/instance: bitflow
+    app.kubernetes.io/name: bitflow
+    app.kubernetes.io/version: 0.1.0
+    bitflow.com/service: bitflow-k8ssandra-manager
+  name: bitflow-k8ssandra-manager
+spec:
+  clusterIP: None
+  ports:
+  - appProtocol: tls
+    name: grpc
+    port: 9090
+    targetPort: grpc
+  - appProtocol: http
+    name: metrics
+    port: 8080
+    targetPort: metrics
+  publishNotReadyAddresses: true
+  selector:
+    bitflow.com/service: bitflow-k8ssandra-manager
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  labels:
+    app.kubernetes.io/component: datacenter-manager
+    app.kubernetes.io/instance: bitflow
+    app.kubernetes.io/name: bitflow
+    app.kubernetes.io/version: 0.1.0
+    bitflow.com/service: bitflow-datacenter-manager
+  name: bitflow-datacenter-manager
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  labels:
+    app.kubernetes.io/component: k8ssandra-manager
+    app.kubernetes.io/instance: bitflow
+    app.kubernetes.io/name: bitflow
+    app.kubernetes.io/version: 0.1.0
+    bitflow.com/service: bitflow-k8ssandra-manager
+  name: bitflow-k8ssandra-manager
