@@ -35,11 +35,12 @@ type sinkFlags struct {
 func sinkCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "sink",
-		Short: "Write samples to a file or standard output, send incidents to Alertmanager, serve Prometheus, or insert into MySQL",
+		Short: "Write samples to a file or standard output, send incidents to Alertmanager, serve Prometheus, or insert into MySQL or Cassandra",
 		Example: `  bitflow-step sink --in tcp://node-1:9000 --out samples.csv
   bitflow-step detect --in tcp://node-1:9000 --emit incidents | bitflow-step sink --in - --out alertmanager://localhost:9093
   bitflow-step sink --in tcp://node-1:9000 --out prometheus://:9100
-  MYSQL_PWD=… bitflow-step sink --in tcp://node-1:9000 --out 'mysql://bitflow@db:3306/metrics?table=samples'`,
+  MYSQL_PWD=… bitflow-step sink --in tcp://node-1:9000 --out 'mysql://bitflow@db:3306/metrics?table=samples'
+  CASSANDRA_PASSWORD=… bitflow-step sink --in tcp://node-1:9000 --out cassandra://bitflow@demo-dc1-service/metrics`,
 	}
 	f := sinkFlags{all: command.Flags(), forAlerts: pflag.NewFlagSet("", pflag.ContinueOnError)}
 	f.all.DurationVar(&f.staleAfter, "stale-after", 5*time.Minute, "how long a series is served to Prometheus, or an alert fires, without a new sample")
@@ -67,10 +68,16 @@ func (f *sinkFlags) prepare(config *sdk.Config) (newStep sdk.Factory, err error)
 		if err != nil {
 			return nil, fmt.Errorf("--out: %w", err)
 		}
-		newStep = step.MySQLSink(address)
+		newStep = step.DatabaseSink(address)
+	case "cassandra":
+		address, err := database.ParseCassandra(config.Output, os.Getenv("CASSANDRA_USERNAME"), os.Getenv("CASSANDRA_PASSWORD"))
+		if err != nil {
+			return nil, fmt.Errorf("--out: %w", err)
+		}
+		newStep = step.DatabaseSink(address)
 	default:
 		if _, err := endpoint.ParseOutput(config.Output); err != nil {
-			return nil, fmt.Errorf("--out: %w; sink also takes prometheus://, alertmanager:// and mysql://", err)
+			return nil, fmt.Errorf("--out: %w; sink also takes prometheus://, alertmanager://, mysql:// and cassandra://", err)
 		}
 		return step.Pass, nil
 	}

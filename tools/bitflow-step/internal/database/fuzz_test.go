@@ -10,12 +10,15 @@ func FuzzAddressNeverShowsThePassword(f *testing.F) {
 	f.Add("/?", "@h/db")
 	f.Fuzz(func(t *testing.T, inPassword, rest string) {
 		const password = "hunter2"
-		address, err := ParseAddress("mysql://me:"+password+inPassword+rest, "")
 		if !strings.HasPrefix(rest, "@") || strings.Contains(inPassword+rest, password) {
 			return
 		}
-		if err != nil && strings.Contains(err.Error(), password) || err == nil && strings.Contains(address.String(), password) {
-			t.Errorf("it shows with %q and %q", inPassword, rest)
+		mysql, mysqlErr := ParseAddress("mysql://me:"+password+inPassword+rest, "")
+		cassandra, cassandraErr := ParseCassandra("cassandra://me:"+password+inPassword+rest, "", "")
+		for address, err := range map[Destination]error{&mysql: mysqlErr, &cassandra: cassandraErr} {
+			if err != nil && strings.Contains(err.Error(), password) || err == nil && strings.Contains(address.String(), password) {
+				t.Errorf("it shows with %q and %q", inPassword, rest)
+			}
 		}
 	})
 }

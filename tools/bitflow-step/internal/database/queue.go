@@ -19,11 +19,6 @@ const (
 	// maxQueueBytes is how much waits for the database before the inputs are held back.
 	maxQueueBytes = 16 << 20
 	rowOverhead   = 100
-
-	// maxKeyBytes is MySQL's limit for a key in JSON.
-	maxKeyBytes = 1<<16 - 1
-	// maxMetricBytes keeps a batch within the 16 MiB that a column and, on some servers, a statement may take.
-	maxMetricBytes = 4 << 20
 )
 
 // Row is one value of a sample.
@@ -35,19 +30,6 @@ type Row struct {
 }
 
 func (r Row) size() int { return rowOverhead + len(r.Tags) + len(r.Metric) }
-
-func (r Row) storable() bool {
-	var tags map[string]string
-	if len(r.Tags) > maxKeyBytes {
-		_ = json.Unmarshal([]byte(r.Tags), &tags) // It is ours.
-	}
-	for key := range tags {
-		if len(key) > maxKeyBytes {
-			return false
-		}
-	}
-	return len(r.Metric) <= maxMetricBytes
-}
 
 // Queue holds the rows that are still to be written. The zero value is ready for use.
 type Queue struct {
@@ -69,7 +51,7 @@ func RowsOf(at Position, s *stream.Sample) iter.Seq[Row] {
 			id := sha256.Sum256(fmt.Appendf(sample[:], "%d %v %s", column, value, metric))
 			row := Row{
 				Time: s.Time.Truncate(time.Microsecond), ID: [16]byte(id[:]), Tags: tags, Metric: metric,
-				Value: sql.NullFloat64{Float64: value, Valid: !math.IsNaN(value) && !math.IsInf(value, 0)}, // MySQL has neither.
+				Value: sql.NullFloat64{Float64: value, Valid: !math.IsNaN(value) && !math.IsInf(value, 0)}, // MySQL has neither, and Cassandra both.
 			}
 			if !yield(row) {
 				return
@@ -78,14 +60,8 @@ func RowsOf(at Position, s *stream.Sample) iter.Seq[Row] {
 	}
 }
 
-// Append queues a row, unless MySQL would refuse it. Its batch would be tried for ever, and hold up all others.
-func (q *Queue) Append(row Row) (storable bool) {
-	storable = row.storable()
-	if storable {
-		q.rows, q.bytes = append(q.rows, row), q.bytes+row.size()
-	}
-	return storable
-}
+// Append queues a row.
+func (q *Queue) Append(row Row) { q.rows, q.bytes = append(q.rows, row), q.bytes+row.size() }
 
 // Rows returns all that are queued.
 func (q *Queue) Rows() []Row { return q.rows }

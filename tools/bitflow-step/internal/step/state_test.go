@@ -31,7 +31,7 @@ func TestReleasedStatesAreReadInFull(t *testing.T) {
 			Input: 1, Tags: tags, Start: at, Samples: 1,
 			Content: call.Batch{Samples: []json.RawMessage{[]byte("{}")}, Bytes: 2, Flagged: map[string]bool{"a": true}},
 		}},
-		mysqlState: savedSink{
+		sinkState: savedSink{
 			[]database.Position{{Stream: [16]byte{1}, Time: 1, Repeats: 2}},
 			[]database.Row{{Time: at, ID: [16]byte{1}, Tags: "{}", Metric: "a", Value: sql.NullFloat64{Float64: 1, Valid: true}}},
 		},

@@ -1,9 +1,9 @@
-// Package database keeps samples in a MySQL table, with one row for each value.
 package database
 
 import (
 	"context"
 	"database/sql"
+	"encoding/json"
 	"errors"
 	"slices"
 	"strings"
@@ -21,24 +21,41 @@ const columns = `(
 	PRIMARY KEY (time, id)
 ) CHARACTER SET utf8mb4 COLLATE utf8mb4_bin`
 
-// Table is a connection to one table, which is made again whenever it breaks.
-type Table struct {
+const (
+	// maxKeyBytes is MySQL's limit for a key in JSON.
+	maxKeyBytes = 1<<16 - 1
+	// maxMetricBytes keeps a batch within the 16 MiB that a column and, on some servers, a statement may take.
+	maxMetricBytes = 4 << 20
+)
+
+type mysqlTable struct {
 	db   *sql.DB
 	name string // quoted
 }
 
 // Open does not connect yet.
-func Open(a Address) (*Table, error) {
+func (a Address) Open() (Table, error) {
 	connector, err := mysql.NewConnector(a.config)
 	if err != nil {
 		return nil, err
 	}
-	return &Table{sql.OpenDB(connector), "`" + strings.ReplaceAll(a.table, "`", "``") + "`"}, nil
+	return &mysqlTable{sql.OpenDB(connector), "`" + strings.ReplaceAll(a.table, "`", "``") + "`"}, nil
 }
 
-// Insert writes all rows or none, and passes over those that are there already. It may thus be repeated
-// when it is unknown whether it worked. Without rows, it checks that it could write some.
-func (t *Table) Insert(ctx context.Context, rows []Row) error {
+func (*mysqlTable) Storable(r Row) bool {
+	var tags map[string]string
+	if len(r.Tags) > maxKeyBytes {
+		_ = json.Unmarshal([]byte(r.Tags), &tags) // It is ours.
+	}
+	for key := range tags {
+		if len(key) > maxKeyBytes {
+			return false
+		}
+	}
+	return len(r.Metric) <= maxMetricBytes
+}
+
+func (t *mysqlTable) Insert(ctx context.Context, rows []Row) error {
 	err := t.insert(ctx, rows)
 	// Only now, because even CREATE TABLE IF NOT EXISTS needs a privilege that the user may lack.
 	if number(err) == noSuchTable {
@@ -55,7 +72,7 @@ func (t *Table) Insert(ctx context.Context, rows []Row) error {
 	return err
 }
 
-func (t *Table) insert(ctx context.Context, rows []Row) error {
+func (t *mysqlTable) insert(ctx context.Context, rows []Row) error {
 	// INSERT IGNORE would also pass over rows that are wrong in other ways.
 	statement, err := t.db.PrepareContext(ctx, "INSERT INTO "+t.name+" (time, id, tags, metric, value) VALUES (?,?,?,?,?)"+
 		strings.Repeat(",(?,?,?,?,?)", max(0, len(rows)-1))+" ON DUPLICATE KEY UPDATE id = id")
@@ -74,8 +91,7 @@ func (t *Table) insert(ctx context.Context, rows []Row) error {
 	return err
 }
 
-// Close disconnects.
-func (t *Table) Close() error { return t.db.Close() }
+func (t *mysqlTable) Close() error { return t.db.Close() }
 
 // MySQL's error numbers.
 const (
@@ -91,8 +107,7 @@ const (
 	noSuchTable     = 1146
 )
 
-// Misconfigured reports whether the server has refused the address itself, which waiting will not mend.
-func Misconfigured(err error) bool {
+func (*mysqlTable) Misconfigured(err error) bool {
 	return slices.Contains([]uint16{
 		databaseDenied, loginDenied, noSuchDatabase, noSuchColumn, nameTooLong, badDatabaseName, badTableName, tableDenied, columnDenied,
 	}, number(err))
