@@ -39,7 +39,10 @@ type completer func(*pb.GetStatusResponse) []string
 
 // connected has the command run with a session, until it is done or interrupted.
 func connected(command *cobra.Command, run func(context.Context, *call) error, arguments ...completer) *cobra.Command {
-	flags := connect.AddFlags(command)
+	return connectedWith(command, connect.AddFlags(command), run, arguments...)
+}
+
+func connectedWith(command *cobra.Command, flags *connect.Flags, run func(context.Context, *call) error, arguments ...completer) *cobra.Command {
 	command.RunE = func(cmd *cobra.Command, args []string) error {
 		ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
 		defer stop()

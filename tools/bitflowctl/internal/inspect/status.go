@@ -3,6 +3,8 @@ package inspect
 import (
 	"cmp"
 	"context"
+	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -13,6 +15,7 @@ import (
 
 	apiv1 "bitflow.com/bitflow/libs/api/v1"
 	pb "bitflow.com/bitflow/proto/bitflow/v1"
+	"bitflow.com/bitflow/tools/bitflowctl/internal/connect"
 	"bitflow.com/bitflow/tools/bitflowctl/internal/exit"
 	"bitflow.com/bitflow/tools/bitflowctl/internal/show"
 )
@@ -23,22 +26,74 @@ func statusCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "status",
 		Short: "Show what is running, and what needs attention",
-		Long:  "Show the steps, the regions, and what needs attention. The exit code is 1 if anything does.",
+		Long:  "Show the steps, the regions, the databases, and what needs attention. The exit code is 1 if anything does.",
 		Args:  cobra.NoArgs,
 	}
 	format := show.AddFormat(command, "table")
 	addAllNamespaces(command)
-	return connected(command, func(ctx context.Context, c *call) error {
+	flags := connect.AddFlags(command)
+	connectedWith(command, flags, func(ctx context.Context, c *call) error {
 		all, err := c.GetStatus(ctx, &pb.GetStatusRequest{Namespace: c.Namespace})
 		if err != nil {
 			return err
 		}
 		problems := append(c.problems(all), c.workflowProblems(ctx)...)
-		if err := format.Print(c.out, all, func(page *show.Page) { c.showStatus(page, all, problems) }); err != nil || len(problems) == 0 {
+		databases, err := listDatabases(ctx, c.Config, c.Namespace)
+		if err != nil {
 			return err
 		}
-		return exit.ErrReported
+		return c.report(format, all, databases, problems)
 	})
+	// The databases are installed without a gateway too.
+	withGateway := command.RunE
+	command.RunE = func(cmd *cobra.Command, args []string) error {
+		err := withGateway(cmd, args)
+		if !errors.Is(err, connect.ErrNoGateway) {
+			return err
+		}
+		c := &call{Session: &connect.Session{}, out: cmd.OutOrStdout()}
+		if all, _ := cmd.Flags().GetBool(allNamespaces); !all { // the flag exists
+			c.Namespace = flags.KubectlNamespace()
+		}
+		config, _ := flags.Config() // it has just been used
+		if databases, _ := listDatabases(cmd.Context(), config, c.Namespace); len(databases) > 0 {
+			return c.report(format, nil, databases, nil)
+		}
+		return err
+	}
+	return command
+}
+
+// report prints the status, of which all is nil without a gateway.
+func (c *call) report(format *show.Format, all *pb.GetStatusResponse, databases []database, problems []string) error {
+	var result any = all
+	if len(databases) > 0 {
+		fields := map[string]any{}
+		text, err := show.Marshal(all)
+		if err := errors.Join(err, json.Unmarshal(text, &fields)); err != nil {
+			return err
+		}
+		fields["databases"], result = databases, fields
+	}
+	for _, d := range databases {
+		if d.Failing {
+			problems = append(problems, d.Kind+" "+c.nameOf(d)+": "+d.Message)
+		}
+	}
+	err := format.Print(c.out, result, func(page *show.Page) {
+		if all != nil {
+			c.showAnalysis(page, all)
+		}
+		if all != nil && len(databases) > 0 {
+			page.Line()
+		}
+		page.Table(c.databaseRows(databases))
+		showProblems(page, problems)
+	})
+	if err != nil || len(problems) == 0 {
+		return err
+	}
+	return exit.ErrReported
 }
 
 func (c *call) problems(all *pb.GetStatusResponse) (found []string) {
@@ -90,7 +145,7 @@ func (c *call) workflowProblems(ctx context.Context) (found []string) {
 	return found
 }
 
-func (c *call) showStatus(page *show.Page, all *pb.GetStatusResponse, problems []string) {
+func (c *call) showAnalysis(page *show.Page, all *pb.GetStatusResponse) {
 	var outputs, untaken, ready int
 	for _, source := range all.GetSources() {
 		if source.GetProducer() != nil {
@@ -119,6 +174,9 @@ func (c *call) showStatus(page *show.Page, all *pb.GetStatusResponse, problems [
 		page.Line()
 		page.Table(c.regionRows(all.GetRegions()))
 	}
+}
+
+func showProblems(page *show.Page, problems []string) {
 	if len(problems) > 0 {
 		page.Line()
 		page.Line(show.Bad.Of("Needs attention:"))

@@ -74,7 +74,7 @@ not enforced. Ctrl-C stops everything; what you declared is kept in DIR for the 
 	flags.StringVar(&options.dir, "dir", "", "folder for the cluster's state, kubeconfig and logs (required)")
 	flags.IntVar(&options.nodes, "nodes", 2, "number of nodes, named node-1, node-2 and so on")
 	flags.BoolVar(&options.simulate, "simulate", false, "report pods as running without executing them")
-	for _, s := range catalog.All.Optional() {
+	for _, s := range catalog.All.Core().Optional() {
 		options.switches[s.Switch] = flags.Bool(s.Switch, s.Standard, s.About)
 	}
 	flags.BoolVar(&options.demo, "demo", false, "detect anomalies in this machine's live metrics, and print the results")
@@ -127,7 +127,7 @@ func (o *upOptions) run(ctx context.Context, out io.Writer) error {
 		BinDir:   binDir,
 		Nodes:    nodeNames(o.nodes),
 		Simulate: o.simulate,
-		Enable:   slices.DeleteFunc(catalog.All.Switches(), func(name string) bool { return !*o.switches[name] }),
+		Enable:   slices.DeleteFunc(catalog.All.Core().Switches(), func(name string) bool { return !*o.switches[name] }),
 		Progress: progress,
 	})
 	if err != nil {

@@ -29,6 +29,8 @@ type document struct {
 	// root is parsed on demand: only errors and edits need positions.
 	root  *yamlv3.Node
 	edits map[*yamlv3.Node]*edit
+	// objects counts those that it has, and dropped those that are to be left out.
+	objects, dropped int
 }
 
 // A BOM is in the middle of a stream where files were joined with cat.

@@ -67,6 +67,11 @@ func (f *File) Text(separate bool) ([]byte, error) {
 	copied := 0
 	for i, doc := range f.documents {
 		edited, err := doc.edited()
+		if doc.dropped > 0 && doc.dropped < doc.objects {
+			err = errors.New("this list has objects that are converted, and others: give them apart")
+		} else if doc.dropped > 0 {
+			edited = []byte("\n")
+		}
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", doc.place(doc.firstLine()), err)
 		}

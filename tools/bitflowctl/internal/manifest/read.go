@@ -31,6 +31,9 @@ type Object struct {
 // File returns the input that holds the object.
 func (o *Object) File() *File { return o.doc.file }
 
+// Drop leaves the object out of its file's text. All those of a list have to go together.
+func (o *Object) Drop() { o.doc.dropped++ }
+
 // Problem is a file or a document that could not be read.
 type Problem struct {
 	Place, Message string
@@ -38,7 +41,9 @@ type Problem struct {
 
 // Reader collects the objects of several inputs. A problem in one document spoils no other.
 type Reader struct {
-	Stdin    io.Reader
+	Stdin io.Reader
+	// Kindless, if set, picks the maps that are taken as objects although they have no kind.
+	Kindless func(map[string]any) bool
 	Objects  []Object
 	Problems []Problem
 
@@ -133,7 +138,8 @@ func (r *Reader) add(object Object, value any, named bool) {
 			r.add(object.below("items"), withKind(items, object.GetAPIVersion(), kind), named)
 		case hasItems && object.GetName() == "":
 			r.add(object.below("items"), items, named)
-		case object.GetKind() != "":
+		case object.GetKind() != "", r.Kindless != nil && r.Kindless(value):
+			object.doc.objects++
 			r.Objects = append(r.Objects, object)
 		case named || object.GetAPIVersion() != "":
 			r.fail(object.Place(""), fmt.Errorf("the object %q has no kind", object.GetName()))

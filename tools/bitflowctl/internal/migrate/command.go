@@ -1,5 +1,5 @@
 // Package migrate is `bitflowctl migrate`. It rewrites manifests that were written for the original
-// Bitflow operator, and lists what it cannot decide.
+// Bitflow operator or for K8ssandra, and lists what it cannot decide.
 package migrate
 
 import (
@@ -16,6 +16,7 @@ import (
 type options struct {
 	paths   []string
 	inPlace bool
+	release string
 }
 
 // Command returns `migrate`.
@@ -23,9 +24,12 @@ func Command() *cobra.Command {
 	var o options
 	command := &cobra.Command{
 		Use:   "migrate -f PATH [-f PATH…]",
-		Short: "Rewrite manifests that were written for the original operator",
+		Short: "Rewrite manifests that were written for the original operator, or for K8ssandra",
 		Long: `Rewrite the variables, labels and settings that the original Bitflow operator named differently,
 and print the manifests. All else stays as it is written.
+
+The Helm values of k8ssandra 1.x, cass-operator's CassandraDatacenters and k8ssandra-operator's
+K8ssandraClusters become K8ssandraClusters for Bitflow.
 
 Standard error lists each change, and what is left for you to do. If any input cannot be read,
 nothing is printed or written, and the exit code is 1.`,
@@ -37,6 +41,7 @@ nothing is printed or written, and the exit code is 1.`,
 	flags := command.Flags()
 	flags.StringArrayVarP(&o.paths, "filename", "f", nil, "YAML or JSON file, folder, or - for standard input; repeatable")
 	flags.BoolVarP(&o.inPlace, "in-place", "i", false, "rewrite the files instead of printing them")
+	flags.StringVar(&o.release, "release", "", "`name` of the k8ssandra 1.x release whose values are given")
 	return command
 }
 
@@ -47,7 +52,7 @@ func (o *options) run(stdin io.Reader, stdout, stderr io.Writer) error {
 	if o.inPlace && slices.Contains(o.paths, "-") {
 		return errors.New("--in-place cannot rewrite standard input")
 	}
-	reader := &manifest.Reader{Stdin: stdin}
+	reader := &manifest.Reader{Stdin: stdin, Kindless: areChartValues}
 	for _, path := range o.paths {
 		reader.Read(path)
 	}
@@ -58,7 +63,7 @@ func (o *options) run(stdin io.Reader, stdout, stderr io.Writer) error {
 		return errors.New("nothing was migrated, as not all input could be read")
 	}
 
-	var m migration
+	m := migration{release: o.release}
 	var files []*manifest.File
 	for _, object := range reader.Objects {
 		if err := m.add(&object); err != nil {
@@ -70,10 +75,13 @@ func (o *options) run(stdin io.Reader, stdout, stderr io.Writer) error {
 
 	var err error
 	files = slices.Compact(files)
-	if o.inPlace {
+	switch {
+	case o.inPlace && len(m.clusters) > 0:
+		err = errors.New("--in-place would overwrite what a running Cassandra was made from: print the new manifests into a file of their own")
+	case o.inPlace:
 		err = replaceAll(files)
-	} else {
-		err = printAll(stdout, files)
+	default:
+		err = printAll(stdout, files, m.clusters)
 	}
 	if err != nil {
 		return err

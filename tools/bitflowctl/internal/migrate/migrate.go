@@ -14,6 +14,9 @@ import (
 // migration edits objects, and keeps the account of it.
 type migration struct {
 	changes, todos []string
+	// clusters are the K8ssandraClusters that are made, and release is what the flag of that name says.
+	clusters []fields
+	release  string
 
 	// What holds for many objects is said once, at the end.
 	outputs, pods, listReaders, renamedIn []string
@@ -73,6 +76,9 @@ func (o *object) renameKeys(mapping manifest.Node, names map[string]string) (fou
 var podSelectors = []string{"Service", "NetworkPolicy", "PodDisruptionBudget", "PodMonitor"}
 
 func (m *migration) add(read *manifest.Object) error {
+	if m.convertCassandra(read) {
+		return nil
+	}
 	root, err := read.Node()
 	if err != nil {
 		return fmt.Errorf("%s: %w", read.Place(""), err)

@@ -272,7 +272,9 @@ func TestSeveralFilesArePrintedAsOneYAMLStream(t *testing.T) {
 }
 
 func FuzzMigrate(f *testing.F) {
-	f.Add(read("testdata/original.yaml"))
+	for _, file := range []string{"original", "cassandra/chart", "cassandra/datacenters", "cassandra/operator"} {
+		f.Add(read("testdata/" + file + ".yaml"))
+	}
 	f.Add(step(anyIngest, `args: [&a "{BITFLOW_SOURCE}", *a, !!str '$BITFLOW_STEP_NAME']`))
 	f.Add("kind: List\nitems:\n- &a {kind: Service, spec: {selector: {bitflow-step-type: a}}}\n- <<: *a\n  kind: PodMonitor\n")
 	f.Fuzz(func(t *testing.T, text string) {

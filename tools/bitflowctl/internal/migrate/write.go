@@ -8,17 +8,22 @@ import (
 	"os"
 	"path/filepath"
 
+	"sigs.k8s.io/yaml"
+
 	"bitflow.com/bitflow/tools/bitflowctl/internal/manifest"
 )
 
-// printAll writes the files as one stream, or nothing.
-func printAll(out io.Writer, files []*manifest.File) error {
+// printAll writes the files and then the new objects as one stream, or nothing.
+func printAll(out io.Writer, files []*manifest.File, added []fields) error {
 	var stream []byte
-	joined := len(files) > 1
+	joined := len(files) > 1 || len(added) > 0
 	for _, file := range files {
 		text, err := file.Text(joined)
 		if err != nil {
 			return err
+		}
+		if len(added) > 0 && len(bytes.Trim(text, "-\r\n ")) == 0 {
+			continue
 		}
 		if len(stream) > 0 && !bytes.HasSuffix(stream, []byte("\n")) {
 			stream = append(stream, '\n')
@@ -28,6 +33,16 @@ func printAll(out io.Writer, files []*manifest.File) error {
 			stream = append(stream, "---\n"...)
 		}
 		stream = append(stream, text...)
+	}
+	for _, object := range added {
+		text, err := yaml.Marshal(object)
+		if err != nil {
+			return err
+		}
+		if len(stream) > 0 && !bytes.HasSuffix(stream, []byte("\n")) {
+			stream = append(stream, '\n')
+		}
+		stream = append(append(bytes.TrimSuffix(stream, []byte("---\n")), "---\n"...), text...)
 	}
 	_, err := out.Write(stream)
 	return err
