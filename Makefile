@@ -1,7 +1,7 @@
 # `make help` lists the targets.
 
 SERVICES := $(shell sed -n 's/^- name: //p' tools/catalog/services.yaml)
-PROGRAMS := $(SERVICES:%=bitflow-%) bitflowctl bitflow-step bitflow-workflow-runtime bitflow-etcd
+PROGRAMS := $(SERVICES:%=bitflow-%) bitflowctl bitflow-step bitflow-workflow-runtime bitflow-cassandra-agent bitflow-etcd
 
 # RACE=1 turns on the race detector, in the tests and in the programs that they start.
 BIN       := $(if $(RACE),bin/race,bin)
@@ -47,6 +47,11 @@ demo: build ## Run a pipeline on a local cluster; SCRAPE=URL [ALERTMANAGER=URL] 
 	@exec $(BIN)/bitflowctl local up --dir .demo --demo $${DEMO_DATA:+--data "$$DEMO_DATA"} $${DEMO_SCRAPE:+--scrape "$$DEMO_SCRAPE"} \
 		$${DEMO_ALERTMANAGER:+--alertmanager "$$DEMO_ALERTMANAGER"} $${DEMO_INTERVAL:+--interval "$$DEMO_INTERVAL"}
 
+.PHONY: demo-cassandra
+demo-cassandra: ## Run a Cassandra cluster on a real kubelet, write and read a row, and say how to connect (needs root)
+	go build -o bin/cassandra-demo ./tools/cassandra-demo
+	@exec bin/cassandra-demo
+
 # Two packages at a time, however many cores there are: several start a control plane. Vetting is lint's job.
 .PHONY: test
 test: build $(BIN)/bitflow-hook ## Run the unit and integration tests; RACE=1 adds the race detector, and SKIP=REGEX leaves some out
@@ -65,6 +70,14 @@ test-races: ## Run the tests of the SDK, the endpoints and the functions' schedu
 .PHONY: e2e
 e2e: ## Run the end-to-end tests on a real kubelet (needs root)
 	@exec tests/e2e/run
+
+.PHONY: e2e-cassandra
+e2e-cassandra: ## Take real Cassandra clusters through every change on that kubelet, in about an hour (needs root)
+	@SUITE=cassandra exec tests/e2e/run -test.timeout=2h
+
+.PHONY: bench-cassandra
+bench-cassandra: ## Measure a cluster's start, the sink and the agent there (needs root)
+	@SUITE=cassandra exec tests/e2e/run -test.timeout=1h -test.run='^$$' -test.bench=. -test.benchtime=1x
 
 RELEASED_DIR := $(CURDIR)/.tools/released
 
@@ -129,7 +142,8 @@ generators: $(GENERATORS:%=$(TOOLS)/%)
 .PHONY: generate
 generate: generators ## Regenerate code and manifests from the protos, the API types and the chart
 	PATH="$(TOOLS):$$PATH" buf generate
-	$(TOOLS)/controller-gen object crd:generateEmbeddedObjectMeta=true paths=./libs/api/... output:crd:dir=deploy/crds
+	$(TOOLS)/controller-gen object crd:generateEmbeddedObjectMeta=true paths='./libs/api/v1;./libs/api/serverless/...' output:crd:dir=deploy/crds
+	$(TOOLS)/controller-gen object crd paths='./libs/api/cassandra/...;./libs/api/k8ssandra/...' output:crd:dir=deploy/crds/cassandra
 	go run ./tools/trimcrd deploy/crds/bitflow.com_bitflow-steps.yaml
 	go run ./tools/chartgen
 	cp examples/node-exporter.yaml tools/bitflowctl/internal/demo/

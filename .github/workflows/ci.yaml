@@ -12,7 +12,7 @@ jobs:
   make:
     name: make ${{ matrix.target }}
     runs-on: ubuntu-latest
-    timeout-minutes: 60 # the tests under the race detector take half of that on two cores
+    timeout-minutes: 120 # the tests of Cassandra take half of that on two cores
     strategy:
       fail-fast: false
       matrix:
@@ -26,6 +26,8 @@ jobs:
           - target: soak
           - target: fuzz FUZZTIME=1m
           - target: e2e
+            wrapper: sudo --preserve-env env "PATH=$PATH"
+          - target: e2e-cassandra
             wrapper: sudo --preserve-env env "PATH=$PATH"
           - target: upgrade-test
             wrapper: sudo --preserve-env env "PATH=$PATH"

@@ -49,7 +49,7 @@ type cluster struct {
 	changed chan struct{}
 }
 
-func onCluster(bin string, measure func(context.Context, *cluster, *report) error) func(context.Context, *report) error {
+func onCluster(bin string, measure func(context.Context, *cluster, *report) error, changes ...func(*localcluster.Config)) func(context.Context, *report) error {
 	return func(ctx context.Context, r *report) error {
 		ctrllog.SetLogger(logr.Discard())
 		klog.SetLogger(logr.Discard())
@@ -59,9 +59,11 @@ func onCluster(bin string, measure func(context.Context, *cluster, *report) erro
 		}
 		defer os.RemoveAll(dir)
 		c := &cluster{pods: map[string]int{}, changed: make(chan struct{})}
-		if c.Cluster, err = localcluster.Start(ctx, localcluster.Config{
-			Dir: dir, BinDir: bin, NoKubelets: true, ServiceArgs: []string{"-profiling", "-q"},
-		}); err != nil {
+		config := localcluster.Config{Dir: dir, BinDir: bin, NoKubelets: true, ServiceArgs: []string{"-profiling", "-q"}}
+		for _, change := range changes {
+			change(&config)
+		}
+		if c.Cluster, err = localcluster.Start(ctx, config); err != nil {
 			return err
 		}
 		defer c.Stop()

@@ -125,9 +125,12 @@ func (c *cluster) coldStart(ctx context.Context, r *report) error {
 	return err
 }
 
-func (c *cluster) memory(metric string) map[string]float64 {
+func (c *cluster) memory(metric string, services ...string) map[string]float64 {
+	if services == nil {
+		services = rig.Services
+	}
 	bytes := map[string]float64{}
-	for _, service := range rig.Services {
+	for _, service := range services {
 		bytes[service] = rig.Metric(c.MetricsAddress(service), metric)
 	}
 	return bytes

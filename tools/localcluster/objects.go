@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"path"
 	"slices"
 	"time"
 
@@ -50,8 +51,8 @@ func newAdmin(config *rest.Config) (*admin, error) {
 }
 
 // prepare needs only the API server, and runs before any controller can act on what it changes.
-func (a *admin) prepare(ctx context.Context, nodes []string) error {
-	if err := a.installCRDs(ctx); err != nil {
+func (a *admin) prepare(ctx context.Context, nodes, switches []string) error {
+	if err := a.installCRDs(ctx, switches); err != nil {
 		return fmt.Errorf("install the CRDs: %w", err)
 	}
 	if err := a.removePods(ctx); err != nil {
@@ -64,12 +65,15 @@ func (a *admin) prepare(ctx context.Context, nodes []string) error {
 	return eventually(ctx, "create the default settings and storage class", a.createDefaults)
 }
 
-func (a *admin) installCRDs(ctx context.Context) error {
-	files, err := fs.Glob(deploy.CRDs, "crds/*.yaml")
-	if err != nil {
-		return err
+func (a *admin) installCRDs(ctx context.Context, switches []string) error {
+	var files, names []string
+	for _, folder := range append([]string{"."}, switches...) {
+		found, err := fs.Glob(deploy.CRDs, path.Join("crds", folder, "*.yaml"))
+		if err != nil {
+			return err
+		}
+		files = append(files, found...)
 	}
-	var names []string
 	for _, file := range files {
 		manifest, err := deploy.CRDs.ReadFile(file)
 		if err != nil {

@@ -109,7 +109,7 @@ func (c *Cluster) start(ctx context.Context) error {
 		return err
 	}
 	c.progress("Installing the CRDs")
-	if err := admin.prepare(ctx, c.config.Nodes); err != nil {
+	if err := admin.prepare(ctx, c.config.Nodes, c.config.Enable); err != nil {
 		return err
 	}
 

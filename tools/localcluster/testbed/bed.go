@@ -8,6 +8,7 @@ import (
 	"net/netip"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -46,6 +47,12 @@ func (b *Bed) Logs() string { return b.logs }
 // Helm returns the path of helm.
 func (b *Bed) Helm() string { return b.helm }
 
+// Shell returns the command with which a person gets a shell on the node, where kubectl works.
+func (b *Bed) Shell() string {
+	return fmt.Sprintf(`sudo nsenter --all --target "$(pgrep --parent %s)" env KUBECONFIG=%s PATH="%s:$PATH" bash`,
+		os.Getenv(keeperVariable), b.Kubeconfig(), filepath.Dir(b.Kubectl()))
+}
+
 // Command prepares a client such as kubectl or helm to run as the administrator, with a home of its own.
 func (b *Bed) Command(ctx context.Context, program string, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, program, args...)
@@ -82,7 +89,7 @@ func start(ctx context.Context, cfg Config, logs string) (*Bed, error) {
 		return nil, err
 	}
 	progress("Starting containerd, the kubelet, kube-proxy and CoreDNS")
-	if err := b.startNode(ctx, cfg.imagePrograms()); err != nil {
+	if err := b.startNode(ctx, cfg); err != nil {
 		return nil, err
 	}
 	return b, b.waitForNode(ctx)

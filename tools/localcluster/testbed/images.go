@@ -44,6 +44,11 @@ func (b *Bed) LoadCheckout(ctx context.Context, root, tag string) error {
 	return importArchive(ctx, state("tmp", "bitflow-images-"+runtime.GOARCH+".tar"))
 }
 
+// Tag gives an image on the node another name.
+func (b *Bed) Tag(ctx context.Context, image, name string) error {
+	return execute(ctr(ctx, "images", "tag", image, name))
+}
+
 // importArchive moves an archive's images onto the node, which can pull none.
 func importArchive(ctx context.Context, archive string) error {
 	defer os.Remove(archive)

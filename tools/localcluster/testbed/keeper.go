@@ -12,6 +12,7 @@ import (
 	"syscall"
 	"time"
 
+	"bitflow.com/bitflow/tools/images/jolokia"
 	"bitflow.com/bitflow/tools/localcluster/internal/programs"
 )
 
@@ -26,7 +27,7 @@ func keep(cfg Config) (int, error) {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
 	defer stop()
 
-	if err := checkMachine(); err != nil {
+	if err := checkMachine(cfg.memory()); err != nil {
 		return 0, err
 	}
 	release, err := claimCgroups()
@@ -49,7 +50,7 @@ func prepareAndRun(ctx context.Context, cfg Config) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	code, err := runIsolated(ctx, logsVariable+"="+logs, "BITFLOW_TEST_BIN="+bin)
+	code, err := runIsolated(ctx, logsVariable+"="+logs, "BITFLOW_TEST_BIN="+bin, fmt.Sprint(keeperVariable, "=", os.Getpid()))
 	if err == nil && code != 0 && ctx.Err() == nil {
 		progress("The logs are kept in " + logs)
 		return code, nil
@@ -76,6 +77,14 @@ func prepare(ctx context.Context, cfg Config) (string, error) {
 	}
 	if _, err := Prometheus(ctx); err != nil {
 		return "", err
+	}
+	if _, err := jolokia.Jar(ctx); err != nil {
+		return "", err
+	}
+	if cfg.Prepare != nil {
+		if err := cfg.Prepare(ctx); err != nil {
+			return "", err
+		}
 	}
 	progress("Building the programs")
 	return Program(""), build(ctx, cfg)

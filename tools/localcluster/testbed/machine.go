@@ -19,7 +19,7 @@ type unsupported string
 func (u unsupported) Error() string { return "the test bed needs " + string(u) }
 
 // checkMachine finds what no installation can mend.
-func checkMachine() error {
+func checkMachine(offered int64) error {
 	if os.Geteuid() != 0 {
 		return unsupported("root, to run a kubelet and containers")
 	}
@@ -33,7 +33,7 @@ func checkMachine() error {
 	if !exists("/proc/sys/net/bridge") {
 		return unsupported("packet filtering on bridges: try `modprobe br_netfilter`")
 	}
-	_, _, err := surplus()
+	_, _, err := surplus(offered)
 	return err
 }
 
@@ -52,7 +52,7 @@ func tryIsolated(script string) error {
 }
 
 // surplus returns the CPUs and bytes that the machine has beyond what the node offers.
-func surplus() (cpus int, memory int64, err error) {
+func surplus(offered int64) (cpus int, memory int64, err error) {
 	// The kubelet counts every processor, whichever of them this process may use.
 	processors, err := os.ReadFile("/proc/cpuinfo")
 	if err != nil {
@@ -63,9 +63,9 @@ func surplus() (cpus int, memory int64, err error) {
 		return 0, 0, err
 	}
 	cpus = bytes.Count(processors, []byte("processor\t")) - NodeCPUs
-	memory = int64(info.Totalram)*int64(info.Unit) - NodeMemory
+	memory = int64(info.Totalram)*int64(info.Unit) - offered
 	if cpus < 0 || memory < 0 {
-		return 0, 0, unsupported(fmt.Sprintf("%d CPUs and %.0f GB of memory", NodeCPUs, NodeMemory/1e9))
+		return 0, 0, unsupported(fmt.Sprintf("%d CPUs and %.0f GB of memory", NodeCPUs, float64(offered)/1e9))
 	}
 	return cpus, memory, nil
 }

@@ -3,6 +3,7 @@
 package testbed
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -20,12 +21,20 @@ type Config struct {
 	// Programs maps names to main packages of this module, other than Bitflow's own. Each is built,
 	// and is on the node as [Image](name).
 	Programs map[string]string
+	// Memory is what the node offers, if not NodeMemory.
+	Memory int64
+	// Prepare, if set, runs before the test bed starts, and so can reach the machine's network.
+	Prepare func(context.Context) error
 }
+
+func (cfg Config) memory() int64 { return cmp.Or(cfg.Memory, NodeMemory) }
 
 // Variables by which a stage instructs the next.
 const (
 	stageVariable = "BITFLOW_TESTBED_STAGE"
 	logsVariable  = "BITFLOW_TESTBED_LOGS"
+	// keeperVariable is the process that is the parent of init, by its number outside.
+	keeperVariable = "BITFLOW_TESTBED_KEEPER"
 
 	initStage   = "init"
 	runnerStage = "runner"

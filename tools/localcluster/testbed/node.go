@@ -26,19 +26,19 @@ const (
 var configTemplates embed.FS
 
 // startNode starts the node's programs, with the images of the named programs in place before any pod can ask for them.
-func (b *Bed) startNode(ctx context.Context, images map[string]string) error {
+func (b *Bed) startNode(ctx context.Context, cfg Config) error {
 	paths, err := programs.FindNode(ctx, progress)
 	if err != nil {
 		return err
 	}
-	if err := b.writeConfig(); err != nil {
+	if err := b.writeConfig(cfg.memory()); err != nil {
 		return fmt.Errorf("configure the node: %w", err)
 	}
 	node := supervisor.Supervisor{LogDir: b.logs, PIDDir: state("cluster", "pids"), Report: progress}
 	if err := node.Run(ctx, containerd()); err != nil {
 		return err
 	}
-	for program := range images {
+	for program := range cfg.imagePrograms() {
 		if err := loadImage(ctx, program); err != nil {
 			return err
 		}
@@ -49,8 +49,8 @@ func (b *Bed) startNode(ctx context.Context, images map[string]string) error {
 	return node.Run(ctx, b.proxy(paths), dns(paths))
 }
 
-func (b *Bed) writeConfig() error {
-	cpus, memory, err := surplus()
+func (b *Bed) writeConfig(offered int64) error {
+	cpus, memory, err := surplus(offered)
 	if err != nil {
 		return err
 	}

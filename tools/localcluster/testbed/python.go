@@ -3,20 +3,14 @@
 package testbed
 
 import (
-	"archive/tar"
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"io"
-	"io/fs"
-	"maps"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
 	"runtime"
-	"slices"
 	"strings"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
@@ -27,26 +21,21 @@ import (
 	"bitflow.com/bitflow/tools/images/pack"
 )
 
-var (
-	// unneeded matches the folders of Python's library that would only make the image large.
-	unneeded = regexp.MustCompile(`^(site-packages|dist-packages|test|__pycache__|config-.*|ensurepip|idlelib)$`)
-	// library matches a file in what ldd prints.
-	library = regexp.MustCompile(`(/\S+) \(0x`)
-)
+// unneeded matches what of Python's library would only make the image large.
+var unneeded = regexp.MustCompile(`^(site-packages|dist-packages|test|config-.*|ensurepip|idlelib|.*\.opt-\d\.pyc)$`)
 
 // writePythonImage writes an image with this machine's Python. It stands in for the base that a user
 // would name for the workflows' runtime, as none can be pulled.
 func writePythonImage(ctx context.Context, archive string) error {
-	printed, err := exec.CommandContext(ctx, "python3", "-c", "import os, sys; print(os.path.realpath(sys.executable)); print(os.path.dirname(os.__file__))").Output()
-	if err != nil {
-		return fmt.Errorf("find python3: %w", err)
-	}
-	program, stdlib, _ := strings.Cut(strings.TrimSpace(string(printed)), "\n")
-	files, err := pythonFiles(ctx, program, stdlib)
+	program, files, err := pythonFiles(ctx)
 	if err != nil {
 		return err
 	}
-	layer, err := layerOf(files)
+	content, err := files.tar()
+	if err != nil {
+		return err
+	}
+	layer, err := tarball.LayerFromOpener(func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(content)), nil }, tarball.WithCompressedCaching)
 	if err != nil {
 		return err
 	}
@@ -62,50 +51,16 @@ func writePythonImage(ctx context.Context, archive string) error {
 	return pack.WriteArchive(archive, map[string]v1.Image{Image("python"): image})
 }
 
-// pythonFiles returns the files of this machine that it needs, by their place in the image.
-func pythonFiles(ctx context.Context, program, stdlib string) (map[string]string, error) {
-	files, linked := map[string]string{filepath.Join(filepath.Dir(program), "python3"): program}, []string{program}
-	err := filepath.WalkDir(stdlib, func(path string, entry fs.DirEntry, err error) error {
-		switch {
-		case err != nil:
-			return err
-		case entry.IsDir() && unneeded.MatchString(entry.Name()):
-			return fs.SkipDir
-		case entry.Type().IsRegular():
-			files[path] = path
-			if filepath.Ext(path) == ".so" {
-				linked = append(linked, path)
-			}
-		}
-		return nil
-	})
+// pythonFiles returns the path of this machine's Python, and the files that it needs.
+func pythonFiles(ctx context.Context) (program string, _ files, _ error) {
+	printed, err := exec.CommandContext(ctx, "python3", "-c", "import os, sys; print(os.path.realpath(sys.executable)); print(os.path.dirname(os.__file__))").Output()
 	if err != nil {
-		return nil, err
+		return "", nil, fmt.Errorf("find python3: %w", err)
 	}
-	printed, err := exec.CommandContext(ctx, "ldd", linked...).Output()
-	if err != nil {
-		return nil, fmt.Errorf("list the libraries of %s: %w", program, err)
+	program, stdlib, _ := strings.Cut(strings.TrimSpace(string(printed)), "\n")
+	all := files{filepath.Join(filepath.Dir(program), "python3"): program}
+	if err := all.addTree(stdlib, stdlib, unneeded); err != nil {
+		return "", nil, err
 	}
-	for _, match := range library.FindAllStringSubmatch(string(printed), -1) {
-		files[filepath.Clean(match[1])] = match[1]
-	}
-	return files, nil
-}
-
-func layerOf(files map[string]string) (v1.Layer, error) {
-	var layer bytes.Buffer
-	out := tar.NewWriter(&layer)
-	for _, name := range slices.Sorted(maps.Keys(files)) {
-		content, err := os.ReadFile(files[name])
-		if err = errors.Join(err, out.WriteHeader(&tar.Header{Name: name[1:], Mode: 0o755, Size: int64(len(content))})); err != nil {
-			return nil, err
-		}
-		if _, err := out.Write(content); err != nil {
-			return nil, err
-		}
-	}
-	if err := out.Close(); err != nil {
-		return nil, err
-	}
-	return tarball.LayerFromOpener(func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(layer.Bytes())), nil }, tarball.WithCompressedCaching)
+	return program, all, all.addLibraries(ctx, program)
 }

@@ -47,6 +47,9 @@ func (f finder) cached(ctx context.Context) (string, error) {
 	if f.goPackage != "" {
 		installers = []installer{f.buildWithGo}
 	}
+	if f.fill != nil {
+		installers = []installer{f.fill}
+	}
 	if f.releaseURL != "" {
 		installers = append(installers, f.download)
 	}
@@ -113,6 +116,9 @@ func (f finder) installAtomically(ctx context.Context, install installer, dir st
 func (f finder) absent(dir string) []string {
 	return slices.DeleteFunc(slices.Clone(f.names), func(name string) bool {
 		_, err := exec.LookPath(filepath.Join(dir, name))
+		if f.fill != nil {
+			_, err = os.Stat(filepath.Join(dir, name))
+		}
 		return err == nil
 	})
 }

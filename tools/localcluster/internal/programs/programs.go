@@ -40,6 +40,8 @@ type bundle struct {
 	debianPackages []string
 	// goPackage is built instead, for a bundle of one program. It has a version.
 	goPackage string
+	// fill, if set, installs a bundle that is a tree of files, and no program.
+	fill installer
 	// needsLibraries keeps the whole conda environment, for programs that link more than the C library.
 	needsLibraries bool
 }
