@@ -139,11 +139,15 @@ GENERATORS := buf controller-gen protoc-gen-go protoc-gen-go-grpc protoc-gen-grp
 .PHONY: generators
 generators: $(GENERATORS:%=$(TOOLS)/%)
 
+# Cassandra's CRDs have a folder of their own, as they are installed without the others.
+APIS           := $(patsubst %,paths=./%...,$(wildcard libs/api/*/))
+CASSANDRA_APIS := paths=./libs/api/cassandra/... paths=./libs/api/k8ssandra/...
+
 .PHONY: generate
 generate: generators ## Regenerate code and manifests from the protos, the API types and the chart
 	PATH="$(TOOLS):$$PATH" buf generate
-	$(TOOLS)/controller-gen object crd:generateEmbeddedObjectMeta=true paths='./libs/api/v1;./libs/api/serverless/...' output:crd:dir=deploy/crds
-	$(TOOLS)/controller-gen object crd paths='./libs/api/cassandra/...;./libs/api/k8ssandra/...' output:crd:dir=deploy/crds/cassandra
+	$(TOOLS)/controller-gen object crd:generateEmbeddedObjectMeta=true $(filter-out $(CASSANDRA_APIS),$(APIS)) output:crd:dir=deploy/crds
+	$(TOOLS)/controller-gen object crd $(CASSANDRA_APIS) output:crd:dir=deploy/crds/cassandra
 	go run ./tools/trimcrd deploy/crds/bitflow.com_bitflow-steps.yaml
 	go run ./tools/chartgen
 	cp examples/node-exporter.yaml tools/bitflowctl/internal/demo/
