@@ -33,7 +33,9 @@ func restoreAsContender(r *api.CassandraRestore) contender {
 	return contender{r, api.RestoreKind, r.Spec.CassandraDatacenter.Name, r.Status}
 }
 
-func (c contender) started() bool { return c.progress.StartTime != nil && !plan.Ended(c.progress.Phase) }
+func (c contender) started() bool {
+	return c.progress.StartTime != nil && !plan.Ended(c.progress.Phase)
+}
 
 func (c contender) wait() error { return waiting("waiting for %s %s", c.kind, c.GetName()) }
 
