@@ -28,7 +28,7 @@ import (
 
 const (
 	// layout is part of the name under which an image is cached. Raise it with a change to one.
-	layout        = "1"
+	layout        = "2"
 	medusaVersion = "0.31.0"
 	cqlshVersion  = "6.2.2"
 )
@@ -75,7 +75,7 @@ func Cassandra(version string) Archive {
 		for _, name := range []string{"libz.so.1", "libstdc++.so.6", "libgcc_s.so.1"} {
 			java["/usr/lib/"+name] = filepath.Join(home, "..", name)
 		}
-		system, systemErr := withPython(ctx, scratch, "/opt/cassandra/bin/cqlsh", "cqlsh", cqlshVersion, "cqlsh.__main__ import main")
+		system, systemErr := withPython(ctx, scratch, "/opt/cassandra/bin/cqlsh", "cqlsh", cqlshVersion, "cqlshlib.__main__ import main")
 		return append(system, java, cassandra), []string{"PATH=/opt/cassandra/bin:/opt/java/openjdk/bin", "CASSANDRA_HOME=/opt/cassandra", "LANG=C.UTF-8"}, errors.Join(err, systemErr)
 	})
 }
