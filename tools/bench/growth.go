@@ -149,7 +149,7 @@ func largest(byService map[string]float64) float64 {
 }
 
 func perService(byService map[string]float64, unit float64) (text string) {
-	for _, service := range rig.Services {
+	for _, service := range slices.Sorted(maps.Keys(byService)) {
 		text += fmt.Sprintf("%s %.1f\t", service[len("bitflow-"):], byService[service]/unit)
 	}
 	return text
