@@ -10,41 +10,15 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"runtime"
 	"strings"
 
-	v1 "github.com/google/go-containerregistry/pkg/v1"
-	"github.com/google/go-containerregistry/pkg/v1/empty"
-	"github.com/google/go-containerregistry/pkg/v1/mutate"
-	"github.com/google/go-containerregistry/pkg/v1/static"
-	"github.com/google/go-containerregistry/pkg/v1/types"
-
-	"bitflow.com/bitflow/tools/images/pack"
 	"bitflow.com/bitflow/tools/localcluster/internal/programs"
 )
 
-// No image can be pulled, so these are put together from the programs' own packages, under the names and
-// with the layout of the official ones. They have none of those images' scripts.
-
 const (
-	// layout is part of the name under which an image is cached. Raise it with a change to one.
-	layout        = "2"
 	medusaVersion = "0.31.0"
 	cqlshVersion  = "6.2.2"
 )
-
-// An Archive returns the path of a file with an image, which it first puts together if the user's cache lacks it.
-// That needs the network, so call it in Config.Prepare as well.
-type Archive func(context.Context) (string, error)
-
-// Load puts an image on the node.
-func (b *Bed) Load(ctx context.Context, archive Archive) error {
-	path, err := archive(ctx)
-	if err != nil {
-		return err
-	}
-	return execute(ctr(ctx, "images", "import", path))
-}
 
 // SeaweedFS returns the path of an S3 server.
 func SeaweedFS(ctx context.Context) (string, error) { return programs.FindSeaweedFS(ctx, progress) }
@@ -107,27 +81,4 @@ func withPython(ctx context.Context, scratch, command, name, version, entry stri
 	program := files{command: filepath.Join(scratch, name)}
 	script := fmt.Appendf(nil, "#!%s/python3\nimport site\nsite.addsitedir('/opt/packages')\nfrom %s\nmain()\n", filepath.Dir(python), entry)
 	return []files{system, program}, errors.Join(program.addTree("/opt/packages", packages, nil), os.WriteFile(program[command], script, 0o600))
-}
-
-func cached(name, version, repository string, describe func(ctx context.Context, scratch string) (layers []files, env []string, _ error)) Archive {
-	return func(ctx context.Context) (string, error) {
-		return programs.Make(ctx, "the image of "+name+" "+version, "image-"+name+"-"+version+"-"+layout, "image.tar", progress, func(ctx context.Context, scratch, path string) error {
-			layers, env, err := describe(ctx, scratch)
-			if err != nil {
-				return err
-			}
-			image, err := mutate.ConfigFile(empty.Image, &v1.ConfigFile{OS: "linux", Architecture: runtime.GOARCH, RootFS: v1.RootFS{Type: "layers"}, Config: v1.Config{Env: env}})
-			for _, layer := range layers {
-				content, tarErr := layer.tar()
-				if err := errors.Join(err, tarErr); err != nil {
-					return err
-				}
-				image, err = mutate.AppendLayers(image, static.NewLayer(content, types.DockerUncompressedLayer))
-			}
-			if err != nil {
-				return err
-			}
-			return pack.WriteArchive(path, map[string]v1.Image{repository + ":" + version: image})
-		})
-	}
 }
