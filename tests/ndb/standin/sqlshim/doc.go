@@ -32,11 +32,11 @@
 //	  (Position, File, epoch, inserts, updates, deletes, schemaops, orig_server_id, orig_epoch, gci, next_position, next_file)
 //	  VALUES (4, '', 4711, 0, 0, 0, 0, 0, 0, 0, 158, './binlog.000002')
 //
-// A source's user needs REPLICATION SLAVE and REPLICATION CLIENT on *.*, and SELECT on mysql.ndb_binlog_index.
+// A source's user needs REPLICATION SLAVE on *.*, and SELECT on mysql.ndb_binlog_index.
 //
 // # The journal
 //
-// Each REORGANIZE PARTITION, OPTIMIZE TABLE and query of ndb_apply_status is a line on standard output:
+// Each REORGANIZE PARTITION, OPTIMIZE TABLE and query for the last epoch is a line on standard output:
 //
 //	standin: <RFC3339Nano> sql statement="ALTER TABLE `shop`.`orders` ALGORITHM=INPLACE, REORGANIZE PARTITION"
 //	standin: <RFC3339Nano> sql statement="OPTIMIZE TABLE `shop`.`orders`"

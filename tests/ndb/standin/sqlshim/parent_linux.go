@@ -1,0 +1,6 @@
+package sqlshim
+
+import "syscall"
+
+// dieWithParent passes on SIGKILL, which cannot be caught.
+func dieWithParent() *syscall.SysProcAttr { return &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL} }
