@@ -56,7 +56,7 @@ var parameters = map[Kind][]parameter{
 		{name: "PrimaryMGMNode", max: largest},
 	},
 	tcp: {
-		{name: "AllowUnresolvedHostnames", typ: boolean, fallback: "0", key: 411},
+		{name: "AllowUnresolvedHostnames", typ: boolean, fallback: "0", key: 413},
 		{name: "SendSignalId", typ: boolean, fallback: "0", key: 402},
 		{name: "Checksum", typ: boolean, fallback: "0", key: 403},
 		{name: "SendBufferMemory", min: 256 * kib, max: largest, fallback: "2M", key: 454},
