@@ -3,7 +3,9 @@ package mysqld
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -19,6 +21,9 @@ const (
 	// staleAfter is when an answer stops counting, should Watch no longer be called.
 	staleAfter = 3 * queryTimeout
 )
+
+// lockedOut are the errors for a wrong password, an expired one, and a locked account.
+var lockedOut = []uint16{1045, 1820, 1862, 3118}
 
 // observation is what the process last said.
 type observation struct {
@@ -42,7 +47,10 @@ func (s *Server) Watch(ctx context.Context) (up bool, err error) {
 	defer cancel()
 	last := s.observation()
 	seen, silence := s.observe(ctx)
-	if silence != nil {
+	if slices.Contains(lockedOut, sqltext.Refusal(silence)) {
+		// mysqld serves on after its init file has failed, and only a new start runs that again.
+		return false, fmt.Errorf("the agent cannot log in: %w", silence)
+	} else if silence != nil {
 		if last.answers() {
 			slog.Warn("mysqld does not answer", "error", silence)
 		}

@@ -26,11 +26,11 @@
 //	REPLACE INTO standin.ndb_apply_status (server_id, epoch) VALUES (0, 4711)
 //
 // Where a source's binary log goes on after that epoch. This table is the real one. Take the file and the
-// position from SHOW BINARY LOG STATUS on that source:
+// position from SHOW BINARY LOG STATUS on that source. A restart deletes the rows whose File does not exist:
 //
 //	INSERT INTO mysql.ndb_binlog_index
 //	  (Position, File, epoch, inserts, updates, deletes, schemaops, orig_server_id, orig_epoch, gci, next_position, next_file)
-//	  VALUES (4, '', 4711, 0, 0, 0, 0, 0, 0, 0, 158, './binlog.000002')
+//	  VALUES (4, './binlog.000002', 4711, 0, 0, 0, 0, 0, 0, 0, 158, './binlog.000002')
 //
 // A source's user needs REPLICATION SLAVE on *.*, and SELECT on mysql.ndb_binlog_index.
 //

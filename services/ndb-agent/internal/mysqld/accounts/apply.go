@@ -37,12 +37,16 @@ func Apply(ctx context.Context, db *sql.DB, declared []*pb.Account, given Ledger
 	}
 
 	// All is granted before anything is revoked, as a privilege may be moving from a user to its role.
-	changing = slices.DeleteFunc(changing, func(account *pb.Account) bool { return !s.create(ctx, account) })
+	changing = slices.DeleteFunc(changing, func(account *pb.Account) bool {
+		// An account whose new password is refused still follows its grants.
+		_, known := given[nameOf(account)]
+		return !s.create(ctx, account) && !known
+	})
 	for _, account := range changing {
 		s.grant(ctx, nameOf(account), wanted[nameOf(account)])
 	}
 	for _, name := range slices.Sorted(maps.Keys(ledger)) {
-		if rights, stays := wanted[name]; !stays && s.exec(ctx, name, "DROP USER IF EXISTS "+name) {
+		if rights, stays := wanted[name]; !stays && s.drop(ctx, name) {
 			delete(ledger, name)
 		} else if stays && s.revoke(ctx, name, ledger[name], rights) {
 			ledger[name] = rights

@@ -12,18 +12,21 @@ import (
 	"bitflow.com/bitflow/services/ndb-agent/internal/mysqld/sqltext"
 )
 
-const errSyntax = 1064
+const (
+	errSyntax      = 1064
+	errNameTooLong = 1470
+)
 
 // neverGranted are REVOKE's errors for what GRANT has refused too, or what someone else has revoked.
 var neverGranted = []uint16{
-	errSyntax,
+	errSyntax, errNameTooLong,
 	1059, 1102, 1103, // a name that no database or table can have
 	1141, 1147, // no such grant
 	1144, 1221, 3619, // not a privilege of that level
 	3523, // no such role
 }
 
-// create makes an account or sets its password, and says whether it can be granted to.
+// create makes an account or sets its password, and says whether that has worked.
 func (s *session) create(ctx context.Context, account *pb.Account) bool {
 	name := nameOf(account)
 	if account.GetRole() {
@@ -74,6 +77,12 @@ func (s *session) grantOn(ctx context.Context, name, on string, privileges []str
 	}
 }
 
+// drop says whether an account is gone. One whose name MySQL cannot take has never been there.
+func (s *session) drop(ctx context.Context, name string) bool {
+	err := s.try(ctx, "DROP USER IF EXISTS "+name)
+	return sqltext.Refusal(err) == errNameTooLong || s.note(name, err)
+}
+
 // revoke takes away what is no longer wanted, and says whether all of that is gone.
 func (s *session) revoke(ctx context.Context, name string, given, wanted Rights) bool {
 	surplus := minus(given.Roles, wanted.Roles)
@@ -88,6 +97,10 @@ func (s *session) revoke(ctx context.Context, name string, given, wanted Rights)
 		if err != nil && !slices.Contains(neverGranted, sqltext.Refusal(err)) {
 			gone = s.note(name, fmt.Errorf("revoke %s: %w", right, err))
 		}
+	}
+	// After this one, MySQL 9.6 revokes dynamic privileges in its tables but not in its memory, where they stay in force.
+	if slices.Contains(surplus, grantOption+" ON "+everything) {
+		return s.exec(ctx, name, "FLUSH PRIVILEGES") && gone
 	}
 	return gone
 }
