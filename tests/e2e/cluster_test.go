@@ -4,19 +4,16 @@ package e2e
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/wait"
 
 	apiv1 "bitflow.com/bitflow/libs/api/v1"
+	"bitflow.com/bitflow/tests/bedtest"
 )
 
 const patience = 90 * time.Second
@@ -46,27 +43,12 @@ func clearNodeAfter(t *testing.T) {
 
 // saveState records what clearing the node is about to destroy.
 func saveState(ctx context.Context, t *testing.T) {
-	objects, objectsErr := tryKubectl(ctx, "", "get", "bitflow,pods,nodes,events,leases", "--all-namespaces", "--output", "yaml")
-	dir := filepath.Join(bed.Logs(), t.Name())
-	if err := errors.Join(
-		objectsErr,
-		os.CopyFS(dir, os.DirFS(filepath.Join(bed.Logs(), "pods"))),
-		os.WriteFile(filepath.Join(dir, "objects.yaml"), []byte(objects), 0o600),
-	); err != nil {
-		t.Logf("the cluster's state was not saved in full: %v", err)
-	}
+	bedtest.SaveState(ctx, t, bed, "bitflow,pods,nodes,events,leases")
 }
 
 // tryKubectl works in the shared release's namespace, unless the arguments name another.
 func tryKubectl(ctx context.Context, input string, args ...string) (string, error) {
-	var complaints strings.Builder
-	cmd := bed.Command(ctx, bed.Kubectl(), append([]string{"--namespace", namespace}, args...)...)
-	cmd.Stdin, cmd.Stderr = strings.NewReader(input), &complaints
-	output, err := cmd.Output()
-	if err != nil {
-		return "", fmt.Errorf("kubectl %v: %w: %s", args, err, &complaints)
-	}
-	return string(output), nil
+	return bedtest.Kubectl(ctx, bed, namespace, input, args...)
 }
 
 func kubectl(t *testing.T, args ...string) string {
@@ -155,17 +137,7 @@ func waitUntilNone(t *testing.T, args ...string) {
 // eventually fails the test with the last error, if attempt does not succeed in time.
 func eventually(t *testing.T, attempt func() error) {
 	t.Helper()
-	var last error
-	_ = wait.PollUntilContextTimeout(t.Context(), 200*time.Millisecond, patience, true, func(context.Context) (bool, error) {
-		last = attempt()
-		return last == nil, nil
-	})
-	check(t, last)
+	bedtest.Eventually(t, 200*time.Millisecond, patience, attempt)
 }
 
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var check = bedtest.Check
