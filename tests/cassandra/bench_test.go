@@ -7,6 +7,7 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
+	"maps"
 	"net"
 	"os"
 	"os/exec"
@@ -20,23 +21,24 @@ import (
 	gocql "github.com/apache/cassandra-gocql-driver/v2"
 	"golang.org/x/sync/errgroup"
 
+	"bitflow.com/bitflow/tests/dbsuite"
 	"bitflow.com/bitflow/tools/localcluster/testbed"
 )
 
 // BenchmarkCassandra measures each figure beside its baseline. docs/cassandra-testing.md has the method.
 func BenchmarkCassandra(b *testing.B) {
-	needImages(b, "5.0.9")
+	suite.NeedImages(b, "5.0.9")
 	c := cluster{name: "demo", prefix: "demo", plain: true}
 	began := time.Now()
-	kubectl(b, "apply", "--filename=../../examples/cassandra.yaml")
-	kubectl(b, "wait", "--for=condition=Ready", c.String(), "--timeout="+patience.String())
+	suite.Kubectl(b, "apply", "--filename=../../examples/cassandra.yaml")
+	suite.Kubectl(b, "wait", "--for=condition=Ready", c.String(), "--timeout="+suite.Patience.String())
 	ours := time.Since(began)
 	command := javaCommandOfANode(b)
 
 	sinkRatio := sinkAgainstDriver(b, c)
 	var agent float64
 	for _, pod := range c.pods(b) {
-		agent = max(agent, metric(b, pod.Status.PodIP, "cassandra_agent_process_resident_memory_bytes"))
+		agent = max(agent, dbsuite.Metric(b, pod.Status.PodIP, "cassandra_agent_process_resident_memory_bytes"))
 	}
 	c.remove(b)
 	byHand := startByHand(b, command)
@@ -50,9 +52,11 @@ func BenchmarkCassandra(b *testing.B) {
 
 // javaCommandOfANode returns those of a running node's options that do not tie it to its pod.
 func javaCommandOfANode(b *testing.B) []string {
-	text, err := os.ReadFile(fmt.Sprint("/proc/", processesOf("java")[0], "/cmdline"))
-	check(b, err)
-	return slices.DeleteFunc(strings.Split(string(text), "\x00"), func(option string) bool {
+	commands := slices.Collect(maps.Values(dbsuite.Processes("java")))
+	if len(commands) == 0 {
+		b.Fatal("no node runs")
+	}
+	return slices.DeleteFunc(commands[0], func(option string) bool {
 		return !strings.HasPrefix(option, "--add-opens") && !strings.HasPrefix(option, "-X") && !strings.HasPrefix(option, "-Dio.netty")
 	})
 }
@@ -75,7 +79,7 @@ func startByHand(b *testing.B, options []string) time.Duration {
 			"-Dcassandra-foreground=yes", "-Dcassandra.storagedir="+dir, "org.apache.cassandra.service.CassandraDaemon")...)
 		check(b, node.Start())
 		b.Cleanup(func() { _ = node.Wait() }) // the end of the benchmark's context has killed it
-		eventually(b, func() error {
+		suite.Eventually(b, func() error {
 			connection, err := net.Dial("tcp", address+":9042")
 			if err != nil {
 				return err

@@ -3,7 +3,6 @@
 package cassandra
 
 import (
-	"context"
 	"crypto/tls"
 	"crypto/x509"
 	"fmt"
@@ -35,20 +34,17 @@ func create(t testing.TB, name string, replacements ...string) cluster {
 	t.Helper()
 	manifest, err := os.ReadFile("testdata/cluster.yaml")
 	check(t, err)
-	apply(t, "%s", strings.NewReplacer(append(replacements, "NAME", name)...).Replace(string(manifest)))
+	suite.Apply(t, "%s", strings.NewReplacer(append(replacements, "NAME", name)...).Replace(string(manifest)))
 	return cluster{name: name, prefix: name + "pod-ipcluster"}
 }
 
 // remove frees the node's memory for the next test.
-func (c cluster) remove(t testing.TB) {
-	_, err := tryKubectl(context.Background(), "", "delete", c.String(), "--cascade=foreground", "--ignore-not-found")
-	check(t, err)
-}
+func (c cluster) remove(t testing.TB) { suite.Remove(t, c.String()) }
 
 // edit changes the spec with a JSON merge patch.
 func (c cluster) edit(t testing.TB, spec string) {
 	t.Helper()
-	kubectl(t, "patch", c.String(), "--type=merge", `--patch={"spec": `+spec+`}`)
+	suite.Edit(t, c.String(), spec)
 }
 
 func (c cluster) pod(ordinal int) string { return fmt.Sprint(c.prefix, "-dc1-default-sts-", ordinal) }
@@ -59,7 +55,7 @@ func (c cluster) selector() string {
 
 func (c cluster) pods(t testing.TB) []corev1.Pod {
 	t.Helper()
-	pods, err := client.CoreV1().Pods(namespace).List(t.Context(), metav1.ListOptions{LabelSelector: c.selector()})
+	pods, err := suite.Client.CoreV1().Pods(namespace).List(t.Context(), metav1.ListOptions{LabelSelector: c.selector()})
 	check(t, err)
 	return pods.Items
 }
@@ -67,19 +63,12 @@ func (c cluster) pods(t testing.TB) []corev1.Pod {
 // lives changes whenever a pod or its container restarts.
 func (c cluster) lives(t testing.TB) string {
 	t.Helper()
-	return field(t, "pods", `{range .items[*]}{.metadata.uid}/{.status.containerStatuses[0].restartCount} {end}`, "--selector", c.selector())
+	return suite.Field(t, "pods", `{range .items[*]}{.metadata.uid}/{.status.containerStatuses[0].restartCount} {end}`, "--selector", c.selector())
 }
 
 func (c cluster) nodetool(t testing.TB, args ...string) string {
 	t.Helper()
-	return kubectl(t, append([]string{"exec", c.pod(0), "--", "/opt/bitflow/bitflow-cassandra-agent", "nodetool"}, args...)...)
-}
-
-func secret(t testing.TB, name, key string) string {
-	t.Helper()
-	found, err := client.CoreV1().Secrets(namespace).Get(t.Context(), name, metav1.GetOptions{})
-	check(t, err)
-	return string(found.Data[key])
+	return suite.Kubectl(t, append([]string{"exec", c.pod(0), "--", "/opt/bitflow/bitflow-cassandra-agent", "nodetool"}, args...)...)
 }
 
 // driver is set up as an application's would be: it retries on the other nodes, and stays in one datacenter.
@@ -91,13 +80,13 @@ func (c cluster) driver(t testing.TB, datacenter string) *gocql.ClusterConfig {
 			config.Hosts = append(config.Hosts, pod.Status.PodIP)
 		}
 	}
-	config.Authenticator = gocql.PasswordAuthenticator{Username: secret(t, c.prefix+"-superuser", "username"), Password: secret(t, c.prefix+"-superuser", "password")}
+	config.Authenticator = gocql.PasswordAuthenticator{Username: suite.Secret(t, c.prefix+"-superuser", "username"), Password: suite.Secret(t, c.prefix+"-superuser", "password")}
 	config.Consistency, config.DefaultIdempotence, config.RetryPolicy = gocql.Quorum, true, &gocql.SimpleRetryPolicy{NumRetries: 3}
 	config.Timeout, config.ConnectTimeout, config.ReconnectInterval = 20*time.Second, 20*time.Second, 2*time.Second
 	config.HostFilter = gocql.DataCenterHostFilter(datacenter)
 	if !c.plain {
 		trusted := x509.NewCertPool()
-		trusted.AppendCertsFromPEM([]byte(secret(t, c.prefix+"-operator", "ca.crt")))
+		trusted.AppendCertsFromPEM([]byte(suite.Secret(t, c.prefix+"-operator", "ca.crt")))
 		config.SslOpts = &gocql.SslOptions{Config: &tls.Config{RootCAs: trusted, ServerName: c.prefix + "-dc1-service." + namespace + ".svc"}, EnableHostVerification: true}
 	}
 	return config

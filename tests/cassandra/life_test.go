@@ -3,19 +3,17 @@
 package cassandra
 
 import (
-	"context"
 	"crypto/tls"
 	"errors"
 	"fmt"
 	"net"
-	"os/exec"
 	"strings"
 	"testing"
 
 	gocql "github.com/apache/cassandra-gocql-driver/v2"
 
-	"bitflow.com/bitflow/libs/cassandra/node"
-	"bitflow.com/bitflow/tools/localcluster/testbed"
+	"bitflow.com/bitflow/libs/database/agent"
+	"bitflow.com/bitflow/tests/dbsuite"
 )
 
 // life is one cluster, and what has been written to it. Each of its stages leaves it Ready, with three nodes.
@@ -25,12 +23,12 @@ type life struct {
 }
 
 func TestTheLifeOfACluster(t *testing.T) {
-	needImages(t, "5.0.8")
-	bucket := startS3(t)
+	suite.NeedImages(t, "5.0.8")
+	bucket := suite.StartS3(t)
 	l := life{create(t, "main"), rows{}}
 	t.Cleanup(func() { l.remove(t) })
-	saveOnFailure(t)
-	awaitReady(t, l.String())
+	suite.SaveOnFailure(t)
+	suite.AwaitReady(t, l.String())
 	execute(t, l.session(t), `CREATE KEYSPACE app WITH replication = {'class': 'NetworkTopologyStrategy', 'dc1': 3}`,
 		`CREATE TABLE app.rows (id bigint PRIMARY KEY, value text)`, `INSERT INTO app.rows (id, value) VALUES (0, 'first')`)
 	l.written[0] = "first"
@@ -45,8 +43,8 @@ func TestTheLifeOfACluster(t *testing.T) {
 		{"schedule", func(t *testing.T) { l.schedule(t, bucket) }}, {"managers", l.managers},
 	} {
 		t.Run(stage.name, func(t *testing.T) {
-			saveOnFailure(t)
-			awaitReady(t, l.String())
+			suite.SaveOnFailure(t)
+			suite.AwaitReady(t, l.String())
 			stage.run(t)
 		})
 	}
@@ -82,9 +80,9 @@ func (l life) access(t *testing.T) {
 
 	// The nodes' own certificate is from the right authority.
 	address, operator := l.pods(t)[0].Status.PodIP, l.prefix+"-operator"
-	asNode, err := node.MutualTLS([]byte(secret(t, operator, "ca.crt")), []byte(secret(t, operator, "tls.crt")), []byte(secret(t, operator, "tls.key")), node.AgentName)
+	asNode, err := agent.MutualTLS([]byte(suite.Secret(t, operator, "ca.crt")), []byte(suite.Secret(t, operator, "tls.crt")), []byte(suite.Secret(t, operator, "tls.key")), agent.Name)
 	check(t, err)
-	anonymous := &tls.Config{RootCAs: asNode.RootCAs, ServerName: node.AgentName, MaxVersion: tls.VersionTLS12}
+	anonymous := &tls.Config{RootCAs: asNode.RootCAs, ServerName: agent.Name, MaxVersion: tls.VersionTLS12}
 	for port, config := range map[string]*tls.Config{"7070": asNode, "7000": anonymous} {
 		connection, err := tls.Dial("tcp", net.JoinHostPort(address, port), config)
 		if err == nil {
@@ -98,15 +96,15 @@ func (l life) access(t *testing.T) {
 
 	lives, old := l.lives(t), l.driver(t, "dc1")
 	const password = `it's "new" \ $(X); --`
-	kubectl(t, "patch", "secret", l.prefix+"-superuser", "--type=merge", fmt.Sprintf(`--patch={"stringData": {"password": %q}}`, password))
-	eventually(t, func() error {
+	suite.Kubectl(t, "patch", "secret", l.prefix+"-superuser", "--type=merge", fmt.Sprintf(`--patch={"stringData": {"password": %q}}`, password))
+	suite.Eventually(t, func() error {
 		session, err := l.driver(t, "dc1").CreateSession()
 		if err == nil {
 			session.Close()
 		}
 		return err
 	})
-	eventually(t, func() error { // The nodes remember a login for two seconds.
+	suite.Eventually(t, func() error { // The nodes remember a login for two seconds.
 		session, err := old.CreateSession()
 		if err == nil {
 			session.Close()
@@ -114,9 +112,9 @@ func (l life) access(t *testing.T) {
 		}
 		return nil
 	})
-	visible := kubectl(t, "get", "k8c,cassdc,sts,pods,configmaps,events", "--output=yaml") +
-		kubectl(t, "logs", "--selector=app.kubernetes.io/name in (bitflow, cassandra)", "--tail=-1")
-	for _, password := range []string{`"new"`, old.Authenticator.(gocql.PasswordAuthenticator).Password, secret(t, operator, "password")} {
+	visible := suite.Kubectl(t, "get", "k8c,cassdc,sts,pods,configmaps,events", "--output=yaml") +
+		suite.Kubectl(t, "logs", "--selector=app.kubernetes.io/name in (bitflow, cassandra)", "--tail=-1")
+	for _, password := range []string{`"new"`, old.Authenticator.(gocql.PasswordAuthenticator).Password, suite.Secret(t, operator, "password")} {
 		if strings.Contains(visible, password) {
 			t.Errorf("the password %q is in an object or a log", password)
 		}
@@ -149,15 +147,20 @@ func (l life) heap(t *testing.T) {
 		})
 	})
 	for _, pod := range l.pods(t) {
-		if heap := metric(t, pod.Status.PodIP, "cassandra_heap_max_bytes"); heap != 448<<20 {
+		if heap := dbsuite.Metric(t, pod.Status.PodIP, "cassandra_heap_max_bytes"); heap != 448<<20 {
 			t.Errorf("%s has a heap of %.0f bytes", pod.Name, heap)
 		}
 	}
 }
 
+func (l life) monitoring(t *testing.T) {
+	name := l.prefix + "-cassandra"
+	suite.MustHaveData(t, name, append(suite.Queries(t, name, "main $(POD_IP) 'Cluster'"), `count(cassandra_up == 1) == 3`))
+}
+
 func (l life) patch(t *testing.T) {
-	long(t)
-	needImages(t, "5.0.9")
+	suite.Long(t)
+	suite.NeedImages(t, "5.0.9")
 	l.whileServing(t, l.written, gocql.Quorum, func() {
 		l.edit(t, `{"cassandra": {"version": "5.0.9"}}`)
 		l.interrupt(t, "waiting for "+l.pod(1))
@@ -169,23 +172,21 @@ func (l life) volumes(t *testing.T) {
 	lives := l.lives(t)
 	const size = `{"cassandra": {"storageConfig": {"cassandraDataVolumeClaimSpec": {"resources": {"requests": {"storage": %q}}}}}}`
 	l.edit(t, fmt.Sprintf(size, "6Gi"))
-	awaitReady(t, l.String())
-	claims := field(t, "pvc", "{.items[*].status.capacity.storage}", "--selector", l.selector())
-	template := field(t, "sts", "{.items[*].spec.volumeClaimTemplates[0].spec.resources.requests.storage}", "--selector", l.selector())
+	suite.AwaitReady(t, l.String())
+	claims := suite.Field(t, "pvc", "{.items[*].status.capacity.storage}", "--selector", l.selector())
+	template := suite.Field(t, "sts", "{.items[*].spec.volumeClaimTemplates[0].spec.resources.requests.storage}", "--selector", l.selector())
 	if claims != "6Gi 6Gi 6Gi" || template != "6Gi" {
 		t.Errorf("the claims have %s, and new ones would get %s", claims, template)
 	}
-	if _, err := tryKubectl(t.Context(), "", "patch", l.String(), "--type=merge", `--patch={"spec": `+fmt.Sprintf(size, "5Gi")+"}"); err == nil || !strings.Contains(err.Error(), "cannot shrink") {
-		t.Errorf("shrinking: got %v", err)
-	}
+	suite.MustRefuse(t, l.String(), fmt.Sprintf(size, "5Gi"), "cannot shrink")
 	// Direct edits of children are put back.
-	kubectl(t, "delete", "pdb", "dc1-pdb")
-	kubectl(t, "patch", "cassdc", "dc1", "--type=merge", `--patch={"spec": {"rebuildKeyspaces": ["x"]}}`)
-	eventually(t, func() error {
-		if kept := field(t, "cassdc/dc1", "{.spec.rebuildKeyspaces}"); kept != "" {
+	suite.Kubectl(t, "delete", "pdb", "dc1-pdb")
+	suite.Kubectl(t, "patch", "cassdc", "dc1", "--type=merge", `--patch={"spec": {"rebuildKeyspaces": ["x"]}}`)
+	suite.Eventually(t, func() error {
+		if kept := suite.Field(t, "cassdc/dc1", "{.spec.rebuildKeyspaces}"); kept != "" {
 			return fmt.Errorf("the datacenter keeps %s", kept)
 		}
-		_, err := tryKubectl(t.Context(), "", "get", "pdb", "dc1-pdb")
+		_, err := suite.TryKubectl(t.Context(), "", "get", "pdb", "dc1-pdb")
 		return err
 	})
 	if l.lives(t) != lives {
@@ -194,7 +195,7 @@ func (l life) volumes(t *testing.T) {
 }
 
 func (l life) scale(t *testing.T) {
-	long(t)
+	suite.Long(t)
 	lives := l.lives(t)
 	l.whileServing(t, l.written, gocql.Quorum, func() {
 		l.edit(t, `{"cassandra": {"datacenters": [{"name": "dc1", "size": 4}]}}`)
@@ -202,54 +203,54 @@ func (l life) scale(t *testing.T) {
 		if status := l.nodetool(t, "status"); strings.Count(status, "\nUN ") != 4 {
 			t.Errorf("nodetool says:\n%s", status)
 		}
-		if cleanups := field(t, "events", `{.items[?(@.reason=="CleaningUp")].message}`); strings.Count(cleanups, "removing") != 3 {
+		if cleanups := suite.Field(t, "events", `{.items[?(@.reason=="CleaningUp")].message}`); strings.Count(cleanups, "removing") != 3 {
 			t.Errorf("the cleanups were: %s", cleanups)
 		}
 		l.edit(t, `{"cassandra": {"datacenters": [{"name": "dc1", "size": 2}]}}`)
-		await(t, l.String(), "keyspace app has 3 replicas here, which 2 nodes cannot hold")
+		suite.Await(t, l.String(), "keyspace app has 3 replicas here, which 2 nodes cannot hold")
 		l.edit(t, `{"cassandra": {"datacenters": [{"name": "dc1", "size": 3}]}}`)
-		eventually(t, func() error {
-			if state := field(t, "cassdc/dc1", readiness); !strings.HasSuffix(state, "decommissioning "+l.pod(3)) {
+		suite.Eventually(t, func() error {
+			if state := suite.Field(t, "cassdc/dc1", dbsuite.Readiness); !strings.HasSuffix(state, "decommissioning "+l.pod(3)) {
 				return errors.New(state)
 			}
 			return nil
 		})
-		killManagers(t)
-		awaitReady(t, l.String())
+		suite.KillManagers(t)
+		suite.AwaitReady(t, l.String())
 	})
 	if status := l.nodetool(t, "status"); strings.Count(status, " default") != 3 || l.lives(t) != lives {
 		t.Errorf("a pod has restarted, or nodetool says:\n%s", status)
 	}
-	if claims := field(t, "pvc", "{.items[*].metadata.name}", "--selector", l.selector()); strings.Contains(claims, l.pod(3)) {
+	if claims := suite.Field(t, "pvc", "{.items[*].metadata.name}", "--selector", l.selector()); strings.Contains(claims, l.pod(3)) {
 		t.Errorf("the claims are %s", claims)
 	}
 }
 
 func (l life) replace(t *testing.T) {
-	long(t)
-	hostID := func() string { return field(t, "cassdc/dc1", "{.status.nodeStatuses."+l.pod(1)+".hostID}") }
+	suite.Long(t)
+	hostID := func() string { return suite.Field(t, "cassdc/dc1", "{.status.nodeStatuses."+l.pod(1)+".hostID}") }
 	before := hostID()
 	l.whileServing(t, l.written, gocql.Quorum, func() {
-		kubectl(t, "delete", "pvc/server-data-"+l.pod(1), "pod/"+l.pod(1), "--wait=false")
+		suite.Kubectl(t, "delete", "pvc/server-data-"+l.pod(1), "pod/"+l.pod(1), "--wait=false")
 		l.interrupt(t, "ReplacingNodes")
 	})
 	if status := l.nodetool(t, "status"); strings.Count(status, " default") != 3 || strings.Contains(status, before) || !strings.Contains(status, hostID()) {
 		t.Errorf("host %s was to become %s, and nodetool says:\n%s", before, hostID(), status)
 	}
-	config, address := l.driver(t, "dc1"), field(t, "pod/"+l.pod(1), "{.status.podIP}")
+	config, address := l.driver(t, "dc1"), suite.Field(t, "pod/"+l.pod(1), "{.status.podIP}")
 	config.Hosts, config.HostFilter = []string{address}, gocql.WhiteListHostFilter(address)
 	l.written.mustBeIn(t, connect(t, config), gocql.One)
 }
 
 func (l life) badSetting(t *testing.T) {
-	long(t)
+	suite.Long(t)
 	untouched := strings.Fields(l.lives(t))[:2]
 	l.whileServing(t, l.written, gocql.Quorum, func() {
 		l.edit(t, `{"cassandra": {"config": {"cassandraYaml": {"concurent_reads": 8}}}}`)
-		await(t, l.String(), "Please remove properties [concurent_reads]")
-		kubectl(t, "wait", "pod/"+l.pod(2), "--for=jsonpath={.status.containerStatuses[0].restartCount}=2", "--timeout=3m")
+		suite.Await(t, l.String(), "Please remove properties [concurent_reads]")
+		suite.Kubectl(t, "wait", "pod/"+l.pod(2), "--for=jsonpath={.status.containerStatuses[0].restartCount}=2", "--timeout=3m")
 		l.edit(t, `{"cassandra": {"config": {"cassandraYaml": {"concurent_reads": null}}}}`)
-		awaitReady(t, l.String())
+		suite.AwaitReady(t, l.String())
 	})
 	if lives := l.lives(t); !strings.HasPrefix(lives, strings.Join(untouched, " ")) {
 		t.Errorf("the pods are %s, and the first two were %s", lives, untouched)
@@ -257,11 +258,11 @@ func (l life) badSetting(t *testing.T) {
 }
 
 func (l life) datacenter(t *testing.T) {
-	long(t)
+	suite.Long(t)
 	lives := l.lives(t)
 	l.whileServing(t, l.written, gocql.LocalQuorum, func() {
 		l.edit(t, `{"cassandra": {"datacenters": [{"name": "dc1", "size": 3}, {"name": "dc2", "size": 2}]}}`)
-		awaitReady(t, l.String())
+		suite.AwaitReady(t, l.String())
 	})
 	second := connect(t, l.driver(t, "dc2"))
 	l.written.mustBeIn(t, second, gocql.LocalQuorum)
@@ -272,26 +273,26 @@ func (l life) datacenter(t *testing.T) {
 
 	l.whileServing(t, l.written, gocql.LocalQuorum, func() {
 		l.edit(t, `{"cassandra": {"datacenters": [{"name": "dc1", "size": 3}]}}`)
-		awaitReady(t, l.String())
+		suite.AwaitReady(t, l.String())
 	})
-	left := l.nodetool(t, "describecluster") + kubectl(t, "get", "cassdc,pods,pvc,sts", "--output=name")
+	left := l.nodetool(t, "describecluster") + suite.Kubectl(t, "get", "cassdc,pods,pvc,sts", "--output=name")
 	if strings.Contains(left, "dc2") || l.lives(t) != lives {
 		t.Errorf("a pod of dc1 has restarted, or something of dc2 is left:\n%s", left)
 	}
 }
 
 func (l life) stop(t *testing.T) {
-	long(t)
-	addresses := func() string { return field(t, "pods", "{.items[*].status.podIP}", "--selector", l.selector()) }
-	hosts := func() string { return field(t, "cassdc/dc1", "{.status.nodeStatuses."+l.pod(0)+".hostID}") }
+	suite.Long(t)
+	addresses := func() string { return suite.Field(t, "pods", "{.items[*].status.podIP}", "--selector", l.selector()) }
+	hosts := func() string { return suite.Field(t, "cassdc/dc1", "{.status.nodeStatuses."+l.pod(0)+".hostID}") }
 	oldAddresses, oldHost := addresses(), hosts()
 	l.edit(t, `{"cassandra": {"datacenters": [{"name": "dc1", "size": 3, "stopped": true}]}}`)
-	await(t, l.String(), "Stopped: ")
+	suite.Await(t, l.String(), "Stopped: ")
 	if left := addresses(); left != "" {
 		t.Fatalf("pods are left at %s", left)
 	}
 	l.edit(t, `{"cassandra": {"datacenters": [{"name": "dc1", "size": 3}]}}`)
-	awaitReady(t, l.String())
+	suite.AwaitReady(t, l.String())
 	if addresses() == oldAddresses || hosts() != oldHost {
 		t.Errorf("the addresses were %s and are %s, and the first host was %s and is %s", oldAddresses, addresses(), oldHost, hosts())
 	}
@@ -299,60 +300,43 @@ func (l life) stop(t *testing.T) {
 }
 
 func (l life) managers(t *testing.T) {
-	if printed := ctl(t, "status"); !strings.Contains(printed, "main") || !strings.Contains(printed, "3/3") {
+	if printed := suite.Bitflowctl(t, "status"); !strings.Contains(printed, "main") || !strings.Contains(printed, "3/3") {
 		t.Errorf("bitflowctl status printed:\n%s", printed)
 	}
-	long(t)
-	lives := l.lives(t)
-	check(t, bed.LoadRelease(t.Context(), "next"))
-	check(t, tryHelm(t.Context(), "upgrade", "bitflow", chart, "--reuse-values", "--set=image.tag=next,analysis.enabled=true", "--wait"))
-	kubectl(t, "wait", "sts/"+strings.TrimSuffix(l.pod(0), "-0"), "--for=jsonpath={.spec.template.spec.initContainers[0].image}=bitflow.local/bitflow-cassandra-agent:next", "--timeout=2m")
-	awaitReady(t, l.String())
-	if printed := ctl(t, "status"); !strings.Contains(printed, "3/3") || !strings.Contains(printed, "Sources:") {
+	suite.Long(t)
+	lives, statefulSet := l.lives(t), strings.TrimSuffix(l.pod(0), "-0")
+	suite.Upgrade(t, statefulSet)
+	suite.AwaitReady(t, l.String())
+	if printed := suite.Bitflowctl(t, "status"); !strings.Contains(printed, "3/3") || !strings.Contains(printed, "Sources:") {
 		t.Errorf("beside the analysis, bitflowctl status printed:\n%s", printed)
 	}
-	check(t, tryHelm(t.Context(), "uninstall", "bitflow", "--wait"))
-	if l.lives(t) != lives {
-		t.Error("the upgrade or the uninstall has restarted a pod")
-	}
-	// With no manager, a node comes back by itself.
-	l.whileServing(t, l.written, gocql.Quorum, func() {
-		kubectl(t, "delete", "pod", l.pod(0))
-		kubectl(t, "wait", "--for=create", "pod/"+l.pod(0), "--timeout=2m")
-		kubectl(t, "wait", "--for=condition=Ready", "pod/"+l.pod(0), "--timeout=5m")
+	suite.Uninstalled(t, func() {
+		if l.lives(t) != lives {
+			t.Error("the upgrade or the uninstall has restarted a pod")
+		}
+		// With no manager, a node comes back by itself.
+		l.whileServing(t, l.written, gocql.Quorum, func() {
+			suite.Kubectl(t, "delete", "pod", l.pod(0))
+			suite.Kubectl(t, "wait", "--for=create", "pod/"+l.pod(0), "--timeout=2m")
+			suite.Kubectl(t, "wait", "--for=condition=Ready", "pod/"+l.pod(0), "--timeout=5m")
+		})
+
+		// Each other installation takes the cluster on as it is.
+		lives = l.lives(t)
+		suite.UnderKustomize(t, func() {
+			l.edit(t, `{"medusa": null}`)
+			suite.AwaitReady(t, l.String())
+		})
+		suite.UnderBundle(t, func() {
+			l.edit(t, `{"monitoring": null}`)
+			suite.AwaitReady(t, l.String())
+		})
+		suite.UnderOutsider(t, "bitflow-datacenter-manager", statefulSet, func() {
+			suite.Edit(t, "cassdc/dc1", `{"rebuildKeyspaces": ["x"]}`)
+			suite.Await(t, "cassdc/dc1", "NodesUp: ")
+		})
 	})
-
-	// The kustomize base takes the cluster on as it is. It runs in the namespace that it serves.
-	lives = l.lives(t)
-	manifests := strings.ReplaceAll(kubectl(t, "kustomize", "../../deploy/kustomize/cassandra/operator"), "bitflow-system", namespace)
-	apply(t, "%s", manifests)
-	l.edit(t, `{"medusa": null}`)
-	awaitReady(t, l.String())
-	_, err := tryKubectl(t.Context(), manifests, "delete", "--filename=-", "--cascade=foreground")
-	check(t, err)
-
-	// So does a manager outside the cluster.
-	outside, stop := context.WithCancel(t.Context())
-	manager := exec.CommandContext(outside, testbed.Program("bitflow-datacenter-manager"), "-kubeconfig", bed.Kubeconfig(), "-grpc-listen=127.0.0.1:0", "-metrics-listen=127.0.0.1:0",
-		"-agent-image", field(t, "sts", "{.items[0].spec.template.spec.initContainers[0].image}", "--selector", l.selector()))
-	manager.Env = []string{"WATCH_NAMESPACE=" + namespace}
-	check(t, manager.Start())
-	kubectl(t, "patch", "cassdc", "dc1", "--type=merge", `--patch={"spec": {"rebuildKeyspaces": ["x"]}}`)
-	await(t, "cassdc/dc1", "NodesUp: ")
-	stop()
-	_ = manager.Wait() // it was killed
-
-	check(t, tryHelm(t.Context(), "install", "bitflow", chart, "--values=testdata/values.yaml", "--wait"))
 	if l.lives(t) != lives {
 		t.Error("another installation has restarted a pod")
 	}
-}
-
-func ctl(t *testing.T, args ...string) string {
-	t.Helper()
-	printed, err := bed.Command(t.Context(), testbed.Program("bitflowctl"), append(args, "--namespace", namespace)...).CombinedOutput()
-	if err != nil {
-		t.Errorf("bitflowctl %v: %v", args, err)
-	}
-	return string(printed)
 }
