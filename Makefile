@@ -1,7 +1,8 @@
 # `make help` lists the targets.
 
 SERVICES := $(shell sed -n 's/^- name: //p' tools/catalog/services.yaml)
-PROGRAMS := $(SERVICES:%=bitflow-%) bitflowctl bitflow-step bitflow-workflow-runtime bitflow-cassandra-agent bitflow-etcd
+AGENTS   := $(notdir $(wildcard services/*-agent))
+PROGRAMS := $(SERVICES:%=bitflow-%) $(AGENTS:%=bitflow-%) bitflowctl bitflow-step bitflow-workflow-runtime bitflow-etcd
 
 # RACE=1 turns on the race detector, in the tests and in the programs that they start.
 BIN       := $(if $(RACE),bin/race,bin)
@@ -79,6 +80,14 @@ e2e-cassandra: ## Take real Cassandra clusters through every change on that kube
 bench-cassandra: ## Measure a cluster's start, the sink and the agent there (needs root)
 	@SUITE=cassandra exec tests/e2e/run -test.timeout=1h -test.run='^$$' -test.bench=. -test.benchtime=1x
 
+.PHONY: e2e-ndb
+e2e-ndb: ## Take NDB clusters through every change there, on stand-ins unless NDB_IMAGE names the official image (needs root)
+	@SUITE=ndb exec tests/e2e/run -test.timeout=100m
+
+.PHONY: bench-ndb
+bench-ndb: ## Measure what a roll adds to the nodes' restarts, and the agents' memory, there (needs root)
+	@SUITE=ndb exec tests/e2e/run -test.timeout=1h -test.run='^$$' -test.bench=. -test.benchtime=1x
+
 RELEASED_DIR := $(CURDIR)/.tools/released
 
 .PHONY: upgrade-test
@@ -134,20 +143,26 @@ lint: $(TOOLS)/golangci-lint $(TOOLS)/buf $(TOOLS)/actionlint ## Run every linte
 script-lint: ## Lint and type-check the Python and JavaScript of the shims and the examples
 	tools/scripts/lint
 
+.PHONY: bundle-lint
+bundle-lint: ## Run the Operator Framework's validators on each OLM bundle
+	cd tools/pinned/bundlecheck && GOWORK=off go run . $(addprefix ../../../,$(wildcard deploy/olm*))
+
 GENERATORS := buf controller-gen protoc-gen-go protoc-gen-go-grpc protoc-gen-grpc-gateway protoc-gen-openapiv2
 
 .PHONY: generators
 generators: $(GENERATORS:%=$(TOOLS)/%)
 
-# Cassandra's CRDs have a folder of their own, as they are installed without the others.
+# Each database's CRDs have a folder of their own, as they are installed without the others.
 APIS           := $(patsubst %,paths=./%...,$(wildcard libs/api/*/))
 CASSANDRA_APIS := paths=./libs/api/cassandra/... paths=./libs/api/k8ssandra/...
+NDB_APIS       := paths=./libs/api/ndb/...
 
 .PHONY: generate
 generate: generators ## Regenerate code and manifests from the protos, the API types and the chart
 	PATH="$(TOOLS):$$PATH" buf generate
-	$(TOOLS)/controller-gen object crd:generateEmbeddedObjectMeta=true $(filter-out $(CASSANDRA_APIS),$(APIS)) output:crd:dir=deploy/crds
+	$(TOOLS)/controller-gen object crd:generateEmbeddedObjectMeta=true $(filter-out $(CASSANDRA_APIS) $(NDB_APIS),$(APIS)) output:crd:dir=deploy/crds
 	$(TOOLS)/controller-gen object crd $(CASSANDRA_APIS) output:crd:dir=deploy/crds/cassandra
+	$(TOOLS)/controller-gen object crd $(NDB_APIS) output:crd:dir=deploy/crds/ndb
 	go run ./tools/trimcrd deploy/crds/bitflow.com_bitflow-steps.yaml
 	go run ./tools/chartgen
 	cp examples/node-exporter.yaml tools/bitflowctl/internal/demo/

@@ -18,7 +18,7 @@ jobs:
       matrix:
         include:
           - target: check-generated
-          - target: lint
+          - target: lint bundle-lint
           - target: breaking
           - target: test RACE=1
           - target: web-lint web-test
@@ -28,6 +28,15 @@ jobs:
           - target: e2e
             wrapper: sudo --preserve-env env "PATH=$PATH"
           - target: e2e-cassandra
+            wrapper: sudo --preserve-env env "PATH=$PATH"
+          - target: e2e-cassandra CASSANDRA_IMAGES=official
+            wrapper: sudo --preserve-env env "PATH=$PATH"
+          - target: e2e-ndb
+            wrapper: sudo --preserve-env env "PATH=$PATH"
+          - target: >-
+              e2e-ndb
+              NDB_IMAGE=container-registry.oracle.com/mysql/community-cluster:9.6.0
+              NDB_UPGRADE_IMAGE=container-registry.oracle.com/mysql/community-cluster:9.7.0
             wrapper: sudo --preserve-env env "PATH=$PATH"
           - target: upgrade-test
             wrapper: sudo --preserve-env env "PATH=$PATH"
