@@ -2,17 +2,14 @@
 package main
 
 import (
-	"flag"
-
-	"bitflow.com/bitflow/libs/cassandra/agents"
 	"bitflow.com/bitflow/libs/cassandra/names"
+	"bitflow.com/bitflow/libs/database/agents"
 	"bitflow.com/bitflow/libs/operator/service"
 	"bitflow.com/bitflow/services/k8ssandra-manager/internal/manager"
 )
 
 func main() {
-	flags, options := &flag.FlagSet{}, &agents.Options{}
-	options.AddFlags(flags)
+	options, flags := agents.NewOptions("bitflow-cassandra-agent")
 	service.Main(service.Program{
 		Name: "k8ssandra-manager", NamespaceLease: names.Lease, Flags: flags,
 		Setup: func(s *service.Service) error { return manager.Setup(s, options) },

@@ -65,6 +65,11 @@ func (c Cluster) SuperuserSecret() string { return Join(string(c), "superuser") 
 // JMXSecret has the logins that the nodes accept on their JMX port.
 func (c Cluster) JMXSecret() string { return Join(string(c), "jmx") }
 
+// SecretLabels are those of the Secrets that are generated.
+func (c Cluster) SecretLabels() map[string]string {
+	return map[string]string{LabelPart: "secret", api.LabelCluster: string(c)}
+}
+
 // Datacenter names the objects of one.
 type Datacenter struct {
 	Cluster Cluster

@@ -1,8 +1,5 @@
 package node
 
-// ExitRefused is the exit code of a Job's pod that would fail again in the same way.
-const ExitRefused = 3
-
 // What a Job does.
 const (
 	JobUpload   = "upload"

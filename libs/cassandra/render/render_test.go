@@ -12,6 +12,7 @@ import (
 	api "bitflow.com/bitflow/libs/api/cassandra/v1beta1"
 	"bitflow.com/bitflow/libs/cassandra/names"
 	"bitflow.com/bitflow/libs/cassandra/node"
+	"bitflow.com/bitflow/libs/database/pods"
 )
 
 func rendered(t *testing.T, edit, agent, restore string) corev1.PodTemplateSpec {
@@ -31,7 +32,7 @@ func rendered(t *testing.T, edit, agent, restore string) corev1.PodTemplateSpec 
 
 func fingerprint(t *testing.T, edit string) string {
 	t.Helper()
-	return rendered(t, edit, "agent:1", "").Annotations[AnnotationFingerprint]
+	return rendered(t, edit, "agent:1", "").Annotations[pods.AnnotationFingerprint]
 }
 
 // A change to one of these restarts every node of every user's cluster at the next upgrade.
@@ -49,7 +50,7 @@ func TestTheFingerprintsAreThoseOfTheRelease(t *testing.T) {
 
 func TestOnlyWhatANodeRunsWithRestartsIt(t *testing.T) {
 	base := fingerprint(t, "")
-	if got := rendered(t, "", "agent:2", "a-restore").Annotations[AnnotationFingerprint]; got != base {
+	if got := rendered(t, "", "agent:2", "a-restore").Annotations[pods.AnnotationFingerprint]; got != base {
 		t.Error("the agent's image or a restore is part of the fingerprint")
 	}
 	for edit, restarts := range map[string]bool{
@@ -78,7 +79,7 @@ func TestTheUsersTemplateIsMergedButCannotMoveThePods(t *testing.T) {
 
 func TestSettingsReachTheAgentAsTheyAreWritten(t *testing.T) {
 	var config node.Config
-	text := rendered(t, `config: {cassandra-yaml: {commitlog_sync: batch, big: 9007199254740993, num_tokens: 4}, jvm-server-options: {additional-jvm-opts: [-XX:+UseZGC]}}`, "", "").Annotations[annotationConfig]
+	text := rendered(t, `config: {cassandra-yaml: {commitlog_sync: batch, big: 9007199254740993, num_tokens: 4}, jvm-server-options: {additional-jvm-opts: [-XX:+UseZGC]}}`, "", "").Annotations["bitflow.com/config"]
 	if err := json.Unmarshal([]byte(text), &config); err != nil || !strings.Contains(text, `"big":9007199254740993`) || config.Settings["num_tokens"] != 4.0 ||
 		strings.Contains(text, "commitlog_sync_period") || strings.Contains(text, "G1") {
 		t.Errorf("got %s: %v", text, err)

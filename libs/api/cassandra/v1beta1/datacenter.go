@@ -6,6 +6,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"bitflow.com/bitflow/libs/api/database"
 )
 
 // CassandraDatacenter is one datacenter of a Cassandra cluster. Those with the same clusterName in a namespace form the cluster.
@@ -222,7 +224,7 @@ type DatacenterStatus struct {
 	// +kubebuilder:validation:MaxLength=30
 	Storage string `json:"storage,omitempty"`
 	// Waiting is what the datacenter is waiting for, unless it is Ready.
-	Waiting *Wait `json:"waiting,omitempty"`
+	Waiting *database.Wait `json:"waiting,omitempty"`
 	// Restored is the UID of the last CassandraRestore whose data the pods have been started with.
 	Restored string `json:"restored,omitempty"`
 }
@@ -234,13 +236,4 @@ type NodeStatus struct {
 	IP string `json:"ip,omitempty"`
 	// Left is set once it is decommissioned, until its claim is deleted.
 	Left bool `json:"left,omitempty"`
-}
-
-// Wait is one step of an operation.
-type Wait struct {
-	Reason string      `json:"reason"`
-	Pod    string      `json:"pod,omitempty"`
-	Since  metav1.Time `json:"since"`
-	// Deadline is when the condition Stalled turns True. The manager keeps trying after that.
-	Deadline metav1.Time `json:"deadline"`
 }

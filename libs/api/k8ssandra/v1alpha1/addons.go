@@ -4,6 +4,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"bitflow.com/bitflow/libs/api/database"
 )
 
 // Reaper runs Cassandra Reaper, which repairs a cluster. It is alpha.
@@ -63,7 +65,7 @@ type ReaperServerConfig struct {
 // ReaperBackend is where Reaper keeps its state.
 type ReaperBackend struct {
 	// CassandraDatacenter is filled in by a K8ssandraCluster.
-	CassandraDatacenter *Reference `json:"cassandraDatacenter,omitempty"`
+	CassandraDatacenter *database.Reference `json:"cassandraDatacenter,omitempty"`
 	// Keyspace is reaper_db by default.
 	//
 	// +kubebuilder:validation:Pattern=`^[a-z][a-z0-9_]{0,47}$`
@@ -119,7 +121,7 @@ type StargateTemplate struct {
 
 // StargateSpec is what a Stargate should be.
 type StargateSpec struct {
-	CassandraDatacenter Reference `json:"cassandraDatacenter"`
+	CassandraDatacenter database.Reference `json:"cassandraDatacenter"`
 	StargateOptions     `json:",inline"`
 }
 

@@ -3,6 +3,8 @@ package v1alpha1
 import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"bitflow.com/bitflow/libs/api/database"
 )
 
 // Medusa says where backups go, and when they are made.
@@ -10,43 +12,9 @@ type Medusa struct {
 	Enabled           *bool                       `json:"enabled,omitempty"`
 	Image             string                      `json:"image,omitempty"`
 	Resources         corev1.ResourceRequirements `json:"resources,omitzero"`
-	StorageProperties *Storage                    `json:"storageProperties,omitempty"`
+	StorageProperties *database.Storage           `json:"storageProperties,omitempty"`
 	// Schedule is a cron expression in UTC, such as "0 3 * * *".
 	Schedule string `json:"schedule,omitempty"`
-}
-
-// Storage is a bucket.
-//
-// +kubebuilder:validation:XValidation:rule="(self.storageProvider == 's3_compatible') == has(self.host)",message="host goes with storageProvider: s3_compatible, which needs it"
-type Storage struct {
-	// +kubebuilder:validation:Enum=s3;s3_compatible
-	StorageProvider string `json:"storageProvider"`
-	// +kubebuilder:validation:Pattern=`^[-._A-Za-z0-9]+$`
-	BucketName string `json:"bucketName"`
-	// Prefix is the folder of the cluster's backups. By default it is NAMESPACE.CLUSTER.
-	//
-	// +kubebuilder:validation:Pattern=`^[A-Za-z0-9][-._A-Za-z0-9]+$`
-	Prefix string `json:"prefix,omitempty"`
-	// StorageSecretRef names a Secret whose key credentials is an AWS credentials file. Without one, the pods' own identity is used.
-	StorageSecretRef *Reference `json:"storageSecretRef,omitempty"`
-	// +kubebuilder:validation:Pattern=`^[-._A-Za-z0-9]+$`
-	Host string `json:"host,omitempty"`
-	// +kubebuilder:validation:Minimum=1
-	// +kubebuilder:validation:Maximum=65535
-	Port int32 `json:"port,omitempty"`
-	// +kubebuilder:validation:Pattern=`^[-_A-Za-z0-9]+$`
-	Region string `json:"region,omitempty"`
-	// Secure is true by default. False sends the data over plain HTTP.
-	Secure *bool `json:"secure,omitempty"`
-	// MaxBackupCount is how many scheduled backups of each datacenter are kept. By default all are.
-	//
-	// +kubebuilder:validation:Minimum=0
-	MaxBackupCount int32 `json:"maxBackupCount,omitempty"`
-	// MaxBackupAge is for how many days a scheduled backup is kept. The newest good one always stays.
-	//
-	// +kubebuilder:validation:Minimum=0
-	// +kubebuilder:validation:Maximum=36500
-	MaxBackupAge int32 `json:"maxBackupAge,omitempty"`
 }
 
 // CassandraBackup is one backup of a datacenter. Deleting it leaves the data in the bucket.
@@ -100,40 +68,9 @@ type BackupSpec struct {
 	Purge bool `json:"purge,omitempty"`
 }
 
-// Phase is how far a backup or a restore has got.
-type Phase string
-
-// The phases. Only a restore has Restarting.
-const (
-	PhasePending    Phase = "Pending"
-	PhaseRunning    Phase = "Running"
-	PhaseRestarting Phase = "Restarting"
-	PhaseSucceeded  Phase = "Succeeded"
-	PhaseFailed     Phase = "Failed"
-)
-
-// Progress is the status of a backup or a restore.
-type Progress struct {
-	// +listType=map
-	// +listMapKey=type
-	Conditions []metav1.Condition `json:"conditions,omitempty"`
-	Phase      Phase              `json:"phase,omitempty"`
-	StartTime  *metav1.Time       `json:"startTime,omitempty"`
-	FinishTime *metav1.Time       `json:"finishTime,omitempty"`
-	Nodes      []NodeProgress     `json:"nodes,omitempty"`
-}
-
-// NodeProgress is how far one node has got.
-type NodeProgress struct {
-	Pod string `json:"pod"`
-	// ClaimUID shows whether the node still has the volume that it began with.
-	ClaimUID string `json:"claimUID"`
-	Phase    Phase  `json:"phase"`
-}
-
 // BackupStatus is how far a backup has got, and where it is.
 type BackupStatus struct {
-	Progress `json:",inline"`
+	database.Progress `json:",inline"`
 	// Medusa is the settings that it was made with, so that it can be restored when its cluster is gone.
 	Medusa *Medusa `json:"medusa,omitempty"`
 }
@@ -151,8 +88,8 @@ type CassandraRestore struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
 
-	Spec   RestoreSpec `json:"spec"`
-	Status Progress    `json:"status,omitzero"`
+	Spec   RestoreSpec       `json:"spec"`
+	Status database.Progress `json:"status,omitzero"`
 }
 
 // CassandraRestoreList is a list of them.
@@ -186,7 +123,7 @@ type RestoreSpec struct {
 
 // RestoreTarget names a CassandraDatacenter.
 type RestoreTarget struct {
-	Reference `json:",inline"`
+	database.Reference `json:",inline"`
 	// ClusterName, if given, has to be the datacenter's. It guards against restoring into the wrong cluster.
 	//
 	// +kubebuilder:validation:MaxLength=100

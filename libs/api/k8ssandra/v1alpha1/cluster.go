@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	cassandra "bitflow.com/bitflow/libs/api/cassandra/v1beta1"
+	"bitflow.com/bitflow/libs/api/database"
 )
 
 // K8ssandraCluster is a Cassandra cluster, with its repairs, APIs, backups and monitoring.
@@ -45,11 +46,11 @@ type K8ssandraClusterList struct {
 // +kubebuilder:validation:XValidation:rule="!(self.cassandra.?tls.nodes.orValue(false) || self.cassandra.?tls.clients.orValue(false)) || self.cassandra.datacenters.all(d, !d.?stargate.enabled.orValue(self.?stargate.enabled.orValue(has(d.stargate) || has(self.stargate))))",message="Stargate is not supported together with cassandra.tls"
 // +kubebuilder:validation:XValidation:rule="!self.cassandra.?tls.clients.orValue(false) || self.cassandra.datacenters.all(d, !d.?reaper.enabled.orValue(self.?reaper.enabled.orValue(has(d.reaper) || has(self.reaper))))",message="Reaper is not supported together with cassandra.tls.clients"
 type ClusterSpec struct {
-	Cassandra  Cassandra         `json:"cassandra"`
-	Reaper     *ReaperTemplate   `json:"reaper,omitempty"`
-	Stargate   *StargateTemplate `json:"stargate,omitempty"`
-	Medusa     *Medusa           `json:"medusa,omitempty"`
-	Monitoring Monitoring        `json:"monitoring,omitzero"`
+	Cassandra  Cassandra           `json:"cassandra"`
+	Reaper     *ReaperTemplate     `json:"reaper,omitempty"`
+	Stargate   *StargateTemplate   `json:"stargate,omitempty"`
+	Medusa     *Medusa             `json:"medusa,omitempty"`
+	Monitoring database.Monitoring `json:"monitoring,omitzero"`
 }
 
 // Cassandra is the database itself.
@@ -68,9 +69,9 @@ type Cassandra struct {
 	Version cassandra.Version `json:"version,omitempty"`
 	Auth    Auth              `json:"auth,omitzero"`
 	// SuperuserSecretRef names a Secret with the keys username and password. By default one is generated.
-	SuperuserSecretRef *Reference       `json:"superuserSecretRef,omitempty"`
-	Users              []cassandra.User `json:"users,omitempty"`
-	TLS                cassandra.TLS    `json:"tls,omitzero"`
+	SuperuserSecretRef *database.Reference `json:"superuserSecretRef,omitempty"`
+	Users              []cassandra.User    `json:"users,omitempty"`
+	TLS                cassandra.TLS       `json:"tls,omitzero"`
 	// AdditionalSeeds are addresses or DNS names of nodes that run elsewhere, whose cluster these datacenters join.
 	AdditionalSeeds []string `json:"additionalSeeds,omitempty"`
 
@@ -141,21 +142,6 @@ type JVMOptions struct {
 	// +kubebuilder:validation:Pattern=`^[0-9]+(\.[0-9]+)?([kKmMgG]i?)?$`
 	HeapSize          *intstr.IntOrString `json:"heapSize,omitempty"`
 	AdditionalOptions []string            `json:"additionalOptions,omitempty"`
-}
-
-// Monitoring says which objects are made for Prometheus and Grafana. The nodes always serve their metrics.
-type Monitoring struct {
-	// Prometheus is a ServiceMonitor and a PrometheusRule, where those kinds exist.
-	Prometheus MonitoringPart `json:"prometheus,omitzero"`
-	// Grafana is a ConfigMap with the dashboard.
-	Grafana MonitoringPart `json:"grafana,omitzero"`
-}
-
-// MonitoringPart is the objects for one program.
-type MonitoringPart struct {
-	Enabled *bool `json:"enabled,omitempty"`
-	// CommonLabels are those by which the program selects the objects.
-	CommonLabels map[string]string `json:"commonLabels,omitempty"`
 }
 
 // ClusterStatus gathers the status of the cluster's parts.

@@ -22,20 +22,10 @@ const (
 	RestoreKind  = "CassandraRestore"
 )
 
-// ConditionReady is True when a resource is as its spec says, or a backup or a restore has succeeded.
-const ConditionReady = "Ready"
-
 // AddToScheme registers the group's types.
 func AddToScheme(scheme *runtime.Scheme) error {
 	scheme.AddKnownTypes(GroupVersion, &K8ssandraCluster{}, &K8ssandraClusterList{}, &Reaper{}, &ReaperList{}, &Stargate{}, &StargateList{},
 		&CassandraBackup{}, &CassandraBackupList{}, &CassandraRestore{}, &CassandraRestoreList{})
 	metav1.AddToGroupVersion(scheme, GroupVersion)
 	return nil
-}
-
-// Reference names an object in the same namespace.
-type Reference struct {
-	// +kubebuilder:validation:MinLength=1
-	// +kubebuilder:validation:MaxLength=253
-	Name string `json:"name"`
 }

@@ -17,11 +17,12 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"bitflow.com/bitflow/libs/cassandra/node"
+	"bitflow.com/bitflow/libs/database/agent"
 	"bitflow.com/bitflow/services/cassandra-agent/internal/jolokia"
 	"bitflow.com/bitflow/services/cassandra-agent/internal/volume"
 )
 
-const confDir = node.ScratchDir + "/conf"
+const confDir = agent.ScratchDir + "/conf"
 
 // storePassword protects nothing, as it stands beside the stores. Java insists on one.
 var storePassword = rand.Text()
@@ -137,7 +138,7 @@ func (s Start) Command() (*exec.Cmd, error) {
 		fmt.Sprintf("-javaagent:%s=host=%s,port=%s,discoveryEnabled=false,executor=cached,disableDetectors=true", jolokiaJar, jolokia.Host, jolokia.Port),
 		"-XX:+ExitOnOutOfMemoryError", "-XX:+PerfDisableSharedMem", "-Xss512k",
 		"-Djdk.attach.allowAttachSelf=true", "-Dio.netty.tryReflectionSetAccessible=true", "-Dio.netty.transport.estimateSizeOnSubmit=false",
-		"-Dcassandra-foreground=yes", "-Dcassandra.storagedir=" + node.DataDir, "-Dcassandra.logdir=" + node.ScratchDir,
+		"-Dcassandra-foreground=yes", "-Dcassandra.storagedir=" + node.DataDir, "-Dcassandra.logdir=" + agent.ScratchDir,
 		// The port is open whether or not there is a Reaper, so that adding one restarts nothing.
 		fmt.Sprint("-Dcassandra.jmx.remote.port=", node.JMXPort), fmt.Sprint("-Dcom.sun.management.jmxremote.rmi.port=", node.JMXPort),
 		"-Dcom.sun.management.jmxremote.authenticate=true", "-Dcom.sun.management.jmxremote.password.file=" + jmxUsers,
@@ -168,7 +169,7 @@ var opened = map[string]string{
 }
 
 func java(options []string, classAndArguments ...string) *exec.Cmd {
-	cmd := exec.Command("java", "-classpath", confDir+":"+libDir()+"/*", "-Djava.io.tmpdir="+node.ScratchDir, "-Djna.tmpdir="+node.ScratchDir)
+	cmd := exec.Command("java", "-classpath", confDir+":"+libDir()+"/*", "-Djava.io.tmpdir="+agent.ScratchDir, "-Djna.tmpdir="+agent.ScratchDir)
 	for module, packages := range opened {
 		for name := range strings.FieldsSeq(packages) {
 			cmd.Args = append(cmd.Args, "--add-opens="+module+"/"+name+"=ALL-UNNAMED")

@@ -14,6 +14,7 @@ import (
 	"software.sslmate.com/src/go-pkcs12"
 
 	"bitflow.com/bitflow/libs/cassandra/node"
+	"bitflow.com/bitflow/libs/database/agent"
 )
 
 const (
@@ -51,28 +52,20 @@ func (s *Secrets) WriteJMXUsers() error {
 	return err
 }
 
-// ReadTLS returns the files of a folder that holds a certificate.
-func ReadTLS(dir string) (authority, certificate, key []byte, err error) {
-	authority, authorityErr := os.ReadFile(dir + "/" + node.KeyAuthority)
-	certificate, certificateErr := os.ReadFile(dir + "/" + node.KeyCertificate)
-	key, err = os.ReadFile(dir + "/" + node.KeyPrivate)
-	return authority, certificate, key, errors.Join(authorityErr, certificateErr, err)
-}
-
 // WriteStores writes the key and the authorities, if they have changed. After an error, the earlier ones stay.
 func (s *Secrets) WriteStores() (changed bool, err error) {
-	authority, certificate, key, err := ReadTLS(node.TLSDir)
+	authority, certificate, key, err := agent.ReadTLS(agent.TLSDir)
 	all := bytes.Join([][]byte{authority, certificate, key}, nil)
 	if err != nil || bytes.Equal(all, s.certificates) {
 		return false, err
 	}
 	pair, err := tls.X509KeyPair(certificate, key)
 	if err != nil {
-		return false, fmt.Errorf("%s and %s: %w", node.KeyCertificate, node.KeyPrivate, err)
+		return false, fmt.Errorf("%s and %s: %w", agent.KeyCertificate, agent.KeyPrivate, err)
 	}
 	trusted := certificatesIn(authority)
 	if len(trusted) == 0 {
-		return false, errors.New(node.KeyAuthority + " holds no certificate")
+		return false, errors.New(agent.KeyAuthority + " holds no certificate")
 	}
 	// Older builds of Java 11 read no newer encoding.
 	keys, keysErr := pkcs12.Legacy.Encode(pair.PrivateKey, pair.Leaf, certificatesIn(certificate)[1:], storePassword)

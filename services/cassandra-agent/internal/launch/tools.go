@@ -1,32 +1,17 @@
 package launch
 
 import (
-	"errors"
-	"os"
 	"path/filepath"
 	"syscall"
 
 	"bitflow.com/bitflow/libs/cassandra/node"
+	"bitflow.com/bitflow/libs/database/agent"
 )
 
-const jolokiaJar = node.AgentDir + "/jolokia.jar"
+const jolokiaJar = agent.Dir + "/jolokia.jar"
 
 // Install copies the agent and Jolokia, which stand side by side in the agent's image, to where the pod's other container finds them.
-func Install() error {
-	self, err := os.Executable()
-	if err != nil {
-		return err
-	}
-	return errors.Join(copyFile(self, node.Agent), copyFile(filepath.Join(filepath.Dir(self), filepath.Base(jolokiaJar)), jolokiaJar))
-}
-
-func copyFile(from, to string) error {
-	content, err := os.ReadFile(from)
-	if err != nil {
-		return err
-	}
-	return os.WriteFile(to, content, 0o755)
-}
+func Install() error { return agent.Install(node.Agent, filepath.Base(jolokiaJar)) }
 
 // Nodetool becomes nodetool, logged in to this pod's node.
 func Nodetool(args []string) error {

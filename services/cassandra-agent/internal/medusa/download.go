@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"bitflow.com/bitflow/libs/cassandra/node"
+	"bitflow.com/bitflow/libs/database/agent"
 	"bitflow.com/bitflow/services/cassandra-agent/internal/volume"
 )
 
@@ -23,7 +24,7 @@ func download(ctx context.Context, job node.Job, stored *backup) error {
 	if job.Pod == job.Pods[0] { // It checks the files of all nodes.
 		_, err := medusa(ctx, "verify", "--backup-name", job.Backup)
 		if failed, ok := errors.AsType[*failure](err); ok && strings.Contains(failed.printed, "Failed!") {
-			return refuse("backup %s is damaged: %s", job.Backup, strings.TrimLeft(lastLine(failed.printed), " -"))
+			return agent.Refuse("backup %s is damaged: %s", job.Backup, strings.TrimLeft(lastLine(failed.printed), " -"))
 		} else if err != nil {
 			return err
 		}
@@ -52,22 +53,22 @@ func download(ctx context.Context, job node.Job, stored *backup) error {
 // sourceOf returns the node of the backup whose place the Job's node is to take.
 func sourceOf(job node.Job, stored *backup) (string, error) {
 	if stored == nil {
-		return "", refuse("bucket %s has no backup named %s under the prefix %s", job.Storage["bucket_name"], job.Backup, job.Storage["prefix"])
+		return "", agent.Refuse("bucket %s has no backup named %s under the prefix %s", job.Storage["bucket_name"], job.Backup, job.Storage["prefix"])
 	}
 	if stored.Finished == nil {
-		return "", refuse("backup %s is partial: it has %d of %d nodes", job.Backup, len(stored.Nodes), len(stored.Nodes)+stored.Incomplete+stored.Missing)
+		return "", agent.Refuse("backup %s is partial: it has %d of %d nodes", job.Backup, len(stored.Nodes), len(stored.Nodes)+stored.Incomplete+stored.Missing)
 	}
 	var sources []string
 	for _, n := range stored.Nodes {
 		if node.Release(n.Version) > node.Release(job.Version) {
-			return "", refuse("backup %s is of Cassandra %s, whose files %s cannot read", job.Backup, n.Version, job.Version)
+			return "", agent.Refuse("backup %s is of Cassandra %s, whose files %s cannot read", job.Backup, n.Version, job.Version)
 		}
 		sources = append(sources, n.FQDN)
 	}
 	// Replicas are placed by rack, so the same tokens in other racks would belong with other data.
 	from, to := byRack(sources), byRack(job.Pods)
 	if !slices.Equal(sizes(from), sizes(to)) {
-		return "", refuse("backup %s has racks of %v nodes, and the datacenter has racks of %v", job.Backup, sizes(from), sizes(to))
+		return "", agent.Refuse("backup %s has racks of %v nodes, and the datacenter has racks of %v", job.Backup, sizes(from), sizes(to))
 	}
 	return slices.Concat(from...)[slices.Index(slices.Concat(to...), job.Pod)], nil
 }
@@ -104,16 +105,16 @@ func takeTokens(target volume.Volume, source, datacenter string) (tokens []strin
 		Tokens []json.Number
 	}
 	if err := json.Unmarshal(text, &nodes); err != nil {
-		return nil, refuse("the backup's tokenmap.json is damaged: %v", err)
+		return nil, agent.Refuse("the backup's tokenmap.json is damaged: %v", err)
 	}
 	for _, token := range nodes[source].Tokens {
 		tokens = append(tokens, token.String())
 	}
 	if len(tokens) == 0 {
-		return nil, refuse("the backup has no tokens for %s", source)
+		return nil, agent.Refuse("the backup has no tokens for %s", source)
 	}
 	if from := nodes[source].DC; from != datacenter {
-		return nil, refuse("the backup's keyspaces have their replicas in datacenter %q, and this one is named %q", from, datacenter)
+		return nil, agent.Refuse("the backup's keyspaces have their replicas in datacenter %q, and this one is named %q", from, datacenter)
 	}
 	for _, file := range []string{"tokenmap.json", "manifest.json", "schema.cql"} {
 		err := os.Remove(target.Path(volume.Data, file))

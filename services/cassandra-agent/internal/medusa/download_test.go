@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"bitflow.com/bitflow/libs/cassandra/node"
+	"bitflow.com/bitflow/libs/database/agent"
 )
 
 func TestEachNodeGetsItsLikeInTheBackup(t *testing.T) {
@@ -26,7 +27,7 @@ func TestEachNodeGetsItsLikeInTheBackup(t *testing.T) {
 		var got []string
 		for _, pod := range strings.Fields(c.pods) {
 			source, err := sourceOf(node.Job{Pod: pod, Pods: strings.Fields(c.pods), Version: c.version}, stored)
-			if errors.Is(err, ErrRefused) {
+			if errors.Is(err, agent.ErrRefused) {
 				source = err.Error()
 			}
 			got = append(got, source)

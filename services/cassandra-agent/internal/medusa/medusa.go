@@ -18,28 +18,23 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"bitflow.com/bitflow/libs/cassandra/node"
+	"bitflow.com/bitflow/libs/database/agent"
 	"bitflow.com/bitflow/services/cassandra-agent/internal/volume"
 )
 
-// ErrRefused marks a failure that another attempt would not mend.
-var ErrRefused = errors.New("refused")
-
-func refuse(format string, args ...any) error {
-	return fmt.Errorf("%w: %s", ErrRefused, fmt.Sprintf(format, args...))
-}
-
 const (
-	settingsFile  = node.ScratchDir + "/medusa.ini"
-	cassandraFile = node.ScratchDir + "/cassandra.yaml"
+	settingsFile  = agent.ScratchDir + "/medusa.ini"
+	cassandraFile = agent.ScratchDir + "/cassandra.yaml"
 )
 
 // Run carries out the order in the container's environment.
 func Run(ctx context.Context) error {
 	var job node.Job
-	if err := json.Unmarshal([]byte(os.Getenv(node.ConfigVariable)), &job); err != nil {
-		return fmt.Errorf("read %s: %w", node.ConfigVariable, err)
+	err := agent.ReadConfig(&job)
+	if err != nil {
+		return err
 	}
-	err := configure(job)
+	err = configure(job)
 	if err != nil {
 		return err
 	}
@@ -52,7 +47,7 @@ func Run(ctx context.Context) error {
 	case job.Action == node.JobDownload:
 		return download(ctx, job, stored)
 	case job.Action != node.JobPurge:
-		return refuse("there is no action %q", job.Action)
+		return agent.Refuse("there is no action %q", job.Action)
 	case stored == nil || stored.Started < job.Created: // It is gone, or was never this object's.
 		return nil
 	}
@@ -73,14 +68,14 @@ func configure(job node.Job) error {
 		sections["cassandra"]["cql_k8s_secrets_path"] = node.LoginDir
 	}
 	if job.ClientTLS {
-		sections["cassandra"]["certfile"] = node.TLSDir + "/" + node.KeyAuthority
+		sections["cassandra"]["certfile"] = agent.TLSDir + "/" + agent.KeyAuthority
 	}
 	var settings []byte
 	for name, section := range sections {
 		settings = fmt.Appendf(settings, "[%s]\n", name)
 		for key, value := range section {
 			if strings.ContainsAny(value, "\r\n") {
-				return refuse("the setting %s has a line break", key)
+				return agent.Refuse("the setting %s has a line break", key)
 			}
 			settings = fmt.Appendf(settings, "%s = %s\n", key, value)
 		}
@@ -141,7 +136,7 @@ func find(ctx context.Context, name string) (*backup, error) {
 
 func upload(ctx context.Context, job node.Job, stored *backup) error {
 	if stored != nil && stored.Started < job.Created {
-		return refuse("the bucket already has an older backup named %s: choose another name", job.Backup)
+		return agent.Refuse("the bucket already has an older backup named %s: choose another name", job.Backup)
 	}
 	_, err := medusa(ctx, "--fqdn", job.Pod, "backup-node", "--backup-name", job.Backup, "--mode", job.Mode, "--use-existing-snapshot", "--keep-snapshot")
 	return err

@@ -9,6 +9,7 @@ import (
 	"syscall"
 
 	"bitflow.com/bitflow/libs/cassandra/node"
+	"bitflow.com/bitflow/libs/database/agent"
 )
 
 const downloads = "restore"
@@ -58,12 +59,12 @@ func (v Volume) Restore(restore string) (restored bool, err error) {
 		if err != nil {
 			return false, err
 		}
-		err = v.rename(download.Path(Data), v.Path(Data))
+		err = agent.Rename(download.Path(Data), v.Path(Data))
 		if err != nil {
 			return false, err
 		}
 	}
-	err = v.rename(download.Path(recordFile), v.Path(recordFile))
+	err = agent.Rename(download.Path(agent.RecordFile), v.Path(agent.RecordFile))
 	if err != nil {
 		return false, err
 	}

@@ -2,13 +2,12 @@
 package volume
 
 import (
-	"encoding/json"
 	"errors"
-	"fmt"
-	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
+
+	"bitflow.com/bitflow/libs/database/agent"
 )
 
 // Volume is the folder at which a node's claim is mounted.
@@ -22,8 +21,6 @@ const (
 	Caches    = "saved_caches"
 	CDC       = "cdc_raw"
 )
-
-const recordFile = "bitflow.json"
 
 // Record is what the agent knows of its node when it starts. This is version 1 of the format, and fields may be added.
 type Record struct {
@@ -51,38 +48,12 @@ func (v Volume) Path(name ...string) string { return filepath.Join(string(v), fi
 
 // Load returns an empty record for a new volume.
 func (v Volume) Load() (record Record, err error) {
-	text, err := os.ReadFile(v.Path(recordFile))
-	if errors.Is(err, fs.ErrNotExist) {
-		return record, nil
-	} else if err == nil {
-		err = json.Unmarshal(text, &record)
-	}
-	if err != nil {
-		return record, fmt.Errorf("read %s: %w", v.Path(recordFile), err)
-	}
-	return record, nil
+	err = agent.LoadRecord(string(v), &record)
+	return record, err
 }
 
-// Save replaces the record, whole or not at all, and durably.
-func (v Volume) Save(record Record) error {
-	file, err := os.Create(v.Path(recordFile + ".partial"))
-	if err != nil {
-		return err
-	}
-	err = errors.Join(json.NewEncoder(file).Encode(record), file.Sync(), file.Close())
-	if err != nil {
-		return err
-	}
-	return v.rename(file.Name(), v.Path(recordFile))
-}
-
-func (v Volume) rename(from, to string) error {
-	folder, err := os.Open(string(v))
-	if err != nil {
-		return err
-	}
-	return errors.Join(os.Rename(from, to), folder.Sync(), folder.Close())
-}
+// Save replaces the record.
+func (v Volume) Save(record Record) error { return agent.SaveRecord(string(v), record) }
 
 // HasFiles reports whether Cassandra has ever run on the volume.
 func (v Volume) HasFiles() bool {

@@ -3,7 +3,6 @@ package datacenters
 import (
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
 	"go.uber.org/zap"
@@ -11,10 +10,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	api "bitflow.com/bitflow/libs/api/cassandra/v1beta1"
-	"bitflow.com/bitflow/libs/cassandra/agents"
 	"bitflow.com/bitflow/libs/cassandra/lifecycle"
 	"bitflow.com/bitflow/libs/cassandra/names"
 	"bitflow.com/bitflow/libs/cassandra/node"
+	"bitflow.com/bitflow/libs/database/agents"
+	"bitflow.com/bitflow/libs/database/control"
 	"bitflow.com/bitflow/libs/operator/service"
 	pb "bitflow.com/bitflow/proto/bitflow/cassandra/v1"
 )
@@ -82,25 +82,16 @@ func (m *manager) perform(ctx context.Context, c *cluster, step lifecycle.Step) 
 	return nil
 }
 
-// checkNoPodHasGone reads past the cache. A node whose pod has just been deleted, by us or by a drain, still says that it is up.
 func (m *manager) checkNoPodHasGone(ctx context.Context, c *cluster) error {
-	var live corev1.PodList
-	err := m.Client.List(ctx, &live, client.InNamespace(c.key.Namespace), client.MatchingLabels{names.LabelPart: names.PartDatabase, api.LabelCluster: c.key.Name})
-	if err != nil {
-		return err
-	}
-	staying := map[string]bool{}
-	for _, pod := range live.Items {
-		staying[string(pod.UID)] = pod.DeletionTimestamp == nil
-	}
+	var up []*corev1.Pod
 	for _, dc := range c.Datacenters {
 		for _, n := range dc.Nodes {
-			if n.Up() && !dc.Stopped && !staying[string(c.pods[n.Name].UID)] {
-				return fmt.Errorf("%s is stopping", n.Name)
+			if n.Up() && !dc.Stopped {
+				up = append(up, c.pods[n.Name])
 			}
 		}
 	}
-	return nil
+	return control.CheckStaying(ctx, m.Client, c.key.Namespace, map[string]string{names.LabelPart: names.PartDatabase, api.LabelCluster: c.key.Name}, up)
 }
 
 func (c *cluster) mark(ctx context.Context, nodes []*lifecycle.Node, marks map[string]string) (err error) {

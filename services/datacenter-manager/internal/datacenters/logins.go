@@ -12,10 +12,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	api "bitflow.com/bitflow/libs/api/cassandra/v1beta1"
-	"bitflow.com/bitflow/libs/cassandra/agents"
+	"bitflow.com/bitflow/libs/cassandra/access"
 	"bitflow.com/bitflow/libs/cassandra/cql"
 	"bitflow.com/bitflow/libs/cassandra/names"
 	"bitflow.com/bitflow/libs/cassandra/render"
+	"bitflow.com/bitflow/libs/database/agents"
 	"bitflow.com/bitflow/libs/operator/conditions"
 	"bitflow.com/bitflow/libs/operator/naming"
 	"bitflow.com/bitflow/libs/operator/service"
@@ -43,18 +44,18 @@ func secretsOf(dc *api.CassandraDatacenter) []string {
 // readSecrets makes those that are missing and ours to make. A user's that cannot be used holds up nothing else.
 func (m *manager) readSecrets(ctx context.Context, c *cluster) error {
 	first, cluster := c.datacenters[0].object, names.Cluster(c.key.Name)
-	operator, err := m.secrets.ReadOrCreate(ctx, service.Beside(first, cluster.OperatorSecret()), cluster, func() (map[string][]byte, error) {
-		return agents.NewSecret(first.Namespace, time.Now())
+	operator, err := m.secrets.ReadOrCreate(ctx, service.Beside(first, cluster.OperatorSecret()), cluster.SecretLabels(), func() (map[string][]byte, error) {
+		return access.NewSecret(first.Namespace, time.Now())
 	})
 	if err != nil {
 		return err
 	}
-	c.agents, err = m.options.Open(operator, m.RESTConfig())
+	c.agents, err = access.Open(m.options, operator, m.RESTConfig())
 	if err != nil {
-		return agents.BadSecret(err)
+		return err
 	}
 
-	version := versionOf(operator)
+	version := agents.VersionOf(operator)
 	for _, dc := range c.datacenters {
 		for _, user := range usersOf(dc.object) {
 			login, secret, err := m.readLogin(ctx, dc.object, user)
@@ -64,17 +65,15 @@ func (m *manager) readSecrets(ctx context.Context, c *cluster) error {
 			}
 			dc.fault = cmp.Or(dc.fault, fault)
 			if fault.None() && !slices.ContainsFunc(c.logins, func(other cql.Login) bool { return other.Username == login.Username }) {
-				c.logins, version = append(c.logins, login), fmt.Sprint(version, versionOf(secret), user.Superuser)
+				c.logins, version = append(c.logins, login), fmt.Sprint(version, agents.VersionOf(secret), user.Superuser)
 			}
 		}
 		if render.AsksForLogin(dc.object) {
-			c.Logins = naming.Hash(version) // Of versions, as a hash of passwords could be guessed at.
+			c.Logins = naming.Hash(version)
 		}
 	}
 	return nil
 }
-
-func versionOf(secret *corev1.Secret) string { return string(secret.UID) + secret.ResourceVersion }
 
 func (m *manager) readLogin(ctx context.Context, dc *api.CassandraDatacenter, user api.User) (cql.Login, *corev1.Secret, error) {
 	var generate func() (map[string][]byte, error)
@@ -82,12 +81,12 @@ func (m *manager) readLogin(ctx context.Context, dc *api.CassandraDatacenter, us
 	if user.SecretName == cluster.SuperuserSecret() {
 		generate = agents.Generated(user.SecretName)
 	}
-	secret, err := m.secrets.ReadOrCreate(ctx, service.Beside(dc, user.SecretName), cluster, generate)
+	secret, err := m.secrets.ReadOrCreate(ctx, service.Beside(dc, user.SecretName), cluster.SecretLabels(), generate)
 	if err != nil {
 		return cql.Login{}, nil, err
 	}
-	login, err := agents.LoginIn(secret)
-	if login.Username == agents.OperatorRole {
+	login, err := access.LoginIn(secret)
+	if login.Username == access.OperatorRole {
 		err = fmt.Errorf("the username in Secret %s is the manager's own: choose another", secret.Name)
 	}
 	login.Superuser = user.Superuser
@@ -127,5 +126,5 @@ func (c *cluster) resetLogin(ctx context.Context, pod *corev1.Pod) error {
 	if err != nil {
 		return err
 	}
-	return c.agents.Execute(ctx, pod, c.agents.Login, cql.ResetSuperuser(agents.OperatorRole, string(hash)))
+	return c.agents.Execute(ctx, pod, c.agents.Login, cql.ResetSuperuser(access.OperatorRole, string(hash)))
 }

@@ -16,9 +16,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 
 	api "bitflow.com/bitflow/libs/api/cassandra/v1beta1"
-	"bitflow.com/bitflow/libs/cassandra/agents"
 	"bitflow.com/bitflow/libs/cassandra/lifecycle"
 	"bitflow.com/bitflow/libs/cassandra/names"
+	"bitflow.com/bitflow/libs/database/agents"
+	"bitflow.com/bitflow/libs/database/pods"
 	"bitflow.com/bitflow/libs/operator/conditions"
 	"bitflow.com/bitflow/libs/operator/controller"
 	"bitflow.com/bitflow/libs/operator/service"
@@ -60,11 +61,11 @@ func Setup(s *service.Service, options *agents.Options) error {
 
 	ours := cache.Options{DefaultLabelSelector: labels.SelectorFromSet(labels.Set{names.LabelPart: names.PartDatabase})}
 	datacenters := service.NewCache[*api.CassandraDatacenter](s, &api.CassandraDatacenter{}, cache.Options{})
-	pods := service.NewCache[*corev1.Pod](s, &corev1.Pod{}, cache.Options{DefaultLabelSelector: ours.DefaultLabelSelector, DefaultTransform: service.Reduce(slim)})
+	nodes := service.NewCache[*corev1.Pod](s, &corev1.Pod{}, cache.Options{DefaultLabelSelector: ours.DefaultLabelSelector, DefaultTransform: service.Reduce(pods.Slim(names.AnnotationRestore))})
 	claims := service.NewCache[*corev1.PersistentVolumeClaim](s, &corev1.PersistentVolumeClaim{}, ours)
 	m := &manager{
 		Service: s, options: options, secrets: agents.WatchSecrets(s),
-		datacentersOf: datacenters.Index(clusterOf), podsOf: pods.Index(byLabel), claimsOf: claims.Index(byLabel),
+		datacentersOf: datacenters.Index(clusterOf), podsOf: nodes.Index(byLabel), claimsOf: claims.Index(byLabel),
 		sets:     controller.Own[appsv1.StatefulSet](s, ours),
 		services: controller.Own[corev1.Service](s, ours),
 		budgets:  controller.Own[policyv1.PodDisruptionBudget](s, ours),
@@ -72,7 +73,7 @@ func Setup(s *service.Service, options *agents.Options) error {
 	usersOf := datacenters.Index(secretsOf)
 	m.work = controller.New(s, "clusters", m.reconcile,
 		controller.ForGroups(datacenters, clusterOf),
-		controller.Follows(pods, byLabel), controller.Follows(claims, byLabel),
+		controller.Follows(nodes, byLabel), controller.Follows(claims, byLabel),
 		controller.Follows(m.sets.Cache, byLabel), controller.Follows(m.services.Cache, byLabel), controller.Follows(m.budgets.Cache, byLabel),
 		controller.Follows(m.secrets.Cache, func(secret *metav1.PartialObjectMetadata) (clusters []string) {
 			for _, dc := range usersOf(service.KeyOf(secret)) {

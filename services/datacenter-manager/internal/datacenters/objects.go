@@ -3,7 +3,6 @@ package datacenters
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -12,14 +11,13 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	api "bitflow.com/bitflow/libs/api/cassandra/v1beta1"
 	"bitflow.com/bitflow/libs/cassandra/names"
 	"bitflow.com/bitflow/libs/cassandra/render"
+	"bitflow.com/bitflow/libs/database/control"
 	"bitflow.com/bitflow/libs/operator/conditions"
-	"bitflow.com/bitflow/libs/operator/service"
 )
 
 // adoptionTime lets the garbage collector's own cache learn who owns the pods.
@@ -98,15 +96,9 @@ func (m *manager) growClaims(ctx context.Context, c *cluster, dc *datacenter) er
 		if claim == nil || claim.Status.Phase != corev1.ClaimBound || claim.DeletionTimestamp != nil {
 			continue
 		}
-		size := *claim.Spec.Resources.Requests.Storage()
-		if size.Cmp(wanted) < 0 {
-			size = wanted
-			err := m.patch(ctx, claim, `{"spec": {"resources": {"requests": {"storage": %q}}}}`, wanted.String())
-			if service.IsRefusal(err) {
-				return conditions.Faultf(conditions.ReasonRefused, "claim %s cannot grow: %v", claim.Name, err).Err()
-			} else if err != nil {
-				return err
-			}
+		size, err := control.GrowClaim(ctx, m.Client, claim, wanted)
+		if err != nil {
+			return err
 		}
 		if largest, err := resource.ParseQuantity(dc.storage); err != nil || largest.Cmp(size) < 0 {
 			dc.storage = size.String()
@@ -124,13 +116,8 @@ func (m *manager) labelSeeds(ctx context.Context, c *cluster, dc *datacenter) (e
 			label = `"true"`
 		}
 		if pod != nil && metav1.HasLabel(pod.ObjectMeta, api.LabelSeed) != slices.Contains(seeds, n) {
-			err = errors.Join(err, client.IgnoreNotFound(m.patch(ctx, pod, `{"metadata": {"labels": {%q: %s}}}`, api.LabelSeed, label)))
+			err = errors.Join(err, client.IgnoreNotFound(control.Patch(ctx, m.Client, pod, `{"metadata": {"labels": {%q: %s}}}`, api.LabelSeed, label)))
 		}
 	}
 	return err
-}
-
-// patch leaves the cached object as it is.
-func (m *manager) patch(ctx context.Context, cached client.Object, format string, args ...any) error {
-	return m.Client.Patch(ctx, cached.DeepCopyObject().(client.Object), client.RawPatch(types.MergePatchType, fmt.Appendf(nil, format, args...)))
 }

@@ -3,7 +3,6 @@ package datacenters
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,25 +11,24 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	api "bitflow.com/bitflow/libs/api/cassandra/v1beta1"
-	"bitflow.com/bitflow/libs/cassandra/agents"
+	"bitflow.com/bitflow/libs/cassandra/access"
 	"bitflow.com/bitflow/libs/cassandra/lifecycle"
 	"bitflow.com/bitflow/libs/cassandra/names"
 	"bitflow.com/bitflow/libs/cassandra/render"
+	"bitflow.com/bitflow/libs/database/control"
+	"bitflow.com/bitflow/libs/database/pods"
 	"bitflow.com/bitflow/libs/operator/conditions"
 	"bitflow.com/bitflow/libs/operator/controller"
-	"bitflow.com/bitflow/libs/operator/podhealth"
 	"bitflow.com/bitflow/libs/operator/service"
 	"bitflow.com/bitflow/libs/operator/worklist"
 )
 
 const (
-	askTimeout    = 5 * time.Second
-	reasonInvalid = "Invalid"
+	askTimeout = 5 * time.Second
 	// reasonForeign is written to no status, as that is the other operator's.
 	reasonForeign = "OtherOperator"
 )
@@ -43,7 +41,7 @@ type cluster struct {
 	// pods and claims are by their names.
 	pods   map[string]*corev1.Pod
 	claims map[string]*corev1.PersistentVolumeClaim
-	agents *agents.Cluster
+	agents *access.Cluster
 	logins logins
 }
 
@@ -65,23 +63,8 @@ type rack struct {
 	template corev1.PodTemplateSpec
 }
 
-// slim drops the spec, which is most of a pod.
-func slim(pod *corev1.Pod) *corev1.Pod {
-	pod.ManagedFields, pod.Spec = nil, corev1.PodSpec{NodeName: pod.Spec.NodeName}
-	pod.Annotations = map[string]string{render.AnnotationFingerprint: pod.Annotations[render.AnnotationFingerprint], names.AnnotationRestore: pod.Annotations[names.AnnotationRestore]}
-	return pod
-}
-
-func byName[T metav1.Object](objects []T) map[string]T {
-	found := map[string]T{}
-	for _, object := range objects {
-		found[object.GetName()] = object
-	}
-	return found
-}
-
 func (m *manager) observe(ctx context.Context, key controller.Key, declared []*api.CassandraDatacenter) (c *cluster, err error) {
-	c = &cluster{key: key, pods: byName(m.podsOf(key)), claims: byName(m.claimsOf(key))}
+	c = &cluster{key: key, pods: control.ByName(m.podsOf(key)), claims: control.ByName(m.claimsOf(key))}
 	for _, object := range declared {
 		dc, err := m.observeDatacenter(ctx, c, object)
 		if err != nil {
@@ -110,11 +93,7 @@ func (c *cluster) ask(ctx context.Context, n *lifecycle.Node) {
 	}
 	var err error
 	n.Agent, err = c.agents.Node(ctx, pod)
-	if trouble := podhealth.TroubleOf(pod); err != nil && trouble.Reason != "" {
-		n.Silence = trouble.Message
-	} else if err != nil && n.Pod.Running {
-		n.Silence = fmt.Sprintf("its agent does not answer: %v", err)
-	}
+	n.Silence = control.Silence(pod, n.Pod.Running, err)
 }
 
 func (m *manager) observeDatacenter(ctx context.Context, c *cluster, object *api.CassandraDatacenter) (*datacenter, error) {
@@ -174,7 +153,7 @@ func (m *manager) renderRack(dc *datacenter, r *rack, restore string) {
 	var err error
 	r.template, err = render.Pod(dc.object, r.Rack, m.options.Image, restore)
 	if err != nil {
-		dc.Invalid, dc.fault = true, conditions.Fault{Reason: reasonInvalid, Message: err.Error()}
+		dc.Invalid, dc.fault = true, conditions.Fault{Reason: control.ReasonInvalid, Message: err.Error()}
 		if r.stored != nil {
 			r.template = *r.stored.Spec.Template.DeepCopy()
 			r.template.Annotations[names.AnnotationRestore] = restore
@@ -200,10 +179,8 @@ func (c *cluster) nodesOf(dc *api.CassandraDatacenter, r rack) (nodes []*lifecyc
 		if pod := c.pods[name]; pod != nil {
 			n.Pod = &lifecycle.Pod{
 				Address: pod.Status.PodIP, Terminating: pod.DeletionTimestamp != nil,
-				Outdated: pod.Annotations[render.AnnotationFingerprint] != r.template.Annotations[render.AnnotationFingerprint],
-				Running: slices.ContainsFunc(pod.Status.ContainerStatuses, func(s corev1.ContainerStatus) bool {
-					return s.Name == render.Container && s.State.Running != nil
-				}),
+				Outdated: pod.Annotations[pods.AnnotationFingerprint] != r.template.Annotations[pods.AnnotationFingerprint],
+				Running:  pods.Running(pod, render.Container),
 			}
 		}
 		nodes = append(nodes, n)

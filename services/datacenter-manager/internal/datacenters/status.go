@@ -9,11 +9,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/version"
 
 	api "bitflow.com/bitflow/libs/api/cassandra/v1beta1"
 	"bitflow.com/bitflow/libs/cassandra/lifecycle"
 	"bitflow.com/bitflow/libs/cassandra/names"
+	"bitflow.com/bitflow/libs/database/control"
 	"bitflow.com/bitflow/libs/operator/conditions"
 	"bitflow.com/bitflow/libs/operator/controller"
 	"bitflow.com/bitflow/libs/operator/service"
@@ -35,7 +35,7 @@ func statusOf(dc *datacenter, step lifecycle.Step, failure error, now time.Time)
 			status.NodeStatuses[n.Name] = n.Record
 		}
 		if n.Up() {
-			status.NodesUp, status.ServerVersion = status.NodesUp+1, newer(status.ServerVersion, n.Agent.GetVersion())
+			status.NodesUp, status.ServerVersion = status.NodesUp+1, control.Newer(status.ServerVersion, n.Agent.GetVersion())
 		}
 	}
 	if !dc.Restoring {
@@ -44,9 +44,9 @@ func statusOf(dc *datacenter, step lifecycle.Step, failure error, now time.Time)
 
 	generation := dc.object.Generation
 	for _, activity := range activities {
-		setFlag(&status, activity, generation, step.Reason == activity, step.Message)
+		control.SetFlag(&status.Conditions, activity, generation, step.Reason == activity, step.Message)
 	}
-	setFlag(&status, api.ConditionResizingVolumes, generation, dc.resizing, "")
+	control.SetFlag(&status.Conditions, api.ConditionResizingVolumes, generation, dc.resizing, "")
 	switch {
 	case !dc.fault.None() && dc.fault.Reason != conditions.ReasonStarting:
 		step = lifecycle.Step{Reason: dc.fault.Reason, Message: dc.fault.Message}
@@ -59,42 +59,22 @@ func statusOf(dc *datacenter, step lifecycle.Step, failure error, now time.Time)
 	return status
 }
 
-func newer(known, seen string) string {
-	parsed, err := version.ParseGeneric(seen)
-	if before, unknown := version.ParseGeneric(known); err != nil || unknown == nil && before.AtLeast(parsed) {
-		return known
-	}
-	return parsed.String()
-}
-
-func setFlag(status *api.DatacenterStatus, kind string, generation int64, holds bool, message string) {
-	fault := conditions.Fault{Reason: "No"}
-	if holds {
-		fault = conditions.Fault{}
-	}
-	conditions.Set(&status.Conditions, kind, generation, fault, kind, message)
-}
-
 // setProgress sets Ready, and starts the clock when what it waits for has changed.
 func setProgress(status *api.DatacenterStatus, generation int64, step lifecycle.Step, now time.Time) {
 	conditions.Set(&status.Conditions, api.ConditionReady, generation, conditions.Fault{Reason: step.Reason, Message: step.Message}, "NodesUp", "")
 	if step.Reason == "" {
-		setFlag(status, api.ConditionInitialized, generation, true, "")
+		control.SetFlag(&status.Conditions, api.ConditionInitialized, generation, true, "")
 	}
-	wait := &api.Wait{Reason: step.Reason, Since: metav1.NewTime(now.Truncate(time.Second))}
+	pod := ""
 	if step.Node != nil {
-		wait.Pod = step.Node.Name
+		pod = step.Node.Name
 	}
-	// A step that fails and is tried again keeps its clock.
-	if before := status.Waiting; before != nil && before.Reason == wait.Reason && before.Pod == wait.Pod {
-		wait.Since = before.Since
-	}
-	wait.Deadline = metav1.NewTime(wait.Since.Add(step.Patience))
+	wait := control.WaitFor(status.Waiting, step.Reason, pod, step.Patience, now)
 	status.Waiting = wait
 	if step.AtRest() {
 		status.Waiting = nil
 	}
-	setFlag(status, api.ConditionStalled, generation, !step.AtRest() && !now.Before(wait.Deadline.Time), step.Message)
+	control.SetFlag(&status.Conditions, api.ConditionStalled, generation, !step.AtRest() && !now.Before(wait.Deadline.Time), step.Message)
 }
 
 func (m *manager) writeStatus(ctx context.Context, dc *api.CassandraDatacenter, status api.DatacenterStatus) error {

@@ -3,7 +3,6 @@ package manager
 import (
 	"cmp"
 	"context"
-	"slices"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -15,30 +14,31 @@ import (
 	api "bitflow.com/bitflow/libs/api/k8ssandra/v1alpha1"
 	"bitflow.com/bitflow/libs/cassandra/names"
 	"bitflow.com/bitflow/libs/cassandra/node"
+	"bitflow.com/bitflow/libs/database/control"
+	"bitflow.com/bitflow/libs/database/monitoring"
 	"bitflow.com/bitflow/libs/operator/conditions"
 	"bitflow.com/bitflow/libs/operator/controller"
-	"bitflow.com/bitflow/libs/operator/podhealth"
 	"bitflow.com/bitflow/libs/operator/service"
 	"bitflow.com/bitflow/services/k8ssandra-manager/internal/plan"
 )
 
 func (m *manager) watchStargates() {
 	beside := m.stargates.Index(func(s *api.Stargate) []string { return []string{s.Spec.CassandraDatacenter.Name} })
-	control(m, "stargates", m.stargates.Cache, func(s *api.Stargate) *[]metav1.Condition { return &s.Status.Conditions }, polling(m.keepStargate),
+	control.Add(m.Service, "stargates", m.stargates.Cache, func(s *api.Stargate) *[]metav1.Condition { return &s.Status.Conditions }, polling(m.keepStargate),
 		controller.Owns(m.deployments.Cache), controller.Owns(m.services.Cache),
-		controller.Follows(m.datacenters.Cache, namesIn[*cassandra.CassandraDatacenter](beside)))
+		controller.Follows(m.datacenters.Cache, control.NamesIn[*cassandra.CassandraDatacenter](beside)))
 }
 
 // polling looks again soon at what is not Ready, as neither its pods nor its programs are watched.
-func polling[T client.Object](keep func(context.Context, T) error) reconciler[T] {
+func polling[T client.Object](keep func(context.Context, T) error) control.Reconciler[T] {
 	return func(ctx context.Context, object T) (time.Duration, error) {
-		ctx, cancel := context.WithTimeout(ctx, callTimeout)
+		ctx, cancel := context.WithTimeout(ctx, control.CallTimeout)
 		defer cancel()
 		err := keep(ctx, object)
 		if err != nil {
-			return afterFault, err
+			return control.AfterFault, err
 		}
-		return resync, nil
+		return control.Resync, nil
 	}
 }
 
@@ -47,7 +47,7 @@ func (m *manager) keepStargate(ctx context.Context, s *api.Stargate) error {
 	if err != nil {
 		return err
 	}
-	_, err = m.keepOptional(ctx, s, plan.StargateMonitor(s))
+	_, err = monitoring.Keep(ctx, m.Service, s, plan.StargateMonitor(s))
 	if err != nil {
 		return err
 	}
@@ -56,7 +56,7 @@ func (m *manager) keepStargate(ctx context.Context, s *api.Stargate) error {
 		return err
 	}
 	if node.Release(string(dc.Spec.ServerVersion)) >= "5" || dc.Spec.TLS.Nodes {
-		return conditions.Faultf(reasonInvalid, "Stargate works neither with Cassandra 5 nor with tls.nodes, and CassandraDatacenter %s has one of them", dc.Name).Err()
+		return conditions.Faultf(control.ReasonInvalid, "Stargate works neither with Cassandra 5 nor with tls.nodes, and CassandraDatacenter %s has one of them", dc.Name).Err()
 	}
 	wanted := plan.StargateDeployment(s, dc, plan.SchemaVersion(dc))
 	if !m.prepared(wanted) {
@@ -72,7 +72,7 @@ func (m *manager) keepStargate(ctx context.Context, s *api.Stargate) error {
 func (m *manager) datacenterOf(object metav1.Object, name string) (*cassandra.CassandraDatacenter, error) {
 	dc := m.datacenters.Get(service.Beside(object, name))
 	if dc == nil || dc.DeletionTimestamp != nil {
-		return nil, waiting("there is no CassandraDatacenter %s", name)
+		return nil, control.Waiting("there is no CassandraDatacenter %s", name)
 	}
 	return dc, nil
 }
@@ -94,7 +94,7 @@ func (m *manager) execute(ctx context.Context, dc *cassandra.CassandraDatacenter
 	}
 	err = nodes.Execute(ctx, nodes.pods[names.Pods(dc)[0]], nodes.Login, statements...)
 	if err != nil {
-		return waiting("cannot prepare its keyspace: %v", err)
+		return control.Waiting("cannot prepare its keyspace: %v", err)
 	}
 	return nil
 }
@@ -105,33 +105,10 @@ func (m *manager) keepDeployment(ctx context.Context, owner client.Object, wante
 	if err != nil || !fault.None() {
 		return nil, cmp.Or(err, fault.Err())
 	}
-	ready, trouble, err := m.podsOf(ctx, stored.Namespace, stored.Spec.Selector.MatchLabels)
+	ready, trouble, err := control.PodsOf(ctx, m.Client, stored.Namespace, stored.Spec.Selector.MatchLabels)
 	status, replicas := stored.Status, *stored.Spec.Replicas
 	if err == nil && (status.ObservedGeneration < stored.Generation || status.Replicas != replicas || status.UpdatedReplicas != replicas || status.AvailableReplicas != replicas) {
-		err = waiting("%d of %d pods of Deployment %s are updated and available%s", min(status.UpdatedReplicas, status.AvailableReplicas), replicas, stored.Name, trouble)
+		err = control.Waiting("%d of %d pods of Deployment %s are updated and available%s", min(status.UpdatedReplicas, status.AvailableReplicas), replicas, stored.Name, trouble)
 	}
 	return ready, err
-}
-
-// podsOf returns one that is Ready, if any, and the trouble of the newest that has some, as the end of a sentence.
-func (m *manager) podsOf(ctx context.Context, namespace string, selector map[string]string) (ready *corev1.Pod, trouble string, _ error) {
-	var pods corev1.PodList
-	err := m.Client.List(ctx, &pods, client.InNamespace(namespace), client.MatchingLabels(selector))
-	var newest metav1.Time
-	for i := range pods.Items {
-		pod := &pods.Items[i]
-		if podhealth.Ready(pod) && pod.DeletionTimestamp == nil {
-			ready = pod
-		} else if message := podhealth.TroubleOf(pod).Message; message != "" && !succeeded(pod) && !pod.CreationTimestamp.Before(&newest) {
-			trouble, newest = ": "+message, pod.CreationTimestamp
-		}
-	}
-	return ready, trouble, err
-}
-
-// succeeded goes by the container, as the pod's phase follows a moment later.
-func succeeded(pod *corev1.Pod) bool {
-	return slices.ContainsFunc(pod.Status.ContainerStatuses, func(s corev1.ContainerStatus) bool {
-		return s.State.Terminated != nil && s.State.Terminated.ExitCode == 0
-	})
 }

@@ -8,15 +8,17 @@ import (
 	"slices"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	cassandra "bitflow.com/bitflow/libs/api/cassandra/v1beta1"
+	"bitflow.com/bitflow/libs/api/database"
 	api "bitflow.com/bitflow/libs/api/k8ssandra/v1alpha1"
 	"bitflow.com/bitflow/libs/cassandra/names"
+	"bitflow.com/bitflow/libs/database/control"
+	"bitflow.com/bitflow/libs/database/monitoring"
 	"bitflow.com/bitflow/libs/operator/conditions"
 	"bitflow.com/bitflow/libs/operator/controller"
 	"bitflow.com/bitflow/libs/operator/service"
@@ -32,7 +34,7 @@ type clusterController struct {
 
 func (m *manager) watchClusters() {
 	c := clusterController{m, m.datacenters.Index(controller.Owner), m.clusters.Index(func(k *api.K8ssandraCluster) []string { return []string{string(plan.NamesOf(k))} })}
-	control(m, "k8ssandra-clusters", m.clusters, func(k *api.K8ssandraCluster) *[]metav1.Condition { return &k.Status.Conditions }, c.reconcile,
+	control.Add(m.Service, "k8ssandra-clusters", m.clusters, func(k *api.K8ssandraCluster) *[]metav1.Condition { return &k.Status.Conditions }, c.reconcile,
 		controller.Owns(m.datacenters.Cache), controller.Owns(m.reapers.Cache), controller.Owns(m.stargates.Cache),
 		controller.Follows(m.backups, func(b *api.CassandraBackup) []string {
 			if dc := m.datacenters.Get(service.Beside(b, b.Spec.CassandraDatacenter)); dc != nil {
@@ -66,7 +68,7 @@ func (r *rollUp) err() error {
 func (c clusterController) reconcile(ctx context.Context, k *api.K8ssandraCluster) (time.Duration, error) {
 	for _, other := range c.namesakes(service.Beside(k, string(plan.NamesOf(k)))) {
 		if cmp.Or(other.CreationTimestamp.Compare(k.CreationTimestamp.Time), cmp.Compare(other.Name, k.Name)) < 0 {
-			return afterFault, conditions.Faultf(conditions.ReasonNameTaken, "its nodes would join those of K8ssandraCluster %s: choose another clusterName", other.Name).Err()
+			return control.AfterFault, conditions.Faultf(conditions.ReasonNameTaken, "its nodes would join those of K8ssandraCluster %s: choose another clusterName", other.Name).Err()
 		}
 	}
 	owned := slices.DeleteFunc(c.datacentersOf(service.KeyOf(k)), func(dc *cassandra.CassandraDatacenter) bool { return !metav1.IsControlledBy(dc, k) })
@@ -76,7 +78,7 @@ func (c clusterController) reconcile(ctx context.Context, k *api.K8ssandraCluste
 	}
 	wanted, err := plan.Expand(k, running)
 	if err != nil {
-		return 0, conditions.Fault{Reason: reasonInvalid, Message: err.Error()}.Err()
+		return 0, control.Invalid(err)
 	}
 
 	var all rollUp
@@ -95,22 +97,20 @@ func (c clusterController) reconcile(ctx context.Context, k *api.K8ssandraCluste
 	for _, dc := range owned {
 		k.Status.Datacenters = append(k.Status.Datacenters, c.retire(ctx, k, dc, &all))
 	}
-	all.add("monitoring", c.keepMonitoring(ctx, k))
+	warnings, err := monitoring.Keep(ctx, c.Service, k, plan.Monitoring(k)...)
+	k.Status.Warnings = append(k.Status.Warnings, warnings...)
+	all.add("monitoring", err)
 	again, err := c.schedule(ctx, k, time.Now())
 	all.add("backups", err)
-	for _, warning := range k.Status.Warnings {
-		if !slices.Contains(warned, warning) {
-			c.Events.Event(k, corev1.EventTypeWarning, "SpecNotFollowed", warning)
-		}
-	}
+	control.Warn(c.Service, k, warned, k.Status.Warnings)
 	if slices.ContainsFunc(all.faults, func(f conditions.Fault) bool { return !slices.Contains(watchedReasons, f.Reason) }) {
-		again = min(again, afterFault)
+		again = min(again, control.AfterFault)
 	}
 	return again, all.err()
 }
 
 // watchedReasons are those of the faults that commonly last, and whose end a watch tells.
-var watchedReasons = []string{reasonWaiting, cassandra.ConditionStopped}
+var watchedReasons = []string{control.ReasonWaiting, cassandra.ConditionStopped}
 
 func statusOf(dc *cassandra.CassandraDatacenter) api.DatacenterStatus {
 	return api.DatacenterStatus{
@@ -126,29 +126,29 @@ func (c clusterController) keepParts(ctx context.Context, k *api.K8ssandraCluste
 	if dc == nil {
 		return api.DatacenterStatus{Name: name.Name}
 	}
-	all.add("datacenter "+name.Name, notReady(dc, dc.Status.Conditions).Err())
-	status, reference := statusOf(dc), api.Reference{Name: dc.Name}
+	all.add("datacenter "+name.Name, control.NotReady(dc, dc.Status.Conditions).Err())
+	status, reference := statusOf(dc), database.Reference{Name: dc.Name}
 	metaOf := func(part string) metav1.ObjectMeta {
 		return metav1.ObjectMeta{Namespace: k.Namespace, Name: name.With(part), Labels: k.Spec.Monitoring.Prometheus.CommonLabels}
 	}
 
 	if parts.Reaper == nil {
-		all.add("Reaper", removeOwned(ctx, c.manager, k, c.reapers.Cache, name.With(plan.PartReaper)))
+		all.add("Reaper", control.RemoveOwned(ctx, c.Client, k, c.reapers.Cache, name.With(plan.PartReaper)))
 	} else {
 		parts.Reaper.ServerConfig.CassandraBackend.CassandraDatacenter = &reference
 		reaper, fault, err := c.reapers.Keep(ctx, k, &api.Reaper{ObjectMeta: metaOf(plan.PartReaper), Spec: *parts.Reaper})
 		if reaper != nil {
-			status.Reaper, fault = &reaper.Status, cmp.Or(fault, notReady(reaper, reaper.Status.Conditions))
+			status.Reaper, fault = &reaper.Status, cmp.Or(fault, control.NotReady(reaper, reaper.Status.Conditions))
 		}
 		all.add("Reaper in "+name.Name, cmp.Or(err, fault.Err()))
 	}
 	if parts.Stargate == nil {
-		all.add("Stargate", removeOwned(ctx, c.manager, k, c.stargates.Cache, name.With(plan.PartStargate)))
+		all.add("Stargate", control.RemoveOwned(ctx, c.Client, k, c.stargates.Cache, name.With(plan.PartStargate)))
 	} else {
 		spec := api.StargateSpec{CassandraDatacenter: reference, StargateOptions: *parts.Stargate}
 		stargate, fault, err := c.stargates.Keep(ctx, k, &api.Stargate{ObjectMeta: metaOf(plan.PartStargate), Spec: spec})
 		if stargate != nil {
-			status.Stargate, fault = &stargate.Status, cmp.Or(fault, notReady(stargate, stargate.Status.Conditions))
+			status.Stargate, fault = &stargate.Status, cmp.Or(fault, control.NotReady(stargate, stargate.Status.Conditions))
 		}
 		all.add("Stargate in "+name.Name, cmp.Or(err, fault.Err()))
 	}
@@ -193,37 +193,19 @@ func (c clusterController) undoAdditions(ctx context.Context, stored, wanted *ca
 	return err
 }
 
-func removeOwned[T client.Object](ctx context.Context, m *manager, owner client.Object, kind *service.Cache[T], name string) error {
-	if key := service.Beside(owner, name); kind.Has(key) && metav1.IsControlledBy(kind.Get(key), owner) {
-		return m.remove(ctx, kind.Get(key).DeepCopyObject().(client.Object))
-	}
-	return nil
-}
-
 // retire has a datacenter leave the ring, and only then deletes it.
 func (c clusterController) retire(ctx context.Context, k *api.K8ssandraCluster, dc *cassandra.CassandraDatacenter, all *rollUp) api.DatacenterStatus {
 	name := names.Of(dc)
 	part := "removing datacenter " + name.Name
-	all.add(part, removeOwned(ctx, c.manager, k, c.reapers.Cache, name.With(plan.PartReaper)))
-	all.add(part, removeOwned(ctx, c.manager, k, c.stargates.Cache, name.With(plan.PartStargate)))
+	all.add(part, control.RemoveOwned(ctx, c.Client, k, c.reapers.Cache, name.With(plan.PartReaper)))
+	all.add(part, control.RemoveOwned(ctx, c.Client, k, c.stargates.Cache, name.With(plan.PartStargate)))
 	left := meta.FindStatusCondition(dc.Status.Conditions, cassandra.ConditionDecommissioned)
 	switch {
 	case !dc.Spec.Decommission:
 		all.add(part, c.Client.Patch(ctx, dc.DeepCopy(), client.RawPatch(types.MergePatchType, []byte(`{"spec": {"decommission": true, "stopped": null}}`))))
 	case left != nil && left.Status == metav1.ConditionTrue && left.ObservedGeneration == dc.Generation:
-		all.add(part, c.remove(ctx, dc.DeepCopy()))
+		all.add(part, control.Remove(ctx, c.Client, dc))
 	}
-	all.add(part, cmp.Or(notReady(dc, dc.Status.Conditions).Err(), waiting("it is about to leave")))
+	all.add(part, cmp.Or(control.NotReady(dc, dc.Status.Conditions).Err(), control.Waiting("it is about to leave")))
 	return statusOf(dc)
-}
-
-func (c clusterController) keepMonitoring(ctx context.Context, k *api.K8ssandraCluster) (err error) {
-	for _, object := range plan.Monitoring(k) {
-		known, failure := c.keepOptional(ctx, k, object)
-		err = cmp.Or(err, failure)
-		if !known && object.Wanted {
-			k.Status.Warnings = append(k.Status.Warnings, fmt.Sprintf("no %s is made, as the Prometheus Operator's CRD for it is not installed", object.GetKind()))
-		}
-	}
-	return err
 }

@@ -20,12 +20,15 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	cassandra "bitflow.com/bitflow/libs/api/cassandra/v1beta1"
+	"bitflow.com/bitflow/libs/api/database"
 	api "bitflow.com/bitflow/libs/api/k8ssandra/v1alpha1"
-	"bitflow.com/bitflow/libs/cassandra/agents"
+	"bitflow.com/bitflow/libs/cassandra/access"
 	"bitflow.com/bitflow/libs/cassandra/cql"
 	"bitflow.com/bitflow/libs/cassandra/names"
 	"bitflow.com/bitflow/libs/cassandra/node"
 	"bitflow.com/bitflow/libs/cassandra/render"
+	"bitflow.com/bitflow/libs/database/agents"
+	"bitflow.com/bitflow/libs/database/control"
 	"bitflow.com/bitflow/libs/operator/conditions"
 	"bitflow.com/bitflow/libs/operator/controller"
 	"bitflow.com/bitflow/libs/operator/service"
@@ -34,7 +37,7 @@ import (
 )
 
 func datacenterName(r *api.Reaper) string {
-	return cmp.Or(r.Spec.ServerConfig.CassandraBackend.CassandraDatacenter, &api.Reference{}).Name
+	return cmp.Or(r.Spec.ServerConfig.CassandraBackend.CassandraDatacenter, &database.Reference{}).Name
 }
 
 func (m *manager) watchReapers() {
@@ -43,15 +46,15 @@ func (m *manager) watchReapers() {
 		secrets := plan.SecretsOf(r)
 		return []string{secrets.CQL, secrets.JMX, secrets.UI}
 	})
-	control(m, "reapers", m.reapers.Cache, func(r *api.Reaper) *[]metav1.Condition { return &r.Status.Conditions }, polling(m.keepReaper),
-		controller.Owns(m.deployments.Cache), controller.Owns(m.services.Cache), controller.Owns(m.jobs),
-		controller.Follows(m.datacenters.Cache, namesIn[*cassandra.CassandraDatacenter](beside)),
-		controller.Follows(m.secrets.Cache, namesIn[*metav1.PartialObjectMetadata](using)))
+	control.Add(m.Service, "reapers", m.reapers.Cache, func(r *api.Reaper) *[]metav1.Condition { return &r.Status.Conditions }, polling(m.keepReaper),
+		controller.Owns(m.deployments.Cache), controller.Owns(m.services.Cache), controller.Owns(m.runner.Jobs),
+		controller.Follows(m.datacenters.Cache, control.NamesIn[*cassandra.CassandraDatacenter](beside)),
+		controller.Follows(m.secrets.Cache, control.NamesIn[*metav1.PartialObjectMetadata](using)))
 }
 
 func (m *manager) keepReaper(ctx context.Context, r *api.Reaper) error {
 	if datacenterName(r) == "" {
-		return conditions.Faultf(reasonInvalid, "spec.serverConfig.cassandraBackend.cassandraDatacenter.name is needed").Err()
+		return conditions.Faultf(control.ReasonInvalid, "spec.serverConfig.cassandraBackend.cassandraDatacenter.name is needed").Err()
 	}
 	err := m.services.Ensure(ctx, r, plan.ReaperService(r))
 	if err != nil {
@@ -83,7 +86,7 @@ func (m *manager) keepReaper(ctx context.Context, r *api.Reaper) error {
 	}
 	err = m.register(ctx, pod, dc, logins.ui)
 	if err != nil {
-		return waiting("cannot register the cluster with Reaper: %v", err)
+		return control.Waiting("cannot register the cluster with Reaper: %v", err)
 	}
 	return nil
 }
@@ -103,11 +106,11 @@ func (m *manager) reaperLogins(ctx context.Context, r *api.Reaper, dc *cassandra
 		if one.secret == r.Spec.ServerConfig.JMXUserSecretName {
 			generate = nil
 		}
-		secret, err := m.secrets.ReadOrCreate(ctx, service.Beside(r, one.secret), names.ClusterOf(dc), generate)
+		secret, err := m.secrets.ReadOrCreate(ctx, service.Beside(r, one.secret), names.ClusterOf(dc).SecretLabels(), generate)
 		if err != nil {
 			return logins, err
 		}
-		if *one.login, err = agents.LoginIn(secret); err != nil {
+		if *one.login, err = access.LoginIn(secret); err != nil {
 			return logins, agents.BadSecret(err)
 		}
 		logins.versions = append(logins.versions, string(secret.UID)+secret.ResourceVersion)
@@ -145,7 +148,7 @@ func (m *manager) admitToJMX(ctx context.Context, r *api.Reaper, dc *cassandra.C
 // migrateReaper returns nil once the keyspace has Reaper's tables.
 func (m *manager) migrateReaper(ctx context.Context, r *api.Reaper, dc *cassandra.CassandraDatacenter, schema string, login cql.Login) error {
 	job := plan.ReaperJob(r, dc, schema)
-	if !m.jobs.Has(service.KeyOf(job)) {
+	if !m.runner.Jobs.Has(service.KeyOf(job)) {
 		role := &login
 		if !render.AsksForLogin(dc) {
 			role = nil
@@ -155,11 +158,11 @@ func (m *manager) migrateReaper(ctx context.Context, r *api.Reaper, dc *cassandr
 			return err
 		}
 	}
-	phase, trouble, err := m.runJob(ctx, r, job)
-	if err != nil || phase == api.PhaseSucceeded {
+	phase, trouble, err := m.runner.RunJob(ctx, r, job)
+	if err != nil || phase == database.PhaseSucceeded {
 		return err
 	}
-	return waiting("waiting for Job %s to create Reaper's tables%s", job.Name, trouble)
+	return control.Waiting("waiting for Job %s to create Reaper's tables%s", job.Name, trouble)
 }
 
 // register adds the cluster to Reaper, unless it is there.

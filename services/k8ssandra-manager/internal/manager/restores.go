@@ -11,10 +11,13 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	cassandra "bitflow.com/bitflow/libs/api/cassandra/v1beta1"
+	"bitflow.com/bitflow/libs/api/database"
 	api "bitflow.com/bitflow/libs/api/k8ssandra/v1alpha1"
 	"bitflow.com/bitflow/libs/cassandra/lifecycle"
 	"bitflow.com/bitflow/libs/cassandra/names"
 	"bitflow.com/bitflow/libs/cassandra/node"
+	"bitflow.com/bitflow/libs/database/backups"
+	"bitflow.com/bitflow/libs/database/control"
 	"bitflow.com/bitflow/libs/operator/service"
 	pb "bitflow.com/bitflow/proto/bitflow/cassandra/v1"
 	"bitflow.com/bitflow/services/k8ssandra-manager/internal/plan"
@@ -22,10 +25,11 @@ import (
 
 // A restore downloads every node's files while the datacenter serves. Only when all have theirs does it ask for the restart that swaps them in.
 func (m *manager) reconcileRestore(ctx context.Context, r *api.CassandraRestore) (time.Duration, error) {
-	if !plan.Ended(r.Status.Phase) {
-		return m.advance(ctx, r, &r.Status, plan.Deadline(r, r.Spec.TimeoutSeconds), func(ctx context.Context) error { return m.restore(ctx, r) })
+	run := restoreRun(r)
+	if !run.Ended() {
+		return m.runner.Advance(ctx, run, func(ctx context.Context) error { return m.restore(ctx, r) })
 	}
-	err := m.tidyUp(ctx, r, node.JobDownload, r.Status, func() {
+	err := m.runner.TidyUp(ctx, run, func() {
 		dc, _ := m.datacenterOf(r, r.Spec.CassandraDatacenter.Name)
 		if dc == nil || dc.Annotations[names.AnnotationRestore] == string(r.UID) {
 			return // Some nodes may have swapped theirs in, and the others have to follow.
@@ -38,7 +42,7 @@ func (m *manager) reconcileRestore(ctx context.Context, r *api.CassandraRestore)
 			m.Log.Warn("Cannot delete a download; the next restore will", zap.Stringer("restore", service.KeyOf(r)), zap.Error(err))
 		}
 	})
-	return 0, cmp.Or(err, outcome(r.Status))
+	return 0, cmp.Or(err, run.Outcome())
 }
 
 func (m *manager) restore(ctx context.Context, r *api.CassandraRestore) error {
@@ -46,7 +50,7 @@ func (m *manager) restore(ctx context.Context, r *api.CassandraRestore) error {
 	if err != nil {
 		return err
 	}
-	if r.Status.Phase == api.PhaseRestarting {
+	if r.Status.Phase == database.PhaseRestarting {
 		return m.restart(ctx, r, dc)
 	}
 	if err := m.checkTarget(r, dc); err != nil {
@@ -56,10 +60,10 @@ func (m *manager) restore(ctx context.Context, r *api.CassandraRestore) error {
 	if err != nil {
 		return err
 	}
-	if r.Status.Phase == api.PhasePending {
+	if r.Status.Phase == database.PhasePending {
 		return m.beginRestore(ctx, r, dc)
 	}
-	err = m.runOnNodes(ctx, r, dc, medusa, &r.Status, node.Job{
+	err = m.runOnNodes(ctx, restoreRun(r), dc, medusa, node.Job{
 		Action: node.JobDownload, Backup: backup, Restore: string(r.UID),
 		Pods: names.Pods(dc), Datacenter: names.Of(dc).Name, Version: string(dc.Spec.ServerVersion),
 	})
@@ -67,22 +71,22 @@ func (m *manager) restore(ctx context.Context, r *api.CassandraRestore) error {
 		return err
 	}
 	// The status says so first. A manager that took this for a restore that can still fail would delete the downloads.
-	r.Status.Phase = api.PhaseRestarting
-	return waiting("waiting for the nodes to restart")
+	r.Status.Phase = database.PhaseRestarting
+	return control.Waiting("waiting for the nodes to restart")
 }
 
 func (m *manager) checkTarget(r *api.CassandraRestore, dc *cassandra.CassandraDatacenter) error {
 	if named := r.Spec.CassandraDatacenter.ClusterName; named != "" && named != string(dc.Spec.ClusterName) {
-		return failed("CassandraDatacenter %s is in cluster %q, and not in %q", dc.Name, dc.Spec.ClusterName, named)
+		return backups.Failed("CassandraDatacenter %s is in cluster %q, and not in %q", dc.Name, dc.Spec.ClusterName, named)
 	}
 	others := len(dc.Spec.AdditionalSeeds) > 0
 	for _, other := range m.datacenters.In(dc.Namespace) {
 		others = others || other.UID != dc.UID && names.ClusterOf(other) == names.ClusterOf(dc)
 	}
 	if others {
-		return failed("cluster %q has other datacenters, which would bring back what was written since: remove them, restore, and add them again", dc.Spec.ClusterName)
+		return backups.Failed("cluster %q has other datacenters, which would bring back what was written since: remove them, restore, and add them again", dc.Spec.ClusterName)
 	} else if dc.Spec.Stopped {
-		return waiting("waiting for CassandraDatacenter %s to be resumed, as the download runs beside its pods", dc.Name)
+		return control.Waiting("waiting for CassandraDatacenter %s to be resumed, as the download runs beside its pods", dc.Name)
 	}
 	return nil
 }
@@ -94,13 +98,11 @@ func (m *manager) sourceOf(r *api.CassandraRestore, dc *cassandra.CassandraDatac
 	case backup == nil:
 		medusa, err := m.medusaOf(dc)
 		if err != nil {
-			err = failed("there is no CassandraBackup %s, and no bucket to look for it in: %v", r.Spec.Backup, err)
+			err = backups.Failed("there is no CassandraBackup %s, and no bucket to look for it in: %v", r.Spec.Backup, err)
 		}
 		return medusa, r.Spec.Backup, err
-	case backup.Status.Phase != api.PhaseSucceeded:
-		return nil, "", failed("CassandraBackup %s is %s, and only one that has succeeded is restored", backup.Name, cmp.Or(backup.Status.Phase, api.PhasePending))
-	case backup.Spec.Purge && r.Status.Phase == api.PhasePending:
-		return nil, "", failed("CassandraBackup %s is being purged", backup.Name)
+	case r.Status.Phase == database.PhasePending || backup.Status.Medusa == nil: // A purge waits for one that has begun.
+		return backup.Status.Medusa, plan.StoredName(backup), backupRun(backup).Restorable()
 	}
 	return backup.Status.Medusa, plan.StoredName(backup), nil
 }
@@ -111,7 +113,7 @@ func (m *manager) beginRestore(ctx context.Context, r *api.CassandraRestore, dc 
 	if !r.Spec.InPlace {
 		obstacle = readyDatacenter(dc)
 	}
-	if err := m.takeTurn(ctx, r, &r.Status, dc.Name, obstacle); err != nil {
+	if err := m.runner.TakeTurn(ctx, restoreRun(r), obstacle); err != nil {
 		return err
 	}
 	if !r.Spec.InPlace {
@@ -119,14 +121,14 @@ func (m *manager) beginRestore(ctx context.Context, r *api.CassandraRestore, dc 
 			return err
 		}
 	}
-	nodes, err := m.volumesOf(ctx, dc)
+	nodes, err := m.runner.Volumes(ctx, restoreRun(r), volumesOf(dc))
 	if err != nil {
 		return err
 	} else if len(dc.Status.NodeStatuses) > len(nodes) {
-		return waiting("waiting for CassandraDatacenter %s to scale down", dc.Name)
+		return control.Waiting("waiting for CassandraDatacenter %s to scale down", dc.Name)
 	}
-	r.Status.Phase, r.Status.Nodes = api.PhaseRunning, nodes
-	return waiting("waiting for the download to begin")
+	r.Status.Phase, r.Status.Nodes = database.PhaseRunning, nodes
+	return control.Waiting("waiting for the download to begin")
 }
 
 func (m *manager) checkEmpty(ctx context.Context, dc *cassandra.CassandraDatacenter) error {
@@ -136,11 +138,11 @@ func (m *manager) checkEmpty(ctx context.Context, dc *cassandra.CassandraDatacen
 	}
 	n, err := nodes.Node(ctx, nodes.pods[names.Pods(dc)[0]])
 	if n.GetState() != pb.State_STATE_UP {
-		return waiting("waiting for a node to list the keyspaces: %v", err)
+		return control.Waiting("waiting for a node to list the keyspaces: %v", err)
 	}
 	for _, keyspace := range n.GetKeyspaces() {
 		if !lifecycle.IsSystem(keyspace.GetName()) && dc.Spec.ManagedKeyspaces[keyspace.GetName()] == 0 {
-			return failed("CassandraDatacenter %s has the keyspace %s: to replace its data, restore with inPlace: true", dc.Name, keyspace.GetName())
+			return backups.Failed("CassandraDatacenter %s has the keyspace %s: to replace its data, restore with inPlace: true", dc.Name, keyspace.GetName())
 		}
 	}
 	return nil
@@ -148,7 +150,7 @@ func (m *manager) checkEmpty(ctx context.Context, dc *cassandra.CassandraDatacen
 
 func (m *manager) restart(ctx context.Context, r *api.CassandraRestore, dc *cassandra.CassandraDatacenter) error {
 	if dc.Annotations[names.AnnotationRestore] != string(r.UID) {
-		if err := m.checkSameVolumes(ctx, dc, r.Status.Nodes); err != nil {
+		if err := m.runner.CheckSameVolumes(ctx, restoreRun(r), volumesOf(dc)); err != nil {
 			return err
 		}
 		patch := fmt.Appendf(nil, `{"metadata": {"resourceVersion": %q, "annotations": {%q: %q}}}`, dc.ResourceVersion, names.AnnotationRestore, r.UID)
@@ -158,7 +160,7 @@ func (m *manager) restart(ctx context.Context, r *api.CassandraRestore, dc *cass
 		}
 	}
 	if dc.Status.Restored != string(r.UID) {
-		return waiting("waiting for the nodes to stop")
+		return control.Waiting("waiting for the nodes to stop")
 	}
 	return readyDatacenter(dc)
 }

@@ -23,6 +23,8 @@ import (
 	"bitflow.com/bitflow/libs/cassandra/names"
 	"bitflow.com/bitflow/libs/cassandra/node"
 	"bitflow.com/bitflow/libs/cassandra/render"
+	"bitflow.com/bitflow/libs/database/agent"
+	"bitflow.com/bitflow/libs/database/pods"
 	"bitflow.com/bitflow/libs/operator/naming"
 )
 
@@ -70,7 +72,7 @@ func variables(values map[string]string) (env []corev1.EnvVar) {
 }
 
 func loginVariables(username, password, secret string) (env []corev1.EnvVar) {
-	for _, pair := range [][2]string{{username, node.KeyUsername}, {password, node.KeyPassword}} {
+	for _, pair := range [][2]string{{username, agent.KeyUsername}, {password, agent.KeyPassword}} {
 		env = append(env, corev1.EnvVar{Name: pair[0], ValueFrom: &corev1.EnvVarSource{
 			SecretKeyRef: &corev1.SecretKeySelector{LocalObjectReference: corev1.LocalObjectReference{Name: secret}, Key: pair[1]},
 		}})
@@ -90,7 +92,7 @@ func podOf(dc *cassandra.CassandraDatacenter, program api.JavaProgram, user int6
 		container.Resources.Requests = corev1.ResourceList{corev1.ResourceMemory: *resource.NewQuantity(2*heapOf(program)<<20, resource.BinarySI)}
 	}
 	// Both programs write their configuration into their own folders.
-	container.SecurityContext = render.Confined()
+	container.SecurityContext = pods.Confined()
 	container.SecurityContext.ReadOnlyRootFilesystem, container.TerminationMessagePolicy = nil, corev1.TerminationMessageFallbackToLogsOnError
 	spec.Containers, spec.Tolerations = []corev1.Container{container}, append(spec.Tolerations, program.Tolerations...)
 	return spec
@@ -132,7 +134,7 @@ const (
 
 // ReaperService leads to Reaper's API and pages.
 func ReaperService(r *api.Reaper) *corev1.Service {
-	return serviceOf(r, PartReaper, render.Port("app", ReaperPort, "http"), render.Port("admin", reaperAdminPort, "http"))
+	return serviceOf(r, PartReaper, pods.Port("app", ReaperPort, "http"), pods.Port("admin", reaperAdminPort, "http"))
 }
 
 // ReaperSchema returns the statements that prepare for Reaper's own migration. login is nil if the cluster asks for none.
@@ -177,14 +179,8 @@ func ReaperJob(r *api.Reaper, dc *cassandra.CassandraDatacenter, schema string) 
 	spec.RestartPolicy = corev1.RestartPolicyNever
 	return &batchv1.Job{ObjectMeta: meta, Spec: batchv1.JobSpec{
 		BackoffLimit: new(int32(3)), ActiveDeadlineSeconds: new(int64(1800)), TTLSecondsAfterFinished: new(int32(600)), // after which a failed one is tried again
-		Template: corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: withoutSidecar(Selector(r, PartReaper+"-schema"))}, Spec: spec},
+		Template: corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: pods.WithoutSidecar(Selector(r, PartReaper+"-schema"))}, Spec: spec},
 	}}
-}
-
-// withoutSidecar keeps a mesh from adding one, with which a Job would never end.
-func withoutSidecar(labels map[string]string) map[string]string {
-	labels["sidecar.istio.io/inject"] = "false"
-	return labels
 }
 
 // ReaperDeployment runs Reaper.
@@ -207,8 +203,8 @@ const stargateHealthPort = 8084
 
 // StargateService leads to Stargate's APIs.
 func StargateService(s *api.Stargate) *corev1.Service {
-	return serviceOf(s, PartStargate, render.Port("graphql", 8080, "http"), render.Port("authorization", 8081, "http"), render.Port("rest", 8082, "http"),
-		render.Port("health", stargateHealthPort, "http"), render.Port("grpc", 8090, "grpc"), render.Port("native", node.CQLPort, "tcp"))
+	return serviceOf(s, PartStargate, pods.Port("graphql", 8080, "http"), pods.Port("authorization", 8081, "http"), pods.Port("rest", 8082, "http"),
+		pods.Port("health", stargateHealthPort, "http"), pods.Port("grpc", 8090, "grpc"), pods.Port("native", node.CQLPort, "tcp"))
 }
 
 // StargateSchema returns the statements that Stargate needs before it starts. It would create the keyspace with one replica.

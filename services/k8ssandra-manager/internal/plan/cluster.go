@@ -14,6 +14,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	cassandra "bitflow.com/bitflow/libs/api/cassandra/v1beta1"
+	"bitflow.com/bitflow/libs/api/database"
 	api "bitflow.com/bitflow/libs/api/k8ssandra/v1alpha1"
 	"bitflow.com/bitflow/libs/cassandra/lifecycle"
 	"bitflow.com/bitflow/libs/cassandra/names"
@@ -139,7 +140,7 @@ func datacenter(k *api.K8ssandraCluster, template api.DatacenterTemplate, option
 		Resources: options.Resources, Tolerations: options.Tolerations, PodTemplateSpec: options.PodTemplateSpec,
 		AllowMultipleNodesPerWorker: ptr.Deref(options.SoftPodAntiAffinity, true),
 		TLS:                         given.TLS, Users: given.Users, AdditionalSeeds: given.AdditionalSeeds,
-		SuperuserSecretName: ptr.Deref(given.SuperuserSecretRef, api.Reference{}).Name,
+		SuperuserSecretName: ptr.Deref(given.SuperuserSecretRef, database.Reference{}).Name,
 		Config: cassandra.Config{CassandraYaml: options.Config.CassandraYaml, JVMServerOptions: cassandra.JVMServerOptions{
 			MaxHeapSize: options.Config.JVMOptions.HeapSize, AdditionalJVMOpts: options.Config.JVMOptions.AdditionalOptions,
 		}},

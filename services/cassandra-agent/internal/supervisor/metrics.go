@@ -1,43 +1,28 @@
-package agent
+package supervisor
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"math"
-	"net/http"
 	"strings"
 	"syscall"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
-	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"bitflow.com/bitflow/libs/cassandra/node"
+	"bitflow.com/bitflow/libs/database/agent"
 	pb "bitflow.com/bitflow/proto/bitflow/cassandra/v1"
 	"bitflow.com/bitflow/services/cassandra-agent/internal/jolokia"
 )
 
-func (a *agent) serveMetrics(ctx context.Context) error {
+func (a *supervisor) serveMetrics(ctx context.Context) error {
 	registry := prometheus.NewRegistry()
 	prometheus.WrapRegistererWith(prometheus.Labels{"cassandra_cluster": a.config.Cluster, "datacenter": a.config.Datacenter, "rack": a.config.Rack}, registry).
 		MustRegister(collector{a}, collectors.NewProcessCollector(collectors.ProcessCollectorOpts{Namespace: "cassandra_agent"}))
-	routes := http.NewServeMux()
-	routes.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{MaxRequestsInFlight: 4, DisableCompression: true}))
-	routes.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
-		if !a.ready() {
-			http.Error(w, "the node does not serve clients", http.StatusServiceUnavailable)
-		}
-	})
-	server := &http.Server{Addr: fmt.Sprint(":", node.MetricsPort), Handler: routes, ReadHeaderTimeout: askTimeout}
-	context.AfterFunc(ctx, func() { server.Close() })
-	if err := server.ListenAndServe(); !errors.Is(err, http.ErrServerClosed) {
-		return err
-	}
-	return nil
+	return agent.ServeMetrics(ctx, registry, a.ready)
 }
 
-func (a *agent) ready() bool {
+func (a *supervisor) ready() bool {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	return a.state == pb.State_STATE_UP && a.serving && !a.start.Rescue() && a.record.Marks[node.MarkRebuilding] == ""
@@ -71,7 +56,7 @@ var metrics = func() []metric {
 	return all
 }()
 
-type collector struct{ *agent }
+type collector struct{ *supervisor }
 
 func (collector) Describe(chan<- *prometheus.Desc) {}
 

@@ -1,4 +1,4 @@
-package plan
+package backups
 
 import (
 	"fmt"
@@ -8,7 +8,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	api "bitflow.com/bitflow/libs/api/k8ssandra/v1alpha1"
+	"bitflow.com/bitflow/libs/api/database"
 )
 
 var noon = time.Date(2030, 1, 10, 12, 0, 0, 0, time.UTC)
@@ -28,15 +28,15 @@ func TestRetentionKeepsTheNewestGoodBackups(t *testing.T) {
 		{"SSSS", 0, 2, "...x"},
 		{"FFFSS", 0, 1, "....x"},
 	} {
-		var backups []*api.CassandraBackup
+		var backups []Run
 		for i, letter := range c.backups {
-			b := &api.CassandraBackup{ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprint(i), CreationTimestamp: metav1.NewTime(noon.AddDate(0, 0, -i))}}
-			b.Status.Phase = map[rune]api.Phase{'S': api.PhaseSucceeded, 'F': api.PhaseFailed, 'R': api.PhaseRunning}[letter]
+			b := Run{Object: &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprint(i), CreationTimestamp: metav1.NewTime(noon.AddDate(0, 0, -i))}}, Progress: &database.Progress{}}
+			b.Progress.Phase = map[rune]database.Phase{'S': database.PhaseSucceeded, 'F': database.PhaseFailed, 'R': database.PhaseRunning}[letter]
 			backups = append(backups, b)
 		}
 		got := []byte(strings.Repeat(".", len(backups)))
-		for _, b := range Expired(backups, &api.Storage{MaxBackupCount: c.count, MaxBackupAge: c.age}, noon) {
-			got[b.Name[0]-'0'] = 'x'
+		for _, b := range expired(backups, &database.Storage{MaxBackupCount: c.count, MaxBackupAge: c.age}, noon) {
+			got[b.GetName()[0]-'0'] = 'x'
 		}
 		if string(got) != c.want {
 			t.Errorf("%+v: got %s", c, got)
@@ -45,15 +45,15 @@ func TestRetentionKeepsTheNewestGoodBackups(t *testing.T) {
 }
 
 func TestMissedBackupsAreMadeUpForByOne(t *testing.T) {
-	due, next, err := Due("0 3 * * *", noon.AddDate(0, 0, -5).In(time.FixedZone("", 3600)), noon)
+	due, next, err := dueAt("0 3 * * *", noon.AddDate(0, 0, -5).In(time.FixedZone("", 3600)), noon)
 	if err != nil || !due.Equal(noon.Add(-9*time.Hour)) || !next.Equal(noon.Add(15*time.Hour)) {
 		t.Errorf("got %v, %v, %v", due, next, err)
 	}
-	if due, _, _ := Due("@daily", noon.Add(-time.Hour), noon); !due.IsZero() {
+	if due, _, _ := dueAt("@daily", noon.Add(-time.Hour), noon); !due.IsZero() {
 		t.Errorf("one is due at %v", due)
 	}
 	for _, schedule := range []string{"0 3 * *", "0 0 30 2 *", "TZ=", " ", "@every 1s"} {
-		if _, _, err := Due(schedule, noon, noon); err == nil {
+		if _, _, err := dueAt(schedule, noon, noon); err == nil {
 			t.Errorf("%q is taken", schedule)
 		}
 	}

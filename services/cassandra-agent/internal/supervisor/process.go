@@ -1,4 +1,4 @@
-package agent
+package supervisor
 
 import (
 	"cmp"
@@ -33,7 +33,7 @@ const (
 var errLeft = errors.New("the node has left the ring")
 
 // runProcess returns nil only if the context has ended, and the process has then been drained.
-func (a *agent) runProcess(ctx context.Context, order *pb.JoinRequest) error {
+func (a *supervisor) runProcess(ctx context.Context, order *pb.JoinRequest) error {
 	var secrets launch.Secrets
 	cmd, err := a.prepare(ctx, order, &secrets)
 	if err != nil {
@@ -72,7 +72,7 @@ func (a *agent) runProcess(ctx context.Context, order *pb.JoinRequest) error {
 	}
 }
 
-func (a *agent) prepare(ctx context.Context, order *pb.JoinRequest, secrets *launch.Secrets) (*exec.Cmd, error) {
+func (a *supervisor) prepare(ctx context.Context, order *pb.JoinRequest, secrets *launch.Secrets) (*exec.Cmd, error) {
 	start := launch.Start{Config: a.config, Address: a.address, Seeds: order.GetSeeds(), Replaces: order.GetReplaces(), Record: a.currentRecord()}
 	switch {
 	case start.Record.Member:
@@ -102,7 +102,7 @@ func (a *agent) prepare(ctx context.Context, order *pb.JoinRequest, secrets *lau
 }
 
 // watch notes how far the node has got. It fails only for a reason to end the process.
-func (a *agent) watch(ctx context.Context, started bool) error {
+func (a *supervisor) watch(ctx context.Context, started bool) error {
 	ctx, cancel := context.WithTimeout(ctx, askTimeout)
 	defer cancel()
 	var mode, hostID string
@@ -141,7 +141,7 @@ func (a *agent) watch(ctx context.Context, started bool) error {
 }
 
 // followMarkClosed acts when the mark changes. Who closes the port with nodetool is left to open it.
-func (a *agent) followMarkClosed(ctx context.Context, closed bool) {
+func (a *supervisor) followMarkClosed(ctx context.Context, closed bool) {
 	a.mu.Lock()
 	due := a.state == pb.State_STATE_UP && closed != (a.start.Record.Marks[node.MarkClosed] != "")
 	a.mu.Unlock()
@@ -163,7 +163,7 @@ func (a *agent) followMarkClosed(ctx context.Context, closed bool) {
 }
 
 // drain has the node tell its clients and peers that it is going, and write what it holds in memory.
-func (a *agent) drain(ctx context.Context) {
+func (a *supervisor) drain(ctx context.Context) {
 	a.mu.Lock()
 	wasUp := a.state == pb.State_STATE_UP
 	a.state = pb.State_STATE_STOPPING
@@ -179,7 +179,7 @@ func (a *agent) drain(ctx context.Context) {
 	}
 }
 
-func (a *agent) followSecrets(ctx context.Context, secrets *launch.Secrets) {
+func (a *supervisor) followSecrets(ctx context.Context, secrets *launch.Secrets) {
 	ctx, cancel := context.WithTimeout(ctx, askTimeout)
 	defer cancel()
 	if err := secrets.WriteJMXUsers(); err != nil {

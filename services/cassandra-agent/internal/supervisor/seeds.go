@@ -1,4 +1,4 @@
-package agent
+package supervisor
 
 import (
 	"context"
@@ -23,7 +23,7 @@ func resolve(ctx context.Context, names []string) (addresses []string) {
 }
 
 // memberSeeds includes the node itself. It has its data already, and so can start when no other is up.
-func (a *agent) memberSeeds(ctx context.Context) []string {
+func (a *supervisor) memberSeeds(ctx context.Context) []string {
 	for _, names := range a.config.Seeds {
 		if others := slices.DeleteFunc(resolve(ctx, names), func(seed string) bool { return seed == a.address }); len(others) > 0 {
 			return append(others, a.address)
@@ -33,7 +33,7 @@ func (a *agent) memberSeeds(ctx context.Context) []string {
 }
 
 // followSeeds joins up nodes that started at the same time with new addresses, and so without hearing of each other.
-func (a *agent) followSeeds(ctx context.Context) {
+func (a *supervisor) followSeeds(ctx context.Context) {
 	a.mu.Lock()
 	start, state := a.start, a.state
 	a.mu.Unlock()

@@ -1,52 +1,24 @@
-package agent
+package supervisor
 
 import (
 	"context"
-	"crypto/tls"
-	"errors"
 	"fmt"
-	"net"
 	"os"
 	"time"
 
-	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/durationpb"
 
-	"bitflow.com/bitflow/libs/cassandra/node"
 	pb "bitflow.com/bitflow/proto/bitflow/cassandra/v1"
 	"bitflow.com/bitflow/services/cassandra-agent/internal/jolokia"
-	"bitflow.com/bitflow/services/cassandra-agent/internal/launch"
 	"bitflow.com/bitflow/services/cassandra-agent/internal/volume"
 )
 
 var errNotUp = status.Error(codes.FailedPrecondition, "the node is not up")
 
-func (a *agent) serveManager(ctx context.Context) error {
-	listener, err := net.Listen("tcp", fmt.Sprint(":", node.AgentPort))
-	if err != nil {
-		return err
-	}
-	// The files are read for each connection, so that a new authority needs no restart.
-	server := grpc.NewServer(grpc.Creds(credentials.NewTLS(&tls.Config{GetConfigForClient: func(*tls.ClientHelloInfo) (*tls.Config, error) {
-		authority, certificate, key, err := launch.ReadTLS(node.IdentityDir)
-		if err != nil {
-			return nil, err
-		}
-		return node.MutualTLS(authority, certificate, key, node.ManagerName)
-	}})))
-	pb.RegisterAgentServiceServer(server, a)
-	context.AfterFunc(ctx, server.Stop)
-	if err := server.Serve(listener); !errors.Is(err, grpc.ErrServerStopped) {
-		return err
-	}
-	return nil
-}
-
-func (a *agent) GetNode(ctx context.Context, _ *pb.GetNodeRequest) (*pb.GetNodeResponse, error) {
+func (a *supervisor) GetNode(ctx context.Context, _ *pb.GetNodeRequest) (*pb.GetNodeResponse, error) {
 	a.mu.Lock()
 	n := &pb.Node{State: a.state, HostId: a.record.HostID, Marks: a.record.Marks, HasFiles: !a.record.Member && a.volume.HasFiles()}
 	if n.GetState() == pb.State_STATE_UP {
@@ -64,7 +36,7 @@ func (a *agent) GetNode(ctx context.Context, _ *pb.GetNodeRequest) (*pb.GetNodeR
 	return &pb.GetNodeResponse{Node: n}, nil
 }
 
-func (a *agent) Join(_ context.Context, order *pb.JoinRequest) (*pb.JoinResponse, error) {
+func (a *supervisor) Join(_ context.Context, order *pb.JoinRequest) (*pb.JoinResponse, error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	switch a.state {
@@ -86,11 +58,11 @@ func (a *agent) Join(_ context.Context, order *pb.JoinRequest) (*pb.JoinResponse
 	return &pb.JoinResponse{}, nil
 }
 
-func (a *agent) Mark(_ context.Context, request *pb.MarkRequest) (*pb.MarkResponse, error) {
+func (a *supervisor) Mark(_ context.Context, request *pb.MarkRequest) (*pb.MarkResponse, error) {
 	return &pb.MarkResponse{}, a.change(func(r *volume.Record) { r.Mark(request.GetMarks()) })
 }
 
-func (a *agent) KeepSnapshot(ctx context.Context, request *pb.KeepSnapshotRequest) (*pb.KeepSnapshotResponse, error) {
+func (a *supervisor) KeepSnapshot(ctx context.Context, request *pb.KeepSnapshotRequest) (*pb.KeepSnapshotResponse, error) {
 	a.snapshotting.Lock()
 	defer a.snapshotting.Unlock()
 	kept, wanted := a.currentRecord().Snapshot, request.GetName()
@@ -117,7 +89,7 @@ func (a *agent) KeepSnapshot(ctx context.Context, request *pb.KeepSnapshotReques
 	return &pb.KeepSnapshotResponse{}, a.change(func(r *volume.Record) { r.Snapshot = wanted })
 }
 
-func (a *agent) DropDownload(_ context.Context, request *pb.DropDownloadRequest) (*pb.DropDownloadResponse, error) {
+func (a *supervisor) DropDownload(_ context.Context, request *pb.DropDownloadRequest) (*pb.DropDownloadResponse, error) {
 	download, err := a.volume.Download(request.GetRestore())
 	if err != nil {
 		return nil, status.Error(codes.InvalidArgument, err.Error())

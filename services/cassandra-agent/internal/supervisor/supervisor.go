@@ -1,26 +1,25 @@
-// Package agent runs one Cassandra node, and does what the cluster's manager asks of it.
-package agent
+// Package supervisor runs one Cassandra node, and does what the cluster's manager asks of it.
+package supervisor
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
 	"os"
-	"strings"
 	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"bitflow.com/bitflow/libs/cassandra/node"
+	"bitflow.com/bitflow/libs/database/agent"
 	pb "bitflow.com/bitflow/proto/bitflow/cassandra/v1"
 	"bitflow.com/bitflow/services/cassandra-agent/internal/launch"
 	"bitflow.com/bitflow/services/cassandra-agent/internal/volume"
 )
 
-type agent struct {
+type supervisor struct {
 	pb.UnimplementedAgentServiceServer
 	config  node.Config
 	address string
@@ -42,11 +41,10 @@ type agent struct {
 
 // Run returns when the node has been drained, or has failed. The kubelet then restarts the container, backs off, and shows why.
 func Run(ctx context.Context) error {
-	a := &agent{address: os.Getenv(node.AddressVariable), volume: node.DataDir, orders: make(chan *pb.JoinRequest, 1)}
-	config := json.NewDecoder(strings.NewReader(os.Getenv(node.ConfigVariable)))
-	config.UseNumber()
-	if err := config.Decode(&a.config); err != nil {
-		return fmt.Errorf("read %s: %w", node.ConfigVariable, err)
+	a := &supervisor{address: os.Getenv(node.AddressVariable), volume: node.DataDir, orders: make(chan *pb.JoinRequest, 1)}
+	err := agent.ReadConfig(&a.config)
+	if err != nil {
+		return err
 	}
 	if err := a.openVolume(os.Getenv(node.RestoreVariable)); err != nil {
 		return err
@@ -56,7 +54,7 @@ func Run(ctx context.Context) error {
 	serving, stopServing := context.WithCancel(context.WithoutCancel(ctx))
 	defer stopServing()
 	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error { return a.serveManager(serving) })
+	group.Go(func() error { return agent.ServeManager(serving, &pb.AgentService_ServiceDesc, a) })
 	group.Go(func() error { return a.serveMetrics(serving) })
 	group.Go(func() error {
 		defer stopServing()
@@ -65,7 +63,7 @@ func Run(ctx context.Context) error {
 	return group.Wait()
 }
 
-func (a *agent) openVolume(restore string) (err error) {
+func (a *supervisor) openVolume(restore string) (err error) {
 	if restore != "" {
 		restored, err := a.volume.Restore(restore)
 		if err != nil {
@@ -90,7 +88,7 @@ func stateOf(record volume.Record) pb.State {
 	return pb.State_STATE_EMPTY
 }
 
-func (a *agent) runNode(ctx context.Context) error {
+func (a *supervisor) runNode(ctx context.Context) error {
 	for {
 		order := &pb.JoinRequest{}
 		if a.currentState() != pb.State_STATE_STARTING {
@@ -115,26 +113,26 @@ func (a *agent) runNode(ctx context.Context) error {
 	}
 }
 
-func (a *agent) currentState() pb.State {
+func (a *supervisor) currentState() pb.State {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	return a.state
 }
 
-func (a *agent) currentRecord() volume.Record {
+func (a *supervisor) currentRecord() volume.Record {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	return a.record
 }
 
 // change alters the record on the volume first, so that the manager never hears of what a crash would undo.
-func (a *agent) change(edit func(*volume.Record)) error {
+func (a *supervisor) change(edit func(*volume.Record)) error {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	return a.changeLocked(edit)
 }
 
-func (a *agent) changeLocked(edit func(*volume.Record)) error {
+func (a *supervisor) changeLocked(edit func(*volume.Record)) error {
 	record := a.record
 	edit(&record)
 	err := a.volume.Save(record)

@@ -1,4 +1,4 @@
-package agent
+package supervisor
 
 import (
 	"context"
@@ -15,7 +15,7 @@ import (
 
 const statementTimeout = 20 * time.Second
 
-func (a *agent) Execute(ctx context.Context, request *pb.ExecuteRequest) (*pb.ExecuteResponse, error) {
+func (a *supervisor) Execute(ctx context.Context, request *pb.ExecuteRequest) (*pb.ExecuteResponse, error) {
 	a.mu.Lock()
 	start, state := a.start, a.state
 	a.mu.Unlock()

@@ -1,4 +1,4 @@
-package agent
+package supervisor
 
 import (
 	"context"
@@ -13,7 +13,7 @@ import (
 	"bitflow.com/bitflow/services/cassandra-agent/internal/volume"
 )
 
-func (a *agent) StartTask(ctx context.Context, request *pb.StartTaskRequest) (*pb.StartTaskResponse, error) {
+func (a *supervisor) StartTask(ctx context.Context, request *pb.StartTaskRequest) (*pb.StartTaskResponse, error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if a.state != pb.State_STATE_UP {
@@ -26,7 +26,7 @@ func (a *agent) StartTask(ctx context.Context, request *pb.StartTaskRequest) (*p
 	return &pb.StartTaskResponse{}, nil
 }
 
-func (a *agent) runTask(ctx context.Context, task *pb.Task) {
+func (a *supervisor) runTask(ctx context.Context, task *pb.Task) {
 	log := slog.With("task", task.GetKind().String(), "keyspaces", task.GetKeyspaces())
 	log.Info("Starting a task")
 	err := perform(ctx, task)
