@@ -15,7 +15,7 @@ plugins:
   - local: protoc-gen-openapiv2
     out: proto
     strategy: all
-    exclude_types: [bitflow.cassandra.v1]
+    exclude_types: [bitflow.cassandra.v1, bitflow.ndb.v1]
     opt:
       - grpc_api_configuration=proto/bitflow/v1/gateway.http.yaml
       - openapi_configuration=proto/bitflow/v1/gateway.openapi.yaml
