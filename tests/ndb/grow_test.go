@@ -4,6 +4,7 @@ package ndb
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -18,12 +19,8 @@ func (c cluster) grow(t *testing.T) {
 		c.makeTable(t, "spread", 4)
 	}
 	began := time.Now()
-	k := killer{t: t, name: func(now state) string {
-		if now.ready.Reason == "ScalingUp" || now.ready.Reason == "Reorganizing" {
-			return now.ready.Reason
-		}
-		return ""
-	}}
+	steps := regexp.MustCompile(`^(adding|creating|reorganizing)`)
+	k := killer{t: t, name: func(now state) string { return steps.FindString(now.ready.Message) }}
 	c.whileServing(t, func() {
 		c.edit(t, `{ndbd: {nodes: 4}}`)
 		end := c.follow(t, "Ready", func(now state) bool {
@@ -33,7 +30,7 @@ func (c cluster) grow(t *testing.T) {
 		same(t, "the data nodes", end.Status.DataNodes, "4/4")
 		same(t, "the fingerprint, beside the annotation", end.Status.Fingerprint, end.Annotations[fingerprintAnnotation])
 	})
-	same(t, "the steps at which the manager was killed", strings.Join(k.steps, " "), "ScalingUp Reorganizing")
+	same(t, "the steps at which the manager was killed", strings.Join(k.steps, " "), "adding creating reorganizing")
 
 	suite.MustRefuse(t, c.String(), `{"ndbd": {"nodes": 2}}`, "cannot take data off a node")
 	suite.MustRefuse(t, c.String(), `{"ndbd": {"redundancy": 4}}`, "redundancy cannot change")
