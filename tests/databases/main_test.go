@@ -1,4 +1,4 @@
-// Package databases tests the databases' resources and managers against a real API server. No pod runs here: that is for tests/cassandra.
+// Package databases tests the databases' resources and managers against a real API server. No pod runs here: that is for tests/cassandra and tests/ndb.
 package databases
 
 import (
@@ -28,7 +28,7 @@ const patience = 90 * time.Second
 var shared *rig.Rig
 
 func TestMain(m *testing.M) {
-	rig.Main(m, localcluster.Config{Simulate: true, Enable: []string{"cassandra"}}, nil, &shared)
+	rig.Main(m, localcluster.Config{Simulate: true, Enable: []string{"cassandra", "ndb"}}, nil, &shared)
 }
 
 // space is a test's own namespace.
@@ -51,8 +51,11 @@ func (s space) check(err error) {
 	}
 }
 
+const ndbVersion = "mysql.oracle.com/v1alpha1"
+
 var apiVersions = map[string]string{
 	"CassandraDatacenter": "cassandra.datastax.com/v1beta1", "StatefulSet": "apps/v1", "Deployment": "apps/v1", "Pod": "v1", "Secret": "v1", "Service": "v1", "ConfigMap": "v1",
+	"Ndb": ndbVersion, "NdbBackup": ndbVersion, "NdbRestore": ndbVersion, "PodDisruptionBudget": "policy/v1",
 }
 
 // object reads KIND/NAME.

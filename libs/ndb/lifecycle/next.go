@@ -114,6 +114,9 @@ func (c *Cluster) rollManagers() *Step {
 			}
 		}
 	}
+	if c.await(c.Data, c.Started) != nil {
+		return c.stop(DeletePod, n, nil, "restarting "+n.Name) // MGM stops no node while a data node is starting.
+	}
 	return c.stop(Stop, n, n, "restarting "+n.Name)
 }
 

@@ -66,7 +66,8 @@ type Config struct {
 	// Managers are the DNS names of the management nodes.
 	Managers []string `json:"managers"`
 
-	// Generation is the lowest that a management node may start with. The kubelet's copy of a ConfigMap can be behind.
+	// Generation is the lowest that a management node may start with, as the kubelet's copy of a ConfigMap can
+	// be behind, and the lowest with which a data node may make its files.
 	Generation int64 `json:"generation,omitempty"`
 
 	// Layout stands for the settings that a data node's files depend on. With another one, it needs --initial.
@@ -87,9 +88,11 @@ func ConnectString(managers []string) string {
 	return strings.Join(managers, port+",") + port
 }
 
-// ReservedSettings are those of my.cnf that the agent sets, and that users cannot. They are written with dashes.
+// ReservedSettings are those of my.cnf that the agent sets, and that users cannot. They are written with dashes, and hold with a prefix such as skip- too.
 var ReservedSettings = []string{
 	"datadir", "socket", "pid-file", "port", "user", "init-file", "bind-address", "skip-networking", "skip-grant-tables", "server-id",
 	"ndbcluster", "ndb-nodeid", "ndb-connectstring", "ndb-cluster-connection-pool", "ndb-cluster-connection-pool-nodeids",
-	"log-bin", "skip-log-bin", "disable-log-bin", "ndb-log-bin", "relay-log", "log-error", "ssl-ca", "ssl-cert", "ssl-key",
+	"log-bin", "ndb-log-bin", "relay-log", "log-error", "ssl-ca", "ssl-cert", "ssl-key",
+	"super-read-only", "replica-start", "binlog-format", "log-bin-index", "relay-log-index", "ndb-log-binlog-index", "gtid-mode",
+	"ndb-mgmd-host", "daemonize", "initialize", "initialize-insecure",
 }

@@ -55,6 +55,10 @@ func Pod(n *api.Ndb, set names.Set, agentImage string) (corev1.PodTemplateSpec, 
 	ids, err := json.Marshal(set.IDs())
 	err = errors.Join(err, pods.SetConfig(&template, orders), pods.SetFingerprint(&template))
 	template.Annotations[annotationIDs] = string(ids)
+	if set.Type == node.Data {
+		orders.Generation = n.Status.Config.Generation // It takes a new config.ini in the same pod.
+		err = errors.Join(err, pods.SetConfig(&template, orders))
+	}
 	pods.AddAgent(&template.Spec, agentImage)
 	return template, err
 }

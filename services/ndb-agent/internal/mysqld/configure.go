@@ -19,6 +19,11 @@ func (s *Server) Configure(ctx context.Context, request *pb.ConfigureRequest) (*
 	if !s.observation().up {
 		return nil, status.Error(codes.Unavailable, "mysqld is not up")
 	}
+	// What fails halfway is no longer the old version, to which the spec may return.
+	err := s.record.update(func(r *record) { r.Configured = "" })
+	if err != nil {
+		return nil, status.Error(codes.Unavailable, err.Error())
+	}
 	refused, err := accounts.Apply(ctx, s.db, request.GetAccounts(), s.record.get().Accounts, func(ledger accounts.Ledger) error {
 		return s.record.update(func(r *record) { r.Accounts = ledger })
 	})

@@ -47,6 +47,10 @@ func (d *dataNode) prepare(ctx context.Context) (*exec.Cmd, int64, error) {
 		if err != nil {
 			return nil, 0, waitFor("the config: %v", err)
 		}
+		if initial && generation < d.config.Generation {
+			// Its files would be made with other settings than the record says.
+			return nil, 0, waitFor("the management nodes to have generation %d of config.ini", d.config.Generation)
+		}
 		generations = append(generations, generation)
 	}
 

@@ -27,7 +27,11 @@ func TestAVolumeIsWipedOnlyOnOrderAndOnlyUntilItHasStarted(t *testing.T) {
 		}
 	}
 
-	want("a new volume", with("a", 2), false, nil)
+	want("a new volume", with("typo", 2), true, nil)
+	want("a corrected spec", with("a", 2), true, nil)
+	if err := with("a", 2).started(); err != nil {
+		t.Fatal(err)
+	}
 	if err := with("a", 2).wipe(); !errors.Is(err, errNoWipeDue) {
 		t.Errorf("a wipe with the same layout: %v", err)
 	}

@@ -16,7 +16,7 @@ var errNoWipeDue = errors.New("the node does not wait for a wipe")
 type record struct {
 	Layout     string `json:"layout"`
 	Redundancy int32  `json:"redundancy"`
-	// Initial is set from a wipe until the node has started. It is on the volume, and not in the pod's spec, where
+	// Initial is set on a new or wiped volume until the node has started. It is on the volume, and not in the pod's spec, where
 	// it would wipe the node at each restart.
 	Initial bool `json:"initial,omitempty"`
 }
@@ -30,8 +30,9 @@ type volume struct {
 // check says whether the node can start, and whether it needs --initial for that.
 func (v *volume) check() (initial bool, _ error) {
 	r, err := v.change(func(r *record) error {
-		if *r == (record{}) {
-			r.Layout, r.Redundancy = v.config.Layout, v.config.Redundancy
+		// A node that has never started holds nothing, and must not wait for a wipe that no partner could allow.
+		if *r == (record{}) || r.Initial && r.Redundancy == v.config.Redundancy {
+			*r = record{Layout: v.config.Layout, Redundancy: v.config.Redundancy, Initial: true}
 		}
 		return nil
 	})
