@@ -102,6 +102,8 @@ func (c cluster) restore(t *testing.T, b dbsuite.Bucket) {
 	for _, name := range []string{"good", "partial", "holed"} {
 		suite.AwaitReady(t, c.startBackup(t, name))
 	}
+	target.awaitReady(t)
+	same(t, "the default engine", value(t, target.root(t), "SELECT @@default_storage_engine"), "ndbcluster")
 	b.Delete(t, c.folder("partial")+"/node-4.json")
 	b.Delete(t, c.folder("holed")+"/node-3")
 	target.awaitReady(t)

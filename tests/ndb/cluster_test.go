@@ -50,7 +50,15 @@ func read(t testing.TB, path string) string {
 // create applies testdata/cluster.yaml.
 func create(t testing.TB, name string, specs ...string) cluster {
 	t.Helper()
-	return createFrom(t, read(t, "testdata/cluster.yaml"), name, specs...)
+	return createFrom(t, read(t, "testdata/cluster.yaml"), name, append(specs, withTables())...)
+}
+
+// withTables lets a cluster make tables even if its data nodes are stand-ins.
+func withTables() string {
+	if official {
+		return "{}"
+	}
+	return `{mysqld: {config: {default_storage_engine: InnoDB}}}`
 }
 
 // createFrom applies a manifest after merging these specs into it, and removes the cluster when the test ends.

@@ -48,7 +48,7 @@ func TestAMigratedClusterWithoutRedundancy(t *testing.T) {
 	suite.Apply(t, script, "broken", "INSERT INTO nowhere.t VALUES (1);")
 	suite.Apply(t, script, "mended", "CREATE DATABASE IF NOT EXISTS seed; CREATE TABLE IF NOT EXISTS seed.runs (n INT); INSERT INTO seed.runs VALUES (1);")
 	const mended = `{mysqld: {initScripts: [{name: mended}]}}`
-	c := createFrom(t, migrated(t), "small", `{mysqld: {initScripts: [{name: broken}]}}`)
+	c := createFrom(t, migrated(t), "small", `{mysqld: {initScripts: [{name: broken}]}}`, withTables())
 
 	t.Run("init_script", func(t *testing.T) {
 		suite.SaveOnFailure(t)

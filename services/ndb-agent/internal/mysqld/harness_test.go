@@ -93,6 +93,7 @@ func newPod(t *testing.T, client string, id int32, settings map[string]string) *
 	dir, p := t.TempDir(), new(pod)
 	settings["innodb-flush-method"], settings["innodb-doublewrite"], settings["innodb-redo-log-capacity"] = "nosync", "OFF", "32M"
 	settings["performance-schema"], settings["ndb-wait-connected"], settings["ndb-wait-setup"] = "OFF", "0", "0"
+	settings["default_storage_engine"] = "InnoDB" // There are no data nodes.
 	p.Server, err = newAt(node.Config{Settings: settings, Binlog: true, ServerIDBase: 1000}, id, place{
 		mysqld: self, client: client, volume: dir, data: dir + "/data", scratch: dir + "/tmp", tls: dir + "/tls", scripts: dir + "/init",
 		connectString: p.manage(t), bindAddress: "127.0.0.1", port: free.Addr().(*net.TCPAddr).Port, failoverAfter: time.Second,
@@ -159,6 +160,7 @@ func (p *pod) restart(t *testing.T) {
 	p.kill()
 	_ = p.Close() // its connections are broken
 	var err error
+	settings["default_storage_engine"] = "InnoDB" // There are no data nodes.
 	p.Server, err = newAt(p.config, p.id, p.place)
 	check(t, err)
 	check(t, p.launch(t.Context()))

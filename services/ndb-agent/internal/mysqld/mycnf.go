@@ -25,6 +25,8 @@ type options map[string]string
 func (s *Server) myCnf() (string, error) {
 	defaults := options{
 		"tmpdir": s.place.scratch, "secure-file-priv": "NULL", "skip-name-resolve": "", "loose-mysqlx": "OFF",
+		// A table of another engine would exist only on the node that its creator's connection happened to reach.
+		"default-storage-engine": "NDBCLUSTER",
 		// Readiness does the waiting, so that the agent can say what for.
 		"ndb-wait-connected": "1", "ndb-wait-setup": "1",
 		// A source that goes silent is otherwise noticed only after a minute.
