@@ -72,10 +72,32 @@ linters:
           list-mode: lax
           allow:
             - bitflow.com/bitflow/libs/api/cassandra
+            - bitflow.com/bitflow/libs/api/database
             - bitflow.com/bitflow/libs/api/k8ssandra
             - bitflow.com/bitflow/libs/cassandra
+            - bitflow.com/bitflow/libs/database
             - bitflow.com/bitflow/libs/operator
           deny: *other-products
+        ndb:
+          files: ["**/libs/ndb/**", "**/services/ndb-*/**"]
+          list-mode: lax
+          allow:
+            - bitflow.com/bitflow/libs/api/database
+            - bitflow.com/bitflow/libs/api/ndb
+            - bitflow.com/bitflow/libs/database
+            - bitflow.com/bitflow/libs/ndb
+            - bitflow.com/bitflow/libs/operator
+          deny: *other-products
+        database:
+          files: ["**/libs/database/**"]
+          list-mode: lax
+          allow:
+            - bitflow.com/bitflow/libs/api/database
+            - bitflow.com/bitflow/libs/database
+            - bitflow.com/bitflow/libs/operator
+          deny:
+            - pkg: bitflow.com/bitflow/libs
+              desc: libs/database serves each database, and knows none of them
         # This one holds for a new product or service too.
         others:
           files:

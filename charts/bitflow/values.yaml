@@ -18,6 +18,12 @@ cassandra:
   # The agent that is copied into each Cassandra pod. By default REGISTRY/bitflow-cassandra-agent:TAG.
   agentImage: ""
 
+# Runs MySQL NDB Cluster, and installs Bitflow's CRDs of mysql.oracle.com. See docs/ndb.md.
+ndb:
+  enabled: false
+  # The agent that is copied into each NDB pod. By default REGISTRY/bitflow-ndb-agent:TAG.
+  agentImage: ""
+
 # The namespace whose sources and steps are served. By default the release's own.
 watchNamespace: ""
 # Serves every namespace instead.
@@ -163,3 +169,4 @@ services:
   workflow-manager: {}
   k8ssandra-manager: {}
   datacenter-manager: {}
+  ndb-manager: {}

@@ -51,7 +51,9 @@ func (c cluster) testCleanup(t *testing.T) {
 	}
 	check(t, waiting.Wait())
 
-	for namespace, want := range map[string][]string{"ours": {"copied-output", "copied-pod", "copied-service", "declared", "runtime", "step"}, "theirs": everything} {
+	kept := append([]string{"copied-output", "copied-pod", "copied-service", "declared", "runtime", "step"}, databases...)
+	slices.Sort(kept)
+	for namespace, want := range map[string][]string{"ours": kept, "theirs": everything} {
 		if diff := cmp.Diff(want, left(namespace)); diff != "" {
 			t.Errorf("left in %s (-want +got):\n%s", namespace, diff)
 		}
@@ -59,6 +61,7 @@ func (c cluster) testCleanup(t *testing.T) {
 }
 
 // leaveWork makes a namespace that the holder has served, and in which a user has copied a pod, an output and a Service.
+// It also has a pod of each database.
 func (c cluster) leaveWork(t *testing.T, namespace, holder string) {
 	c.kubectl(t, "", "create", "namespace", namespace)
 	uid := c.kubectl(t, `{apiVersion: bitflow.com/v1, kind: BitflowStep, metadata: {name: step}, spec: {type: singleton, template: {spec: {containers: [{name: main, image: any}]}}}}`,
@@ -69,6 +72,7 @@ func (c cluster) leaveWork(t *testing.T, namespace, holder string) {
 		svc   = `{apiVersion: v1, kind: Service, metadata: {name: %s, labels: {bitflow.com/workflow: runtime}, ownerReferences: [%s]}, spec: {clusterIP: None}}`
 		marks = `labels: {bitflow.com/installation: bitflow, bitflow-analysis-step: step, bitflow-pod: pod}, annotations: {bitflow.com/step: step, bitflow.com/pod: pod}`
 		pod   = `{apiVersion: v1, kind: Pod, metadata: {name: %s, %s}, spec: {containers: [{name: main, image: any}]}}`
+		lease = `{apiVersion: coordination.k8s.io/v1, kind: Lease, metadata: {name: bitflow-%s}, spec: {holderIdentity: %s}}`
 		src   = `{apiVersion: bitflow.com/v1, kind: BitflowSource, metadata: {name: %s, %s}, spec: {url: "tcp://127.0.0.1:9"}}`
 	)
 	owned := fmt.Sprintf(`%s, ownerReferences: [{apiVersion: bitflow.com/v1, kind: BitflowStep, name: step, uid: %q, controller: true}]`, marks, uid)
@@ -78,13 +82,13 @@ func (c cluster) leaveWork(t *testing.T, namespace, holder string) {
 		fmt.Sprintf(src, "output", owned), fmt.Sprintf(src, "copied-output", marks), fmt.Sprintf(src, "declared", "labels: {a: b}"),
 		fmt.Sprintf(svc, "service", fmt.Sprintf(`{apiVersion: serverless.tass.io/v1alpha1, kind: WorkflowRuntime, name: runtime, uid: %q, controller: true}`, runtime)),
 		fmt.Sprintf(svc, "copied-service", ""),
-		fmt.Sprintf(`{apiVersion: coordination.k8s.io/v1, kind: Lease, metadata: {name: bitflow-installation}, spec: {holderIdentity: %s}}`, holder),
+		fmt.Sprintf(lease, "installation", holder),
 	}, "\n---\n")
+	for _, database := range databases {
+		manifests += "\n---\n" + fmt.Sprintf(lease, database, holder) + "\n---\n" + fmt.Sprintf(pod, database, "labels: {bitflow.com/"+database+": db}")
+	}
 	// Pods are refused until the namespace has its default account.
-	eventually(t, func() error {
-		_, err := c.tryKubectl(t, manifests, "apply", "--namespace", namespace, "--filename=-")
-		return err
-	})
+	c.eventuallyKubectl(t, manifests, "apply", "--namespace", namespace, "--filename=-")
 }
 
 // cleanupHook creates the hook's account in the namespace all, and returns commands that act as it.

@@ -40,7 +40,7 @@ func TestOnARealAPIServer(t *testing.T) {
 
 	c.kubectl(t, "", "create", "namespace", "served")
 	for namespace, values := range map[string]string{
-		"own":  "{monitoring: {dashboards: {enabled: true}}, cassandra: {enabled: true}}",
+		"own":  "monitoring: {dashboards: {enabled: true}}\n" + turnOn(databases...),
 		"away": "{crds: {install: false}, watchNamespace: served, tls: {existingSecret: mine}, ownership: pod}",
 		"all":  "{crds: {install: false}, allNamespaces: true, collector: {enabled: true}, discovery: {enabled: true}, workflows: {enabled: true}}",
 	} {
@@ -53,6 +53,8 @@ func TestOnARealAPIServer(t *testing.T) {
 	t.Run("the services and hooks are restricted", c.testPodSecurity)
 	t.Run("each account has only its own rights", c.testRights)
 	t.Run("an overlay's images reach the pods that services start", c.testOverlay)
+	t.Run("each database's kustomize base applies", c.testDatabaseBases)
+	t.Run("each OLM bundle installs", c.testBundles)
 	t.Run("the CRDs of another operator are not overwritten", c.testForeignCRDs)
 	t.Run("the cleanup removes only its installation's work", c.testCleanup)
 }
@@ -67,12 +69,14 @@ func (c cluster) testRecordSize(t *testing.T) {
 }
 
 func (c cluster) testForeignCRDs(t *testing.T) {
-	const crd = "customresourcedefinition/cassandradatacenters.cassandra.datastax.com"
-	// This is how one looks that no Helm release owns.
-	c.kubectl(t, "", "annotate", crd, "meta.helm.sh/release-name-", "meta.helm.sh/release-namespace-")
-	output, err := tryHelm(t, "{analysis: {enabled: false}, cassandra: {enabled: true}}", "upgrade", "bitflow", "--install", "--namespace=served", "--kubeconfig", c.Kubeconfig())
-	if err == nil || !strings.Contains(output, "cannot be imported") {
-		t.Errorf("got %v:\n%s", err, output)
+	for _, database := range databases {
+		crd := crdsOf(t, database)[0]
+		// This is how one looks that no Helm release owns.
+		c.kubectl(t, "", "annotate", "customresourcedefinition", crd, "meta.helm.sh/release-name-", "meta.helm.sh/release-namespace-")
+		output, err := tryHelm(t, noAnalysis+turnOn(database), "upgrade", "bitflow", "--install", "--namespace=served", "--kubeconfig", c.Kubeconfig())
+		if err == nil || !strings.Contains(output, "cannot be imported") {
+			t.Errorf("%s: got %v:\n%s", database, err, output)
+		}
 	}
 }
 
@@ -120,6 +124,10 @@ func (c cluster) testRights(t *testing.T) {
 		{"own:datacenter-manager", "delete pods own", true},
 		{"own:datacenter-manager", "get secrets served", false},
 		{"own:k8ssandra-manager", "delete persistentvolumeclaims own", false},
+		{"own:ndb-manager", "update ndbs.mysql.oracle.com/status own", true},
+		{"own:ndb-manager", "list leases.coordination.k8s.io own bitflow-ndb", true},
+		{"own:ndb-manager", "delete ndbs.mysql.oracle.com own", false},
+		{"own:ndb-manager", "get secrets served", false},
 		{"own:pod-manager", "create pods own", true},
 		{"own:pod-manager", "create pods served", false},
 		{"away:pod-manager", "create pods served", true},
@@ -183,6 +191,11 @@ func (c cluster) testRights(t *testing.T) {
 		_, err := c.tryKubectl(t, "", "auth", "can-i", "create", "bitflow-steps", "--namespace=own", "--as=bob")
 		return err
 	})
+	for _, database := range databases {
+		for _, resource := range crdsOf(t, database) {
+			c.eventuallyKubectl(t, "", "auth", "can-i", "create", resource, "--namespace=own", "--as=bob")
+		}
+	}
 	if _, err := c.tryKubectl(t, "", "create", "token", "bitflow-matcher", "--namespace=own", "--as=ada"); err == nil {
 		t.Error("whoever may borrow the viewer's account gets the matcher's too")
 	}
@@ -203,6 +216,14 @@ func (c cluster) kubectl(t *testing.T, input string, args ...string) string {
 	output, err := c.tryKubectl(t, input, args...)
 	check(t, err)
 	return output
+}
+
+func (c cluster) eventuallyKubectl(t *testing.T, input string, args ...string) {
+	t.Helper()
+	eventually(t, func() error {
+		_, err := c.tryKubectl(t, input, args...)
+		return err
+	})
 }
 
 // eventually fails the test with the last error, if attempt does not succeed in time.

@@ -163,7 +163,7 @@ func TestSettingsArriveAsWrittenAndAreUnderstood(t *testing.T) {
 }
 
 func TestStepsAreRefusedEveryAccountOfTheChart(t *testing.T) {
-	rendered := render(t, "bitflow", "ops", everything+"discovery: {enabled: true}\ncassandra: {enabled: true}")
+	rendered := render(t, "bitflow", "ops", everything+"discovery: {enabled: true}\n"+turnOn(databases...))
 	var accounts, refused []string
 	for _, o := range rendered {
 		if o.GetKind() == "ServiceAccount" {
@@ -281,33 +281,6 @@ func TestAnInstallationCanCloseListsAndWorkflows(t *testing.T) {
 	for _, want := range []string{"-hide-list-passwords", "-workflow-token-secret=calls", `"tokenSecret":"calls"`} {
 		if !strings.Contains(args, want) {
 			t.Errorf("%s is not in %s", want, args)
-		}
-	}
-}
-
-func TestCassandraIsInstalledAloneOrBesideTheAnalysis(t *testing.T) {
-	analysis := render(t, "bitflow", "ops", "hooks: {cleanup: false}")
-	alone := render(t, "bitflow", "ops", "{analysis: {enabled: false}, cassandra: {enabled: true}, hooks: {cleanup: false}}")
-	both := render(t, "bitflow", "ops", "{cassandra: {enabled: true}, hooks: {cleanup: false}}")
-	for key, object := range both {
-		if (analysis[key] == nil) == (alone[key] == nil) || alone[key] != nil && !cmp.Equal(alone[key], object) {
-			t.Errorf("%s is not that of exactly one of them", key)
-		}
-	}
-	if len(both) != len(analysis)+len(alone) || alone["CustomResourceDefinition//k8ssandraclusters.k8ssandra.io"] == nil {
-		t.Errorf("there are %d objects together, and %d and %d apart", len(both), len(analysis), len(alone))
-	}
-
-	monitored := runHelm(t, "{analysis: {enabled: false}, cassandra: {enabled: true}, monitoring: {rules: {enabled: true}}}", "template", "--show-only=templates/monitoring/rules.yaml")
-	if strings.Contains(monitored, "absent(") || !strings.Contains(monitored, "BitflowServiceDown") {
-		t.Errorf("an alert misses the analysis, or none the managers:\n%s", monitored)
-	}
-	for values, want := range map[string]string{
-		"analysis: {enabled: false}": "nothing to install",
-		"{analysis: {enabled: false}, cassandra: {enabled: true}, workflows: {enabled: true}}": "need analysis.enabled",
-	} {
-		if output, err := tryHelm(t, values, "template"); err == nil || !strings.Contains(output, want) {
-			t.Errorf("%s: got %v:\n%.300s", values, err, output)
 		}
 	}
 }

@@ -35,3 +35,7 @@
   switch: cassandra
   about: run Cassandra
   database: true
+- name: ndb-manager
+  switch: ndb
+  about: run MySQL NDB Cluster
+  database: true

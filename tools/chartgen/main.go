@@ -61,6 +61,11 @@ func packageDatabase(ctx context.Context, name string, base tree) error {
 	if err != nil {
 		return err
 	}
+	// Before the chart is rendered, as it makes the users' roles from these.
+	err = crds.replace(chartDir + "/files/crds/" + name)
+	if err != nil {
+		return err
+	}
 	objects, err := render(ctx, append(turnOn(name), "analysis.enabled=false", "collector.enabled=false", "hooks.cleanup=false")...)
 	if err != nil {
 		return err
@@ -68,7 +73,7 @@ func packageDatabase(ctx context.Context, name string, base tree) error {
 	own, baseErr := baseOf(objects, crds)
 	base.add(name, own)
 	bundle, err := olmBundle("bitflow-"+name, objects, crds)
-	return errors.Join(baseErr, err, crds.replace(chartDir+"/files/crds/"+name), bundle.replace("deploy/olm-"+name))
+	return errors.Join(baseErr, err, bundle.replace("deploy/olm-"+name))
 }
 
 func readCRDs(folder string) (tree, error) {

@@ -20,7 +20,9 @@ var mainPackages = func() map[string]string {
 	for _, s := range catalog.All {
 		all[s.Program()] = "./services/" + s.Name
 	}
-	all[cassandraAgent] = "./services/cassandra-agent"
+	for _, database := range catalog.All.Databases().Switches() {
+		all["bitflow-"+database+"-agent"] = "./services/" + database + "-agent"
+	}
 	return all
 }()
 

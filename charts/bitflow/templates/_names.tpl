@@ -25,6 +25,15 @@
 {{- end }}
 {{- end }}
 
+{{/* The databases that are turned on, as a JSON list. */}}
+{{- define "bitflow.databases.enabled" -}}
+{{- $on := list }}
+{{- range include "bitflow.databases" . | splitList " " }}
+{{- if (get $.Values . | default dict).enabled }}{{ $on = append $on . }}{{ end }}
+{{- end }}
+{{- toJson $on }}
+{{- end }}
+
 {{- define "bitflow.tlsSecret" -}}
 {{- .Values.tls.existingSecret | default (print (include "bitflow.fullname" .) "-tls") -}}
 {{- end }}

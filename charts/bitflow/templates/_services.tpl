@@ -9,20 +9,22 @@
 {{- end }}
 {{- if (get .Values "cassandra" | default dict).enabled }}{{ $on = append $on "k8ssandra-manager" }}{{ end }}
 {{- if (get .Values "cassandra" | default dict).enabled }}{{ $on = append $on "datacenter-manager" }}{{ end }}
+{{- if (get .Values "ndb" | default dict).enabled }}{{ $on = append $on "ndb-manager" }}{{ end }}
 {{- join " " $on | required "analysis.enabled is false, and no database is enabled: there is nothing to install" }}
 {{- end }}
 
 {{- define "bitflow.databases" -}}
-cassandra
+cassandra ndb
 {{- end }}
 
 {{- define "bitflow.databaseOf" -}}
 {{- if eq . "k8ssandra-manager" }}cassandra{{ end }}
 {{- if eq . "datacenter-manager" }}cassandra{{ end }}
+{{- if eq . "ndb-manager" }}ndb{{ end }}
 {{- end }}
 
 {{- define "bitflow.services.all" -}}
-matcher scheduler pod-manager pipeline-manager coordinator gateway discovery workflow-manager k8ssandra-manager datacenter-manager
+matcher scheduler pod-manager pipeline-manager coordinator gateway discovery workflow-manager k8ssandra-manager datacenter-manager ndb-manager
 {{- end }}
 
 {{- define "bitflow.services.analysis" -}}
@@ -167,5 +169,27 @@ served:
   - {apiGroups: [""], resources: [secrets], verbs: [get, list, watch, create]}
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
   - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [bitflow-cassandra], verbs: [list, watch]}
+  - {apiGroups: [""], resources: [events], verbs: [create, patch]}
+{{- end }}
+
+{{- define "bitflow.rules.ndb-manager" -}}
+served:
+  - {apiGroups: [mysql.oracle.com], resources: [ndbs], verbs: [list, watch, patch]}
+  - {apiGroups: [mysql.oracle.com], resources: [ndbbackups], verbs: [list, watch, create, patch, delete]}
+  - {apiGroups: [mysql.oracle.com], resources: [ndbrestores], verbs: [list, watch]}
+  - apiGroups: [mysql.oracle.com]
+    resources: [ndbs/status, ndbbackups/status, ndbrestores/status, ndbs/finalizers, ndbbackups/finalizers, ndbrestores/finalizers]
+    verbs: [update]
+  - {apiGroups: [apps], resources: [statefulsets], verbs: [get, list, watch, create, patch, delete]}
+  - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [get, list, watch, create, patch, delete]}
+  - {apiGroups: [networking.k8s.io], resources: [networkpolicies], verbs: [get, list, watch, create, patch]}
+  - {apiGroups: [batch], resources: [jobs], verbs: [get, list, watch, create, delete]}
+  - {apiGroups: [""], resources: [services, configmaps], verbs: [get, list, watch, create, patch, delete]}
+  - {apiGroups: [""], resources: [pods], verbs: [list, watch, delete]}
+  - {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [list, watch, patch]}
+  - {apiGroups: [""], resources: [secrets], verbs: [get, list, watch, create]}
+  - {apiGroups: [monitoring.coreos.com], resources: [servicemonitors, prometheusrules], verbs: [get, list, create, patch, delete]}
+  - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
+  - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [bitflow-ndb], verbs: [list, watch]}
   - {apiGroups: [""], resources: [events], verbs: [create, patch]}
 {{- end }}

@@ -1,8 +1,8 @@
 {{- /* Helm never upgrades what is in crds/, so these are templates. */ -}}
 {{- if .Values.crds.install }}
 {{- $folders := include "bitflow.analysis" . | empty | ternary list (list "") }}
-{{- range include "bitflow.databases" . | splitList " " }}
-{{- if (get $.Values . | default dict).enabled }}{{ $folders = append $folders (print . "/") }}{{ end }}
+{{- range include "bitflow.databases.enabled" . | fromJsonArray }}
+{{- $folders = append $folders (print . "/") }}
 {{- end }}
 {{- range $folders }}
 {{- range $path, $_ := $.Files.Glob (print "files/crds/" . "*.yaml") }}

@@ -98,6 +98,7 @@ rules:
   - bitflow-workflow-manager
   - bitflow-k8ssandra-manager
   - bitflow-datacenter-manager
+  - bitflow-ndb-manager
   resources:
   - leases
   verbs:
@@ -143,6 +144,15 @@ rules:
   - coordination.k8s.io
   resourceNames:
   - bitflow-cassandra
+  resources:
+  - leases
+  verbs:
+  - list
+  - delete
+- apiGroups:
+  - coordination.k8s.io
+  resourceNames:
+  - bitflow-ndb
   resources:
   - leases
   verbs:

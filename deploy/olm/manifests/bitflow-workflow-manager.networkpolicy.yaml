@@ -29,6 +29,7 @@ spec:
           - bitflow-workflow-manager
           - bitflow-k8ssandra-manager
           - bitflow-datacenter-manager
+          - bitflow-ndb-manager
     ports:
     - port: grpc
   podSelector:

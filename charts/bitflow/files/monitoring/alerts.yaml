@@ -21,7 +21,7 @@ groups:
       - alert: BitflowNoLeader
         expr: |
           max by (namespace, installation, component) (
-            bitflow_leader{installation!="", component=~"matcher|pod-manager|pipeline-manager|coordinator|discovery|workflow-manager|k8ssandra-manager|datacenter-manager"}
+            bitflow_leader{installation!="", component=~"matcher|pod-manager|pipeline-manager|coordinator|discovery|workflow-manager|k8ssandra-manager|datacenter-manager|ndb-manager"}
           ) == 0
         for: 5m
         labels: {severity: critical}

@@ -10,12 +10,34 @@ metadata:
   name: bitflow-cassandra-editor.bitflow-system
 rules:
 - apiGroups:
+  - cassandra.datastax.com
+  resources:
+  - cassandradatacenters
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - update
+  - patch
+  - delete
+  - deletecollection
+- apiGroups:
   - k8ssandra.io
   resources:
-  - k8ssandraclusters
-  - reapers
-  - stargates
   - cassandrabackups
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - update
+  - patch
+  - delete
+  - deletecollection
+- apiGroups:
+  - k8ssandra.io
+  resources:
   - cassandrarestores
   verbs:
   - get
@@ -27,9 +49,35 @@ rules:
   - delete
   - deletecollection
 - apiGroups:
-  - cassandra.datastax.com
+  - k8ssandra.io
   resources:
-  - cassandradatacenters
+  - k8ssandraclusters
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - update
+  - patch
+  - delete
+  - deletecollection
+- apiGroups:
+  - k8ssandra.io
+  resources:
+  - reapers
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - update
+  - patch
+  - delete
+  - deletecollection
+- apiGroups:
+  - k8ssandra.io
+  resources:
+  - stargates
   verbs:
   - get
   - list
@@ -51,21 +99,49 @@ metadata:
   name: bitflow-cassandra-viewer.bitflow-system
 rules:
 - apiGroups:
+  - cassandra.datastax.com
+  resources:
+  - cassandradatacenters
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
   - k8ssandra.io
   resources:
-  - k8ssandraclusters
-  - reapers
-  - stargates
   - cassandrabackups
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - k8ssandra.io
+  resources:
   - cassandrarestores
   verbs:
   - get
   - list
   - watch
 - apiGroups:
-  - cassandra.datastax.com
+  - k8ssandra.io
   resources:
-  - cassandradatacenters
+  - k8ssandraclusters
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - k8ssandra.io
+  resources:
+  - reapers
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - k8ssandra.io
+  resources:
+  - stargates
   verbs:
   - get
   - list
@@ -325,6 +401,7 @@ spec:
           - bitflow-workflow-manager
           - bitflow-k8ssandra-manager
           - bitflow-datacenter-manager
+          - bitflow-ndb-manager
     ports:
     - port: grpc
   podSelector:
@@ -363,6 +440,7 @@ spec:
           - bitflow-workflow-manager
           - bitflow-k8ssandra-manager
           - bitflow-datacenter-manager
+          - bitflow-ndb-manager
     ports:
     - port: grpc
   podSelector:

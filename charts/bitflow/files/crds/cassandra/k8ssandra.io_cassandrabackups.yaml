@@ -248,7 +248,8 @@ spec:
                         type: integer
                       maxBackupCount:
                         description: MaxBackupCount is how many scheduled backups
-                          of each datacenter are kept. By default all are.
+                          are kept, of each datacenter if there are several. By default
+                          all are.
                         format: int32
                         minimum: 0
                         type: integer

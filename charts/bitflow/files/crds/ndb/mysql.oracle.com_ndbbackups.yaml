@@ -1,0 +1,246 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.23.0
+  name: ndbbackups.mysql.oracle.com
+spec:
+  group: mysql.oracle.com
+  names:
+    kind: NdbBackup
+    listKind: NdbBackupList
+    plural: ndbbackups
+    singular: ndbbackup
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.cluster
+      name: Cluster
+      type: string
+    - jsonPath: .status.phase
+      name: Phase
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].message
+      name: Message
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: NdbBackup is one native backup of a cluster. Deleting it leaves
+          the data in the bucket.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: BackupSpec says what to back up.
+            properties:
+              cluster:
+                description: Cluster is the name of an Ndb that has spec.backup.
+                maxLength: 253
+                type: string
+                x-kubernetes-validations:
+                - message: 'a backup is made once: for another, create another NdbBackup'
+                  rule: self == oldSelf
+              purge:
+                description: Purge deletes the backup from the bucket, and then this
+                  object.
+                type: boolean
+              timeoutSeconds:
+                description: TimeoutSeconds is counted from the object's creation.
+                  By default it is a day.
+                format: int32
+                minimum: 1
+                type: integer
+            required:
+            - cluster
+            type: object
+          status:
+            description: BackupStatus is how far a backup has got, and where it is.
+            properties:
+              backupID:
+                description: BackupID is NDB's own.
+                format: int64
+                type: integer
+              conditions:
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              finishTime:
+                format: date-time
+                type: string
+              nodes:
+                items:
+                  description: NodeProgress is how far one node has got.
+                  properties:
+                    claimUID:
+                      description: ClaimUID shows whether the node still has the volume
+                        that it began with.
+                      type: string
+                    phase:
+                      description: Phase is how far a backup or a restore has got.
+                      type: string
+                    pod:
+                      type: string
+                  required:
+                  - claimUID
+                  - phase
+                  - pod
+                  type: object
+                type: array
+              phase:
+                description: Phase is how far a backup or a restore has got.
+                type: string
+              startTime:
+                format: date-time
+                type: string
+              storage:
+                description: Storage is the bucket that it went to, so that it can
+                  be restored when its cluster is gone.
+                properties:
+                  bucketName:
+                    pattern: ^[-._A-Za-z0-9]+$
+                    type: string
+                  host:
+                    pattern: ^[-._A-Za-z0-9]+$
+                    type: string
+                  maxBackupAge:
+                    description: MaxBackupAge is for how many days a scheduled backup
+                      is kept. The newest good one always stays.
+                    format: int32
+                    maximum: 36500
+                    minimum: 0
+                    type: integer
+                  maxBackupCount:
+                    description: MaxBackupCount is how many scheduled backups are
+                      kept, of each datacenter if there are several. By default all
+                      are.
+                    format: int32
+                    minimum: 0
+                    type: integer
+                  port:
+                    format: int32
+                    maximum: 65535
+                    minimum: 1
+                    type: integer
+                  prefix:
+                    description: Prefix is the folder of the cluster's backups. By
+                      default it is NAMESPACE.CLUSTER.
+                    pattern: ^[A-Za-z0-9][-._A-Za-z0-9]+$
+                    type: string
+                  region:
+                    pattern: ^[-_A-Za-z0-9]+$
+                    type: string
+                  secure:
+                    description: Secure is true by default. False sends the data over
+                      plain HTTP.
+                    type: boolean
+                  storageProvider:
+                    enum:
+                    - s3
+                    - s3_compatible
+                    type: string
+                  storageSecretRef:
+                    description: StorageSecretRef names a Secret whose key credentials
+                      is an AWS credentials file. Without one, the pods' own identity
+                      is used.
+                    properties:
+                      name:
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                    required:
+                    - name
+                    type: object
+                required:
+                - bucketName
+                - storageProvider
+                type: object
+                x-kubernetes-validations:
+                - message: 'host goes with storageProvider: s3_compatible, which needs
+                    it'
+                  rule: (self.storageProvider == 's3_compatible') == has(self.host)
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}

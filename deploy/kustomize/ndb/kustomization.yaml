@@ -1,0 +1,6 @@
+# Generated from charts/bitflow by `make generate`. Do not edit.
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources:
+- crds
+- operator
