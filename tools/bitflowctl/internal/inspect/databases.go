@@ -14,21 +14,21 @@ import (
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 
-	cassandra "bitflow.com/bitflow/libs/api/cassandra/v1beta1"
-	k8ssandra "bitflow.com/bitflow/libs/api/k8ssandra/v1alpha1"
-	"bitflow.com/bitflow/libs/cassandra/lifecycle"
+	databaseapi "bitflow.com/bitflow/libs/api/database"
 	"bitflow.com/bitflow/libs/operator/conditions"
 	"bitflow.com/bitflow/tools/bitflowctl/internal/show"
 )
 
-// database is one line of the status. It is read from Kubernetes, with the user's own rights.
+// database is one line of the status: a cluster, or a backup or a restore of one. It is read from Kubernetes, with the user's own rights.
 type database struct {
 	Kind      string `json:"kind"`
 	Namespace string `json:"namespace"`
 	Name      string `json:"name"`
-	Version   string `json:"version"`
-	NodesUp   int32  `json:"nodesUp"`
-	Nodes     int32  `json:"nodes"`
+	// Cluster is the one that a backup or a restore is of.
+	Cluster string `json:"cluster,omitempty"`
+	Version string `json:"version"`
+	NodesUp int32  `json:"nodesUp"`
+	Nodes   int32  `json:"nodes"`
 	// Reason is Ready, or why it is not. Failing tells trouble from an operation in progress.
 	Reason   string   `json:"reason"`
 	Message  string   `json:"message,omitempty"`
@@ -40,12 +40,8 @@ func (d database) GetNamespace() string { return d.Namespace }
 func (d database) GetName() string      { return d.Name }
 
 func describe(kind string, object metav1.Object, status []metav1.Condition) database {
-	fault := conditions.FaultIn(status, cassandra.ConditionReady)
+	fault := conditions.FaultIn(status, databaseapi.ConditionReady)
 	return database{Kind: kind, Namespace: object.GetNamespace(), Name: object.GetName(), Reason: cmp.Or(fault.Reason, "Ready"), Message: fault.Message}
-}
-
-func inTrouble(datacenter []metav1.Condition) bool {
-	return meta.IsStatusConditionTrue(datacenter, cassandra.ConditionStalled) || conditions.FaultIn(datacenter, cassandra.ConditionReady).Reason == lifecycle.ReasonNodeDown
 }
 
 // listIfKnown leaves the list empty if the cluster lacks the kind, or the user the right to it.
@@ -62,35 +58,14 @@ func listIfKnown(ctx context.Context, client dynamic.Interface, resource schema.
 	return nil
 }
 
-func listDatabases(ctx context.Context, config *rest.Config, namespace string) (found []database, _ error) {
+func listDatabases(ctx context.Context, config *rest.Config, namespace string) ([]database, error) {
 	client, err := dynamic.NewForConfig(config)
 	if err != nil {
 		return nil, err
 	}
-	var clusters k8ssandra.K8ssandraClusterList
-	var datacenters cassandra.CassandraDatacenterList
-	err = errors.Join(listIfKnown(ctx, client, k8ssandra.GroupVersion.WithResource("k8ssandraclusters"), namespace, &clusters),
-		listIfKnown(ctx, client, cassandra.GroupVersion.WithResource("cassandradatacenters"), namespace, &datacenters))
-	for _, k := range clusters.Items {
-		d := describe(k8ssandra.ClusterKind, &k, k.Status.Conditions)
-		d.Version, d.Warnings = k.Status.Version, k.Status.Warnings
-		d.Failing = d.Reason == conditions.ReasonRefused || d.Reason == conditions.ReasonNameTaken
-		for _, dc := range k.Spec.Cassandra.Datacenters {
-			d.Nodes += dc.Size
-		}
-		for _, dc := range k.Status.Datacenters {
-			d.NodesUp, d.Failing = d.NodesUp+dc.NodesUp, d.Failing || dc.Cassandra != nil && inTrouble(dc.Cassandra.Conditions)
-		}
-		found = append(found, d)
-	}
-	for _, dc := range datacenters.Items {
-		if metav1.GetControllerOf(&dc) == nil {
-			d := describe(cassandra.DatacenterKind, &dc, dc.Status.Conditions)
-			d.Version, d.Nodes, d.NodesUp, d.Failing = string(dc.Spec.ServerVersion), dc.Spec.Size, dc.Status.NodesUp, inTrouble(dc.Status.Conditions)
-			found = append(found, d)
-		}
-	}
-	return found, err
+	cassandra, cassandraErr := listCassandra(ctx, client, namespace)
+	ndb, ndbErr := listNDB(ctx, client, namespace)
+	return append(cassandra, ndb...), errors.Join(cassandraErr, ndbErr)
 }
 
 func (c *call) databaseRows(databases []database) (rows [][]any) {

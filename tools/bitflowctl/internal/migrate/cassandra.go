@@ -15,7 +15,7 @@ import (
 
 // convertCassandra reports whether the object is in one of K8ssandra's older forms, and makes a K8ssandraCluster of it if so.
 func (m *migration) convertCassandra(object *manifest.Object) bool {
-	from := old{&conversion{m, object, map[string]bool{}}, "", "", object.Object}
+	from := m.convert(object)
 	var cluster fields
 	switch kind := object.GetKind(); {
 	case kind == "":
@@ -31,14 +31,7 @@ func (m *migration) convertCassandra(object *manifest.Object) bool {
 	default:
 		return false
 	}
-	object.Drop()
-	cluster["apiVersion"], cluster["kind"] = k8ssandra.GroupVersion.String(), k8ssandra.ClusterKind
-	from.carry(cluster, "metadata.namespace", "metadata.labels")
-	// These are the API server's, and its clients'.
-	from.carry(fields{}, "apiVersion", "kind", "status", "metadata.uid", "metadata.resourceVersion", "metadata.generation", "metadata.creationTimestamp",
-		"metadata.managedFields", "metadata.finalizers")
-	from.at("metadata.annotations").child("kubectl.kubernetes.io/last-applied-configuration", nil).take()
-	from.reportRest()
+	from.replaceWith(cluster, k8ssandra.GroupVersion.WithKind(k8ssandra.ClusterKind))
 	m.addCluster(cluster, object.Place(""))
 	return true
 }
@@ -48,7 +41,7 @@ func (m *migration) addCluster(cluster fields, place string) {
 	metadata, spec := cluster["metadata"].(fields), cluster["spec"].(fields)["cassandra"].(fields)
 	m.changes = append(m.changes, fmt.Sprintf("%s: this is now K8ssandraCluster %s", place, metadata["name"]))
 	for _, earlier := range m.clusters {
-		if other := earlier["metadata"].(fields); fmt.Sprint(other["namespace"], "/", other["name"]) == fmt.Sprint(metadata["namespace"], "/", metadata["name"]) {
+		if other := earlier["metadata"].(fields); earlier["kind"] == cluster["kind"] && fmt.Sprint(other["namespace"], "/", other["name"]) == fmt.Sprint(metadata["namespace"], "/", metadata["name"]) {
 			into := earlier["spec"].(fields)["cassandra"].(fields)
 			into["datacenters"] = append(into["datacenters"].([]fields), spec["datacenters"].([]fields)...)
 			for key, value := range spec {

@@ -4,18 +4,12 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-
-	"github.com/google/go-cmp/cmp"
 )
 
 // tests/databases applies each NAME.migrated to an API server.
 func TestEachOlderFormOfCassandraIsConvertedAndTheRestIsNamed(t *testing.T) {
 	for _, name := range []string{"chart", "datacenters", "operator"} {
-		path := filepath.Join("testdata", "cassandra", name)
-		result, report := migrated(t, read(path+".yaml"))
-		if diff := cmp.Diff(read(path+".migrated"), result) + cmp.Diff(read(path+".report"), report); diff != "" {
-			t.Errorf("%s (-want +got):\n%s", name, diff)
-		}
+		checkGolden(t, "cassandra/"+name)
 	}
 }
 

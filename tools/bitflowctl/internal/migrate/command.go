@@ -1,5 +1,5 @@
 // Package migrate is `bitflowctl migrate`. It rewrites manifests that were written for the original
-// Bitflow operator or for K8ssandra, and lists what it cannot decide.
+// Bitflow operator, for K8ssandra or for Oracle's NDB Operator, and lists what it cannot decide.
 package migrate
 
 import (
@@ -24,12 +24,13 @@ func Command() *cobra.Command {
 	var o options
 	command := &cobra.Command{
 		Use:   "migrate -f PATH [-f PATH…]",
-		Short: "Rewrite manifests that were written for the original operator, or for K8ssandra",
+		Short: "Rewrite manifests that were written for the original operator, K8ssandra or NDB Operator",
 		Long: `Rewrite the variables, labels and settings that the original Bitflow operator named differently,
 and print the manifests. All else stays as it is written.
 
 The Helm values of k8ssandra 1.x, cass-operator's CassandraDatacenters and k8ssandra-operator's
-K8ssandraClusters become K8ssandraClusters for Bitflow.
+K8ssandraClusters become K8ssandraClusters for Bitflow. An NdbCluster of Oracle's NDB Operator
+becomes an Ndb.
 
 Standard error lists each change, and what is left for you to do. If any input cannot be read,
 nothing is printed or written, and the exit code is 1.`,
@@ -77,7 +78,7 @@ func (o *options) run(stdin io.Reader, stdout, stderr io.Writer) error {
 	files = slices.Compact(files)
 	switch {
 	case o.inPlace && len(m.clusters) > 0:
-		err = errors.New("--in-place would overwrite what a running Cassandra was made from: print the new manifests into a file of their own")
+		err = errors.New("--in-place would overwrite what a running database was made from: print the new manifests into a file of their own")
 	case o.inPlace:
 		err = replaceAll(files)
 	default:

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
 	"bitflow.com/bitflow/tools/bitflowctl/internal/manifest"
 )
 
@@ -39,6 +41,23 @@ type conversion struct {
 	*migration
 	object *manifest.Object
 	taken  map[string]bool
+}
+
+// convert starts at the top of an object.
+func (m *migration) convert(object *manifest.Object) old {
+	return old{&conversion{m, object, map[string]bool{}}, "", "", object.Object}
+}
+
+// replaceWith ends the conversion of an object. It gives the new one its kind and metadata, and names all that was not read.
+func (o old) replaceWith(made fields, kind schema.GroupVersionKind) {
+	o.object.Drop()
+	made["apiVersion"], made["kind"] = kind.ToAPIVersionAndKind()
+	o.carry(made, "metadata.namespace", "metadata.labels")
+	// These are the API server's, and its clients'.
+	o.carry(fields{}, "apiVersion", "kind", "status", "metadata.uid", "metadata.resourceVersion", "metadata.generation", "metadata.creationTimestamp",
+		"metadata.managedFields", "metadata.finalizers")
+	o.at("metadata.annotations").child("kubectl.kubernetes.io/last-applied-configuration", nil).take()
+	o.reportRest()
 }
 
 func (o old) at(path string) old {

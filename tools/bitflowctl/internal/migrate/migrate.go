@@ -14,7 +14,7 @@ import (
 // migration edits objects, and keeps the account of it.
 type migration struct {
 	changes, todos []string
-	// clusters are the K8ssandraClusters that are made, and release is what the flag of that name says.
+	// clusters are the databases that are made, and release is what the flag of that name says.
 	clusters []fields
 	release  string
 
@@ -76,7 +76,7 @@ func (o *object) renameKeys(mapping manifest.Node, names map[string]string) (fou
 var podSelectors = []string{"Service", "NetworkPolicy", "PodDisruptionBudget", "PodMonitor"}
 
 func (m *migration) add(read *manifest.Object) error {
-	if m.convertCassandra(read) {
+	if m.convertCassandra(read) || m.convertNDB(read) {
 		return nil
 	}
 	root, err := read.Node()

@@ -45,6 +45,16 @@ func migrated(t *testing.T, text string) (result, report string) {
 	return result, report
 }
 
+// checkGolden migrates testdata/NAME.yaml, and compares the outcome with NAME.migrated and NAME.report.
+func checkGolden(t *testing.T, name string) {
+	t.Helper()
+	path := filepath.Join("testdata", name)
+	result, report := migrated(t, read(path+".yaml"))
+	if diff := cmp.Diff(read(path+".migrated"), result) + cmp.Diff(read(path+".report"), report); diff != "" {
+		t.Errorf("%s (-want +got):\n%s", name, diff)
+	}
+}
+
 func planned(t *testing.T, text string) (result plan.Plan) {
 	t.Helper()
 	out, _, _ := execute(plan.Command(), text, "-f", "-", "-o", "json")
@@ -272,7 +282,7 @@ func TestSeveralFilesArePrintedAsOneYAMLStream(t *testing.T) {
 }
 
 func FuzzMigrate(f *testing.F) {
-	for _, file := range []string{"original", "cassandra/chart", "cassandra/datacenters", "cassandra/operator"} {
+	for _, file := range []string{"original", "cassandra/chart", "cassandra/datacenters", "cassandra/operator", "ndb/plain", "ndb/tuned", "ndb/exported"} {
 		f.Add(read("testdata/" + file + ".yaml"))
 	}
 	f.Add(step(anyIngest, `args: [&a "{BITFLOW_SOURCE}", *a, !!str '$BITFLOW_STEP_NAME']`))
