@@ -25,7 +25,7 @@ type suite struct {
 func main() {
 	log.SetFlags(log.Ltime)
 	bin := flag.String("bin", "bin", "`folder` with Bitflow's programs, which also gets bench.json")
-	only := flag.String("only", "", "`regex` for the suites to run: fanout, growth, match, stream, detector, function, cassandra")
+	only := flag.String("only", "", "`regex` for the suites to run: fanout, growth, match, stream, detector, function, cassandra, ndb")
 	flag.Parse()
 	if err := run(*bin, *only); err != nil {
 		log.Fatal(err)
@@ -46,7 +46,7 @@ func run(bin, only string) error {
 	var r report
 	suites := []suite{
 		{"fanout", onCluster(bin, fanout)}, {"growth", onCluster(bin, growth)}, {"match", matching}, {"stream", streams},
-		{"detector", detection}, {"function", functions(bin)}, {"cassandra", onCluster(bin, settled, withCassandra)},
+		{"detector", detection}, {"function", functions(bin)}, cassandraClusters.suite(bin), ndbClusters.suite(bin),
 	}
 	for _, s := range suites {
 		if chosen.MatchString(s.name) && err == nil {
