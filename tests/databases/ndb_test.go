@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
@@ -72,6 +73,12 @@ func TestAnNdbGetsItsObjectsAndADirectEditIsPutBack(t *testing.T) {
 	s.check(shared.Client.Delete(t.Context(), s.object("Ndb/a"), client.PropagationPolicy("Foreground")))
 	s.await("Ndb/a", "", "not found")
 	s.await("Secret/a-root", "{.data.password}", "^"+regexp.QuoteMeta(password)+"$")
+
+	// The claims have stayed, so more nodes are added as to a running cluster, and fewer are refused.
+	s.create("Ndb/a", `spec: {ndbd: {nodes: 1, redundancy: 1}}`)
+	s.await("Ndb/a", readiness, "^Invalid: spec.ndbd.nodes: there are claims of 2 data nodes")
+	s.patch("Ndb/a", `spec: {ndbd: {nodes: 3, datamemory: 4GB}}`)
+	s.await("Ndb/a", "{.status.config.groupedNodes} {.status.reorganizedFor} {.status.warnings}", "^2 2 .*may need 14Gi")
 }
 
 func TestABackupOrARestoreWithNowhereToGoFails(t *testing.T) {
@@ -82,4 +89,13 @@ func TestABackupOrARestoreWithNowhereToGoFails(t *testing.T) {
 	s.await("NdbBackup/b", readiness, "^Failed: Ndb a has no spec.backup")
 	s.create("NdbRestore/r", `spec: {cluster: a, backup: b}`)
 	s.await("NdbRestore/r", readiness, "^Failed: NdbBackup b is Failed")
+}
+
+func TestAnInvalidSpecStopsNoScheduledBackup(t *testing.T) {
+	s := newSpace(t)
+	s.create("Ndb/a", `spec: {ndbd: {nodes: 2, podTemplateSpec: {typo: 1}}, backup: {schedule: "0 0 1 1 *", storage: {storageProvider: s3, bucketName: b}}}`)
+	s.await("Ndb/a", readiness, `^Invalid: spec.ndbd.podTemplateSpec: unknown field "typo"`)
+	lastYear := time.Now().UTC().AddDate(-1, 0, 0)
+	s.check(shared.Client.Status().Patch(t.Context(), s.object("Ndb/a"), s.mergePatch("status: {lastScheduleTime: '"+lastYear.Format(time.RFC3339)+"'}")))
+	s.await(fmt.Sprintf("NdbBackup/a-%d0101-000000", lastYear.Year()+1), "{.spec.cluster}", "^a$")
 }

@@ -65,6 +65,9 @@ func withTables() string {
 func createFrom(t testing.TB, manifest, name string, specs ...string) cluster {
 	t.Helper()
 	suite.NeedImages(t, firstImage)
+	if !official {
+		specs = append(specs, `{mysqld: {config: {ndb_wait_setup: 1}}}`) // With stand-ins it would wait for two minutes, in vain.
+	}
 	for _, spec := range append([]string{running(firstImage)}, specs...) {
 		var err error
 		manifest, err = suite.TryKubectl(t.Context(), manifest, "patch", "--local", "--filename=-", "--type=merge", "--output=yaml",

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -31,9 +32,8 @@ func Next(n *api.Ndb, grouped int32, hasPods func(set string) bool) (api.ConfigS
 		return set != freeSlots && !hasPods(set) && !slices.ContainsFunc(names.Servers(n), func(s names.Set) bool { return s.Name == set })
 	})
 	next, err := withSlots(n, kept)
-	next.Generation, next.GroupedNodes = present.Generation+1, n.Spec.Ndbd.Nodes
+	next.Generation, next.GroupedNodes = present.Generation+1, cmp.Or(max(present.GroupedNodes, grouped), n.Spec.Ndbd.Nodes)
 	if present.Generation > 0 {
-		next.GroupedNodes = max(present.GroupedNodes, grouped)
 		next.Earlier = append([]api.ConfigGeneration{present.ConfigGeneration}, present.Earlier[:min(len(present.Earlier), keptGeneration-1)]...)
 	}
 	return next, err

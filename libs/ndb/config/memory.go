@@ -17,6 +17,7 @@ const (
 	// processMemory allows for ndbmtd's code, its job buffers and its send buffers, and for the agent.
 	processMemory     = 400 * mebibyte
 	defaultDataMemory = 98 * mebibyte
+	bytesPerOperation = 1 << 10
 	leastDataMemory   = 16 * mebibyte
 )
 
@@ -52,7 +53,8 @@ func MemoryOf(spec api.DataNodes) (Memory, error) {
 		return otherwise
 	}
 	others := processMemory + m.Transaction + setting("DiskPageBufferMemory", 64*mebibyte) + setting("LongMessageBuffer", 64*mebibyte) +
-		min(setting("NoOfFragmentLogParts", 4), 1024)*setting("RedoBuffer", 32*mebibyte) + m.SharedGlobal
+		min(setting("NoOfFragmentLogParts", 4), 1024)*setting("RedoBuffer", 32*mebibyte) + m.SharedGlobal +
+		setting("TotalSendBufferMemory", 0) + setting("IndexMemory", 0) + min(setting("MaxNoOfConcurrentOperations", 0), 1<<32)*bytesPerOperation
 	if m.SharedGlobal == 0 {
 		others += 128 * mebibyte
 	}

@@ -142,7 +142,10 @@ func (c *Cluster) outdated(n *Node) bool { return n.Pod != nil && (n.Pod.Outdate
 
 // managersCurrent reports whether a node that starts now gets the config.ini of the spec, whichever it asks.
 func (c *Cluster) managersCurrent() bool {
-	return !slices.ContainsFunc(c.Managers, func(n *Node) bool { return !n.Up() || c.outdated(n) })
+	return slices.ContainsFunc(c.Managers, (*Node).Up) &&
+		!slices.ContainsFunc(c.Managers, func(n *Node) bool {
+			return n.Pod != nil && n.Pod.Running && !n.Pod.Terminating && (!n.Up() || c.outdated(n))
+		})
 }
 
 // ServerReplicas is the size for a group's StatefulSet. A new SQL node waits until the data nodes know its id, and have its version.

@@ -35,9 +35,7 @@ func (c *Cluster) mendNode(n *Node) *Step {
 	case n.is(pb.State_STATE_STOPPED):
 		return wait(c.Occasion, n, "starting %s", n.Name).do(Start, nil)
 	case n.is(pb.State_STATE_WAITING_FOR_WIPE) && c.managersCurrent() && c.mayWipe(n):
-		step := wait(ReasonUpdating, n, "wiping %s for the new settings; it gets its data back from its node group", n.Name).do(Wipe, nil)
-		step.Healthy = true
-		return step
+		return wait(ReasonUpdating, n, "wiping %s for the new settings; it gets its data back from its node group", n.Name).do(Wipe, nil).carefully()
 	case data && (n.is(pb.State_STATE_FAILED) || n.is(pb.State_STATE_STARTING)) && c.oldConfig(n) && c.managersCurrent():
 		return wait(ReasonUpdating, n, "starting %s again with the new settings", n.Name).do(Start, nil)
 	case data && n.is(pb.State_STATE_STARTING) && c.hangs(n):
@@ -46,9 +44,14 @@ func (c *Cluster) mendNode(n *Node) *Step {
 	return nil
 }
 
-// hangs allows twice as long for each further attempt, so that a phase that is merely long ends at last.
+// hangs allows twice as long after each attempt, so that a phase that is merely long ends at last. Any node's attempts count,
+// as one that is killed takes with it those that start together with it. A start also waits for a reorganization.
 func (c *Cluster) hangs(n *Node) bool {
-	return n.Agent.GetInPhaseFor().AsDuration()>>min(n.Agent.GetKilledStarts(), 10) > max(c.StartTimeout, time.Second)
+	var attempts int32
+	for _, other := range c.Data {
+		attempts = max(attempts, other.Agent.GetKilledStarts())
+	}
+	return c.reorganizing() == nil && n.Agent.GetInPhaseFor().AsDuration()>>min(attempts, 10) > max(c.StartTimeout, time.Second)
 }
 
 func (c *Cluster) mayWipe(n *Node) bool {
@@ -93,19 +96,17 @@ func (c *Cluster) stop(action Action, n, via *Node, what string) *Step {
 	} else if server := c.reorganizing(); server != nil {
 		return wait(ReasonUpdating, n, "%s waits for %s to reorganize the tables", what, server.Name).slowly()
 	}
-	step := wait(ReasonUpdating, n, "%s", what).do(action, via)
-	step.Healthy = true
-	return step
+	return wait(ReasonUpdating, n, "%s", what).do(action, via).carefully()
 }
 
 // rollManagers does not wait for the data nodes, as it may be the new config.ini that they need.
 func (c *Cluster) rollManagers() *Step {
-	if step := c.await(c.Managers, (*Node).Up); step != nil {
-		return step
-	}
 	n := c.firstOutdated(c.Managers)
-	if n == nil {
-		return nil
+	if n != nil && n.Up() && !slices.ContainsFunc(c.Data, func(data *Node) bool { return !c.down(data) }) {
+		return wait(ReasonUpdating, n, "restarting %s, which no data node needs now", n.Name).do(DeletePod, nil)
+	}
+	if step := c.await(c.Managers, (*Node).Up); step != nil || n == nil {
+		return step
 	}
 	for _, other := range c.Managers {
 		for _, data := range c.Data {
@@ -115,7 +116,8 @@ func (c *Cluster) rollManagers() *Step {
 		}
 	}
 	if c.await(c.Data, c.Started) != nil {
-		return c.stop(DeletePod, n, nil, "restarting "+n.Name) // MGM stops no node while a data node is starting.
+		// MGM stops no node while a data node is starting, and a backup that is stuck must not hold up the repair.
+		return wait(ReasonUpdating, n, "restarting %s", n.Name).do(DeletePod, nil).carefully()
 	}
 	return c.stop(Stop, n, n, "restarting "+n.Name)
 }
@@ -133,7 +135,7 @@ func (c *Cluster) rollData() *Step {
 	case c.AllowFullRestart:
 		return c.stop(StopDataNodes, nil, c.Managers[0], "restarting all data nodes at once")
 	}
-	return &Step{Reason: ReasonNeedsFullRestart, Message: "with a redundancy of 1, this change stops the whole cluster for a while: set spec.ndbd.allowFullRestart to let it"}
+	return wait(ReasonNeedsFullRestart, nil, "with a redundancy of 1, this change stops the whole cluster for a while: set spec.ndbd.allowFullRestart to let it").stalled()
 }
 
 func (c *Cluster) rollServers() *Step {
@@ -191,7 +193,7 @@ func (c *Cluster) reorganize() *Step {
 	}
 	servers := c.Servers()
 	if len(servers) == 0 {
-		return &Step{Reason: ReasonReorganizing, Message: "the tables have to be spread over the new data nodes, which takes an SQL node: raise spec.mysqld.replicas"}
+		return wait(ReasonReorganizing, nil, "the tables have to be spread over the new data nodes, which takes an SQL node: raise spec.mysqld.replicas").stalled()
 	} else if step := c.await(servers[:1], (*Node).Serving); step != nil {
 		return step // Always the same one, so that two never run at once.
 	}
@@ -200,8 +202,8 @@ func (c *Cluster) reorganize() *Step {
 	switch ours := int(last.GetDataNodes()) == len(c.Data); {
 	case ours && last.GetError() == "":
 		return wait(ReasonReorganizing, n, "the tables are reorganized").do(NoteReorganized, nil)
-	case ours && c.FailedFor < retryAfter:
-		return wait(ReasonReorganizeFailed, n, "reorganizing the table %s failed, and will be tried again: %s", last.GetTable(), last.GetError())
+	case ours && (c.FailedFor < retryAfter || c.Busy != ""):
+		return wait(ReasonReorganizeFailed, n, "reorganizing the table %s failed, and will be tried again: %s", last.GetTable(), last.GetError()).stalled()
 	}
 	return wait(ReasonReorganizing, n, "reorganizing the tables through %s", n.Name).slowly().do(Reorganize, nil)
 }

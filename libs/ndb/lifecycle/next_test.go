@@ -67,9 +67,9 @@ func TestNoNodeIsWipedWhileItsWholeGroupIsDown(t *testing.T) {
 	w.end(w.member(data, 0), pb.State_STATE_FAILED)
 	w.end(w.member(data, 1), pb.State_STATE_FAILED)
 	w.edit(func(s *spec) { s.layout++ })
-	w.expect(t, "take the change back", "mgmd-0 mgmd-1")
+	w.expect(t, "take the change back", "")
 	w.edit(func(s *spec) { s.layout-- })
-	w.expect(t, "", "mgmd-0 mgmd-1")
+	w.expect(t, "", "")
 }
 
 func TestAFailedReorganizationIsShownBeforeItIsTriedAgain(t *testing.T) {

@@ -71,6 +71,17 @@ func (s *Step) do(action Action, via *Node) *Step {
 	return s
 }
 
+func (s *Step) carefully() *Step {
+	s.Healthy = true
+	return s
+}
+
+// stalled is for a wait that may need a person.
+func (s *Step) stalled() *Step {
+	s.Patience = 0
+	return s
+}
+
 func (s *Step) slowly() *Step {
 	s.Patience = longPatience
 	return s

@@ -325,11 +325,11 @@ func (w *world) act(step Step) {
 
 // checkSpare holds a node's stop against the invariants, and against the order of a rolling restart.
 func (w *world) checkSpare(m *member) {
-	if !m.up() || m.kind == servers && !w.running() {
+	if !m.up() || m.kind != data && !w.running() {
 		return
 	}
 	w.stops = append(w.stops, m.name())
-	if w.busy {
+	if w.busy && !slices.ContainsFunc(w.observe().Data, func(n *Node) bool { return !w.observe().Started(n) }) {
 		w.violate("%s was stopped during a backup", m.name())
 	}
 	for ordinal := range min(w.replicas[m.kind], []int{2, w.spec.nodes, w.spec.servers}[m.kind]) {

@@ -7,6 +7,7 @@ import (
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
@@ -28,6 +29,11 @@ func Job(owner metav1.Object, n *api.Ndb, storage *database.Storage, order node.
 	spec := pods.Beside(data.PodTemplateSpec, data.Tolerations, user)
 	spec.ImagePullSecrets = append(spec.ImagePullSecrets, n.Spec.ImagePullSecrets...)
 	spec.Containers = []corev1.Container{container(n, order.Action, "job")}
+	// A namespace with a quota takes no pod without them.
+	spec.Containers[0].Resources = corev1.ResourceRequirements{
+		Requests: corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("100m"), corev1.ResourceMemory: resource.MustParse("256Mi")},
+		Limits:   corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("2"), corev1.ResourceMemory: resource.MustParse("2Gi")},
+	}
 	if order.Action == node.JobPurge {
 		spec.Containers[0].Image = agentImage // It needs nothing of MySQL's.
 	}

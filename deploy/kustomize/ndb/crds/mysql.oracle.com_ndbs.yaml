@@ -11,7 +11,7 @@ spec:
     kind: Ndb
     listKind: NdbList
     plural: ndbs
-    singular: ndb
+    singular: mysqlndb
   scope: Namespaced
   versions:
   - additionalPrinterColumns:
@@ -867,7 +867,7 @@ spec:
                       spec:
                         resources:
                           requests:
-                            storage: 2Gi
+                            storage: 10Gi
                     description: ClaimTemplate describes each node's claim.
                     properties:
                       metadata:
@@ -907,8 +907,7 @@ spec:
                                     type: string
                                     x-kubernetes-validations:
                                     - message: write a size such as 10Gi
-                                      rule: isQuantity(self) && quantity(self).sign()
-                                        > 0
+                                      rule: isQuantity(self) && quantity(self).isGreaterThan(quantity('0'))
                                 required:
                                 - storage
                                 type: object
@@ -926,9 +925,9 @@ spec:
                     type: object
                     x-kubernetes-validations:
                     - message: of a claim, only the size can change
-                      rule: self.?metadata.name.orValue('data') == oldSelf.?metadata.name.orValue('data')
-                        && self.spec.?storageClassName == oldSelf.spec.?storageClassName
-                        && self.spec.?accessModes == oldSelf.spec.?accessModes
+                      rule: '[self.?metadata.name.orValue(''data'')] == [oldSelf.?metadata.name.orValue(''data'')]
+                        && [self.spec.?storageClassName] == [oldSelf.spec.?storageClassName]
+                        && [self.spec.?accessModes] == [oldSelf.spec.?accessModes]'
                 type: object
                 x-kubernetes-validations:
                 - message: replication runs on the first of the SQL nodes that mysqld.replicas
@@ -1161,8 +1160,7 @@ spec:
                                     type: string
                                     x-kubernetes-validations:
                                     - message: write a size such as 10Gi
-                                      rule: isQuantity(self) && quantity(self).sign()
-                                        > 0
+                                      rule: isQuantity(self) && quantity(self).isGreaterThan(quantity('0'))
                                 required:
                                 - storage
                                 type: object
@@ -1180,9 +1178,9 @@ spec:
                     type: object
                     x-kubernetes-validations:
                     - message: of a claim, only the size can change
-                      rule: self.?metadata.name.orValue('data') == oldSelf.?metadata.name.orValue('data')
-                        && self.spec.?storageClassName == oldSelf.spec.?storageClassName
-                        && self.spec.?accessModes == oldSelf.spec.?accessModes
+                      rule: '[self.?metadata.name.orValue(''data'')] == [oldSelf.?metadata.name.orValue(''data'')]
+                        && [self.spec.?storageClassName] == [oldSelf.spec.?storageClassName]
+                        && [self.spec.?accessModes] == [oldSelf.spec.?accessModes]'
                 required:
                 - nodes
                 type: object
@@ -1199,13 +1197,14 @@ spec:
                 - message: 'this setting wipes each data node in turn, and with a
                     redundancy of 1 no other has its data: restore a backup into a
                     new cluster'
-                  rule: self.redundancy > 1 || self.?config.orValue({}).all(k, !(k.lowerAscii()
-                    in ['nooffragmentlogparts', 'nooffragmentlogfiles', 'fragmentlogfilesize',
-                    'initfragmentlogfiles', 'compressedlcp']) || k in oldSelf.?config.orValue({})
-                    && self.config[k] == oldSelf.config[k]) && oldSelf.?config.orValue({}).all(k,
+                  rule: self.redundancy > 1 || (!has(self.config) || self.config.all(k,
                     !(k.lowerAscii() in ['nooffragmentlogparts', 'nooffragmentlogfiles',
                     'fragmentlogfilesize', 'initfragmentlogfiles', 'compressedlcp'])
-                    || k in self.?config.orValue({}))
+                    || has(oldSelf.config) && k in oldSelf.config && [self.config[k]]
+                    == [oldSelf.config[k]])) && (!has(oldSelf.config) || oldSelf.config.all(k,
+                    !(k.lowerAscii() in ['nooffragmentlogparts', 'nooffragmentlogfiles',
+                    'fragmentlogfilesize', 'initfragmentlogfiles', 'compressedlcp'])
+                    || has(self.config) && k in self.config))
               version:
                 default: 9.6.0
                 description: Version is a release of NDB Cluster, from 8.4 on. A cluster

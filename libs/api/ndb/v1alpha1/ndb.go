@@ -12,7 +12,7 @@ import (
 // Ndb is a MySQL NDB Cluster: its management nodes, its data nodes and its SQL nodes.
 //
 // +kubebuilder:object:root=true
-// +kubebuilder:resource:path=ndbs
+// +kubebuilder:resource:path=ndbs,singular=mysqlndb
 // +kubebuilder:subresource:status
 // +kubebuilder:printcolumn:name=Version,type=string,JSONPath=`.spec.version`
 // +kubebuilder:printcolumn:name=Data,type=string,JSONPath=`.status.dataNodes`
@@ -113,7 +113,7 @@ type Memory string
 // +kubebuilder:validation:XValidation:rule="self.nodes % self.redundancy == 0",message="redundancy has to divide nodes, as each node group has that many nodes"
 // +kubebuilder:validation:XValidation:rule="self.nodes >= oldSelf.nodes",message="NDB cannot take data off a node: to scale down, restore a backup into a smaller cluster"
 // +kubebuilder:validation:XValidation:rule="self.redundancy == oldSelf.redundancy",message="redundancy cannot change without wiping every data node: restore a backup into a new cluster"
-// +kubebuilder:validation:XValidation:rule="self.redundancy > 1 || self.?config.orValue({}).all(k, !(k.lowerAscii() in ['nooffragmentlogparts', 'nooffragmentlogfiles', 'fragmentlogfilesize', 'initfragmentlogfiles', 'compressedlcp']) || k in oldSelf.?config.orValue({}) && self.config[k] == oldSelf.config[k]) && oldSelf.?config.orValue({}).all(k, !(k.lowerAscii() in ['nooffragmentlogparts', 'nooffragmentlogfiles', 'fragmentlogfilesize', 'initfragmentlogfiles', 'compressedlcp']) || k in self.?config.orValue({}))",message="this setting wipes each data node in turn, and with a redundancy of 1 no other has its data: restore a backup into a new cluster"
+// +kubebuilder:validation:XValidation:rule="self.redundancy > 1 || (!has(self.config) || self.config.all(k, !(k.lowerAscii() in ['nooffragmentlogparts', 'nooffragmentlogfiles', 'fragmentlogfilesize', 'initfragmentlogfiles', 'compressedlcp']) || has(oldSelf.config) && k in oldSelf.config && [self.config[k]] == [oldSelf.config[k]])) && (!has(oldSelf.config) || oldSelf.config.all(k, !(k.lowerAscii() in ['nooffragmentlogparts', 'nooffragmentlogfiles', 'fragmentlogfilesize', 'initfragmentlogfiles', 'compressedlcp']) || has(self.config) && k in self.config))",message="this setting wipes each data node in turn, and with a redundancy of 1 no other has its data: restore a backup into a new cluster"
 type DataNodes struct {
 	// +kubebuilder:validation:Minimum=1
 	// +kubebuilder:validation:Maximum=142
@@ -146,7 +146,7 @@ type DataNodes struct {
 
 // ClaimTemplate describes each node's claim.
 //
-// +kubebuilder:validation:XValidation:rule="self.?metadata.name.orValue('data') == oldSelf.?metadata.name.orValue('data') && self.spec.?storageClassName == oldSelf.spec.?storageClassName && self.spec.?accessModes == oldSelf.spec.?accessModes",message="of a claim, only the size can change"
+// +kubebuilder:validation:XValidation:rule="[self.?metadata.name.orValue('data')] == [oldSelf.?metadata.name.orValue('data')] && [self.spec.?storageClassName] == [oldSelf.spec.?storageClassName] && [self.spec.?accessModes] == [oldSelf.spec.?accessModes]",message="of a claim, only the size can change"
 type ClaimTemplate struct {
 	Metadata ClaimMetadata `json:"metadata,omitzero"`
 	Spec     ClaimSpec     `json:"spec"`
@@ -180,7 +180,7 @@ type ClaimResources struct {
 // ClaimRequests holds a claim's size.
 type ClaimRequests struct {
 	// +kubebuilder:validation:MaxLength=24
-	// +kubebuilder:validation:XValidation:rule="isQuantity(self) && quantity(self).sign() > 0",message="write a size such as 10Gi"
+	// +kubebuilder:validation:XValidation:rule="isQuantity(self) && quantity(self).isGreaterThan(quantity('0'))",message="write a size such as 10Gi"
 	Storage string `json:"storage"`
 }
 

@@ -13,7 +13,7 @@ type SQLNodes struct {
 	// +listMapKey=name
 	// +kubebuilder:validation:MaxItems=16
 	Groups []ServerGroup `json:"groups,omitempty"`
-	// +kubebuilder:default={spec: {resources: {requests: {storage: "2Gi"}}}}
+	// +kubebuilder:default={spec: {resources: {requests: {storage: "10Gi"}}}}
 	VolumeClaimTemplate ClaimTemplate `json:"volumeClaimTemplate,omitzero"`
 
 	// SSLSecret has tls.crt and tls.key, and may have ca.crt. By default NAME-tls is generated. A change of its content restarts nothing.

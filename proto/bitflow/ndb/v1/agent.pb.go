@@ -278,7 +278,7 @@ type Server struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Ready is the pod's readiness: the node is connected to a started data node, and has once been configured.
 	Ready bool `protobuf:"varint,1,opt,name=ready,proto3" json:"ready,omitempty"`
-	// Configured is the version of the last Configure that succeeded in full.
+	// Configured is the version of the last Configure, if that succeeded in full.
 	Configured string `protobuf:"bytes,2,opt,name=configured,proto3" json:"configured,omitempty"`
 	// CertificateError says why the one in the Secret is not in use.
 	CertificateError string `protobuf:"bytes,3,opt,name=certificate_error,json=certificateError,proto3" json:"certificate_error,omitempty"`

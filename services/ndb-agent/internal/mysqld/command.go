@@ -83,7 +83,7 @@ func (s *Server) initialize(ctx context.Context) error {
 	// The user's settings apply, as some can only be chosen now. There is no binary log yet, as NDB marks
 	// a gap at the start of any but the first.
 	output, err := exec.CommandContext(ctx, s.place.mysqld, "--defaults-file="+s.place.defaultsFile(), "--initialize-insecure",
-		"--datadir="+partial, "--init-file="+script, "--ndbcluster=OFF", "--default-storage-engine=InnoDB", "--ndb-log-bin=OFF", "--skip-log-bin").CombinedOutput()
+		"--datadir="+partial, "--init-file="+script, "--ndbcluster=OFF", "--default-storage-engine=InnoDB", "--ndb-log-bin=OFF", "--ndb-log-empty-epochs=OFF", "--skip-log-bin").CombinedOutput()
 	if err != nil {
 		return fmt.Errorf("%w: %s", err, firstError(output))
 	}

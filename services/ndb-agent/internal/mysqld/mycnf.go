@@ -27,10 +27,14 @@ func (s *Server) myCnf() (string, error) {
 		"tmpdir": s.place.scratch, "secure-file-priv": "NULL", "skip-name-resolve": "", "loose-mysqlx": "OFF",
 		// A table of another engine would exist only on the node that its creator's connection happened to reach.
 		"default-storage-engine": "NDBCLUSTER",
-		// Readiness does the waiting, so that the agent can say what for.
-		"ndb-wait-connected": "1", "ndb-wait-setup": "1",
+		// Readiness waits for the data nodes. ndb-wait-setup keeps its default, as tables are read-only until that has ended.
+		"ndb-wait-connected": "1",
 		// A source that goes silent is otherwise noticed only after a minute.
 		"replica-net-timeout": "10", "relay-log-recovery": "ON",
+	}
+	if s.config.Binlog {
+		// A replica changes its source at an epoch that both have logged, even if nothing was written.
+		defaults["ndb-log-empty-epochs"], defaults["binlog-expire-logs-seconds"], defaults["max-binlog-size"] = "ON", "259200", "128M"
 	}
 	return optionFile("mysqld", defaults, s.config.Settings, s.fixedOptions(), s.certificate.options())
 }

@@ -15,6 +15,9 @@ import (
 	"bitflow.com/bitflow/services/ndb-agent/internal/mysqld/sqltext"
 )
 
+// fixedPartitions is the error for a table that was created with PARTITIONS.
+const fixedPartitions = 1511
+
 // Reorganize begins to spread the tables that span fewer data nodes than asked, unless that is under way.
 func (s *Server) Reorganize(ctx context.Context, request *pb.ReorganizeRequest) (*pb.ReorganizeResponse, error) {
 	dataNodes := request.GetDataNodes()
@@ -79,7 +82,9 @@ func (s *Server) reorganizeTable(ctx context.Context, t table, narrow bool) erro
 			return err
 		}
 		_, err = s.db.ExecContext(ctx, "ALTER TABLE "+t.quoted()+" ALGORITHM=INPLACE, REORGANIZE PARTITION")
-		if err != nil {
+		if sqltext.Refusal(err) == fixedPartitions {
+			slog.Warn("A table names its number of partitions, and so stays where it is", "table", t.String())
+		} else if err != nil {
 			return fmt.Errorf("reorganize: %w", err)
 		}
 	}

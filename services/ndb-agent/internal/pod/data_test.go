@@ -7,10 +7,13 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
+	"os"
+	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
 
+	"bitflow.com/bitflow/libs/database/agent"
 	"bitflow.com/bitflow/libs/ndb/node"
 )
 
@@ -48,6 +51,10 @@ func TestAVolumeIsWipedOnlyOnOrderAndOnlyUntilItHasStarted(t *testing.T) {
 		t.Fatal(err)
 	}
 	want("after a start", with("b", 2), false, nil)
+	if err := errors.Join(os.Remove(filepath.Join(dir, agent.RecordFile)), os.MkdirAll(filepath.Join(with("b", 2).dataDir(), "ndb_0_fs"), 0o700)); err != nil {
+		t.Fatal(err)
+	}
+	want("files without a record", with("b", 2), false, nil)
 }
 
 // withManager returns node 3, whose management node has that to say, and a function that tells which stops it was asked for.

@@ -3,6 +3,7 @@ package pod
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"sync"
@@ -30,9 +31,12 @@ type volume struct {
 // check says whether the node can start, and whether it needs --initial for that.
 func (v *volume) check() (initial bool, _ error) {
 	r, err := v.change(func(r *record) error {
-		// A node that has never started holds nothing, and must not wait for a wipe that no partner could allow.
-		if *r == (record{}) || r.Initial && r.Redundancy == v.config.Redundancy {
-			*r = record{Layout: v.config.Layout, Redundancy: v.config.Redundancy, Initial: true}
+		if *r == (record{}) {
+			// Files that someone has copied here without the record are kept.
+			_, err := os.Stat(filepath.Join(v.dataDir(), fmt.Sprintf("ndb_%d_fs", v.id)))
+			*r = record{Layout: v.config.Layout, Redundancy: v.config.Redundancy, Initial: errors.Is(err, fs.ErrNotExist)}
+		} else if r.Initial {
+			r.Layout = v.config.Layout // It holds nothing yet, and must not wait for a wipe that no partner could allow.
 		}
 		return nil
 	})

@@ -104,14 +104,14 @@ func (m *manager) beginBackup(ctx context.Context, b *api.NdbBackup, n *api.Ndb)
 func settled(n *api.Ndb) error {
 	fault := control.NotReady(n, n.Status.Conditions)
 	all := fmt.Sprintf("%d/%[1]d", n.Spec.Ndbd.Nodes)
-	if fault.None() || n.Status.DataNodes == all && n.Status.ReorganizedFor >= n.Spec.Ndbd.Nodes && !slices.Contains(changing, fault.Reason) {
+	if fault.None() || n.Status.DataNodes == all && !slices.Contains(changing, fault.Reason) {
 		return nil
 	}
 	return control.Waiting("waiting for Ndb %s: %s", n.Name, fault.Message)
 }
 
-// changing are the reasons with which a cluster may stop a node at any moment.
-var changing = []string{control.ReasonWaiting, lifecycle.ReasonStarting, lifecycle.ReasonUpdating, lifecycle.ReasonScalingUp}
+// changing are the reasons with which a cluster may stop a node, or move rows, at any moment.
+var changing = []string{control.ReasonWaiting, lifecycle.ReasonStarting, lifecycle.ReasonUpdating, lifecycle.ReasonScalingUp, lifecycle.ReasonReorganizing}
 
 // storageOf returns nil for a cluster that has no bucket.
 func storageOf(n *api.Ndb) *database.Storage {

@@ -30,64 +30,85 @@ const reasonConfiguring = "Configuring"
 
 func (m *manager) reconcileCluster(ctx context.Context, n *api.Ndb) (time.Duration, error) {
 	now, before := time.Now(), *n.Status.DeepCopy()
-	step, again, err := m.advance(ctx, n, now)
-	fault, err := conditions.FaultOf(err)
+	n.Status.Warnings = nil
+	var step lifecycle.Step
+	c, err := m.observe(ctx, n, now)
+	again, asideErr := m.keepAside(ctx, n, now)
+	if err == nil {
+		c.report(&n.Status)
+		step, err = m.advance(ctx, c)
+		asideErr = firstFault(m.configure(ctx, c), m.growClaims(ctx, c), asideErr)
+	}
+	// A fault aside holds up no step.
+	if step.Reason != "" && asideErr != nil {
+		step.Message, asideErr = step.Message+"; also, "+asideErr.Error(), nil
+	}
+	fault, err := conditions.FaultOf(firstFault(err, asideErr))
 	if err != nil {
 		return 0, err
-	}
-	if !fault.None() {
-		step, again = lifecycle.Step{Reason: fault.Reason, Message: fault.Message}, min(again, control.AfterFault)
-		if fault.Reason == conditions.ReasonStarting {
-			step.Patience = lifecycle.Patience
-		}
+	} else if !fault.None() {
+		step = stepFor(fault)
 	}
 	setProgress(n, step, now)
 	m.announce(n, before)
 	return min(again, nextLook(n, step, now)), conditions.Fault{Reason: step.Reason, Message: step.Message}.Err()
 }
 
-// advance takes a cluster's next step, and returns it, and when to look again at the latest.
-func (m *manager) advance(ctx context.Context, n *api.Ndb, now time.Time) (step lifecycle.Step, again time.Duration, _ error) {
-	c, err := m.observe(ctx, n, now)
-	if err != nil {
-		return step, whenAtRest, err
-	}
-	n.Status.Warnings = nil
-	c.report(&n.Status)
+// keepAside does what has to go on even while the spec is invalid. It returns when to look again.
+func (m *manager) keepAside(ctx context.Context, n *api.Ndb, now time.Time) (time.Duration, error) {
+	again, scheduleErr := m.schedule(ctx, n, now)
+	warnings, err := monitoring.Keep(ctx, m.Service, n, render.Monitoring(n)...)
+	n.Status.Warnings = append(n.Status.Warnings, warnings...)
+	return again, firstFault(scheduleErr, err)
+}
 
-	// Nothing is made of a generation before the status has it, so that no number ever stands for two texts.
-	next, err := config.Next(n, int32(c.GroupedNodes()), func(set string) bool { return m.pods.Has(service.Beside(n, set+"-0")) })
+// advance takes a cluster's next step, and returns it.
+func (m *manager) advance(ctx context.Context, c *cluster) (step lifecycle.Step, _ error) {
+	n := c.object
+	next, err := m.nextConfig(c)
 	if err := cmp.Or(err, c.invalid); err != nil {
-		return step, whenAtRest, control.Invalid(err)
-	} else if next.Generation != n.Status.Config.Generation {
+		return step, control.Invalid(err)
+	}
+	// Nothing is made of a generation before the status has it, so that no number ever stands for two texts.
+	if next.Generation != n.Status.Config.Generation {
 		n.Status.Config, n.Status.ReorganizedFor = next, cmp.Or(n.Status.ReorganizedFor, next.GroupedNodes)
-		return lifecycle.Step{Reason: cmp.Or(c.change(), lifecycle.ReasonUpdating), Message: fmt.Sprint("writing generation ", next.Generation, " of config.ini"), Patience: lifecycle.Patience}, afterAction, nil
+		message := fmt.Sprint("writing generation ", next.Generation, " of config.ini")
+		return lifecycle.Step{Reason: cmp.Or(c.change(), lifecycle.ReasonUpdating), Message: message, Patience: lifecycle.Patience}, nil
 	}
 
 	step = lifecycle.Next(&c.Cluster)
 	err = m.keepObjects(ctx, c, step)
 	if err != nil {
-		return step, whenAtRest, err // The step may rest on what was not written, such as the template that a deleted pod comes back with.
+		return step, err // The step may rest on what was not written, such as the template that a deleted pod comes back with.
 	}
 	err = m.act(ctx, c, step)
 	if err != nil {
 		step.Action, step.Message = lifecycle.None, fmt.Sprintf("%s, but that failed, and will be tried again: %v", step.Message, err)
-	}
-	if step.Reason == "" {
+	} else if step.Reason == "" {
 		n.Status.Fingerprint = c.fingerprint
 	}
+	return step, nil
+}
 
-	// A fault in one of these holds up no step, and shows only when there is none.
-	accountsErr, claimsErr := m.configure(ctx, c), m.growClaims(ctx, c)
-	again, scheduleErr := m.schedule(ctx, n, now)
-	warnings, monitoringErr := monitoring.Keep(ctx, m.Service, n, render.Monitoring(n)...)
-	n.Status.Warnings = append(n.Status.Warnings, warnings...)
-	err = firstFault(accountsErr, claimsErr, scheduleErr, monitoringErr)
-	if step.Reason != "" && err != nil {
-		step.Message += "; also, " + err.Error()
-		return step, again, nil
+// nextConfig begins a new Ndb from the claims that an earlier one of its name has left, as their nodes have the data.
+func (m *manager) nextConfig(c *cluster) (api.ConfigStatus, error) {
+	n, grouped := c.object, c.GroupedNodes()
+	if n.Status.Config.Generation == 0 {
+		grouped = m.claimedDataNodes(n)
 	}
-	return step, again, err
+	if grouped > int(n.Spec.Ndbd.Nodes) {
+		return api.ConfigStatus{}, fmt.Errorf("spec.ndbd.nodes: there are claims of %d data nodes from an earlier cluster of this name: ask for as many, or delete them all", grouped)
+	}
+	return config.Next(n, int32(grouped), func(set string) bool { return m.pods.Has(service.Beside(n, set+"-0")) })
+}
+
+// stepFor is a wait for a fault to end, which most do not by themselves.
+func stepFor(fault conditions.Fault) lifecycle.Step {
+	step := lifecycle.Step{Reason: fault.Reason, Message: fault.Message}
+	if fault.Reason == conditions.ReasonStarting {
+		step.Patience = lifecycle.Patience
+	}
+	return step
 }
 
 // firstFault prefers an error that is no fault, and so is to be tried again.
@@ -109,7 +130,7 @@ func nextLook(n *api.Ndb, step lifecycle.Step, now time.Time) time.Duration {
 		return min(max(whileWaiting, now.Sub(wait.Since.Time)/100), whenStalled)
 	case wait != nil:
 		return whenStalled
-	case n.Spec.Mysqld.Replication != nil || len(n.Status.Warnings) > 0:
+	case n.Spec.Mysqld.Replication != nil || len(n.Status.Warnings) > 0: // No watch tells of a change in either.
 		return whileReplicating
 	}
 	return whenAtRest

@@ -140,7 +140,8 @@ func (m *manager) observeSet(c *cluster, declared names.Set) *set {
 	case node.Management:
 		c.Managers = s.nodes
 	case node.Data:
-		added := m.addedDataNodes(n, s)
+		// Not by the StatefulSet alone, as someone may have scaled that down, or deleted it.
+		added := min(max(s.replicas()/c.Redundancy*c.Redundancy, int(n.Status.Config.GroupedNodes), m.claimedDataNodes(n)), s.Size())
 		c.Data, c.Added = s.nodes[:added], s.nodes[added:]
 	case node.SQL:
 		s.group = &lifecycle.ServerGroup{Nodes: s.nodes, Replicas: s.replicas()}
@@ -149,16 +150,15 @@ func (m *manager) observeSet(c *cluster, declared names.Set) *set {
 	return s
 }
 
-// addedDataNodes does not go by the StatefulSet alone, as someone may have scaled that down, or deleted it.
-func (m *manager) addedDataNodes(n *api.Ndb, s *set) int {
-	count := max(s.replicas(), int(n.Status.Config.GroupedNodes), int(n.Status.ReorganizedFor))
-	for ordinal, member := range s.nodes {
-		if m.claims.Has(service.Beside(n, s.ClaimOf(member.Name))) {
-			count = max(count, ordinal+1)
+// claimedDataNodes counts up to the end of the last node group of which a node has a claim.
+func (m *manager) claimedDataNodes(n *api.Ndb) (count int) {
+	data, group := names.Data(n), int(n.Spec.Ndbd.Redundancy)
+	for ordinal := range node.RestoreID - node.FirstDataID {
+		if claim := m.claims.Get(service.Beside(n, data.ClaimOf(data.Pod(ordinal)))); claim != nil && claim.DeletionTimestamp == nil {
+			count = (ordinal/group + 1) * group
 		}
 	}
-	group := int(n.Spec.Ndbd.Redundancy)
-	return min((count+group-1)/group*group, s.Size())
+	return count
 }
 
 func (c *cluster) ask(ctx context.Context, n *lifecycle.Node) {

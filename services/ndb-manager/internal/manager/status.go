@@ -11,8 +11,14 @@ import (
 
 	api "bitflow.com/bitflow/libs/api/ndb/v1alpha1"
 	"bitflow.com/bitflow/libs/database/control"
+	"bitflow.com/bitflow/libs/ndb/config"
 	"bitflow.com/bitflow/libs/ndb/lifecycle"
+	"bitflow.com/bitflow/libs/ndb/names"
+	"bitflow.com/bitflow/libs/ndb/render"
 )
+
+// redoLog is its size by default.
+const redoLog = 1 << 30
 
 // report puts into the status what the nodes have said.
 func (c *cluster) report(status *api.Status) {
@@ -30,6 +36,12 @@ func (c *cluster) report(status *api.Status) {
 		if failure := n.Agent.GetServer().GetCertificateError(); failure != "" {
 			status.Warnings = append(status.Warnings, fmt.Sprintf("%s keeps its old certificate: %s", n.Name, failure))
 			break // The others have the same Secret.
+		}
+	}
+	// Two checkpoints and a backup each take about as much as the rows.
+	if memory, err := config.MemoryOf(c.object.Spec.Ndbd); err == nil {
+		if size, needed := render.Storage(names.Data(c.object)), 3*memory.Data+redoLog; size.Value() < needed {
+			status.Warnings = append(status.Warnings, fmt.Sprintf("the data nodes' claims have %s, and may need %dGi once the data memory is full", &size, needed>>30+1))
 		}
 	}
 	status.Replication = nil
