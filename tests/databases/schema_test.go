@@ -103,6 +103,16 @@ func TestUnsafeEditsOfAClusterAreRefusedAtApply(t *testing.T) {
 	s.edits("K8ssandraCluster/new", "spec: {…}", map[string]string{"stargate: {enabled: true}": "Stargate does not work with Cassandra 5"})
 }
 
+func TestTheRackThatAClusterGetsByDefaultCannotBeRenamed(t *testing.T) {
+	s := newSpace(t)
+	s.create("K8ssandraCluster/a", `spec: {cassandra: {datacenters: [{name: dc1, size: 1}]}}`)
+	s.edits("K8ssandraCluster/a", "spec: {cassandra: {…}}", map[string]string{
+		"racks: [{name: a}]": "one named default", "datacenters: [{name: dc1, size: 1, racks: [{name: a}]}]": "one named default",
+		"racks: [{name: default}, {name: b}], datacenters: [{name: dc1, size: 2}]":      "",
+		"datacenters: [{name: dc1, size: 1}, {name: dc2, size: 1, racks: [{name: a}]}]": "",
+	})
+}
+
 func TestUnsafeEditsAndForeignFieldsOfADatacenterAreRefusedAtApply(t *testing.T) {
 	s := newSpace(t)
 	s.create("CassandraDatacenter/dc1", datacenterSpec)

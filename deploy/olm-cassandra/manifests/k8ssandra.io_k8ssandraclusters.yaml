@@ -935,6 +935,12 @@ spec:
                     != old.name || d.size > old.size || (has(d.racks) ? size(d.racks)
                     : has(self.racks) ? size(self.racks) : 1) <= (has(old.racks) ?
                     size(old.racks) : has(oldSelf.racks) ? size(oldSelf.racks) : 1)))'
+                - message: 'racks: a datacenter without racks has one named default,
+                    which cannot be renamed or removed'
+                  rule: 'has(oldSelf.racks) || self.datacenters.all(d, !oldSelf.datacenters.exists(old,
+                    d.name == old.name && !has(old.racks)) || (has(d.racks) ? d.racks.exists(r,
+                    r.name == ''default'') : !has(self.racks) || self.racks.exists(r,
+                    r.name == ''default'')))'
                 - message: 'racks: a rack cannot be renamed or removed'
                   rule: '!has(oldSelf.racks) || has(self.racks) && oldSelf.racks.all(old,
                     self.racks.exists(r, r.name == old.name))'

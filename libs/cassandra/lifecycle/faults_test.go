@@ -4,6 +4,9 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
+
+	"google.golang.org/protobuf/types/known/durationpb"
 
 	"bitflow.com/bitflow/libs/cassandra/node"
 	pb "bitflow.com/bitflow/proto/bitflow/cassandra/v1"
@@ -150,4 +153,44 @@ func TestAnExistingClusterElsewhereIsJoinedAndAskedForItsRoles(t *testing.T) {
 	if got, want := next().Statements, `ALTER KEYSPACE "app" WITH replication = {'class': 'NetworkTopologyStrategy', 'new': 1, 'old': 3}`; !slices.Equal(got, []string{want}) {
 		t.Errorf("got %q", got)
 	}
+}
+
+// isolate has a node and the others see each other as down, from its restart on.
+func isolate(c *Cluster, alone *Node) {
+	c.Remember()
+	for _, n := range c.where((*Node).Up) {
+		for _, peer := range n.Agent.GetRing() {
+			peer.Live = (n == alone) == (peer.GetHostId() == alone.Record.HostID)
+		}
+		n.Agent.UpFor = durationpb.New(time.Hour)
+	}
+	alone.Agent.UpFor = durationpb.New(time.Minute)
+}
+
+func TestANodeThatRunsAloneIsNotReadyAndTakesTheCorrectedSpec(t *testing.T) {
+	w, dc := settled(t)
+	c := w.observe()
+	isolate(c, c.Datacenters[0].Nodes[1])
+	step := Next(c)[0]
+	w.must(step.Reason == ReasonNodeDown && step.Action == None, "with a split ring, the step is %+v", step)
+
+	dc.revision++
+	c = w.observe()
+	isolate(c, c.Datacenters[0].Nodes[1])
+	step = Next(c)[0]
+	w.must(step.Action == DeletePod && step.Node.Ordinal == 1, "with a new spec, the step is %+v", step)
+}
+
+func TestAnUpgradeGoesOnPastAReplacedNode(t *testing.T) {
+	w, dc := settled(t)
+	w.pass(50)
+	dc.revision++
+	dc.places[0].disk.marks[markRepair] = set
+	c := w.observe()
+	c.Remember()
+	for _, n := range c.where((*Node).Up) {
+		n.Agent.SchemaAgreed = false
+	}
+	step := Next(c)[0]
+	w.must(step.Action == DeletePod, "the step is %+v", step)
 }

@@ -31,6 +31,7 @@ var rules = []func(*Cluster, *Datacenter) *Step{
 	(*Cluster).replicateManaged,
 	(*Cluster).cleanUp,
 	(*Cluster).shrink,
+	(*Cluster).awaitRing,
 }
 
 // Next returns a step for each datacenter. At most one of them has an action.
@@ -143,10 +144,29 @@ func (c *Cluster) down(n *Node) bool {
 	return peer != nil && !peer.GetLive() || peer == nil && !n.Pod.Running
 }
 
+// cutOff reports whether a node runs alone, as it does with a certificate that the others refuse. Of
+// several that all do, the one that has been up longest is left.
+func (c *Cluster) cutOff(n *Node) bool {
+	outlived := false
+	for _, other := range c.where(func(other *Node) bool { return other.Up() && other != n }) {
+		if seesLive(other, n) || seesLive(n, other) {
+			return false
+		}
+		outlived = outlived || other.Agent.GetUpFor().AsDuration() > n.Agent.GetUpFor().AsDuration()+settleTime
+	}
+	return n.Up() && outlived
+}
+
+func seesLive(viewer, n *Node) bool {
+	return slices.ContainsFunc(viewer.Agent.GetRing(), func(peer *pb.Peer) bool { return peer.GetHostId() == n.Record.HostID && peer.GetLive() })
+}
+
 // recreateWhatIsDown waits for nothing, so that a corrected spec always repairs a bad one.
 func (c *Cluster) recreateWhatIsDown(dc *Datacenter) *Step {
 	for _, n := range dc.where((*Node).present) {
-		if !c.down(n) {
+		if n.Pod.Outdated && !dc.Invalid && c.cutOff(n) {
+			return wait(ReasonUpdating, n, "updating %s, which the other nodes cannot reach", n.Name).do(DeletePod, needsNothing)
+		} else if !c.down(n) {
 			continue
 		}
 		if n.Pod.Outdated && !dc.Invalid {
@@ -221,25 +241,44 @@ func (n *Node) why() string {
 }
 
 func (c *Cluster) awaitMembers(dc *Datacenter) *Step {
-	n := dc.first(func(n *Node) bool { return n.member() && !n.Up() })
+	missing := func(n *Node) bool { return n.member() && !n.Up() }
+	n := cmp.Or(dc.first(func(n *Node) bool { return missing(n) && n.Name == dc.Restarted }), dc.first(missing))
 	if n == nil {
 		if unowned := c.unowned(dc); len(unowned) > 0 && !unowned[0].GetLive() {
 			return wait(ReasonNodeDown, nil, "host %s at %s is down, and no pod is known to be that host", unowned[0].GetHostId(), unowned[0].GetAddress())
 		}
 		return nil
 	}
-	step := wait(ReasonNodeDown, n, "waiting for %s: %s", n.Name, n.why())
-	if !dc.Initialized {
-		step.Reason = ReasonStarting
-	} else if n.Name == dc.Restarted {
-		step.Reason = ReasonUpdating
-	}
+	step := dc.await(n, n.why())
 	// A leaked password has to be changed even while a node is down.
 	if logins := c.setLogins(dc); logins != nil && logins.Action == SetLogins {
 		logins.Reason, logins.Message, logins.MayRescue = step.Reason, step.Message+"; "+logins.Message, false
 		return logins.do(SetLogins, needsNothing)
 	}
 	return step
+}
+
+func (dc *Datacenter) await(n *Node, why string) *Step {
+	step := wait(ReasonNodeDown, n, "waiting for %s: %s", n.Name, why)
+	if !dc.Initialized {
+		step.Reason = ReasonStarting
+	} else if n.Name == dc.Restarted {
+		step.Reason = ReasonUpdating
+	}
+	return step
+}
+
+// awaitRing keeps a datacenter from being Ready while its nodes all run, but do not reach each other.
+func (c *Cluster) awaitRing(dc *Datacenter) *Step {
+	up := dc.where((*Node).Up)
+	for _, n := range slices.Concat(dc.where(func(n *Node) bool { return n.Up() && n.Name == dc.Restarted }), up) {
+		for _, other := range up {
+			if other != n && (!seesLive(other, n) || !seesLive(n, other)) {
+				return dc.await(n, "it and "+other.Name+" do not reach each other")
+			}
+		}
+	}
+	return nil
 }
 
 func (c *Cluster) openAfterRestore(dc *Datacenter) *Step {

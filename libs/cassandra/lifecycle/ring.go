@@ -81,8 +81,9 @@ func (c *Cluster) replace(dc *Datacenter) *Step {
 
 func (c *Cluster) repairReplacement(dc *Datacenter) *Step {
 	n := dc.first(marked(markRepair))
-	// If the repair fails for a bad setting, the corrected one has to get past it.
-	if n == nil || n.Agent.GetTask().GetError() != "" && c.roll(dc) != nil {
+	// If the repair fails for a bad setting, the corrected one has to get past it. So has the rest of an
+	// upgrade, as two releases may never agree on the schema.
+	if n == nil || (n.Agent.GetTask().GetError() != "" || !n.Agent.GetSchemaAgreed()) && c.roll(dc) != nil {
 		return nil
 	}
 	return startTask(n, c.repairTask(dc, keyspaceNames(n), map[string]string{markRepair: ""}), needsSchema)
@@ -147,7 +148,11 @@ func (dc *Datacenter) surplus() *Node {
 func (c *Cluster) tooManyReplicas(dc *Datacenter) *Step {
 	size := int32(len(dc.where(dc.wants)))
 	for _, keyspace := range dc.keyspaces() {
-		if replicas := keyspace.GetReplicas()[dc.Name]; replicas > size && dc.limit(keyspace) == 0 {
+		replicas := keyspace.GetReplicas()[dc.Name]
+		if len(c.Datacenters) == 1 && len(dc.ExternalSeeds) == 0 {
+			replicas = max(replicas, keyspace.GetSimpleReplicas())
+		}
+		if replicas > size && dc.limit(keyspace) == 0 {
 			return askUser("keyspace %s has %d replicas here, which %d nodes cannot hold: repair it and lower them, or raise the size", keyspace.GetName(), replicas, size)
 		}
 	}

@@ -54,13 +54,20 @@ func configOf(dc *api.CassandraDatacenter, rack string) (node.Config, error) {
 	return config, err
 }
 
+// balanceTokens evens out the nodes' shares. Cassandra refuses that with two racks, which cannot hold three replicas evenly.
+func balanceTokens(dc *api.CassandraDatacenter, settings map[string]any) {
+	const setting = "allocate_tokens_for_local_replication_factor"
+	_, given := dc.Spec.Config.CassandraYaml[setting]
+	if _, other := settings["allocate_tokens_for_keyspace"]; !given && !other && len(dc.Spec.Racks) != 2 {
+		settings[setting] = 3
+	}
+}
+
 func settingsOf(dc *api.CassandraDatacenter) (map[string]any, error) {
 	given := dc.Spec.Config.CassandraYaml
 	settings := map[string]any{"partitioner": "org.apache.cassandra.dht.Murmur3Partitioner", "commitlog_sync": "periodic", "num_tokens": 16}
-	// This balances the nodes' shares. Cassandra refuses it with two racks, which cannot hold three replicas evenly.
-	if _, ok := given["allocate_tokens_for_keyspace"]; !ok && len(dc.Spec.Racks) != 2 {
-		settings["allocate_tokens_for_local_replication_factor"] = 3
-	}
+	// A node with a failing disk would otherwise run on, and look healthy.
+	settings["disk_failure_policy"], settings["commit_failure_policy"] = "die", "die"
 	// Cassandra refuses a period with another mode, or under both of its names.
 	if _, ok := given["commitlog_sync_period"]; !ok && !slices.ContainsFunc([]string{"batch", "group"}, func(mode string) bool {
 		return bytes.Contains(given["commitlog_sync"].Raw, []byte(mode))

@@ -40,6 +40,8 @@ func Pod(dc *api.CassandraDatacenter, rack api.Rack, agentImage, restore string)
 	}
 	template.Labels = labels.Merge(template.Labels, RackSelector(dc, rack.Name))
 	err = errors.Join(pods.SetConfig(&template, config), pods.SetFingerprint(&template))
+	balanceTokens(dc, config.Settings) // It counts only when a node joins, so a new rack restarts no other.
+	err = errors.Join(err, pods.SetConfig(&template, config))
 	template.Annotations[names.AnnotationRestore] = restore
 	pods.AddAgent(&template.Spec, agentImage)
 	return template, err

@@ -38,9 +38,9 @@ func fingerprint(t *testing.T, edit string) string {
 // A change to one of these restarts every node of every user's cluster at the next upgrade.
 func TestTheFingerprintsAreThoseOfTheRelease(t *testing.T) {
 	for edit, want := range map[string]string{
-		``: "c799ee9d91467436ec969ba8",
+		``: "5b8f20a5914f016916ca6c35",
 		`serverVersion: 4.0.17, tls: {nodes: true}, allowMultipleNodesPerWorker: true, racks: [{name: a, nodeAffinityLabels: {zone: a}}],
-		config: {cassandra-yaml: {concurrent_reads: 8}, jvm-server-options: {max_heap_size: 4G}}, podTemplateSpec: {spec: {priorityClassName: high}}`: "cc4a87041e236e9dee4c4f06",
+		config: {cassandra-yaml: {concurrent_reads: 8}, jvm-server-options: {max_heap_size: 4G}}, podTemplateSpec: {spec: {priorityClassName: high}}`: "42eba01a98ee72ff0bf58cf8",
 	} {
 		if got := fingerprint(t, strings.ReplaceAll(edit, "\t", " ")); got != want {
 			t.Errorf("%s: got %s, want %s", edit, got, want)
@@ -59,7 +59,7 @@ func TestOnlyWhatANodeRunsWithRestartsIt(t *testing.T) {
 		`config: {jvm-server-options: {max_heap_size: 1Gi}}`:                                                         false, // which it had by default
 
 		`serverVersion: 5.0.10`: true, `config: {jvm-server-options: {max_heap_size: 900M}}`: true, `config: {cassandra-yaml: {concurrent_reads: 8}}`: true,
-		`podTemplateSpec: {metadata: {annotations: {restarted: now}}}`: true,
+		`podTemplateSpec: {metadata: {annotations: {restarted: now}}}`: true, `racks: [{name: default}, {name: b}]`: false,
 	} {
 		if got := fingerprint(t, edit) != base; got != restarts {
 			t.Errorf("%s restarts the nodes: %t", edit, got)

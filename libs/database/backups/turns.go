@@ -48,6 +48,9 @@ func (r *Runner) TakeTurn(ctx context.Context, run Run, obstacle error) error {
 func (r *Runner) awaitOthers(run Run) error {
 	for _, other := range r.In(run.GetNamespace()) {
 		older := cmp.Or(other.GetCreationTimestamp().Compare(run.GetCreationTimestamp().Time), cmp.Compare(other.GetName(), run.GetName())) < 0
+		if run.Source != "" && other.Source == "" {
+			older = false // A backup may be waiting for the very repair that this restore is.
+		}
 		if run.contendsWith(other) && (other.Started() || older && !other.Ended() || r.hasJobs(other)) {
 			return other.await()
 		}

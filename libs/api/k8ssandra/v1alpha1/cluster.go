@@ -62,6 +62,7 @@ type ClusterSpec struct {
 // +kubebuilder:validation:XValidation:rule="oldSelf.datacenters.all(old, !old.?stopped.orValue(false) || self.datacenters.exists(d, d.name == old.name))",message="a stopped datacenter cannot be removed: resume it first"
 // +kubebuilder:validation:XValidation:rule="self.datacenters.all(d, d.size >= (has(d.racks) ? size(d.racks) : has(self.racks) ? size(self.racks) : 1))",message="size: every rack needs a node"
 // +kubebuilder:validation:XValidation:rule="self.datacenters.all(d, oldSelf.datacenters.all(old, d.name != old.name || d.size > old.size || (has(d.racks) ? size(d.racks) : has(self.racks) ? size(self.racks) : 1) <= (has(old.racks) ? size(old.racks) : has(oldSelf.racks) ? size(oldSelf.racks) : 1)))",message="racks: a new rack needs new nodes, so raise size too"
+// +kubebuilder:validation:XValidation:rule="has(oldSelf.racks) || self.datacenters.all(d, !oldSelf.datacenters.exists(old, d.name == old.name && !has(old.racks)) || (has(d.racks) ? d.racks.exists(r, r.name == 'default') : !has(self.racks) || self.racks.exists(r, r.name == 'default')))",message="racks: a datacenter without racks has one named default, which cannot be renamed or removed"
 type Cassandra struct {
 	// ClusterName is Cassandra's name for the cluster. By default it is the object's.
 	ClusterName cassandra.Name `json:"clusterName,omitempty"`

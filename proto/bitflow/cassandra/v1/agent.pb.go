@@ -971,7 +971,9 @@ type KeepSnapshotRequest struct {
 	// Empty for none.
 	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
 	// Cassandra 4.1 and later clear it after that long.
-	TtlMinutes    int32 `protobuf:"varint,2,opt,name=ttl_minutes,json=ttlMinutes,proto3" json:"ttl_minutes,omitempty"`
+	TtlMinutes int32 `protobuf:"varint,2,opt,name=ttl_minutes,json=ttlMinutes,proto3" json:"ttl_minutes,omitempty"`
+	// Owner tells it from a snapshot of the same name that an earlier backup has left.
+	Owner         string `protobuf:"bytes,3,opt,name=owner,proto3" json:"owner,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1018,6 +1020,13 @@ func (x *KeepSnapshotRequest) GetTtlMinutes() int32 {
 		return x.TtlMinutes
 	}
 	return 0
+}
+
+func (x *KeepSnapshotRequest) GetOwner() string {
+	if x != nil {
+		return x.Owner
+	}
+	return ""
 }
 
 type KeepSnapshotResponse struct {
@@ -1224,11 +1233,12 @@ const file_bitflow_cassandra_v1_agent_proto_rawDesc = "" +
 	"\n" +
 	"statements\x18\x03 \x03(\tB\x03\x80\x01\x01R\n" +
 	"statements\"\x11\n" +
-	"\x0fExecuteResponse\"J\n" +
+	"\x0fExecuteResponse\"`\n" +
 	"\x13KeepSnapshotRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1f\n" +
 	"\vttl_minutes\x18\x02 \x01(\x05R\n" +
-	"ttlMinutes\"\x16\n" +
+	"ttlMinutes\x12\x14\n" +
+	"\x05owner\x18\x03 \x01(\tR\x05owner\"\x16\n" +
 	"\x14KeepSnapshotResponse\"/\n" +
 	"\x13DropDownloadRequest\x12\x18\n" +
 	"\arestore\x18\x01 \x01(\tR\arestore\"\x16\n" +

@@ -66,7 +66,7 @@ func (a *supervisor) KeepSnapshot(ctx context.Context, request *pb.KeepSnapshotR
 	a.snapshotting.Lock()
 	defer a.snapshotting.Unlock()
 	kept, wanted := a.currentRecord().Snapshot, request.GetName()
-	if kept == wanted {
+	if kept == wanted && a.currentRecord().SnapshotOwner == request.GetOwner() {
 		return &pb.KeepSnapshotResponse{}, nil
 	} else if a.currentState() != pb.State_STATE_UP {
 		return nil, errNotUp
@@ -86,7 +86,7 @@ func (a *supervisor) KeepSnapshot(ctx context.Context, request *pb.KeepSnapshotR
 	if err := jolokia.Do(ctx, requests...); err != nil {
 		return nil, err
 	}
-	return &pb.KeepSnapshotResponse{}, a.change(func(r *volume.Record) { r.Snapshot = wanted })
+	return &pb.KeepSnapshotResponse{}, a.change(func(r *volume.Record) { r.Snapshot, r.SnapshotOwner = wanted, request.GetOwner() })
 }
 
 func (a *supervisor) DropDownload(_ context.Context, request *pb.DropDownloadRequest) (*pb.DropDownloadResponse, error) {

@@ -29,9 +29,10 @@ type Record struct {
 	HostID string `json:"hostID,omitempty"`
 	Left   bool   `json:"left,omitempty"`
 	// Tokens are those of the backup that it was restored from, if any.
-	Tokens   []string          `json:"tokens,omitempty"`
-	Marks    map[string]string `json:"marks,omitempty"`
-	Snapshot string            `json:"snapshot,omitempty"`
+	Tokens        []string          `json:"tokens,omitempty"`
+	Marks         map[string]string `json:"marks,omitempty"`
+	Snapshot      string            `json:"snapshot,omitempty"`
+	SnapshotOwner string            `json:"snapshotOwner,omitempty"`
 }
 
 // Mark sets marks, and removes those whose value is empty. It changes no map that was handed out before.

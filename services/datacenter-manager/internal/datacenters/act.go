@@ -26,6 +26,9 @@ func (m *manager) act(ctx context.Context, c *cluster, dc *datacenter, step life
 	if step.Action == lifecycle.None || step.Action == lifecycle.DeletePod && dc.Invalid {
 		return nil
 	}
+	if step.Action == lifecycle.DeletePod && step.Reason == lifecycle.ReasonUpdating && dc.Restarted != step.Node.Name {
+		return nil // The status names the pod first, or a manager that took over would report the restart as a failure.
+	}
 	if !m.Leading() {
 		return service.ErrNotLeading // The agents would not know.
 	}

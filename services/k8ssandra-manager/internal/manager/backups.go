@@ -66,7 +66,7 @@ func (m *manager) backUp(ctx context.Context, b *api.CassandraBackup) error {
 		return err
 	}
 	// All nodes take theirs at once, however long each Job then waits for its pod.
-	err = m.keepSnapshots(ctx, dc, nodes, &pb.KeepSnapshotRequest{Name: plan.StoredName(b), TtlMinutes: int32(time.Until(run.Deadline()).Minutes()) + 60})
+	err = m.keepSnapshots(ctx, dc, nodes, &pb.KeepSnapshotRequest{Name: plan.StoredName(b), Owner: string(b.UID), TtlMinutes: int32(time.Until(run.Deadline()).Minutes()) + 60})
 	if err != nil {
 		return control.Waiting("taking the snapshots: %v", err)
 	}
