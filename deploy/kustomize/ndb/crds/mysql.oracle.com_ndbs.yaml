@@ -11,7 +11,7 @@ spec:
     kind: Ndb
     listKind: NdbList
     plural: ndbs
-    singular: mysqlndb
+    singular: ndb
   scope: Namespaced
   versions:
   - additionalPrinterColumns:

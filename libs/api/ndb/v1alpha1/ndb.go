@@ -12,7 +12,7 @@ import (
 // Ndb is a MySQL NDB Cluster: its management nodes, its data nodes and its SQL nodes.
 //
 // +kubebuilder:object:root=true
-// +kubebuilder:resource:path=ndbs,singular=mysqlndb
+// +kubebuilder:resource:path=ndbs
 // +kubebuilder:subresource:status
 // +kubebuilder:printcolumn:name=Version,type=string,JSONPath=`.spec.version`
 // +kubebuilder:printcolumn:name=Data,type=string,JSONPath=`.status.dataNodes`
