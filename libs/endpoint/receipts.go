@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -53,7 +54,8 @@ func (f *fanout) serveConn(ctx context.Context, conn net.Conn) error {
 		discardUnsent(conn)
 		hangUp(cause)
 	})
-	defer f.leave(c)
+	leave := sync.OnceFunc(func() { f.leave(c) })
+	defer leave()
 	defer f.decideSoon(c).Stop()
 
 	heard := make(chan struct{})
@@ -70,6 +72,9 @@ func (f *fanout) serveConn(ctx context.Context, conn net.Conn) error {
 	}
 	if err == nil {
 		err = f.serve(ctx, c, sendTo(conn))
+	}
+	if errors.Is(err, errClosed) {
+		leave() // The close lets it exit, and its successor must find its place.
 	}
 	if err == nil || errors.Is(err, errClosed) {
 		_ = conn.Close()

@@ -1,7 +1,10 @@
 package endpoint
 
 import (
+	"io"
+	"net"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -27,4 +30,29 @@ func FuzzWhatAClientSays(f *testing.F) {
 			t.Errorf("of %d samples that were sent, %d count as taken and %d as dropped", sent, out.taken, out.stats.Dropped)
 		}
 	})
+}
+
+// closeWatcher calls a function before its first Close.
+type closeWatcher struct {
+	net.Conn
+	before func()
+}
+
+func (c closeWatcher) Close() error {
+	c.before()
+	return c.Conn.Close()
+}
+
+func TestAConsumersPlaceIsKeptBeforeItIsLetGo(t *testing.T) {
+	out := newFanout(stream.Binary, Options{Log: zap.NewNop()})
+	ours, theirs := net.Pipe()
+	go func() {
+		_, _ = io.ReadFull(theirs, make([]byte, len(greeting)))
+		_, _ = io.WriteString(theirs, "bitflow/1:consume a\nleft 0\n")
+	}()
+	kept := false
+	_ = out.serveConn(t.Context(), closeWatcher{ours, sync.OnceFunc(func() { out.update(func() { kept = out.keepsPlaces() }) })})
+	if !kept {
+		t.Error("a successor that connected at once would find no place")
+	}
 }
