@@ -2,16 +2,17 @@
 package jolokia
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
 	"fmt"
-	"io"
-	"net/http"
 	"os"
 	"path/filepath"
+
+	"bitflow.com/bitflow/tools/download"
 )
 
 const (
@@ -32,31 +33,18 @@ func Jar(ctx context.Context) ([]byte, error) {
 		return jar, nil
 	}
 	url := cmp.Or(os.Getenv("MAVEN_REPOSITORY"), "https://repo.maven.apache.org/maven2") + "/org/jolokia/jolokia-agent-jvm/" + version + "/" + file
-	jar, err := download(ctx, url)
+	var jar bytes.Buffer
+	err = download.Fetch(ctx, url, &jar, func(string) {})
+	if err == nil && !genuine(jar.Bytes()) {
+		err = fmt.Errorf("the reply is not the file with SHA-256 %s", digest)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("fetch %s, or put it at %s: %w", url, cached, err)
 	}
-	return jar, errors.Join(os.MkdirAll(filepath.Dir(cached), 0o750), os.WriteFile(cached, jar, 0o644))
+	return jar.Bytes(), errors.Join(os.MkdirAll(filepath.Dir(cached), 0o750), os.WriteFile(cached, jar.Bytes(), 0o644))
 }
 
 func genuine(jar []byte) bool {
 	sum := sha256.Sum256(jar)
 	return hex.EncodeToString(sum[:]) == digest
-}
-
-func download(ctx context.Context, url string) ([]byte, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
-	if err != nil {
-		return nil, err
-	}
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		return nil, err
-	}
-	defer response.Body.Close()
-	jar, err := io.ReadAll(response.Body)
-	if err == nil && !genuine(jar) {
-		err = fmt.Errorf("the reply (%s) is not the file with SHA-256 %s", response.Status, digest)
-	}
-	return jar, err
 }
