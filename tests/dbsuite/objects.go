@@ -36,7 +36,7 @@ func (s *Suite) Bitflowctl(t testing.TB, args ...string) string {
 	t.Helper()
 	printed, err := s.Bed.Command(t.Context(), testbed.Program("bitflowctl"), append(args, "--namespace", Namespace)...).CombinedOutput()
 	if err != nil {
-		t.Errorf("bitflowctl %v: %v", args, err)
+		t.Errorf("bitflowctl %v: %v\n%s", args, err, printed)
 	}
 	return string(printed)
 }

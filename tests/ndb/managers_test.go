@@ -11,6 +11,7 @@ import (
 )
 
 func (c cluster) managers(t *testing.T) {
+	suite.Kubectl(t, "delete", "ndbrestores", "--all") // One that was refused would count as trouble.
 	nodes := fmt.Sprintf("%d/%[1]d", len(c.pods(t, "")))
 	if printed := suite.Bitflowctl(t, "status"); !strings.Contains(printed, string(c)) || !strings.Contains(printed, nodes) {
 		t.Errorf("bitflowctl status printed:\n%s", printed)

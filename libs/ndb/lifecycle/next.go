@@ -39,7 +39,9 @@ func (c *Cluster) mendNode(n *Node) *Step {
 	case data && (n.is(pb.State_STATE_FAILED) || n.is(pb.State_STATE_STARTING)) && c.oldConfig(n) && c.managersCurrent():
 		return wait(ReasonUpdating, n, "starting %s again with the new settings", n.Name).do(Start, nil)
 	case data && n.is(pb.State_STATE_STARTING) && c.hangs(n):
-		return wait(c.Occasion, n, "starting %s again, as it has hung in start phase %d", n.Name, n.Agent.GetStartPhase()).do(Start, nil)
+		step := wait(c.Occasion, n, "starting %s again, as it has hung in start phase %d", n.Name, n.Agent.GetStartPhase()).do(Start, nil)
+		step.Warning = "StartHung"
+		return step
 	}
 	return nil
 }

@@ -57,6 +57,8 @@ type Step struct {
 	IDs []int32
 	// Healthy is set if the step stops a node that serves, or wipes one.
 	Healthy bool
+	// Warning is the reason of its Event, if it mends what should not have happened.
+	Warning string
 
 	Reason, Message string
 	Patience        time.Duration

@@ -33,7 +33,9 @@ func (m *manager) act(ctx context.Context, c *cluster, step lifecycle.Step) erro
 	}
 	m.Log.Info("Acting", zap.Stringer("ndb", service.KeyOf(c.object)), zap.String("step", step.Message))
 	err := m.perform(ctx, c, step)
-	if err == nil {
+	if err == nil && step.Warning != "" {
+		m.Events.Event(c.object, corev1.EventTypeWarning, step.Warning, step.Message)
+	} else if err == nil {
 		m.Events.Event(c.object, corev1.EventTypeNormal, step.Reason, step.Message)
 	}
 	return err
