@@ -145,7 +145,7 @@ func addVolumes(spec *corev1.PodSpec, n *api.Ndb, set names.Set) {
 	if set.Type == node.SQL {
 		pods.AddSecret(spec, "tls", agent.TLSDir, names.TLSSecret(n))
 		for i, scripts := range n.Spec.Mysqld.InitScripts {
-			pods.AddVolume(spec, fmt.Sprint("init-", i), fmt.Sprintf("%s/%02d", node.InitDir, i), configMap(scripts.Name))
+			pods.AddVolume(spec, fmt.Sprint("init-", i), fmt.Sprint(node.InitDir, "/", i), configMap(scripts.Name))
 		}
 	}
 }
