@@ -22,7 +22,7 @@ func TestTheExampleOfTheDesign(t *testing.T) {
 	if example == nil {
 		t.Fatalf("found no example: %v", err)
 	}
-	manifest := "apiVersion: mysql.oracle.com/v1alpha1\nkind: Ndb\nmetadata: {name: design}\n" + strings.ReplaceAll(string(example[1]), "reduncancy", "redundancy")
+	manifest := "apiVersion: mysql.oracle.com/v1alpha1\nkind: Ndb\nmetadata: {name: design}\n" + strings.ReplaceAll(string(example[1]), "reduncancy", "redundancy") //nolint:misspell // as the design spells it
 	_, err = suite.TryKubectl(t.Context(), manifest, "create", "--filename=-", "--dry-run=server", "--validate=strict")
 	check(t, err)
 

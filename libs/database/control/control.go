@@ -18,9 +18,10 @@ import (
 )
 
 const (
-	// AfterFault is when to look again at a fault whose end no watch tells, and Resync when to look at what is not watched.
+	// AfterFault is when to look again at a fault whose end no watch tells.
 	AfterFault = 5 * time.Second
-	Resync     = 5 * time.Minute
+	// Resync is when to look at what is not watched.
+	Resync = 5 * time.Minute
 	// CallTimeout is for one errand to a cluster's agents.
 	CallTimeout = time.Minute
 )

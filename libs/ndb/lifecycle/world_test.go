@@ -387,7 +387,7 @@ func (w *world) settle(rounds int) (step Step) {
 func (w *world) unsettled() string {
 	for kind, count := range []int{w.replicas[managers], w.spec.nodes, w.spec.servers} {
 		for ordinal := range count {
-			if m := w.member(kind, ordinal); !w.current(m) || kind == data && !(m.grouped && m.hasRows) {
+			if m := w.member(kind, ordinal); !w.current(m) || kind == data && (!m.grouped || !m.hasRows) {
 				return fmt.Sprintf("%s is %+v", m.name(), *m)
 			}
 		}

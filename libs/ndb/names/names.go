@@ -16,8 +16,9 @@ import (
 const (
 	// LabelPart is on all that the manager makes, and says which part of a cluster it belongs to.
 	LabelPart = "bitflow.com/ndb"
-	// PartDatabase is its value for the nodes, and PartScheduled for the backups that retention may delete.
-	PartDatabase  = "database"
+	// PartDatabase is its value for the nodes.
+	PartDatabase = "database"
+	// PartScheduled is its value for the backups that retention may delete.
 	PartScheduled = "scheduled-backup"
 	// Lease says which installation runs NDB in its namespace.
 	Lease = "bitflow-ndb"

@@ -96,7 +96,7 @@ func (p *pod) badAccounts(t *testing.T) {
 	err := p.configure(t, "bad", nil, accounts...)
 	want(t, err, "'typo'", "SELCT", "NO SUCH", "nobody", "'early'", "missing", "'shared'", "longlong", "reserved")
 	wantNo(t, err, "good", "a-secret")
-	if status.Code(err) != codes.FailedPrecondition || p.server().GetConfigured() != "kept" {
+	if status.Code(err) != codes.FailedPrecondition || p.server().GetConfigured() != "" {
 		t.Errorf("%v, %v", err, p.server())
 	}
 	want(t, p.grantsOf(t, "good"), "SELECT ON `init`")

@@ -160,7 +160,6 @@ func (p *pod) restart(t *testing.T) {
 	p.kill()
 	_ = p.Close() // its connections are broken
 	var err error
-	settings["default_storage_engine"] = "InnoDB" // There are no data nodes.
 	p.Server, err = newAt(p.config, p.id, p.place)
 	check(t, err)
 	check(t, p.launch(t.Context()))

@@ -42,7 +42,7 @@ func Run(ctx context.Context, o Options) error {
 			return nil
 		case ctx.Err() != nil:
 			journal.Print(o.Journal, "mgmd-stopped", "id", o.ID, "how", "signal")
-			return nil
+			return nil //nolint:nilerr // being told to stop is no failure
 		default:
 			return err
 		}

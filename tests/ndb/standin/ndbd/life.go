@@ -89,7 +89,7 @@ func (n *node) watch(ctx context.Context) error {
 		group, lost := n.lost()
 		n.locked(func() { lost = lost && !n.systemStop })
 		if !lost || ctx.Err() != nil {
-			return false, nil
+			return false, nil //nolint:nilerr // being told to stop is no failure
 		}
 		journal.Print(n.Journal, "crash", "group", group, "id", n.ID)
 		return false, fmt.Errorf("error 2305: Node lost connection to other nodes and can not form a unpartitioned cluster: all of node group %d is down", group)

@@ -44,7 +44,7 @@ func Run(ctx context.Context, o Options) error {
 			}
 		case ctx.Err() != nil:
 			journal.Print(o.Journal, "ndbd-stopped", "id", o.ID, "how", "signal")
-			return nil
+			return nil //nolint:nilerr // being told to stop is no failure
 		default:
 			return err
 		}
