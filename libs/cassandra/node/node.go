@@ -37,7 +37,6 @@ const (
 // The variables of the agent's container.
 const (
 	RestoreVariable = "BITFLOW_RESTORE"
-	AddressVariable = "POD_IP"
 )
 
 // Config is how to run one node.

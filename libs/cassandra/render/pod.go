@@ -61,7 +61,7 @@ func ownTemplate(dc *api.CassandraDatacenter, rack api.Rack) corev1.PodTemplateS
 				Name: Container, Image: cmp.Or(dc.Spec.ServerImage, "cassandra:"+string(dc.Spec.ServerVersion)),
 				Command: []string{node.Agent, "run"}, Resources: resourcesOf(dc),
 				Env: []corev1.EnvVar{
-					pods.ConfigVariable(), pods.FromField(node.AddressVariable, "status.podIP"),
+					pods.ConfigVariable(), pods.FromField(agent.AddressVariable, "status.podIP"),
 					pods.FromAnnotation(node.RestoreVariable, names.AnnotationRestore),
 					// These two are for cqlsh, in `kubectl exec`.
 					pods.FromField("CQLSH_HOST", "status.podIP"), {Name: "HOME", Value: agent.ScratchDir},

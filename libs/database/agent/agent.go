@@ -48,6 +48,9 @@ const (
 // ConfigVariable holds the agent's orders, as JSON.
 const ConfigVariable = "BITFLOW_CONFIG"
 
+// AddressVariable holds the pod's own address.
+const AddressVariable = "POD_IP"
+
 // ExitRefused is the exit code of a Job's pod that would fail again in the same way.
 const ExitRefused = 3
 

@@ -90,7 +90,7 @@ func ownTemplate(n *api.Ndb, set names.Set) corev1.PodTemplateSpec {
 	c := container(n, string(set.Type), "run")
 	c.Resources = resourcesOf(n, set)
 	c.Env = append(c.Env, pods.ConfigVariable(), pods.FromAnnotation(node.IDsVariable, annotationIDs),
-		pods.FromField(node.PodVariable, "metadata.name"), pods.FromField("POD_IP", "status.podIP"))
+		pods.FromField(node.PodVariable, "metadata.name"), pods.FromField(agent.AddressVariable, "status.podIP"))
 	c.Ports = []corev1.ContainerPort{ports[set.Type], {Name: "agent", ContainerPort: agent.Port}, {Name: "metrics", ContainerPort: agent.MetricsPort}}
 	// There is no liveness probe: a node that is slow is not mended by being killed.
 	c.ReadinessProbe = &corev1.Probe{

@@ -41,7 +41,7 @@ type supervisor struct {
 
 // Run returns when the node has been drained, or has failed. The kubelet then restarts the container, backs off, and shows why.
 func Run(ctx context.Context) error {
-	a := &supervisor{address: os.Getenv(node.AddressVariable), volume: node.DataDir, orders: make(chan *pb.JoinRequest, 1)}
+	a := &supervisor{address: os.Getenv(agent.AddressVariable), volume: node.DataDir, orders: make(chan *pb.JoinRequest, 1)}
 	err := agent.ReadConfig(&a.config)
 	if err != nil {
 		return err

@@ -21,8 +21,6 @@ import (
 	pb "bitflow.com/bitflow/proto/bitflow/ndb/v1"
 )
 
-const addressVariable = "POD_IP"
-
 // self is which node this is, and where.
 type self struct {
 	config node.Config
@@ -68,9 +66,9 @@ func readSelf() (self, error) {
 		return me, err
 	}
 	me.host = name + "." + me.config.Domain
-	me.address, err = netip.ParseAddr(os.Getenv(addressVariable))
+	me.address, err = netip.ParseAddr(os.Getenv(agent.AddressVariable))
 	if err != nil {
-		return me, fmt.Errorf("read %s: %w", addressVariable, err)
+		return me, fmt.Errorf("read %s: %w", agent.AddressVariable, err)
 	}
 	me.id, err = idOf(name, os.Getenv(node.IDsVariable))
 	return me, err

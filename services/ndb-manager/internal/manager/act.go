@@ -1,6 +1,7 @@
 package manager
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -61,11 +62,7 @@ func (m *manager) perform(ctx context.Context, c *cluster, step lifecycle.Step) 
 	case lifecycle.DeletePod:
 		return m.deletePod(ctx, c, c.pods[step.Node.Name])
 	}
-	to := step.Via
-	if to == nil {
-		to = step.Node
-	}
-	return c.call(to.Name, func(agent pb.AgentServiceClient) (err error) {
+	return c.call(cmp.Or(step.Via, step.Node).Name, func(agent pb.AgentServiceClient) (err error) {
 		switch step.Action {
 		case lifecycle.Start:
 			_, err = agent.Start(ctx, &pb.StartRequest{})
