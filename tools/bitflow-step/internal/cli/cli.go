@@ -11,7 +11,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"bitflow.com/bitflow/libs/sdk"
 	"bitflow.com/bitflow/libs/version"
 	"bitflow.com/bitflow/tools/bitflow-step/internal/program"
 	"bitflow.com/bitflow/tools/bitflow-step/internal/step"
@@ -35,18 +34,9 @@ func Main() int {
 
 func rootCommand() *cobra.Command {
 	root := &cobra.Command{
-		Use:   "bitflow-step",
-		Short: "The analysis steps that come with Bitflow",
-		Long: `The analysis steps that come with Bitflow.
-
-An endpoint of --in or --out is one of these. A prefix of csv+ or bin+ sets an output's format.
-
-  tcp://HOST:PORT        dials
-  listen://:PORT         accepts senders, or serves clients
-  http://HOST:PORT/PATH  reads a stream or follows a source list, or serves a stream
-  dynamic://HOST:PORT/…  follows a source list
-  file://PATH, PATH      reads a file, or appends to it
-  std://-, -             standard input or output`,
+		Use:               "bitflow-step",
+		Short:             "The analysis steps that come with Bitflow",
+		Long:              "The analysis steps that come with Bitflow.\n\n" + endpointsHelp,
 		Version:           version.String(),
 		SilenceErrors:     true,
 		SilenceUsage:      true,
@@ -68,45 +58,4 @@ An endpoint of --in or --out is one of these. A prefix of csv+ or bin+ sets an o
 		execCommand(),
 	)
 	return root
-}
-
-// preparation checks a command's own flags, and returns its step. It may adjust the config.
-type preparation func(*sdk.Config) (sdk.Factory, error)
-
-func always(newStep sdk.Factory) preparation {
-	return func(*sdk.Config) (sdk.Factory, error) { return newStep, nil }
-}
-
-// noArguments replaces cobra.NoArgs, which would call a file name an unknown command.
-func noArguments(command *cobra.Command, args []string) error {
-	switch {
-	case len(args) == 0:
-		return nil
-	case command.Flags().Lookup("in") == nil:
-		return errors.New("it takes only flags")
-	}
-	return errors.New("it takes only flags; give each input with --in")
-}
-
-// stepCommand makes command take the flags of every step, and run one.
-func stepCommand(command *cobra.Command, config *sdk.Config, prepare preparation) *cobra.Command {
-	config.AddFlags(command.Flags())
-	if command.Args == nil {
-		command.Args = noArguments
-	}
-	command.RunE = func(command *cobra.Command, _ []string) error {
-		newStep, err := prepare(config)
-		if err != nil {
-			return err
-		}
-		return sdk.Run(command.Context(), *config, newStep)
-	}
-	return command
-}
-
-// processorCommand is for a step that reads streams.
-func processorCommand(command *cobra.Command, prepare preparation) *cobra.Command {
-	config := new(sdk.Config)
-	config.AddInputFlags(command.Flags())
-	return stepCommand(command, config, prepare)
 }
