@@ -22,6 +22,8 @@ type Config struct {
 	Dialect stream.Dialect
 	// Live makes Emit drop a sample rather than wait, for a step that cannot be paused.
 	Live bool
+	// Observe, if set, sees each sample just before the step does. It must neither change nor keep the sample, nor wait.
+	Observe func(from Source, sample *stream.Sample)
 
 	// CheckpointDir holds the state of a Stateful step. The default is $BITFLOW_CHECKPOINT_DIR, or none.
 	CheckpointDir string

@@ -178,7 +178,13 @@ func (s *session) feed(ctx context.Context, open <-chan struct{}, inputs []endpo
 				return err
 			}
 		}
-		return s.call(func() error { return processor.Process(Source{from.Input, from.Source}, sample) })
+		return s.call(func() error {
+			source := Source{from.Input, from.Source}
+			if observe := s.process.Observe; observe != nil {
+				observe(source, sample)
+			}
+			return processor.Process(source, sample)
+		})
 	})
 	if err == nil && s.member {
 		<-ctx.Done() // All its samples come from other members.

@@ -174,6 +174,78 @@ func (x *GetActivityResponse) GetActivity() *Activity {
 	return nil
 }
 
+type WatchChangesRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *WatchChangesRequest) Reset() {
+	*x = WatchChangesRequest{}
+	mi := &file_bitflow_v1_admin_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WatchChangesRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WatchChangesRequest) ProtoMessage() {}
+
+func (x *WatchChangesRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_bitflow_v1_admin_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WatchChangesRequest.ProtoReflect.Descriptor instead.
+func (*WatchChangesRequest) Descriptor() ([]byte, []int) {
+	return file_bitflow_v1_admin_proto_rawDescGZIP(), []int{4}
+}
+
+type WatchChangesResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *WatchChangesResponse) Reset() {
+	*x = WatchChangesResponse{}
+	mi := &file_bitflow_v1_admin_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WatchChangesResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WatchChangesResponse) ProtoMessage() {}
+
+func (x *WatchChangesResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_bitflow_v1_admin_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WatchChangesResponse.ProtoReflect.Descriptor instead.
+func (*WatchChangesResponse) Descriptor() ([]byte, []int) {
+	return file_bitflow_v1_admin_proto_rawDescGZIP(), []int{5}
+}
+
 // Activity is the recent work of one replica of a service.
 type Activity struct {
 	state     protoimpl.MessageState `protogen:"open.v1"`
@@ -191,7 +263,7 @@ type Activity struct {
 
 func (x *Activity) Reset() {
 	*x = Activity{}
-	mi := &file_bitflow_v1_admin_proto_msgTypes[4]
+	mi := &file_bitflow_v1_admin_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -203,7 +275,7 @@ func (x *Activity) String() string {
 func (*Activity) ProtoMessage() {}
 
 func (x *Activity) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_admin_proto_msgTypes[4]
+	mi := &file_bitflow_v1_admin_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -216,7 +288,7 @@ func (x *Activity) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Activity.ProtoReflect.Descriptor instead.
 func (*Activity) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_admin_proto_rawDescGZIP(), []int{4}
+	return file_bitflow_v1_admin_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Activity) GetService() string {
@@ -274,7 +346,7 @@ type Statistics struct {
 
 func (x *Statistics) Reset() {
 	*x = Statistics{}
-	mi := &file_bitflow_v1_admin_proto_msgTypes[5]
+	mi := &file_bitflow_v1_admin_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -286,7 +358,7 @@ func (x *Statistics) String() string {
 func (*Statistics) ProtoMessage() {}
 
 func (x *Statistics) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_admin_proto_msgTypes[5]
+	mi := &file_bitflow_v1_admin_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -299,7 +371,7 @@ func (x *Statistics) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Statistics.ProtoReflect.Descriptor instead.
 func (*Statistics) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_admin_proto_rawDescGZIP(), []int{5}
+	return file_bitflow_v1_admin_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Statistics) GetReconciles() int64 {
@@ -340,7 +412,9 @@ const file_bitflow_v1_admin_proto_rawDesc = "" +
 	"\x0fRecheckResponse\"\x14\n" +
 	"\x12GetActivityRequest\"G\n" +
 	"\x13GetActivityResponse\x120\n" +
-	"\bactivity\x18\x01 \x01(\v2\x14.bitflow.v1.ActivityR\bactivity\"\x9d\x02\n" +
+	"\bactivity\x18\x01 \x01(\v2\x14.bitflow.v1.ActivityR\bactivity\"\x15\n" +
+	"\x13WatchChangesRequest\"\x16\n" +
+	"\x14WatchChangesResponse\"\x9d\x02\n" +
 	"\bActivity\x12\x18\n" +
 	"\aservice\x18\x01 \x01(\tR\aservice\x12\x18\n" +
 	"\areplica\x18\x02 \x01(\tR\areplica\x12\x16\n" +
@@ -358,10 +432,11 @@ const file_bitflow_v1_admin_proto_rawDesc = "" +
 	"reconciles\x12\x16\n" +
 	"\x06errors\x18\x02 \x01(\x03R\x06errors\x12#\n" +
 	"\rtotal_seconds\x18\x03 \x01(\x01R\ftotalSeconds\x12'\n" +
-	"\x0faverage_seconds\x18\x04 \x01(\x01R\x0eaverageSeconds2\xa2\x01\n" +
+	"\x0faverage_seconds\x18\x04 \x01(\x01R\x0eaverageSeconds2\xf7\x01\n" +
 	"\fAdminService\x12B\n" +
 	"\aRecheck\x12\x1a.bitflow.v1.RecheckRequest\x1a\x1b.bitflow.v1.RecheckResponse\x12N\n" +
-	"\vGetActivity\x12\x1e.bitflow.v1.GetActivityRequest\x1a\x1f.bitflow.v1.GetActivityResponseB0Z.bitflow.com/bitflow/proto/bitflow/v1;bitflowv1b\x06proto3"
+	"\vGetActivity\x12\x1e.bitflow.v1.GetActivityRequest\x1a\x1f.bitflow.v1.GetActivityResponse\x12S\n" +
+	"\fWatchChanges\x12\x1f.bitflow.v1.WatchChangesRequest\x1a .bitflow.v1.WatchChangesResponse0\x01B0Z.bitflow.com/bitflow/proto/bitflow/v1;bitflowv1b\x06proto3"
 
 var (
 	file_bitflow_v1_admin_proto_rawDescOnce sync.Once
@@ -375,27 +450,31 @@ func file_bitflow_v1_admin_proto_rawDescGZIP() []byte {
 	return file_bitflow_v1_admin_proto_rawDescData
 }
 
-var file_bitflow_v1_admin_proto_msgTypes = make([]protoimpl.MessageInfo, 6)
+var file_bitflow_v1_admin_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
 var file_bitflow_v1_admin_proto_goTypes = []any{
 	(*RecheckRequest)(nil),        // 0: bitflow.v1.RecheckRequest
 	(*RecheckResponse)(nil),       // 1: bitflow.v1.RecheckResponse
 	(*GetActivityRequest)(nil),    // 2: bitflow.v1.GetActivityRequest
 	(*GetActivityResponse)(nil),   // 3: bitflow.v1.GetActivityResponse
-	(*Activity)(nil),              // 4: bitflow.v1.Activity
-	(*Statistics)(nil),            // 5: bitflow.v1.Statistics
-	(*timestamppb.Timestamp)(nil), // 6: google.protobuf.Timestamp
+	(*WatchChangesRequest)(nil),   // 4: bitflow.v1.WatchChangesRequest
+	(*WatchChangesResponse)(nil),  // 5: bitflow.v1.WatchChangesResponse
+	(*Activity)(nil),              // 6: bitflow.v1.Activity
+	(*Statistics)(nil),            // 7: bitflow.v1.Statistics
+	(*timestamppb.Timestamp)(nil), // 8: google.protobuf.Timestamp
 }
 var file_bitflow_v1_admin_proto_depIdxs = []int32{
-	4, // 0: bitflow.v1.GetActivityResponse.activity:type_name -> bitflow.v1.Activity
-	6, // 1: bitflow.v1.Activity.last_check:type_name -> google.protobuf.Timestamp
-	6, // 2: bitflow.v1.Activity.last_kubernetes_request:type_name -> google.protobuf.Timestamp
-	5, // 3: bitflow.v1.Activity.statistics:type_name -> bitflow.v1.Statistics
+	6, // 0: bitflow.v1.GetActivityResponse.activity:type_name -> bitflow.v1.Activity
+	8, // 1: bitflow.v1.Activity.last_check:type_name -> google.protobuf.Timestamp
+	8, // 2: bitflow.v1.Activity.last_kubernetes_request:type_name -> google.protobuf.Timestamp
+	7, // 3: bitflow.v1.Activity.statistics:type_name -> bitflow.v1.Statistics
 	0, // 4: bitflow.v1.AdminService.Recheck:input_type -> bitflow.v1.RecheckRequest
 	2, // 5: bitflow.v1.AdminService.GetActivity:input_type -> bitflow.v1.GetActivityRequest
-	1, // 6: bitflow.v1.AdminService.Recheck:output_type -> bitflow.v1.RecheckResponse
-	3, // 7: bitflow.v1.AdminService.GetActivity:output_type -> bitflow.v1.GetActivityResponse
-	6, // [6:8] is the sub-list for method output_type
-	4, // [4:6] is the sub-list for method input_type
+	4, // 6: bitflow.v1.AdminService.WatchChanges:input_type -> bitflow.v1.WatchChangesRequest
+	1, // 7: bitflow.v1.AdminService.Recheck:output_type -> bitflow.v1.RecheckResponse
+	3, // 8: bitflow.v1.AdminService.GetActivity:output_type -> bitflow.v1.GetActivityResponse
+	5, // 9: bitflow.v1.AdminService.WatchChanges:output_type -> bitflow.v1.WatchChangesResponse
+	7, // [7:10] is the sub-list for method output_type
+	4, // [4:7] is the sub-list for method input_type
 	4, // [4:4] is the sub-list for extension type_name
 	4, // [4:4] is the sub-list for extension extendee
 	0, // [0:4] is the sub-list for field type_name
@@ -412,7 +491,7 @@ func file_bitflow_v1_admin_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_bitflow_v1_admin_proto_rawDesc), len(file_bitflow_v1_admin_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   6,
+			NumMessages:   8,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

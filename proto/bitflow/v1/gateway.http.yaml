@@ -41,6 +41,12 @@ http:
       get: /v1/workflows
     - selector: bitflow.v1.GatewayService.GetFunctions
       get: /v1/functions
+    - selector: bitflow.v1.GatewayService.ListIncidents
+      get: /v1/incidents
+    - selector: bitflow.v1.GatewayService.GetIncident
+      get: /v1/incidents/{id}
+    - selector: bitflow.v1.GatewayService.GetSourceHistory
+      get: /v1/sources/{source}/history
     - selector: bitflow.v1.GatewayService.GetPodSources
       get: /v1/pods/{pod}/sources
     - selector: bitflow.v1.GatewayService.GetLabeledSources
@@ -52,3 +58,6 @@ http:
       put: /state/job/{step}/pe/{pod}/region
       body: report
       response_body: directive
+    - selector: bitflow.v1.GatewayService.RecordHistory
+      post: /v1/pods/{pod}/history
+      body: records

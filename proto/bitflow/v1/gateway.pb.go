@@ -1914,6 +1914,423 @@ func (x *GetFunctionsResponse) GetEnabled() bool {
 	return false
 }
 
+type ListIncidentsRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Empty for all that the caller may read.
+	Namespace string `protobuf:"bytes,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
+	// It lists those that overlap this time. Each end is empty, a time as in RFC 3339, or an age such as 12h or 7d.
+	Since string `protobuf:"bytes,2,opt,name=since,proto3" json:"since,omitempty"`
+	Until string `protobuf:"bytes,3,opt,name=until,proto3" json:"until,omitempty"`
+	// Tags that an incident has to have, as key=value.
+	Tag []string `protobuf:"bytes,4,rep,name=tag,proto3" json:"tag,omitempty"`
+	// Empty for all.
+	Source string `protobuf:"bytes,5,opt,name=source,proto3" json:"source,omitempty"`
+	// 200 by default, and at most 1,000.
+	Limit int32 `protobuf:"varint,6,opt,name=limit,proto3" json:"limit,omitempty"`
+	// The next_page_token of the reply before.
+	PageToken     string `protobuf:"bytes,7,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListIncidentsRequest) Reset() {
+	*x = ListIncidentsRequest{}
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[35]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListIncidentsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListIncidentsRequest) ProtoMessage() {}
+
+func (x *ListIncidentsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[35]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListIncidentsRequest.ProtoReflect.Descriptor instead.
+func (*ListIncidentsRequest) Descriptor() ([]byte, []int) {
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{35}
+}
+
+func (x *ListIncidentsRequest) GetNamespace() string {
+	if x != nil {
+		return x.Namespace
+	}
+	return ""
+}
+
+func (x *ListIncidentsRequest) GetSince() string {
+	if x != nil {
+		return x.Since
+	}
+	return ""
+}
+
+func (x *ListIncidentsRequest) GetUntil() string {
+	if x != nil {
+		return x.Until
+	}
+	return ""
+}
+
+func (x *ListIncidentsRequest) GetTag() []string {
+	if x != nil {
+		return x.Tag
+	}
+	return nil
+}
+
+func (x *ListIncidentsRequest) GetSource() string {
+	if x != nil {
+		return x.Source
+	}
+	return ""
+}
+
+func (x *ListIncidentsRequest) GetLimit() int32 {
+	if x != nil {
+		return x.Limit
+	}
+	return 0
+}
+
+func (x *ListIncidentsRequest) GetPageToken() string {
+	if x != nil {
+		return x.PageToken
+	}
+	return ""
+}
+
+type ListIncidentsResponse struct {
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	Incidents []*Incident            `protobuf:"bytes,1,rep,name=incidents,proto3" json:"incidents,omitempty"`
+	// Empty if there are no more.
+	NextPageToken string `protobuf:"bytes,2,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
+	// False if the installation has the history turned off.
+	Enabled bool `protobuf:"varint,3,opt,name=enabled,proto3" json:"enabled,omitempty"`
+	// Set while the store keeps less than it was told to.
+	Warning       string `protobuf:"bytes,4,opt,name=warning,proto3" json:"warning,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListIncidentsResponse) Reset() {
+	*x = ListIncidentsResponse{}
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[36]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListIncidentsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListIncidentsResponse) ProtoMessage() {}
+
+func (x *ListIncidentsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[36]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListIncidentsResponse.ProtoReflect.Descriptor instead.
+func (*ListIncidentsResponse) Descriptor() ([]byte, []int) {
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{36}
+}
+
+func (x *ListIncidentsResponse) GetIncidents() []*Incident {
+	if x != nil {
+		return x.Incidents
+	}
+	return nil
+}
+
+func (x *ListIncidentsResponse) GetNextPageToken() string {
+	if x != nil {
+		return x.NextPageToken
+	}
+	return ""
+}
+
+func (x *ListIncidentsResponse) GetEnabled() bool {
+	if x != nil {
+		return x.Enabled
+	}
+	return false
+}
+
+func (x *ListIncidentsResponse) GetWarning() string {
+	if x != nil {
+		return x.Warning
+	}
+	return ""
+}
+
+type GetIncidentRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Needed only if all namespaces are served.
+	Namespace     string `protobuf:"bytes,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
+	Id            string `protobuf:"bytes,2,opt,name=id,proto3" json:"id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetIncidentRequest) Reset() {
+	*x = GetIncidentRequest{}
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[37]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetIncidentRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetIncidentRequest) ProtoMessage() {}
+
+func (x *GetIncidentRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[37]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetIncidentRequest.ProtoReflect.Descriptor instead.
+func (*GetIncidentRequest) Descriptor() ([]byte, []int) {
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{37}
+}
+
+func (x *GetIncidentRequest) GetNamespace() string {
+	if x != nil {
+		return x.Namespace
+	}
+	return ""
+}
+
+func (x *GetIncidentRequest) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+type GetIncidentResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Incident      *Incident              `protobuf:"bytes,1,opt,name=incident,proto3" json:"incident,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetIncidentResponse) Reset() {
+	*x = GetIncidentResponse{}
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[38]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetIncidentResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetIncidentResponse) ProtoMessage() {}
+
+func (x *GetIncidentResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[38]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetIncidentResponse.ProtoReflect.Descriptor instead.
+func (*GetIncidentResponse) Descriptor() ([]byte, []int) {
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{38}
+}
+
+func (x *GetIncidentResponse) GetIncident() *Incident {
+	if x != nil {
+		return x.Incident
+	}
+	return nil
+}
+
+type GetSourceHistoryRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Needed only if all namespaces are served.
+	Namespace string `protobuf:"bytes,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
+	// It need not exist any more.
+	Source string `protobuf:"bytes,2,opt,name=source,proto3" json:"source,omitempty"`
+	// As in ListIncidentsRequest.
+	Since string `protobuf:"bytes,3,opt,name=since,proto3" json:"since,omitempty"`
+	Until string `protobuf:"bytes,4,opt,name=until,proto3" json:"until,omitempty"`
+	// Empty for all.
+	Metric []string `protobuf:"bytes,5,rep,name=metric,proto3" json:"metric,omitempty"`
+	// Tags that a sample has to have, as key=value.
+	Tag []string `protobuf:"bytes,6,rep,name=tag,proto3" json:"tag,omitempty"`
+	// The chart's width in pixels: 1,000 by default, and at most 4,000. A series has about two points for each.
+	Width         int32 `protobuf:"varint,7,opt,name=width,proto3" json:"width,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetSourceHistoryRequest) Reset() {
+	*x = GetSourceHistoryRequest{}
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[39]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetSourceHistoryRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetSourceHistoryRequest) ProtoMessage() {}
+
+func (x *GetSourceHistoryRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[39]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetSourceHistoryRequest.ProtoReflect.Descriptor instead.
+func (*GetSourceHistoryRequest) Descriptor() ([]byte, []int) {
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{39}
+}
+
+func (x *GetSourceHistoryRequest) GetNamespace() string {
+	if x != nil {
+		return x.Namespace
+	}
+	return ""
+}
+
+func (x *GetSourceHistoryRequest) GetSource() string {
+	if x != nil {
+		return x.Source
+	}
+	return ""
+}
+
+func (x *GetSourceHistoryRequest) GetSince() string {
+	if x != nil {
+		return x.Since
+	}
+	return ""
+}
+
+func (x *GetSourceHistoryRequest) GetUntil() string {
+	if x != nil {
+		return x.Until
+	}
+	return ""
+}
+
+func (x *GetSourceHistoryRequest) GetMetric() []string {
+	if x != nil {
+		return x.Metric
+	}
+	return nil
+}
+
+func (x *GetSourceHistoryRequest) GetTag() []string {
+	if x != nil {
+		return x.Tag
+	}
+	return nil
+}
+
+func (x *GetSourceHistoryRequest) GetWidth() int32 {
+	if x != nil {
+		return x.Width
+	}
+	return 0
+}
+
+type GetSourceHistoryResponse struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	History *SourceHistory         `protobuf:"bytes,1,opt,name=history,proto3" json:"history,omitempty"`
+	// False if the installation has the history turned off.
+	Enabled       bool `protobuf:"varint,2,opt,name=enabled,proto3" json:"enabled,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetSourceHistoryResponse) Reset() {
+	*x = GetSourceHistoryResponse{}
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[40]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetSourceHistoryResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetSourceHistoryResponse) ProtoMessage() {}
+
+func (x *GetSourceHistoryResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[40]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetSourceHistoryResponse.ProtoReflect.Descriptor instead.
+func (*GetSourceHistoryResponse) Descriptor() ([]byte, []int) {
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{40}
+}
+
+func (x *GetSourceHistoryResponse) GetHistory() *SourceHistory {
+	if x != nil {
+		return x.History
+	}
+	return nil
+}
+
+func (x *GetSourceHistoryResponse) GetEnabled() bool {
+	if x != nil {
+		return x.Enabled
+	}
+	return false
+}
+
 type GetPodSourcesRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Pod           string                 `protobuf:"bytes,1,opt,name=pod,proto3" json:"pod,omitempty"`
@@ -1923,7 +2340,7 @@ type GetPodSourcesRequest struct {
 
 func (x *GetPodSourcesRequest) Reset() {
 	*x = GetPodSourcesRequest{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[35]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1935,7 +2352,7 @@ func (x *GetPodSourcesRequest) String() string {
 func (*GetPodSourcesRequest) ProtoMessage() {}
 
 func (x *GetPodSourcesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[35]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1948,7 +2365,7 @@ func (x *GetPodSourcesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetPodSourcesRequest.ProtoReflect.Descriptor instead.
 func (*GetPodSourcesRequest) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{35}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *GetPodSourcesRequest) GetPod() string {
@@ -1968,7 +2385,7 @@ type GetPodSourcesResponse struct {
 
 func (x *GetPodSourcesResponse) Reset() {
 	*x = GetPodSourcesResponse{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[36]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1980,7 +2397,7 @@ func (x *GetPodSourcesResponse) String() string {
 func (*GetPodSourcesResponse) ProtoMessage() {}
 
 func (x *GetPodSourcesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[36]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1993,7 +2410,7 @@ func (x *GetPodSourcesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetPodSourcesResponse.ProtoReflect.Descriptor instead.
 func (*GetPodSourcesResponse) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{36}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{42}
 }
 
 func (x *GetPodSourcesResponse) GetSources() []*PodSource {
@@ -2016,7 +2433,7 @@ type PodSource struct {
 
 func (x *PodSource) Reset() {
 	*x = PodSource{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[37]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2028,7 +2445,7 @@ func (x *PodSource) String() string {
 func (*PodSource) ProtoMessage() {}
 
 func (x *PodSource) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[37]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2041,7 +2458,7 @@ func (x *PodSource) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PodSource.ProtoReflect.Descriptor instead.
 func (*PodSource) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{37}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{43}
 }
 
 func (x *PodSource) GetName() string {
@@ -2076,7 +2493,7 @@ type GetLabeledSourcesRequest struct {
 
 func (x *GetLabeledSourcesRequest) Reset() {
 	*x = GetLabeledSourcesRequest{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[38]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[44]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2088,7 +2505,7 @@ func (x *GetLabeledSourcesRequest) String() string {
 func (*GetLabeledSourcesRequest) ProtoMessage() {}
 
 func (x *GetLabeledSourcesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[38]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[44]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2101,7 +2518,7 @@ func (x *GetLabeledSourcesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetLabeledSourcesRequest.ProtoReflect.Descriptor instead.
 func (*GetLabeledSourcesRequest) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{38}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{44}
 }
 
 func (x *GetLabeledSourcesRequest) GetPod() string {
@@ -2130,7 +2547,7 @@ type GetLabeledSourcesResponse struct {
 
 func (x *GetLabeledSourcesResponse) Reset() {
 	*x = GetLabeledSourcesResponse{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[39]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[45]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2142,7 +2559,7 @@ func (x *GetLabeledSourcesResponse) String() string {
 func (*GetLabeledSourcesResponse) ProtoMessage() {}
 
 func (x *GetLabeledSourcesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[39]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[45]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2155,7 +2572,7 @@ func (x *GetLabeledSourcesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetLabeledSourcesResponse.ProtoReflect.Descriptor instead.
 func (*GetLabeledSourcesResponse) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{39}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{45}
 }
 
 func (x *GetLabeledSourcesResponse) GetSources() []*LabeledSource {
@@ -2184,7 +2601,7 @@ type LabeledSource struct {
 
 func (x *LabeledSource) Reset() {
 	*x = LabeledSource{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[40]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[46]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2196,7 +2613,7 @@ func (x *LabeledSource) String() string {
 func (*LabeledSource) ProtoMessage() {}
 
 func (x *LabeledSource) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[40]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[46]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2209,7 +2626,7 @@ func (x *LabeledSource) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LabeledSource.ProtoReflect.Descriptor instead.
 func (*LabeledSource) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{40}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{46}
 }
 
 func (x *LabeledSource) GetName() string {
@@ -2250,7 +2667,7 @@ type SetConnectivityRequest struct {
 
 func (x *SetConnectivityRequest) Reset() {
 	*x = SetConnectivityRequest{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[41]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[47]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2262,7 +2679,7 @@ func (x *SetConnectivityRequest) String() string {
 func (*SetConnectivityRequest) ProtoMessage() {}
 
 func (x *SetConnectivityRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[41]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[47]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2275,7 +2692,7 @@ func (x *SetConnectivityRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetConnectivityRequest.ProtoReflect.Descriptor instead.
 func (*SetConnectivityRequest) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{41}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{47}
 }
 
 func (x *SetConnectivityRequest) GetStep() string {
@@ -2328,7 +2745,7 @@ type SetConnectivityResponse struct {
 
 func (x *SetConnectivityResponse) Reset() {
 	*x = SetConnectivityResponse{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[42]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[48]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2340,7 +2757,7 @@ func (x *SetConnectivityResponse) String() string {
 func (*SetConnectivityResponse) ProtoMessage() {}
 
 func (x *SetConnectivityResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[42]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[48]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2353,7 +2770,7 @@ func (x *SetConnectivityResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetConnectivityResponse.ProtoReflect.Descriptor instead.
 func (*SetConnectivityResponse) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{42}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{48}
 }
 
 type SyncRegionRequest struct {
@@ -2367,7 +2784,7 @@ type SyncRegionRequest struct {
 
 func (x *SyncRegionRequest) Reset() {
 	*x = SyncRegionRequest{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[43]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[49]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2379,7 +2796,7 @@ func (x *SyncRegionRequest) String() string {
 func (*SyncRegionRequest) ProtoMessage() {}
 
 func (x *SyncRegionRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[43]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[49]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2392,7 +2809,7 @@ func (x *SyncRegionRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SyncRegionRequest.ProtoReflect.Descriptor instead.
 func (*SyncRegionRequest) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{43}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{49}
 }
 
 func (x *SyncRegionRequest) GetStep() string {
@@ -2425,7 +2842,7 @@ type SyncRegionResponse struct {
 
 func (x *SyncRegionResponse) Reset() {
 	*x = SyncRegionResponse{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[44]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[50]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2437,7 +2854,7 @@ func (x *SyncRegionResponse) String() string {
 func (*SyncRegionResponse) ProtoMessage() {}
 
 func (x *SyncRegionResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[44]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[50]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2450,7 +2867,7 @@ func (x *SyncRegionResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SyncRegionResponse.ProtoReflect.Descriptor instead.
 func (*SyncRegionResponse) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{44}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{50}
 }
 
 func (x *SyncRegionResponse) GetDirective() *Directive {
@@ -2460,12 +2877,101 @@ func (x *SyncRegionResponse) GetDirective() *Directive {
 	return nil
 }
 
+type RecordHistoryRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Pod   string                 `protobuf:"bytes,1,opt,name=pod,proto3" json:"pod,omitempty"`
+	// At most 4 MiB. The gateway fills in each incident's namespace.
+	Records       *Records `protobuf:"bytes,2,opt,name=records,proto3" json:"records,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RecordHistoryRequest) Reset() {
+	*x = RecordHistoryRequest{}
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[51]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RecordHistoryRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RecordHistoryRequest) ProtoMessage() {}
+
+func (x *RecordHistoryRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[51]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RecordHistoryRequest.ProtoReflect.Descriptor instead.
+func (*RecordHistoryRequest) Descriptor() ([]byte, []int) {
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{51}
+}
+
+func (x *RecordHistoryRequest) GetPod() string {
+	if x != nil {
+		return x.Pod
+	}
+	return ""
+}
+
+func (x *RecordHistoryRequest) GetRecords() *Records {
+	if x != nil {
+		return x.Records
+	}
+	return nil
+}
+
+type RecordHistoryResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RecordHistoryResponse) Reset() {
+	*x = RecordHistoryResponse{}
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[52]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RecordHistoryResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RecordHistoryResponse) ProtoMessage() {}
+
+func (x *RecordHistoryResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[52]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RecordHistoryResponse.ProtoReflect.Descriptor instead.
+func (*RecordHistoryResponse) Descriptor() ([]byte, []int) {
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{52}
+}
+
 var File_bitflow_v1_gateway_proto protoreflect.FileDescriptor
 
 const file_bitflow_v1_gateway_proto_rawDesc = "" +
 	"\n" +
 	"\x18bitflow/v1/gateway.proto\x12\n" +
-	"bitflow.v1\x1a\x16bitflow/v1/admin.proto\x1a\x1bbitflow/v1/assignment.proto\x1a\x17bitflow/v1/budget.proto\x1a\x1cbitflow/v1/coordinator.proto\x1a\x1cbitflow/v1/explanation.proto\x1a\x16bitflow/v1/graph.proto\x1a\x1cbitflow/v1/pod_manager.proto\x1a!bitflow/v1/workflow_manager.proto\x1a\x1cgoogle/protobuf/struct.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x0e\n" +
+	"bitflow.v1\x1a\x16bitflow/v1/admin.proto\x1a\x1bbitflow/v1/assignment.proto\x1a\x17bitflow/v1/budget.proto\x1a\x1cbitflow/v1/coordinator.proto\x1a\x1cbitflow/v1/explanation.proto\x1a\x16bitflow/v1/graph.proto\x1a\x18bitflow/v1/history.proto\x1a\x1cbitflow/v1/pod_manager.proto\x1a!bitflow/v1/workflow_manager.proto\x1a\x1cgoogle/protobuf/struct.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x0e\n" +
 	"\fGetIPRequest\"\x1f\n" +
 	"\rGetIPResponse\x12\x0e\n" +
 	"\x02ip\x18\x01 \x01(\tR\x02ip\")\n" +
@@ -2585,6 +3091,36 @@ const file_bitflow_v1_gateway_proto_rawDesc = "" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\"d\n" +
 	"\x14GetFunctionsResponse\x122\n" +
 	"\tfunctions\x18\x01 \x03(\v2\x14.bitflow.v1.FunctionR\tfunctions\x12\x18\n" +
+	"\aenabled\x18\x02 \x01(\bR\aenabled\"\xbf\x01\n" +
+	"\x14ListIncidentsRequest\x12\x1c\n" +
+	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x14\n" +
+	"\x05since\x18\x02 \x01(\tR\x05since\x12\x14\n" +
+	"\x05until\x18\x03 \x01(\tR\x05until\x12\x10\n" +
+	"\x03tag\x18\x04 \x03(\tR\x03tag\x12\x16\n" +
+	"\x06source\x18\x05 \x01(\tR\x06source\x12\x14\n" +
+	"\x05limit\x18\x06 \x01(\x05R\x05limit\x12\x1d\n" +
+	"\n" +
+	"page_token\x18\a \x01(\tR\tpageToken\"\xa7\x01\n" +
+	"\x15ListIncidentsResponse\x122\n" +
+	"\tincidents\x18\x01 \x03(\v2\x14.bitflow.v1.IncidentR\tincidents\x12&\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\x12\x18\n" +
+	"\aenabled\x18\x03 \x01(\bR\aenabled\x12\x18\n" +
+	"\awarning\x18\x04 \x01(\tR\awarning\"B\n" +
+	"\x12GetIncidentRequest\x12\x1c\n" +
+	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x0e\n" +
+	"\x02id\x18\x02 \x01(\tR\x02id\"G\n" +
+	"\x13GetIncidentResponse\x120\n" +
+	"\bincident\x18\x01 \x01(\v2\x14.bitflow.v1.IncidentR\bincident\"\xbb\x01\n" +
+	"\x17GetSourceHistoryRequest\x12\x1c\n" +
+	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x16\n" +
+	"\x06source\x18\x02 \x01(\tR\x06source\x12\x14\n" +
+	"\x05since\x18\x03 \x01(\tR\x05since\x12\x14\n" +
+	"\x05until\x18\x04 \x01(\tR\x05until\x12\x16\n" +
+	"\x06metric\x18\x05 \x03(\tR\x06metric\x12\x10\n" +
+	"\x03tag\x18\x06 \x03(\tR\x03tag\x12\x14\n" +
+	"\x05width\x18\a \x01(\x05R\x05width\"i\n" +
+	"\x18GetSourceHistoryResponse\x123\n" +
+	"\ahistory\x18\x01 \x01(\v2\x19.bitflow.v1.SourceHistoryR\ahistory\x12\x18\n" +
 	"\aenabled\x18\x02 \x01(\bR\aenabled\"(\n" +
 	"\x14GetPodSourcesRequest\x12\x10\n" +
 	"\x03pod\x18\x01 \x01(\tR\x03pod\"H\n" +
@@ -2621,7 +3157,11 @@ const file_bitflow_v1_gateway_proto_rawDesc = "" +
 	"\x03pod\x18\x02 \x01(\tR\x03pod\x120\n" +
 	"\x06report\x18\x03 \x01(\v2\x18.bitflow.v1.MemberReportR\x06report\"I\n" +
 	"\x12SyncRegionResponse\x123\n" +
-	"\tdirective\x18\x01 \x01(\v2\x15.bitflow.v1.DirectiveR\tdirective2\x88\r\n" +
+	"\tdirective\x18\x01 \x01(\v2\x15.bitflow.v1.DirectiveR\tdirective\"W\n" +
+	"\x14RecordHistoryRequest\x12\x10\n" +
+	"\x03pod\x18\x01 \x01(\tR\x03pod\x12-\n" +
+	"\arecords\x18\x02 \x01(\v2\x13.bitflow.v1.RecordsR\arecords\"\x17\n" +
+	"\x15RecordHistoryResponse2\xe3\x0f\n" +
 	"\x0eGatewayService\x12<\n" +
 	"\x05GetIP\x12\x18.bitflow.v1.GetIPRequest\x1a\x19.bitflow.v1.GetIPResponse\x12W\n" +
 	"\x0eGetDataSources\x12!.bitflow.v1.GetDataSourcesRequest\x1a\".bitflow.v1.GetDataSourcesResponse\x12T\n" +
@@ -2641,11 +3181,15 @@ const file_bitflow_v1_gateway_proto_rawDesc = "" +
 	"GetRegions\x12\x1d.bitflow.v1.GetRegionsRequest\x1a\x1e.bitflow.v1.GetRegionsResponse\x12Q\n" +
 	"\fGetWorkflows\x12\x1f.bitflow.v1.GetWorkflowsRequest\x1a .bitflow.v1.GetWorkflowsResponse\x12Q\n" +
 	"\fGetFunctions\x12\x1f.bitflow.v1.GetFunctionsRequest\x1a .bitflow.v1.GetFunctionsResponse\x12T\n" +
+	"\rListIncidents\x12 .bitflow.v1.ListIncidentsRequest\x1a!.bitflow.v1.ListIncidentsResponse\x12N\n" +
+	"\vGetIncident\x12\x1e.bitflow.v1.GetIncidentRequest\x1a\x1f.bitflow.v1.GetIncidentResponse\x12]\n" +
+	"\x10GetSourceHistory\x12#.bitflow.v1.GetSourceHistoryRequest\x1a$.bitflow.v1.GetSourceHistoryResponse\x12T\n" +
 	"\rGetPodSources\x12 .bitflow.v1.GetPodSourcesRequest\x1a!.bitflow.v1.GetPodSourcesResponse\x12`\n" +
 	"\x11GetLabeledSources\x12$.bitflow.v1.GetLabeledSourcesRequest\x1a%.bitflow.v1.GetLabeledSourcesResponse\x12Z\n" +
 	"\x0fSetConnectivity\x12\".bitflow.v1.SetConnectivityRequest\x1a#.bitflow.v1.SetConnectivityResponse\x12K\n" +
 	"\n" +
-	"SyncRegion\x12\x1d.bitflow.v1.SyncRegionRequest\x1a\x1e.bitflow.v1.SyncRegionResponseB0Z.bitflow.com/bitflow/proto/bitflow/v1;bitflowv1b\x06proto3"
+	"SyncRegion\x12\x1d.bitflow.v1.SyncRegionRequest\x1a\x1e.bitflow.v1.SyncRegionResponse\x12T\n" +
+	"\rRecordHistory\x12 .bitflow.v1.RecordHistoryRequest\x1a!.bitflow.v1.RecordHistoryResponseB0Z.bitflow.com/bitflow/proto/bitflow/v1;bitflowv1b\x06proto3"
 
 var (
 	file_bitflow_v1_gateway_proto_rawDescOnce sync.Once
@@ -2659,7 +3203,7 @@ func file_bitflow_v1_gateway_proto_rawDescGZIP() []byte {
 	return file_bitflow_v1_gateway_proto_rawDescData
 }
 
-var file_bitflow_v1_gateway_proto_msgTypes = make([]protoimpl.MessageInfo, 48)
+var file_bitflow_v1_gateway_proto_msgTypes = make([]protoimpl.MessageInfo, 56)
 var file_bitflow_v1_gateway_proto_goTypes = []any{
 	(*GetIPRequest)(nil),                // 0: bitflow.v1.GetIPRequest
 	(*GetIPResponse)(nil),               // 1: bitflow.v1.GetIPResponse
@@ -2696,117 +3240,140 @@ var file_bitflow_v1_gateway_proto_goTypes = []any{
 	(*GetWorkflowsResponse)(nil),        // 32: bitflow.v1.GetWorkflowsResponse
 	(*GetFunctionsRequest)(nil),         // 33: bitflow.v1.GetFunctionsRequest
 	(*GetFunctionsResponse)(nil),        // 34: bitflow.v1.GetFunctionsResponse
-	(*GetPodSourcesRequest)(nil),        // 35: bitflow.v1.GetPodSourcesRequest
-	(*GetPodSourcesResponse)(nil),       // 36: bitflow.v1.GetPodSourcesResponse
-	(*PodSource)(nil),                   // 37: bitflow.v1.PodSource
-	(*GetLabeledSourcesRequest)(nil),    // 38: bitflow.v1.GetLabeledSourcesRequest
-	(*GetLabeledSourcesResponse)(nil),   // 39: bitflow.v1.GetLabeledSourcesResponse
-	(*LabeledSource)(nil),               // 40: bitflow.v1.LabeledSource
-	(*SetConnectivityRequest)(nil),      // 41: bitflow.v1.SetConnectivityRequest
-	(*SetConnectivityResponse)(nil),     // 42: bitflow.v1.SetConnectivityResponse
-	(*SyncRegionRequest)(nil),           // 43: bitflow.v1.SyncRegionRequest
-	(*SyncRegionResponse)(nil),          // 44: bitflow.v1.SyncRegionResponse
-	nil,                                 // 45: bitflow.v1.SourceStatus.LabelsEntry
-	nil,                                 // 46: bitflow.v1.TailSourceResponse.TagsEntry
-	nil,                                 // 47: bitflow.v1.LabeledSource.LabelsEntry
-	(*Pod)(nil),                         // 48: bitflow.v1.Pod
-	(*Region)(nil),                      // 49: bitflow.v1.Region
-	(*timestamppb.Timestamp)(nil),       // 50: google.protobuf.Timestamp
-	(*Activity)(nil),                    // 51: bitflow.v1.Activity
-	(*Producer)(nil),                    // 52: bitflow.v1.Producer
-	(*Progress)(nil),                    // 53: bitflow.v1.Progress
-	(Health)(0),                         // 54: bitflow.v1.Health
-	(*structpb.Struct)(nil),             // 55: google.protobuf.Struct
-	(*NodeBudget)(nil),                  // 56: bitflow.v1.NodeBudget
-	(*Vertex)(nil),                      // 57: bitflow.v1.Vertex
-	(*Edge)(nil),                        // 58: bitflow.v1.Edge
-	(*Check)(nil),                       // 59: bitflow.v1.Check
-	(*NearMiss)(nil),                    // 60: bitflow.v1.NearMiss
-	(*NodeVerdict)(nil),                 // 61: bitflow.v1.NodeVerdict
-	(*Installation)(nil),                // 62: bitflow.v1.Installation
-	(*Workflow)(nil),                    // 63: bitflow.v1.Workflow
-	(*Function)(nil),                    // 64: bitflow.v1.Function
-	(*MemberReport)(nil),                // 65: bitflow.v1.MemberReport
-	(*Directive)(nil),                   // 66: bitflow.v1.Directive
+	(*ListIncidentsRequest)(nil),        // 35: bitflow.v1.ListIncidentsRequest
+	(*ListIncidentsResponse)(nil),       // 36: bitflow.v1.ListIncidentsResponse
+	(*GetIncidentRequest)(nil),          // 37: bitflow.v1.GetIncidentRequest
+	(*GetIncidentResponse)(nil),         // 38: bitflow.v1.GetIncidentResponse
+	(*GetSourceHistoryRequest)(nil),     // 39: bitflow.v1.GetSourceHistoryRequest
+	(*GetSourceHistoryResponse)(nil),    // 40: bitflow.v1.GetSourceHistoryResponse
+	(*GetPodSourcesRequest)(nil),        // 41: bitflow.v1.GetPodSourcesRequest
+	(*GetPodSourcesResponse)(nil),       // 42: bitflow.v1.GetPodSourcesResponse
+	(*PodSource)(nil),                   // 43: bitflow.v1.PodSource
+	(*GetLabeledSourcesRequest)(nil),    // 44: bitflow.v1.GetLabeledSourcesRequest
+	(*GetLabeledSourcesResponse)(nil),   // 45: bitflow.v1.GetLabeledSourcesResponse
+	(*LabeledSource)(nil),               // 46: bitflow.v1.LabeledSource
+	(*SetConnectivityRequest)(nil),      // 47: bitflow.v1.SetConnectivityRequest
+	(*SetConnectivityResponse)(nil),     // 48: bitflow.v1.SetConnectivityResponse
+	(*SyncRegionRequest)(nil),           // 49: bitflow.v1.SyncRegionRequest
+	(*SyncRegionResponse)(nil),          // 50: bitflow.v1.SyncRegionResponse
+	(*RecordHistoryRequest)(nil),        // 51: bitflow.v1.RecordHistoryRequest
+	(*RecordHistoryResponse)(nil),       // 52: bitflow.v1.RecordHistoryResponse
+	nil,                                 // 53: bitflow.v1.SourceStatus.LabelsEntry
+	nil,                                 // 54: bitflow.v1.TailSourceResponse.TagsEntry
+	nil,                                 // 55: bitflow.v1.LabeledSource.LabelsEntry
+	(*Pod)(nil),                         // 56: bitflow.v1.Pod
+	(*Region)(nil),                      // 57: bitflow.v1.Region
+	(*timestamppb.Timestamp)(nil),       // 58: google.protobuf.Timestamp
+	(*Activity)(nil),                    // 59: bitflow.v1.Activity
+	(*Producer)(nil),                    // 60: bitflow.v1.Producer
+	(*Progress)(nil),                    // 61: bitflow.v1.Progress
+	(Health)(0),                         // 62: bitflow.v1.Health
+	(*structpb.Struct)(nil),             // 63: google.protobuf.Struct
+	(*NodeBudget)(nil),                  // 64: bitflow.v1.NodeBudget
+	(*Vertex)(nil),                      // 65: bitflow.v1.Vertex
+	(*Edge)(nil),                        // 66: bitflow.v1.Edge
+	(*Check)(nil),                       // 67: bitflow.v1.Check
+	(*NearMiss)(nil),                    // 68: bitflow.v1.NearMiss
+	(*NodeVerdict)(nil),                 // 69: bitflow.v1.NodeVerdict
+	(*Installation)(nil),                // 70: bitflow.v1.Installation
+	(*Workflow)(nil),                    // 71: bitflow.v1.Workflow
+	(*Function)(nil),                    // 72: bitflow.v1.Function
+	(*Incident)(nil),                    // 73: bitflow.v1.Incident
+	(*SourceHistory)(nil),               // 74: bitflow.v1.SourceHistory
+	(*MemberReport)(nil),                // 75: bitflow.v1.MemberReport
+	(*Directive)(nil),                   // 76: bitflow.v1.Directive
+	(*Records)(nil),                     // 77: bitflow.v1.Records
 }
 var file_bitflow_v1_gateway_proto_depIdxs = []int32{
 	8,  // 0: bitflow.v1.GetStatusResponse.info:type_name -> bitflow.v1.StatusInfo
 	9,  // 1: bitflow.v1.GetStatusResponse.sources:type_name -> bitflow.v1.SourceStatus
 	10, // 2: bitflow.v1.GetStatusResponse.steps:type_name -> bitflow.v1.StepStatus
-	48, // 3: bitflow.v1.GetStatusResponse.pods:type_name -> bitflow.v1.Pod
-	49, // 4: bitflow.v1.GetStatusResponse.regions:type_name -> bitflow.v1.Region
-	50, // 5: bitflow.v1.StatusInfo.last_check:type_name -> google.protobuf.Timestamp
-	50, // 6: bitflow.v1.StatusInfo.last_kubernetes_request:type_name -> google.protobuf.Timestamp
-	51, // 7: bitflow.v1.StatusInfo.services:type_name -> bitflow.v1.Activity
-	45, // 8: bitflow.v1.SourceStatus.labels:type_name -> bitflow.v1.SourceStatus.LabelsEntry
-	52, // 9: bitflow.v1.SourceStatus.producer:type_name -> bitflow.v1.Producer
-	53, // 10: bitflow.v1.StepStatus.progress:type_name -> bitflow.v1.Progress
-	54, // 11: bitflow.v1.StepStatus.health:type_name -> bitflow.v1.Health
-	51, // 12: bitflow.v1.GetStatisticsResponse.services:type_name -> bitflow.v1.Activity
-	55, // 13: bitflow.v1.ListMatchingSourcesResponse.steps:type_name -> google.protobuf.Struct
-	56, // 14: bitflow.v1.ListNodesResponse.nodes:type_name -> bitflow.v1.NodeBudget
-	57, // 15: bitflow.v1.GetGraphResponse.vertices:type_name -> bitflow.v1.Vertex
-	58, // 16: bitflow.v1.GetGraphResponse.edges:type_name -> bitflow.v1.Edge
+	56, // 3: bitflow.v1.GetStatusResponse.pods:type_name -> bitflow.v1.Pod
+	57, // 4: bitflow.v1.GetStatusResponse.regions:type_name -> bitflow.v1.Region
+	58, // 5: bitflow.v1.StatusInfo.last_check:type_name -> google.protobuf.Timestamp
+	58, // 6: bitflow.v1.StatusInfo.last_kubernetes_request:type_name -> google.protobuf.Timestamp
+	59, // 7: bitflow.v1.StatusInfo.services:type_name -> bitflow.v1.Activity
+	53, // 8: bitflow.v1.SourceStatus.labels:type_name -> bitflow.v1.SourceStatus.LabelsEntry
+	60, // 9: bitflow.v1.SourceStatus.producer:type_name -> bitflow.v1.Producer
+	61, // 10: bitflow.v1.StepStatus.progress:type_name -> bitflow.v1.Progress
+	62, // 11: bitflow.v1.StepStatus.health:type_name -> bitflow.v1.Health
+	59, // 12: bitflow.v1.GetStatisticsResponse.services:type_name -> bitflow.v1.Activity
+	63, // 13: bitflow.v1.ListMatchingSourcesResponse.steps:type_name -> google.protobuf.Struct
+	64, // 14: bitflow.v1.ListNodesResponse.nodes:type_name -> bitflow.v1.NodeBudget
+	65, // 15: bitflow.v1.GetGraphResponse.vertices:type_name -> bitflow.v1.Vertex
+	66, // 16: bitflow.v1.GetGraphResponse.edges:type_name -> bitflow.v1.Edge
 	9,  // 17: bitflow.v1.GetGraphResponse.sources:type_name -> bitflow.v1.SourceStatus
-	59, // 18: bitflow.v1.ExplainResponse.checks:type_name -> bitflow.v1.Check
-	60, // 19: bitflow.v1.ExplainResponse.near_misses:type_name -> bitflow.v1.NearMiss
-	61, // 20: bitflow.v1.ExplainResponse.nodes:type_name -> bitflow.v1.NodeVerdict
-	50, // 21: bitflow.v1.TailSourceResponse.time:type_name -> google.protobuf.Timestamp
-	46, // 22: bitflow.v1.TailSourceResponse.tags:type_name -> bitflow.v1.TailSourceResponse.TagsEntry
-	62, // 23: bitflow.v1.GetInstallationResponse.installation:type_name -> bitflow.v1.Installation
-	49, // 24: bitflow.v1.GetRegionsResponse.regions:type_name -> bitflow.v1.Region
-	63, // 25: bitflow.v1.GetWorkflowsResponse.workflows:type_name -> bitflow.v1.Workflow
-	64, // 26: bitflow.v1.GetFunctionsResponse.functions:type_name -> bitflow.v1.Function
-	37, // 27: bitflow.v1.GetPodSourcesResponse.sources:type_name -> bitflow.v1.PodSource
-	40, // 28: bitflow.v1.GetLabeledSourcesResponse.sources:type_name -> bitflow.v1.LabeledSource
-	47, // 29: bitflow.v1.LabeledSource.labels:type_name -> bitflow.v1.LabeledSource.LabelsEntry
-	65, // 30: bitflow.v1.SyncRegionRequest.report:type_name -> bitflow.v1.MemberReport
-	66, // 31: bitflow.v1.SyncRegionResponse.directive:type_name -> bitflow.v1.Directive
-	0,  // 32: bitflow.v1.GatewayService.GetIP:input_type -> bitflow.v1.GetIPRequest
-	2,  // 33: bitflow.v1.GatewayService.GetDataSources:input_type -> bitflow.v1.GetDataSourcesRequest
-	4,  // 34: bitflow.v1.GatewayService.TriggerUpdate:input_type -> bitflow.v1.TriggerUpdateRequest
-	6,  // 35: bitflow.v1.GatewayService.GetStatus:input_type -> bitflow.v1.GetStatusRequest
-	11, // 36: bitflow.v1.GatewayService.GetHealth:input_type -> bitflow.v1.GetHealthRequest
-	13, // 37: bitflow.v1.GatewayService.GetStatistics:input_type -> bitflow.v1.GetStatisticsRequest
-	15, // 38: bitflow.v1.GatewayService.ListMatchingSources:input_type -> bitflow.v1.ListMatchingSourcesRequest
-	17, // 39: bitflow.v1.GatewayService.GetMatchingSources:input_type -> bitflow.v1.GetMatchingSourcesRequest
-	19, // 40: bitflow.v1.GatewayService.ListNodes:input_type -> bitflow.v1.ListNodesRequest
-	21, // 41: bitflow.v1.GatewayService.GetGraph:input_type -> bitflow.v1.GetGraphRequest
-	23, // 42: bitflow.v1.GatewayService.Explain:input_type -> bitflow.v1.ExplainRequest
-	25, // 43: bitflow.v1.GatewayService.TailSource:input_type -> bitflow.v1.TailSourceRequest
-	27, // 44: bitflow.v1.GatewayService.GetInstallation:input_type -> bitflow.v1.GetInstallationRequest
-	29, // 45: bitflow.v1.GatewayService.GetRegions:input_type -> bitflow.v1.GetRegionsRequest
-	31, // 46: bitflow.v1.GatewayService.GetWorkflows:input_type -> bitflow.v1.GetWorkflowsRequest
-	33, // 47: bitflow.v1.GatewayService.GetFunctions:input_type -> bitflow.v1.GetFunctionsRequest
-	35, // 48: bitflow.v1.GatewayService.GetPodSources:input_type -> bitflow.v1.GetPodSourcesRequest
-	38, // 49: bitflow.v1.GatewayService.GetLabeledSources:input_type -> bitflow.v1.GetLabeledSourcesRequest
-	41, // 50: bitflow.v1.GatewayService.SetConnectivity:input_type -> bitflow.v1.SetConnectivityRequest
-	43, // 51: bitflow.v1.GatewayService.SyncRegion:input_type -> bitflow.v1.SyncRegionRequest
-	1,  // 52: bitflow.v1.GatewayService.GetIP:output_type -> bitflow.v1.GetIPResponse
-	3,  // 53: bitflow.v1.GatewayService.GetDataSources:output_type -> bitflow.v1.GetDataSourcesResponse
-	5,  // 54: bitflow.v1.GatewayService.TriggerUpdate:output_type -> bitflow.v1.TriggerUpdateResponse
-	7,  // 55: bitflow.v1.GatewayService.GetStatus:output_type -> bitflow.v1.GetStatusResponse
-	12, // 56: bitflow.v1.GatewayService.GetHealth:output_type -> bitflow.v1.GetHealthResponse
-	14, // 57: bitflow.v1.GatewayService.GetStatistics:output_type -> bitflow.v1.GetStatisticsResponse
-	16, // 58: bitflow.v1.GatewayService.ListMatchingSources:output_type -> bitflow.v1.ListMatchingSourcesResponse
-	18, // 59: bitflow.v1.GatewayService.GetMatchingSources:output_type -> bitflow.v1.GetMatchingSourcesResponse
-	20, // 60: bitflow.v1.GatewayService.ListNodes:output_type -> bitflow.v1.ListNodesResponse
-	22, // 61: bitflow.v1.GatewayService.GetGraph:output_type -> bitflow.v1.GetGraphResponse
-	24, // 62: bitflow.v1.GatewayService.Explain:output_type -> bitflow.v1.ExplainResponse
-	26, // 63: bitflow.v1.GatewayService.TailSource:output_type -> bitflow.v1.TailSourceResponse
-	28, // 64: bitflow.v1.GatewayService.GetInstallation:output_type -> bitflow.v1.GetInstallationResponse
-	30, // 65: bitflow.v1.GatewayService.GetRegions:output_type -> bitflow.v1.GetRegionsResponse
-	32, // 66: bitflow.v1.GatewayService.GetWorkflows:output_type -> bitflow.v1.GetWorkflowsResponse
-	34, // 67: bitflow.v1.GatewayService.GetFunctions:output_type -> bitflow.v1.GetFunctionsResponse
-	36, // 68: bitflow.v1.GatewayService.GetPodSources:output_type -> bitflow.v1.GetPodSourcesResponse
-	39, // 69: bitflow.v1.GatewayService.GetLabeledSources:output_type -> bitflow.v1.GetLabeledSourcesResponse
-	42, // 70: bitflow.v1.GatewayService.SetConnectivity:output_type -> bitflow.v1.SetConnectivityResponse
-	44, // 71: bitflow.v1.GatewayService.SyncRegion:output_type -> bitflow.v1.SyncRegionResponse
-	52, // [52:72] is the sub-list for method output_type
-	32, // [32:52] is the sub-list for method input_type
-	32, // [32:32] is the sub-list for extension type_name
-	32, // [32:32] is the sub-list for extension extendee
-	0,  // [0:32] is the sub-list for field type_name
+	67, // 18: bitflow.v1.ExplainResponse.checks:type_name -> bitflow.v1.Check
+	68, // 19: bitflow.v1.ExplainResponse.near_misses:type_name -> bitflow.v1.NearMiss
+	69, // 20: bitflow.v1.ExplainResponse.nodes:type_name -> bitflow.v1.NodeVerdict
+	58, // 21: bitflow.v1.TailSourceResponse.time:type_name -> google.protobuf.Timestamp
+	54, // 22: bitflow.v1.TailSourceResponse.tags:type_name -> bitflow.v1.TailSourceResponse.TagsEntry
+	70, // 23: bitflow.v1.GetInstallationResponse.installation:type_name -> bitflow.v1.Installation
+	57, // 24: bitflow.v1.GetRegionsResponse.regions:type_name -> bitflow.v1.Region
+	71, // 25: bitflow.v1.GetWorkflowsResponse.workflows:type_name -> bitflow.v1.Workflow
+	72, // 26: bitflow.v1.GetFunctionsResponse.functions:type_name -> bitflow.v1.Function
+	73, // 27: bitflow.v1.ListIncidentsResponse.incidents:type_name -> bitflow.v1.Incident
+	73, // 28: bitflow.v1.GetIncidentResponse.incident:type_name -> bitflow.v1.Incident
+	74, // 29: bitflow.v1.GetSourceHistoryResponse.history:type_name -> bitflow.v1.SourceHistory
+	43, // 30: bitflow.v1.GetPodSourcesResponse.sources:type_name -> bitflow.v1.PodSource
+	46, // 31: bitflow.v1.GetLabeledSourcesResponse.sources:type_name -> bitflow.v1.LabeledSource
+	55, // 32: bitflow.v1.LabeledSource.labels:type_name -> bitflow.v1.LabeledSource.LabelsEntry
+	75, // 33: bitflow.v1.SyncRegionRequest.report:type_name -> bitflow.v1.MemberReport
+	76, // 34: bitflow.v1.SyncRegionResponse.directive:type_name -> bitflow.v1.Directive
+	77, // 35: bitflow.v1.RecordHistoryRequest.records:type_name -> bitflow.v1.Records
+	0,  // 36: bitflow.v1.GatewayService.GetIP:input_type -> bitflow.v1.GetIPRequest
+	2,  // 37: bitflow.v1.GatewayService.GetDataSources:input_type -> bitflow.v1.GetDataSourcesRequest
+	4,  // 38: bitflow.v1.GatewayService.TriggerUpdate:input_type -> bitflow.v1.TriggerUpdateRequest
+	6,  // 39: bitflow.v1.GatewayService.GetStatus:input_type -> bitflow.v1.GetStatusRequest
+	11, // 40: bitflow.v1.GatewayService.GetHealth:input_type -> bitflow.v1.GetHealthRequest
+	13, // 41: bitflow.v1.GatewayService.GetStatistics:input_type -> bitflow.v1.GetStatisticsRequest
+	15, // 42: bitflow.v1.GatewayService.ListMatchingSources:input_type -> bitflow.v1.ListMatchingSourcesRequest
+	17, // 43: bitflow.v1.GatewayService.GetMatchingSources:input_type -> bitflow.v1.GetMatchingSourcesRequest
+	19, // 44: bitflow.v1.GatewayService.ListNodes:input_type -> bitflow.v1.ListNodesRequest
+	21, // 45: bitflow.v1.GatewayService.GetGraph:input_type -> bitflow.v1.GetGraphRequest
+	23, // 46: bitflow.v1.GatewayService.Explain:input_type -> bitflow.v1.ExplainRequest
+	25, // 47: bitflow.v1.GatewayService.TailSource:input_type -> bitflow.v1.TailSourceRequest
+	27, // 48: bitflow.v1.GatewayService.GetInstallation:input_type -> bitflow.v1.GetInstallationRequest
+	29, // 49: bitflow.v1.GatewayService.GetRegions:input_type -> bitflow.v1.GetRegionsRequest
+	31, // 50: bitflow.v1.GatewayService.GetWorkflows:input_type -> bitflow.v1.GetWorkflowsRequest
+	33, // 51: bitflow.v1.GatewayService.GetFunctions:input_type -> bitflow.v1.GetFunctionsRequest
+	35, // 52: bitflow.v1.GatewayService.ListIncidents:input_type -> bitflow.v1.ListIncidentsRequest
+	37, // 53: bitflow.v1.GatewayService.GetIncident:input_type -> bitflow.v1.GetIncidentRequest
+	39, // 54: bitflow.v1.GatewayService.GetSourceHistory:input_type -> bitflow.v1.GetSourceHistoryRequest
+	41, // 55: bitflow.v1.GatewayService.GetPodSources:input_type -> bitflow.v1.GetPodSourcesRequest
+	44, // 56: bitflow.v1.GatewayService.GetLabeledSources:input_type -> bitflow.v1.GetLabeledSourcesRequest
+	47, // 57: bitflow.v1.GatewayService.SetConnectivity:input_type -> bitflow.v1.SetConnectivityRequest
+	49, // 58: bitflow.v1.GatewayService.SyncRegion:input_type -> bitflow.v1.SyncRegionRequest
+	51, // 59: bitflow.v1.GatewayService.RecordHistory:input_type -> bitflow.v1.RecordHistoryRequest
+	1,  // 60: bitflow.v1.GatewayService.GetIP:output_type -> bitflow.v1.GetIPResponse
+	3,  // 61: bitflow.v1.GatewayService.GetDataSources:output_type -> bitflow.v1.GetDataSourcesResponse
+	5,  // 62: bitflow.v1.GatewayService.TriggerUpdate:output_type -> bitflow.v1.TriggerUpdateResponse
+	7,  // 63: bitflow.v1.GatewayService.GetStatus:output_type -> bitflow.v1.GetStatusResponse
+	12, // 64: bitflow.v1.GatewayService.GetHealth:output_type -> bitflow.v1.GetHealthResponse
+	14, // 65: bitflow.v1.GatewayService.GetStatistics:output_type -> bitflow.v1.GetStatisticsResponse
+	16, // 66: bitflow.v1.GatewayService.ListMatchingSources:output_type -> bitflow.v1.ListMatchingSourcesResponse
+	18, // 67: bitflow.v1.GatewayService.GetMatchingSources:output_type -> bitflow.v1.GetMatchingSourcesResponse
+	20, // 68: bitflow.v1.GatewayService.ListNodes:output_type -> bitflow.v1.ListNodesResponse
+	22, // 69: bitflow.v1.GatewayService.GetGraph:output_type -> bitflow.v1.GetGraphResponse
+	24, // 70: bitflow.v1.GatewayService.Explain:output_type -> bitflow.v1.ExplainResponse
+	26, // 71: bitflow.v1.GatewayService.TailSource:output_type -> bitflow.v1.TailSourceResponse
+	28, // 72: bitflow.v1.GatewayService.GetInstallation:output_type -> bitflow.v1.GetInstallationResponse
+	30, // 73: bitflow.v1.GatewayService.GetRegions:output_type -> bitflow.v1.GetRegionsResponse
+	32, // 74: bitflow.v1.GatewayService.GetWorkflows:output_type -> bitflow.v1.GetWorkflowsResponse
+	34, // 75: bitflow.v1.GatewayService.GetFunctions:output_type -> bitflow.v1.GetFunctionsResponse
+	36, // 76: bitflow.v1.GatewayService.ListIncidents:output_type -> bitflow.v1.ListIncidentsResponse
+	38, // 77: bitflow.v1.GatewayService.GetIncident:output_type -> bitflow.v1.GetIncidentResponse
+	40, // 78: bitflow.v1.GatewayService.GetSourceHistory:output_type -> bitflow.v1.GetSourceHistoryResponse
+	42, // 79: bitflow.v1.GatewayService.GetPodSources:output_type -> bitflow.v1.GetPodSourcesResponse
+	45, // 80: bitflow.v1.GatewayService.GetLabeledSources:output_type -> bitflow.v1.GetLabeledSourcesResponse
+	48, // 81: bitflow.v1.GatewayService.SetConnectivity:output_type -> bitflow.v1.SetConnectivityResponse
+	50, // 82: bitflow.v1.GatewayService.SyncRegion:output_type -> bitflow.v1.SyncRegionResponse
+	52, // 83: bitflow.v1.GatewayService.RecordHistory:output_type -> bitflow.v1.RecordHistoryResponse
+	60, // [60:84] is the sub-list for method output_type
+	36, // [36:60] is the sub-list for method input_type
+	36, // [36:36] is the sub-list for extension type_name
+	36, // [36:36] is the sub-list for extension extendee
+	0,  // [0:36] is the sub-list for field type_name
 }
 
 func init() { file_bitflow_v1_gateway_proto_init() }
@@ -2820,16 +3387,17 @@ func file_bitflow_v1_gateway_proto_init() {
 	file_bitflow_v1_coordinator_proto_init()
 	file_bitflow_v1_explanation_proto_init()
 	file_bitflow_v1_graph_proto_init()
+	file_bitflow_v1_history_proto_init()
 	file_bitflow_v1_pod_manager_proto_init()
 	file_bitflow_v1_workflow_manager_proto_init()
-	file_bitflow_v1_gateway_proto_msgTypes[39].OneofWrappers = []any{}
+	file_bitflow_v1_gateway_proto_msgTypes[45].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_bitflow_v1_gateway_proto_rawDesc), len(file_bitflow_v1_gateway_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   48,
+			NumMessages:   56,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

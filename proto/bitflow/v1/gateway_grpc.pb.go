@@ -35,10 +35,14 @@ const (
 	GatewayService_GetRegions_FullMethodName          = "/bitflow.v1.GatewayService/GetRegions"
 	GatewayService_GetWorkflows_FullMethodName        = "/bitflow.v1.GatewayService/GetWorkflows"
 	GatewayService_GetFunctions_FullMethodName        = "/bitflow.v1.GatewayService/GetFunctions"
+	GatewayService_ListIncidents_FullMethodName       = "/bitflow.v1.GatewayService/ListIncidents"
+	GatewayService_GetIncident_FullMethodName         = "/bitflow.v1.GatewayService/GetIncident"
+	GatewayService_GetSourceHistory_FullMethodName    = "/bitflow.v1.GatewayService/GetSourceHistory"
 	GatewayService_GetPodSources_FullMethodName       = "/bitflow.v1.GatewayService/GetPodSources"
 	GatewayService_GetLabeledSources_FullMethodName   = "/bitflow.v1.GatewayService/GetLabeledSources"
 	GatewayService_SetConnectivity_FullMethodName     = "/bitflow.v1.GatewayService/SetConnectivity"
 	GatewayService_SyncRegion_FullMethodName          = "/bitflow.v1.GatewayService/SyncRegion"
+	GatewayService_RecordHistory_FullMethodName       = "/bitflow.v1.GatewayService/RecordHistory"
 )
 
 // GatewayServiceClient is the client API for GatewayService service.
@@ -80,6 +84,12 @@ type GatewayServiceClient interface {
 	GetWorkflows(ctx context.Context, in *GetWorkflowsRequest, opts ...grpc.CallOption) (*GetWorkflowsResponse, error)
 	// GetFunctions lists the functions.
 	GetFunctions(ctx context.Context, in *GetFunctionsRequest, opts ...grpc.CallOption) (*GetFunctionsResponse, error)
+	// ListIncidents lists the incidents that the history keeps, the latest start first.
+	ListIncidents(ctx context.Context, in *ListIncidentsRequest, opts ...grpc.CallOption) (*ListIncidentsResponse, error)
+	// GetIncident gives one of them, with the course and the expected range of each series.
+	GetIncident(ctx context.Context, in *GetIncidentRequest, opts ...grpc.CallOption) (*GetIncidentResponse, error)
+	// GetSourceHistory gives the samples that the history keeps of a source.
+	GetSourceHistory(ctx context.Context, in *GetSourceHistoryRequest, opts ...grpc.CallOption) (*GetSourceHistoryResponse, error)
 	// GetPodSources lists a pod's sources for its agent: by name, and with those that are not ready.
 	GetPodSources(ctx context.Context, in *GetPodSourcesRequest, opts ...grpc.CallOption) (*GetPodSourcesResponse, error)
 	// GetLabeledSources lists a pod's sources that are ready, with their labels. It needs that pod's token.
@@ -88,6 +98,8 @@ type GatewayServiceClient interface {
 	SetConnectivity(ctx context.Context, in *SetConnectivityRequest, opts ...grpc.CallOption) (*SetConnectivityResponse, error)
 	// SyncRegion takes an agent's report on its part in a region, and tells it what to do next. It needs that pod's token.
 	SyncRegion(ctx context.Context, in *SyncRegionRequest, opts ...grpc.CallOption) (*SyncRegionResponse, error)
+	// RecordHistory returns once the history has a pod's incidents and samples safe. It needs that pod's token.
+	RecordHistory(ctx context.Context, in *RecordHistoryRequest, opts ...grpc.CallOption) (*RecordHistoryResponse, error)
 }
 
 type gatewayServiceClient struct {
@@ -267,6 +279,36 @@ func (c *gatewayServiceClient) GetFunctions(ctx context.Context, in *GetFunction
 	return out, nil
 }
 
+func (c *gatewayServiceClient) ListIncidents(ctx context.Context, in *ListIncidentsRequest, opts ...grpc.CallOption) (*ListIncidentsResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ListIncidentsResponse)
+	err := c.cc.Invoke(ctx, GatewayService_ListIncidents_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *gatewayServiceClient) GetIncident(ctx context.Context, in *GetIncidentRequest, opts ...grpc.CallOption) (*GetIncidentResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(GetIncidentResponse)
+	err := c.cc.Invoke(ctx, GatewayService_GetIncident_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *gatewayServiceClient) GetSourceHistory(ctx context.Context, in *GetSourceHistoryRequest, opts ...grpc.CallOption) (*GetSourceHistoryResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(GetSourceHistoryResponse)
+	err := c.cc.Invoke(ctx, GatewayService_GetSourceHistory_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *gatewayServiceClient) GetPodSources(ctx context.Context, in *GetPodSourcesRequest, opts ...grpc.CallOption) (*GetPodSourcesResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(GetPodSourcesResponse)
@@ -301,6 +343,16 @@ func (c *gatewayServiceClient) SyncRegion(ctx context.Context, in *SyncRegionReq
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(SyncRegionResponse)
 	err := c.cc.Invoke(ctx, GatewayService_SyncRegion_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *gatewayServiceClient) RecordHistory(ctx context.Context, in *RecordHistoryRequest, opts ...grpc.CallOption) (*RecordHistoryResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(RecordHistoryResponse)
+	err := c.cc.Invoke(ctx, GatewayService_RecordHistory_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -346,6 +398,12 @@ type GatewayServiceServer interface {
 	GetWorkflows(context.Context, *GetWorkflowsRequest) (*GetWorkflowsResponse, error)
 	// GetFunctions lists the functions.
 	GetFunctions(context.Context, *GetFunctionsRequest) (*GetFunctionsResponse, error)
+	// ListIncidents lists the incidents that the history keeps, the latest start first.
+	ListIncidents(context.Context, *ListIncidentsRequest) (*ListIncidentsResponse, error)
+	// GetIncident gives one of them, with the course and the expected range of each series.
+	GetIncident(context.Context, *GetIncidentRequest) (*GetIncidentResponse, error)
+	// GetSourceHistory gives the samples that the history keeps of a source.
+	GetSourceHistory(context.Context, *GetSourceHistoryRequest) (*GetSourceHistoryResponse, error)
 	// GetPodSources lists a pod's sources for its agent: by name, and with those that are not ready.
 	GetPodSources(context.Context, *GetPodSourcesRequest) (*GetPodSourcesResponse, error)
 	// GetLabeledSources lists a pod's sources that are ready, with their labels. It needs that pod's token.
@@ -354,6 +412,8 @@ type GatewayServiceServer interface {
 	SetConnectivity(context.Context, *SetConnectivityRequest) (*SetConnectivityResponse, error)
 	// SyncRegion takes an agent's report on its part in a region, and tells it what to do next. It needs that pod's token.
 	SyncRegion(context.Context, *SyncRegionRequest) (*SyncRegionResponse, error)
+	// RecordHistory returns once the history has a pod's incidents and samples safe. It needs that pod's token.
+	RecordHistory(context.Context, *RecordHistoryRequest) (*RecordHistoryResponse, error)
 	mustEmbedUnimplementedGatewayServiceServer()
 }
 
@@ -412,6 +472,15 @@ func (UnimplementedGatewayServiceServer) GetWorkflows(context.Context, *GetWorkf
 func (UnimplementedGatewayServiceServer) GetFunctions(context.Context, *GetFunctionsRequest) (*GetFunctionsResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method GetFunctions not implemented")
 }
+func (UnimplementedGatewayServiceServer) ListIncidents(context.Context, *ListIncidentsRequest) (*ListIncidentsResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ListIncidents not implemented")
+}
+func (UnimplementedGatewayServiceServer) GetIncident(context.Context, *GetIncidentRequest) (*GetIncidentResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method GetIncident not implemented")
+}
+func (UnimplementedGatewayServiceServer) GetSourceHistory(context.Context, *GetSourceHistoryRequest) (*GetSourceHistoryResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method GetSourceHistory not implemented")
+}
 func (UnimplementedGatewayServiceServer) GetPodSources(context.Context, *GetPodSourcesRequest) (*GetPodSourcesResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method GetPodSources not implemented")
 }
@@ -423,6 +492,9 @@ func (UnimplementedGatewayServiceServer) SetConnectivity(context.Context, *SetCo
 }
 func (UnimplementedGatewayServiceServer) SyncRegion(context.Context, *SyncRegionRequest) (*SyncRegionResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method SyncRegion not implemented")
+}
+func (UnimplementedGatewayServiceServer) RecordHistory(context.Context, *RecordHistoryRequest) (*RecordHistoryResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method RecordHistory not implemented")
 }
 func (UnimplementedGatewayServiceServer) mustEmbedUnimplementedGatewayServiceServer() {}
 func (UnimplementedGatewayServiceServer) testEmbeddedByValue()                        {}
@@ -726,6 +798,60 @@ func _GatewayService_GetFunctions_Handler(srv interface{}, ctx context.Context, 
 	return interceptor(ctx, in, info, handler)
 }
 
+func _GatewayService_ListIncidents_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ListIncidentsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(GatewayServiceServer).ListIncidents(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: GatewayService_ListIncidents_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(GatewayServiceServer).ListIncidents(ctx, req.(*ListIncidentsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _GatewayService_GetIncident_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(GetIncidentRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(GatewayServiceServer).GetIncident(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: GatewayService_GetIncident_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(GatewayServiceServer).GetIncident(ctx, req.(*GetIncidentRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _GatewayService_GetSourceHistory_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(GetSourceHistoryRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(GatewayServiceServer).GetSourceHistory(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: GatewayService_GetSourceHistory_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(GatewayServiceServer).GetSourceHistory(ctx, req.(*GetSourceHistoryRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _GatewayService_GetPodSources_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(GetPodSourcesRequest)
 	if err := dec(in); err != nil {
@@ -798,6 +924,24 @@ func _GatewayService_SyncRegion_Handler(srv interface{}, ctx context.Context, de
 	return interceptor(ctx, in, info, handler)
 }
 
+func _GatewayService_RecordHistory_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(RecordHistoryRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(GatewayServiceServer).RecordHistory(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: GatewayService_RecordHistory_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(GatewayServiceServer).RecordHistory(ctx, req.(*RecordHistoryRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // GatewayService_ServiceDesc is the grpc.ServiceDesc for GatewayService service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -866,6 +1010,18 @@ var GatewayService_ServiceDesc = grpc.ServiceDesc{
 			Handler:    _GatewayService_GetFunctions_Handler,
 		},
 		{
+			MethodName: "ListIncidents",
+			Handler:    _GatewayService_ListIncidents_Handler,
+		},
+		{
+			MethodName: "GetIncident",
+			Handler:    _GatewayService_GetIncident_Handler,
+		},
+		{
+			MethodName: "GetSourceHistory",
+			Handler:    _GatewayService_GetSourceHistory_Handler,
+		},
+		{
 			MethodName: "GetPodSources",
 			Handler:    _GatewayService_GetPodSources_Handler,
 		},
@@ -880,6 +1036,10 @@ var GatewayService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "SyncRegion",
 			Handler:    _GatewayService_SyncRegion_Handler,
+		},
+		{
+			MethodName: "RecordHistory",
+			Handler:    _GatewayService_RecordHistory_Handler,
 		},
 	},
 	Streams: []grpc.StreamDesc{
