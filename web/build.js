@@ -1,9 +1,9 @@
 // Bundles the dashboard into the folder that the gateway embeds.
 import { build } from "esbuild";
-import { readFileSync, rmSync, writeFileSync } from "node:fs";
+import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 
 const outdir = "../services/gateway/internal/dashboard/built";
-const bundled = ["preact", "uplot", "@dagrejs/dagre", "@dagrejs/graphlib"];
+const bundled = ["preact", "uplot", "fast-json-patch", "@dagrejs/dagre", "@dagrejs/graphlib"];
 
 rmSync(outdir, { recursive: true, force: true });
 await build({
@@ -16,5 +16,8 @@ await build({
   legalComments: "none",
   outdir,
 });
-const licences = bundled.map((name) => `${name}\n\n${readFileSync(`node_modules/${name}/LICENSE`, "utf8").trim()}\n`);
+const licences = bundled.map((name) => {
+  const file = readdirSync(`node_modules/${name}`).find((file) => file.startsWith("LICENSE"));
+  return `${name}\n\n${readFileSync(`node_modules/${name}/${file}`, "utf8").trim()}\n`;
+});
 writeFileSync(`${outdir}/licences.txt`, licences.join("\n\n"));

@@ -1,13 +1,13 @@
 import type { JSX } from "preact";
-import { type Explanation as Answer, route } from "./api";
-import { usePolled } from "./repeat";
+import { type Explanation as Answer } from "./api";
+import { route, useLive } from "./live";
 import type { Select, Selection } from "./selection";
 
 const shownNodes = 10;
 
 export function Explanation({ selection, select }: { selection: Selection; select: Select }): JSX.Element {
   const { namespace, step, source } = selection;
-  const { data, error } = usePolled<Answer>(route(["steps", step, "explanation"], { namespace, source }));
+  const { data, error } = useLive<Answer>(route(["steps", step, "explanation"], { namespace, source }));
   if (!data || error) return <p class={error ? "failing" : "empty"}>{error ?? "Loading…"}</p>;
   return (
     <section aria-label="Explanation">

@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
-import { type NodeBudget, route, type Size } from "./api";
-import { usePolled } from "./repeat";
+import { type NodeBudget, type Size } from "./api";
+import { route, useLive } from "./live";
 
 const shown = 20;
 
@@ -9,7 +9,7 @@ function fullness({ budget, use }: NodeBudget): number {
 }
 
 export function Nodes(): JSX.Element {
-  const { data, error } = usePolled<{ nodes: NodeBudget[] }>(route(["nodes"]));
+  const { data, error } = useLive<{ nodes: NodeBudget[] }>(route(["nodes"]));
   const nodes = data?.nodes.toSorted((a, b) => fullness(b) - fullness(a)) ?? [];
   return (
     <section aria-label="Node budgets">

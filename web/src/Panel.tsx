@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import type { Graph } from "./api";
-import { Chart } from "./Chart";
+import { Chart } from "./chart/Chart";
 import { Explanation } from "./Explanation";
 import type { Select, Selection } from "./selection";
 import type { Theme } from "./theme";

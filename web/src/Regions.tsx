@@ -1,11 +1,11 @@
 import type { JSX } from "preact";
-import { healthWords, type Region, route } from "./api";
+import { healthWords, type Region } from "./api";
 import { List } from "./List";
-import { usePolled } from "./repeat";
+import { route, useLive } from "./live";
 import type { Select } from "./selection";
 
 export function Regions({ select }: { select: Select }): JSX.Element {
-  const { data, error } = usePolled<{ regions: Region[] }>(route(["regions"]));
+  const { data, error } = useLive<{ regions: Region[] }>(route(["regions"]));
   const row = ({ namespace, health, state, message, checkpoint, pods, steps }: Region): JSX.Element => (
     <>
       <span class={healthWords[health]}>{state || "Pending"}</span>

@@ -1,12 +1,12 @@
 import type { JSX } from "preact";
-import { type Flow, healthWords, route, type StoredFunction, type Workflow } from "./api";
+import { type Flow, healthWords, type StoredFunction, type Workflow } from "./api";
 import { List } from "./List";
-import { usePolled } from "./repeat";
+import { route, useLive } from "./live";
 
 const shownFlows = 12;
 
 export function Workflows(): JSX.Element {
-  const { data, error } = usePolled<{ enabled: boolean; workflows: Workflow[] }>(route(["workflows"]));
+  const { data, error } = useLive<{ enabled: boolean; workflows: Workflow[] }>(route(["workflows"]));
   return (
     <>
       <List title="Workflows" items={data?.workflows} error={error} troubled={({ health }) => health !== "HEALTH_OK"} row={workflowRow} />
@@ -35,7 +35,7 @@ function onwards({ branches, outputs }: Flow): string {
 }
 
 function Functions(): JSX.Element {
-  const { data, error } = usePolled<{ functions: StoredFunction[] }>(route(["functions"]));
+  const { data, error } = useLive<{ functions: StoredFunction[] }>(route(["functions"]));
   const row = ({ environment, memory, digest, hasCode, workflows }: StoredFunction): JSX.Element => (
     <>
       <span>{environment}</span>

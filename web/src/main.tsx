@@ -1,77 +1,46 @@
 import { type JSX, render } from "preact";
-import { useEffect, useRef, useState } from "preact/hooks";
-import { type Graph, route } from "./api";
-import { Nodes } from "./Nodes";
-import { Panel } from "./Panel";
-import { Pipelines } from "./Pipelines";
-import { Regions } from "./Regions";
-import { usePolled } from "./repeat";
-import { useSelection } from "./selection";
-import { Sources } from "./Sources";
+import { useEffect } from "preact/hooks";
+import { linkTo, navigate, useAddress } from "./address";
+import { Incidents } from "./incidents/Incidents";
+import { route, useLink, useLive } from "./live";
+import { Overview } from "./Overview";
 import { useTheme } from "./theme";
-import { Workflows } from "./Workflows";
 
-const typingMillis = 200;
+const linkWords = { connecting: ["faint", "Connecting"], live: ["ok", "Live"], lost: ["failing", "Disconnected"] };
 
 function App(): JSX.Element {
   const [theme, toggleTheme] = useTheme();
-  const [selection, select] = useSelection();
-  const [typed, setTyped] = useState("");
-  const [search, setSearch] = useState("");
-  const [expand, setExpand] = useState<string[]>([]);
-  const { data: graph, error } = usePolled<Graph>(route(["graph"], { search, expand }));
-  const searchField = useRef<HTMLInputElement>(null);
-
-  useEffect(() => {
-    const timer = setTimeout(() => setSearch(typed), typingMillis);
-    return () => clearTimeout(timer);
-  }, [typed]);
-  useEffect(() => {
-    addEventListener("keydown", (event) => {
-      if (event.key === "/" && !(event.target instanceof HTMLInputElement)) {
-        event.preventDefault();
-        searchField.current?.focus();
-      } else if (event.key === "Escape" && event.target !== searchField.current) {
-        select({});
-      }
-    });
-  }, []);
-
-  const toggle = (id: string): void => setExpand(expand.includes(id) ? expand.filter((other) => other !== id) : [...expand, id]);
+  const view = useView();
+  const link = useLink();
+  const tab = (name: string, title: string): JSX.Element => <a href={linkTo({ view: name })} aria-current={view === name ? "page" : undefined}>{title}</a>;
   return (
     <>
       <header>
         <h1><img src="icon.svg" alt="" /> Bitflow</h1>
-        <input ref={searchField} type="search" aria-label="Search" placeholder="Search by label or name, such as host=db-1   ( / )" value={typed} onInput={(event) => setTyped(event.currentTarget.value)} />
-        <span role="status" class={error ? "failing" : graph ? "ok" : "faint"}>● {error ? "Disconnected" : graph ? "Live" : "Connecting"}</span>
+        <nav>{tab("incidents", "Incidents")}{tab("pipelines", "Pipelines")}</nav>
+        <span role="status" class={linkWords[link][0]}>● {linkWords[link][1]}</span>
         <button onClick={toggleTheme}>{theme === "dark" ? "Light" : "Dark"} theme</button>
       </header>
-      {error && <p role="alert">{graph ? "This is the last state that was seen" : "Nothing can be shown yet"}: {error}. Trying again…</p>}
-      <div class="page">
-        <main class={error ? "stale" : ""}>
-          <section class="wide" aria-label="Pipelines">
-            <h2>Pipelines</h2>
-            {graph?.vertices.length ? <Pipelines graph={graph} selection={selection} select={select} toggle={toggle} collapse={() => setExpand([])} /> : <Nothing loaded={!!graph} search={search} />}
-          </section>
-          {graph && <Sources graph={graph} select={select} search={setTyped} />}
-          {graph && (
-            <div class="column">
-              <Regions select={select} />
-              <Workflows />
-              <Nodes />
-            </div>
-          )}
-        </main>
-        {(selection.step || selection.source) && <Panel graph={graph} selection={selection} select={select} theme={theme} />}
+      {link === "lost" && <p role="alert">The gateway does not answer, so nothing here is up to date. Trying again…</p>}
+      <div class={link === "lost" ? "stale" : ""}>
+        {view === "incidents" && <Incidents theme={theme} />}
+        {view === "pipelines" && <Overview theme={theme} />}
       </div>
     </>
   );
 }
 
-function Nothing({ loaded, search }: { loaded: boolean; search: string }): JSX.Element {
-  if (!loaded) return <p class="empty">Loading…</p>;
-  if (search) return <p class="empty">Nothing has “{search}” in its name or labels.</p>;
-  return <p class="empty">There are no sources or steps yet. Apply a BitflowSource and a BitflowStep, and they appear here.</p>;
+/** A bare address opens the incidents if there are any. It is then rewritten, so that a first incident does not change the view under the user. */
+function useView(): string | undefined {
+  const address = useAddress();
+  const implied = address.has("incident") ? "incidents" : address.size > 0 ? "pipelines" : undefined;
+  const view = ["incidents", "pipelines"].find((name) => name === address.get("view")) ?? implied;
+  const { data, error } = useLive<{ incidents: unknown[] }>(view ? undefined : route(["incidents"], { limit: "1" }));
+  useEffect(() => {
+    if (view && !address.has("view")) navigate({ view }, "replace");
+    else if (!view && (data ?? error)) navigate({ view: data?.incidents.length ? "incidents" : "pipelines" }, "replace");
+  }, [view, address.has("view"), data, error]);
+  return view;
 }
 
 render(<App />, document.body);

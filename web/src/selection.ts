@@ -1,4 +1,5 @@
 import { useEffect, useState } from "preact/hooks";
+import { navigate } from "./address";
 
 /** What the side panel is about: a step, a source, or the pair. Empty text is none. */
 export interface Selection {
@@ -19,7 +20,7 @@ export function useSelection(): [Selection, Select] {
   const [selection, setSelection] = useState(read);
   useEffect(() => addEventListener("hashchange", () => setSelection(read())), []);
   const select: Select = (next) => {
-    location.hash = new URLSearchParams(Object.entries(next).filter(([, value]) => value)).toString();
+    navigate({ namespace: "", step: "", source: "", ...next });
   };
   return [selection, select];
 }

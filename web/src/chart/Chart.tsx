@@ -1,12 +1,10 @@
 import type { JSX } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
 import uPlot from "uplot";
-import { tail } from "./api";
-import { repeat } from "./repeat";
+import type { Sample } from "../api";
+import { route, useStream } from "../live";
 import { add, columns, type Series } from "./series";
-import type { Theme } from "./theme";
-
-const redrawMillis = 250;
+import type { Theme } from "../theme";
 
 export function Chart({ namespace, source, theme }: { namespace: string; source: string; theme: Theme }): JSX.Element {
   const { series, error } = useSamples(namespace, source);
@@ -34,22 +32,12 @@ export function Chart({ namespace, source, theme }: { namespace: string; source:
 }
 
 function useSamples(namespace: string, source: string): { series: Series; error?: string } {
-  const [state, setState] = useState<{ series: Series; error?: string }>({ series: new Map() });
-  useEffect(() => {
-    const series: Series = new Map();
-    let redraw = 0;
-    const read = async (signal: AbortSignal): Promise<void> => {
-      for await (const sample of tail(namespace, source, signal)) {
-        add(series, sample);
-        redraw ||= setTimeout(() => {
-          redraw = 0;
-          setState({ series });
-        }, redrawMillis);
-      }
-    };
-    return repeat(read, (error) => setState({ series, error }));
-  }, [namespace, source]);
-  return state;
+  const [{ series }, setState] = useState<{ series: Series }>({ series: new Map() });
+  const error = useStream<Sample>(route(["sources", source, "samples"], { namespace }), (sample) => {
+    add(series, sample);
+    setState({ series });
+  });
+  return { series, error };
 }
 
 function Choice({ name, choices, value, choose }: { name: string; choices: string[]; value: string; choose: (value: string) => void }): JSX.Element {

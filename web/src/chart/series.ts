@@ -1,4 +1,4 @@
-import type { Sample } from "./api";
+import type { Sample } from "../api";
 
 const maxSamples = 600;
 /** A tag that differs from sample to sample must not fill the browser's memory. */
