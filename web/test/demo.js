@@ -32,9 +32,15 @@ function findChromium() {
 export class Demo {
   #dir = mkdtempSync(join(tmpdir(), "bitflow-web-"));
   #programs = [];
+  #flags;
+
+  /** Takes further arguments for `local up`, such as "--data", DIR. */
+  constructor(...flags) {
+    this.#flags = flags;
+  }
 
   async start() {
-    const up = this.#run(bitflowctl, "local", "up", "--demo", "--dir", this.#dir);
+    const up = this.#run(bitflowctl, "local", "up", "--demo", "--dir", this.#dir, ...this.#flags);
     const [, kubectl, dashboard] = await printed(up, /Look around: +(\S+) .*Dashboard: +(\S+).*anomaly_score=/s);
     const [, api] = await printed(this.#run(kubectl, "proxy", "--port=0", "--kubeconfig", join(this.#dir, "kubeconfig")), /serve on (\S+)\n/);
     this.dashboard = dashboard;
