@@ -1,6 +1,6 @@
 # The REST routes of gateway.proto. They stand here rather than in options, so that the protos
 # import nothing from outside. Existing collectors and images depend on those without /v1/.
-# The workflow trigger is not among them: the gateway forwards it as it is.
+# The workflow trigger, /v1/watch and the pods' records for the history are served over HTTP alone.
 type: google.api.Service
 config_version: 3
 
@@ -58,6 +58,3 @@ http:
       put: /state/job/{step}/pe/{pod}/region
       body: report
       response_body: directive
-    - selector: bitflow.v1.GatewayService.RecordHistory
-      post: /v1/pods/{pod}/history
-      body: records

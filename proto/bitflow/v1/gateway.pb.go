@@ -2877,95 +2877,6 @@ func (x *SyncRegionResponse) GetDirective() *Directive {
 	return nil
 }
 
-type RecordHistoryRequest struct {
-	state protoimpl.MessageState `protogen:"open.v1"`
-	Pod   string                 `protobuf:"bytes,1,opt,name=pod,proto3" json:"pod,omitempty"`
-	// At most 4 MiB. The gateway fills in each incident's namespace.
-	Records       *Records `protobuf:"bytes,2,opt,name=records,proto3" json:"records,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *RecordHistoryRequest) Reset() {
-	*x = RecordHistoryRequest{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[51]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *RecordHistoryRequest) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*RecordHistoryRequest) ProtoMessage() {}
-
-func (x *RecordHistoryRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[51]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use RecordHistoryRequest.ProtoReflect.Descriptor instead.
-func (*RecordHistoryRequest) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{51}
-}
-
-func (x *RecordHistoryRequest) GetPod() string {
-	if x != nil {
-		return x.Pod
-	}
-	return ""
-}
-
-func (x *RecordHistoryRequest) GetRecords() *Records {
-	if x != nil {
-		return x.Records
-	}
-	return nil
-}
-
-type RecordHistoryResponse struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *RecordHistoryResponse) Reset() {
-	*x = RecordHistoryResponse{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[52]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *RecordHistoryResponse) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*RecordHistoryResponse) ProtoMessage() {}
-
-func (x *RecordHistoryResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[52]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use RecordHistoryResponse.ProtoReflect.Descriptor instead.
-func (*RecordHistoryResponse) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{52}
-}
-
 var File_bitflow_v1_gateway_proto protoreflect.FileDescriptor
 
 const file_bitflow_v1_gateway_proto_rawDesc = "" +
@@ -3157,11 +3068,7 @@ const file_bitflow_v1_gateway_proto_rawDesc = "" +
 	"\x03pod\x18\x02 \x01(\tR\x03pod\x120\n" +
 	"\x06report\x18\x03 \x01(\v2\x18.bitflow.v1.MemberReportR\x06report\"I\n" +
 	"\x12SyncRegionResponse\x123\n" +
-	"\tdirective\x18\x01 \x01(\v2\x15.bitflow.v1.DirectiveR\tdirective\"W\n" +
-	"\x14RecordHistoryRequest\x12\x10\n" +
-	"\x03pod\x18\x01 \x01(\tR\x03pod\x12-\n" +
-	"\arecords\x18\x02 \x01(\v2\x13.bitflow.v1.RecordsR\arecords\"\x17\n" +
-	"\x15RecordHistoryResponse2\xe3\x0f\n" +
+	"\tdirective\x18\x01 \x01(\v2\x15.bitflow.v1.DirectiveR\tdirective2\x8d\x0f\n" +
 	"\x0eGatewayService\x12<\n" +
 	"\x05GetIP\x12\x18.bitflow.v1.GetIPRequest\x1a\x19.bitflow.v1.GetIPResponse\x12W\n" +
 	"\x0eGetDataSources\x12!.bitflow.v1.GetDataSourcesRequest\x1a\".bitflow.v1.GetDataSourcesResponse\x12T\n" +
@@ -3188,8 +3095,7 @@ const file_bitflow_v1_gateway_proto_rawDesc = "" +
 	"\x11GetLabeledSources\x12$.bitflow.v1.GetLabeledSourcesRequest\x1a%.bitflow.v1.GetLabeledSourcesResponse\x12Z\n" +
 	"\x0fSetConnectivity\x12\".bitflow.v1.SetConnectivityRequest\x1a#.bitflow.v1.SetConnectivityResponse\x12K\n" +
 	"\n" +
-	"SyncRegion\x12\x1d.bitflow.v1.SyncRegionRequest\x1a\x1e.bitflow.v1.SyncRegionResponse\x12T\n" +
-	"\rRecordHistory\x12 .bitflow.v1.RecordHistoryRequest\x1a!.bitflow.v1.RecordHistoryResponseB0Z.bitflow.com/bitflow/proto/bitflow/v1;bitflowv1b\x06proto3"
+	"SyncRegion\x12\x1d.bitflow.v1.SyncRegionRequest\x1a\x1e.bitflow.v1.SyncRegionResponseB0Z.bitflow.com/bitflow/proto/bitflow/v1;bitflowv1b\x06proto3"
 
 var (
 	file_bitflow_v1_gateway_proto_rawDescOnce sync.Once
@@ -3203,7 +3109,7 @@ func file_bitflow_v1_gateway_proto_rawDescGZIP() []byte {
 	return file_bitflow_v1_gateway_proto_rawDescData
 }
 
-var file_bitflow_v1_gateway_proto_msgTypes = make([]protoimpl.MessageInfo, 56)
+var file_bitflow_v1_gateway_proto_msgTypes = make([]protoimpl.MessageInfo, 54)
 var file_bitflow_v1_gateway_proto_goTypes = []any{
 	(*GetIPRequest)(nil),                // 0: bitflow.v1.GetIPRequest
 	(*GetIPResponse)(nil),               // 1: bitflow.v1.GetIPResponse
@@ -3256,124 +3162,118 @@ var file_bitflow_v1_gateway_proto_goTypes = []any{
 	(*SetConnectivityResponse)(nil),     // 48: bitflow.v1.SetConnectivityResponse
 	(*SyncRegionRequest)(nil),           // 49: bitflow.v1.SyncRegionRequest
 	(*SyncRegionResponse)(nil),          // 50: bitflow.v1.SyncRegionResponse
-	(*RecordHistoryRequest)(nil),        // 51: bitflow.v1.RecordHistoryRequest
-	(*RecordHistoryResponse)(nil),       // 52: bitflow.v1.RecordHistoryResponse
-	nil,                                 // 53: bitflow.v1.SourceStatus.LabelsEntry
-	nil,                                 // 54: bitflow.v1.TailSourceResponse.TagsEntry
-	nil,                                 // 55: bitflow.v1.LabeledSource.LabelsEntry
-	(*Pod)(nil),                         // 56: bitflow.v1.Pod
-	(*Region)(nil),                      // 57: bitflow.v1.Region
-	(*timestamppb.Timestamp)(nil),       // 58: google.protobuf.Timestamp
-	(*Activity)(nil),                    // 59: bitflow.v1.Activity
-	(*Producer)(nil),                    // 60: bitflow.v1.Producer
-	(*Progress)(nil),                    // 61: bitflow.v1.Progress
-	(Health)(0),                         // 62: bitflow.v1.Health
-	(*structpb.Struct)(nil),             // 63: google.protobuf.Struct
-	(*NodeBudget)(nil),                  // 64: bitflow.v1.NodeBudget
-	(*Vertex)(nil),                      // 65: bitflow.v1.Vertex
-	(*Edge)(nil),                        // 66: bitflow.v1.Edge
-	(*Check)(nil),                       // 67: bitflow.v1.Check
-	(*NearMiss)(nil),                    // 68: bitflow.v1.NearMiss
-	(*NodeVerdict)(nil),                 // 69: bitflow.v1.NodeVerdict
-	(*Installation)(nil),                // 70: bitflow.v1.Installation
-	(*Workflow)(nil),                    // 71: bitflow.v1.Workflow
-	(*Function)(nil),                    // 72: bitflow.v1.Function
-	(*Incident)(nil),                    // 73: bitflow.v1.Incident
-	(*SourceHistory)(nil),               // 74: bitflow.v1.SourceHistory
-	(*MemberReport)(nil),                // 75: bitflow.v1.MemberReport
-	(*Directive)(nil),                   // 76: bitflow.v1.Directive
-	(*Records)(nil),                     // 77: bitflow.v1.Records
+	nil,                                 // 51: bitflow.v1.SourceStatus.LabelsEntry
+	nil,                                 // 52: bitflow.v1.TailSourceResponse.TagsEntry
+	nil,                                 // 53: bitflow.v1.LabeledSource.LabelsEntry
+	(*Pod)(nil),                         // 54: bitflow.v1.Pod
+	(*Region)(nil),                      // 55: bitflow.v1.Region
+	(*timestamppb.Timestamp)(nil),       // 56: google.protobuf.Timestamp
+	(*Activity)(nil),                    // 57: bitflow.v1.Activity
+	(*Producer)(nil),                    // 58: bitflow.v1.Producer
+	(*Progress)(nil),                    // 59: bitflow.v1.Progress
+	(Health)(0),                         // 60: bitflow.v1.Health
+	(*structpb.Struct)(nil),             // 61: google.protobuf.Struct
+	(*NodeBudget)(nil),                  // 62: bitflow.v1.NodeBudget
+	(*Vertex)(nil),                      // 63: bitflow.v1.Vertex
+	(*Edge)(nil),                        // 64: bitflow.v1.Edge
+	(*Check)(nil),                       // 65: bitflow.v1.Check
+	(*NearMiss)(nil),                    // 66: bitflow.v1.NearMiss
+	(*NodeVerdict)(nil),                 // 67: bitflow.v1.NodeVerdict
+	(*Installation)(nil),                // 68: bitflow.v1.Installation
+	(*Workflow)(nil),                    // 69: bitflow.v1.Workflow
+	(*Function)(nil),                    // 70: bitflow.v1.Function
+	(*Incident)(nil),                    // 71: bitflow.v1.Incident
+	(*SourceHistory)(nil),               // 72: bitflow.v1.SourceHistory
+	(*MemberReport)(nil),                // 73: bitflow.v1.MemberReport
+	(*Directive)(nil),                   // 74: bitflow.v1.Directive
 }
 var file_bitflow_v1_gateway_proto_depIdxs = []int32{
 	8,  // 0: bitflow.v1.GetStatusResponse.info:type_name -> bitflow.v1.StatusInfo
 	9,  // 1: bitflow.v1.GetStatusResponse.sources:type_name -> bitflow.v1.SourceStatus
 	10, // 2: bitflow.v1.GetStatusResponse.steps:type_name -> bitflow.v1.StepStatus
-	56, // 3: bitflow.v1.GetStatusResponse.pods:type_name -> bitflow.v1.Pod
-	57, // 4: bitflow.v1.GetStatusResponse.regions:type_name -> bitflow.v1.Region
-	58, // 5: bitflow.v1.StatusInfo.last_check:type_name -> google.protobuf.Timestamp
-	58, // 6: bitflow.v1.StatusInfo.last_kubernetes_request:type_name -> google.protobuf.Timestamp
-	59, // 7: bitflow.v1.StatusInfo.services:type_name -> bitflow.v1.Activity
-	53, // 8: bitflow.v1.SourceStatus.labels:type_name -> bitflow.v1.SourceStatus.LabelsEntry
-	60, // 9: bitflow.v1.SourceStatus.producer:type_name -> bitflow.v1.Producer
-	61, // 10: bitflow.v1.StepStatus.progress:type_name -> bitflow.v1.Progress
-	62, // 11: bitflow.v1.StepStatus.health:type_name -> bitflow.v1.Health
-	59, // 12: bitflow.v1.GetStatisticsResponse.services:type_name -> bitflow.v1.Activity
-	63, // 13: bitflow.v1.ListMatchingSourcesResponse.steps:type_name -> google.protobuf.Struct
-	64, // 14: bitflow.v1.ListNodesResponse.nodes:type_name -> bitflow.v1.NodeBudget
-	65, // 15: bitflow.v1.GetGraphResponse.vertices:type_name -> bitflow.v1.Vertex
-	66, // 16: bitflow.v1.GetGraphResponse.edges:type_name -> bitflow.v1.Edge
+	54, // 3: bitflow.v1.GetStatusResponse.pods:type_name -> bitflow.v1.Pod
+	55, // 4: bitflow.v1.GetStatusResponse.regions:type_name -> bitflow.v1.Region
+	56, // 5: bitflow.v1.StatusInfo.last_check:type_name -> google.protobuf.Timestamp
+	56, // 6: bitflow.v1.StatusInfo.last_kubernetes_request:type_name -> google.protobuf.Timestamp
+	57, // 7: bitflow.v1.StatusInfo.services:type_name -> bitflow.v1.Activity
+	51, // 8: bitflow.v1.SourceStatus.labels:type_name -> bitflow.v1.SourceStatus.LabelsEntry
+	58, // 9: bitflow.v1.SourceStatus.producer:type_name -> bitflow.v1.Producer
+	59, // 10: bitflow.v1.StepStatus.progress:type_name -> bitflow.v1.Progress
+	60, // 11: bitflow.v1.StepStatus.health:type_name -> bitflow.v1.Health
+	57, // 12: bitflow.v1.GetStatisticsResponse.services:type_name -> bitflow.v1.Activity
+	61, // 13: bitflow.v1.ListMatchingSourcesResponse.steps:type_name -> google.protobuf.Struct
+	62, // 14: bitflow.v1.ListNodesResponse.nodes:type_name -> bitflow.v1.NodeBudget
+	63, // 15: bitflow.v1.GetGraphResponse.vertices:type_name -> bitflow.v1.Vertex
+	64, // 16: bitflow.v1.GetGraphResponse.edges:type_name -> bitflow.v1.Edge
 	9,  // 17: bitflow.v1.GetGraphResponse.sources:type_name -> bitflow.v1.SourceStatus
-	67, // 18: bitflow.v1.ExplainResponse.checks:type_name -> bitflow.v1.Check
-	68, // 19: bitflow.v1.ExplainResponse.near_misses:type_name -> bitflow.v1.NearMiss
-	69, // 20: bitflow.v1.ExplainResponse.nodes:type_name -> bitflow.v1.NodeVerdict
-	58, // 21: bitflow.v1.TailSourceResponse.time:type_name -> google.protobuf.Timestamp
-	54, // 22: bitflow.v1.TailSourceResponse.tags:type_name -> bitflow.v1.TailSourceResponse.TagsEntry
-	70, // 23: bitflow.v1.GetInstallationResponse.installation:type_name -> bitflow.v1.Installation
-	57, // 24: bitflow.v1.GetRegionsResponse.regions:type_name -> bitflow.v1.Region
-	71, // 25: bitflow.v1.GetWorkflowsResponse.workflows:type_name -> bitflow.v1.Workflow
-	72, // 26: bitflow.v1.GetFunctionsResponse.functions:type_name -> bitflow.v1.Function
-	73, // 27: bitflow.v1.ListIncidentsResponse.incidents:type_name -> bitflow.v1.Incident
-	73, // 28: bitflow.v1.GetIncidentResponse.incident:type_name -> bitflow.v1.Incident
-	74, // 29: bitflow.v1.GetSourceHistoryResponse.history:type_name -> bitflow.v1.SourceHistory
+	65, // 18: bitflow.v1.ExplainResponse.checks:type_name -> bitflow.v1.Check
+	66, // 19: bitflow.v1.ExplainResponse.near_misses:type_name -> bitflow.v1.NearMiss
+	67, // 20: bitflow.v1.ExplainResponse.nodes:type_name -> bitflow.v1.NodeVerdict
+	56, // 21: bitflow.v1.TailSourceResponse.time:type_name -> google.protobuf.Timestamp
+	52, // 22: bitflow.v1.TailSourceResponse.tags:type_name -> bitflow.v1.TailSourceResponse.TagsEntry
+	68, // 23: bitflow.v1.GetInstallationResponse.installation:type_name -> bitflow.v1.Installation
+	55, // 24: bitflow.v1.GetRegionsResponse.regions:type_name -> bitflow.v1.Region
+	69, // 25: bitflow.v1.GetWorkflowsResponse.workflows:type_name -> bitflow.v1.Workflow
+	70, // 26: bitflow.v1.GetFunctionsResponse.functions:type_name -> bitflow.v1.Function
+	71, // 27: bitflow.v1.ListIncidentsResponse.incidents:type_name -> bitflow.v1.Incident
+	71, // 28: bitflow.v1.GetIncidentResponse.incident:type_name -> bitflow.v1.Incident
+	72, // 29: bitflow.v1.GetSourceHistoryResponse.history:type_name -> bitflow.v1.SourceHistory
 	43, // 30: bitflow.v1.GetPodSourcesResponse.sources:type_name -> bitflow.v1.PodSource
 	46, // 31: bitflow.v1.GetLabeledSourcesResponse.sources:type_name -> bitflow.v1.LabeledSource
-	55, // 32: bitflow.v1.LabeledSource.labels:type_name -> bitflow.v1.LabeledSource.LabelsEntry
-	75, // 33: bitflow.v1.SyncRegionRequest.report:type_name -> bitflow.v1.MemberReport
-	76, // 34: bitflow.v1.SyncRegionResponse.directive:type_name -> bitflow.v1.Directive
-	77, // 35: bitflow.v1.RecordHistoryRequest.records:type_name -> bitflow.v1.Records
-	0,  // 36: bitflow.v1.GatewayService.GetIP:input_type -> bitflow.v1.GetIPRequest
-	2,  // 37: bitflow.v1.GatewayService.GetDataSources:input_type -> bitflow.v1.GetDataSourcesRequest
-	4,  // 38: bitflow.v1.GatewayService.TriggerUpdate:input_type -> bitflow.v1.TriggerUpdateRequest
-	6,  // 39: bitflow.v1.GatewayService.GetStatus:input_type -> bitflow.v1.GetStatusRequest
-	11, // 40: bitflow.v1.GatewayService.GetHealth:input_type -> bitflow.v1.GetHealthRequest
-	13, // 41: bitflow.v1.GatewayService.GetStatistics:input_type -> bitflow.v1.GetStatisticsRequest
-	15, // 42: bitflow.v1.GatewayService.ListMatchingSources:input_type -> bitflow.v1.ListMatchingSourcesRequest
-	17, // 43: bitflow.v1.GatewayService.GetMatchingSources:input_type -> bitflow.v1.GetMatchingSourcesRequest
-	19, // 44: bitflow.v1.GatewayService.ListNodes:input_type -> bitflow.v1.ListNodesRequest
-	21, // 45: bitflow.v1.GatewayService.GetGraph:input_type -> bitflow.v1.GetGraphRequest
-	23, // 46: bitflow.v1.GatewayService.Explain:input_type -> bitflow.v1.ExplainRequest
-	25, // 47: bitflow.v1.GatewayService.TailSource:input_type -> bitflow.v1.TailSourceRequest
-	27, // 48: bitflow.v1.GatewayService.GetInstallation:input_type -> bitflow.v1.GetInstallationRequest
-	29, // 49: bitflow.v1.GatewayService.GetRegions:input_type -> bitflow.v1.GetRegionsRequest
-	31, // 50: bitflow.v1.GatewayService.GetWorkflows:input_type -> bitflow.v1.GetWorkflowsRequest
-	33, // 51: bitflow.v1.GatewayService.GetFunctions:input_type -> bitflow.v1.GetFunctionsRequest
-	35, // 52: bitflow.v1.GatewayService.ListIncidents:input_type -> bitflow.v1.ListIncidentsRequest
-	37, // 53: bitflow.v1.GatewayService.GetIncident:input_type -> bitflow.v1.GetIncidentRequest
-	39, // 54: bitflow.v1.GatewayService.GetSourceHistory:input_type -> bitflow.v1.GetSourceHistoryRequest
-	41, // 55: bitflow.v1.GatewayService.GetPodSources:input_type -> bitflow.v1.GetPodSourcesRequest
-	44, // 56: bitflow.v1.GatewayService.GetLabeledSources:input_type -> bitflow.v1.GetLabeledSourcesRequest
-	47, // 57: bitflow.v1.GatewayService.SetConnectivity:input_type -> bitflow.v1.SetConnectivityRequest
-	49, // 58: bitflow.v1.GatewayService.SyncRegion:input_type -> bitflow.v1.SyncRegionRequest
-	51, // 59: bitflow.v1.GatewayService.RecordHistory:input_type -> bitflow.v1.RecordHistoryRequest
-	1,  // 60: bitflow.v1.GatewayService.GetIP:output_type -> bitflow.v1.GetIPResponse
-	3,  // 61: bitflow.v1.GatewayService.GetDataSources:output_type -> bitflow.v1.GetDataSourcesResponse
-	5,  // 62: bitflow.v1.GatewayService.TriggerUpdate:output_type -> bitflow.v1.TriggerUpdateResponse
-	7,  // 63: bitflow.v1.GatewayService.GetStatus:output_type -> bitflow.v1.GetStatusResponse
-	12, // 64: bitflow.v1.GatewayService.GetHealth:output_type -> bitflow.v1.GetHealthResponse
-	14, // 65: bitflow.v1.GatewayService.GetStatistics:output_type -> bitflow.v1.GetStatisticsResponse
-	16, // 66: bitflow.v1.GatewayService.ListMatchingSources:output_type -> bitflow.v1.ListMatchingSourcesResponse
-	18, // 67: bitflow.v1.GatewayService.GetMatchingSources:output_type -> bitflow.v1.GetMatchingSourcesResponse
-	20, // 68: bitflow.v1.GatewayService.ListNodes:output_type -> bitflow.v1.ListNodesResponse
-	22, // 69: bitflow.v1.GatewayService.GetGraph:output_type -> bitflow.v1.GetGraphResponse
-	24, // 70: bitflow.v1.GatewayService.Explain:output_type -> bitflow.v1.ExplainResponse
-	26, // 71: bitflow.v1.GatewayService.TailSource:output_type -> bitflow.v1.TailSourceResponse
-	28, // 72: bitflow.v1.GatewayService.GetInstallation:output_type -> bitflow.v1.GetInstallationResponse
-	30, // 73: bitflow.v1.GatewayService.GetRegions:output_type -> bitflow.v1.GetRegionsResponse
-	32, // 74: bitflow.v1.GatewayService.GetWorkflows:output_type -> bitflow.v1.GetWorkflowsResponse
-	34, // 75: bitflow.v1.GatewayService.GetFunctions:output_type -> bitflow.v1.GetFunctionsResponse
-	36, // 76: bitflow.v1.GatewayService.ListIncidents:output_type -> bitflow.v1.ListIncidentsResponse
-	38, // 77: bitflow.v1.GatewayService.GetIncident:output_type -> bitflow.v1.GetIncidentResponse
-	40, // 78: bitflow.v1.GatewayService.GetSourceHistory:output_type -> bitflow.v1.GetSourceHistoryResponse
-	42, // 79: bitflow.v1.GatewayService.GetPodSources:output_type -> bitflow.v1.GetPodSourcesResponse
-	45, // 80: bitflow.v1.GatewayService.GetLabeledSources:output_type -> bitflow.v1.GetLabeledSourcesResponse
-	48, // 81: bitflow.v1.GatewayService.SetConnectivity:output_type -> bitflow.v1.SetConnectivityResponse
-	50, // 82: bitflow.v1.GatewayService.SyncRegion:output_type -> bitflow.v1.SyncRegionResponse
-	52, // 83: bitflow.v1.GatewayService.RecordHistory:output_type -> bitflow.v1.RecordHistoryResponse
-	60, // [60:84] is the sub-list for method output_type
-	36, // [36:60] is the sub-list for method input_type
-	36, // [36:36] is the sub-list for extension type_name
-	36, // [36:36] is the sub-list for extension extendee
-	0,  // [0:36] is the sub-list for field type_name
+	53, // 32: bitflow.v1.LabeledSource.labels:type_name -> bitflow.v1.LabeledSource.LabelsEntry
+	73, // 33: bitflow.v1.SyncRegionRequest.report:type_name -> bitflow.v1.MemberReport
+	74, // 34: bitflow.v1.SyncRegionResponse.directive:type_name -> bitflow.v1.Directive
+	0,  // 35: bitflow.v1.GatewayService.GetIP:input_type -> bitflow.v1.GetIPRequest
+	2,  // 36: bitflow.v1.GatewayService.GetDataSources:input_type -> bitflow.v1.GetDataSourcesRequest
+	4,  // 37: bitflow.v1.GatewayService.TriggerUpdate:input_type -> bitflow.v1.TriggerUpdateRequest
+	6,  // 38: bitflow.v1.GatewayService.GetStatus:input_type -> bitflow.v1.GetStatusRequest
+	11, // 39: bitflow.v1.GatewayService.GetHealth:input_type -> bitflow.v1.GetHealthRequest
+	13, // 40: bitflow.v1.GatewayService.GetStatistics:input_type -> bitflow.v1.GetStatisticsRequest
+	15, // 41: bitflow.v1.GatewayService.ListMatchingSources:input_type -> bitflow.v1.ListMatchingSourcesRequest
+	17, // 42: bitflow.v1.GatewayService.GetMatchingSources:input_type -> bitflow.v1.GetMatchingSourcesRequest
+	19, // 43: bitflow.v1.GatewayService.ListNodes:input_type -> bitflow.v1.ListNodesRequest
+	21, // 44: bitflow.v1.GatewayService.GetGraph:input_type -> bitflow.v1.GetGraphRequest
+	23, // 45: bitflow.v1.GatewayService.Explain:input_type -> bitflow.v1.ExplainRequest
+	25, // 46: bitflow.v1.GatewayService.TailSource:input_type -> bitflow.v1.TailSourceRequest
+	27, // 47: bitflow.v1.GatewayService.GetInstallation:input_type -> bitflow.v1.GetInstallationRequest
+	29, // 48: bitflow.v1.GatewayService.GetRegions:input_type -> bitflow.v1.GetRegionsRequest
+	31, // 49: bitflow.v1.GatewayService.GetWorkflows:input_type -> bitflow.v1.GetWorkflowsRequest
+	33, // 50: bitflow.v1.GatewayService.GetFunctions:input_type -> bitflow.v1.GetFunctionsRequest
+	35, // 51: bitflow.v1.GatewayService.ListIncidents:input_type -> bitflow.v1.ListIncidentsRequest
+	37, // 52: bitflow.v1.GatewayService.GetIncident:input_type -> bitflow.v1.GetIncidentRequest
+	39, // 53: bitflow.v1.GatewayService.GetSourceHistory:input_type -> bitflow.v1.GetSourceHistoryRequest
+	41, // 54: bitflow.v1.GatewayService.GetPodSources:input_type -> bitflow.v1.GetPodSourcesRequest
+	44, // 55: bitflow.v1.GatewayService.GetLabeledSources:input_type -> bitflow.v1.GetLabeledSourcesRequest
+	47, // 56: bitflow.v1.GatewayService.SetConnectivity:input_type -> bitflow.v1.SetConnectivityRequest
+	49, // 57: bitflow.v1.GatewayService.SyncRegion:input_type -> bitflow.v1.SyncRegionRequest
+	1,  // 58: bitflow.v1.GatewayService.GetIP:output_type -> bitflow.v1.GetIPResponse
+	3,  // 59: bitflow.v1.GatewayService.GetDataSources:output_type -> bitflow.v1.GetDataSourcesResponse
+	5,  // 60: bitflow.v1.GatewayService.TriggerUpdate:output_type -> bitflow.v1.TriggerUpdateResponse
+	7,  // 61: bitflow.v1.GatewayService.GetStatus:output_type -> bitflow.v1.GetStatusResponse
+	12, // 62: bitflow.v1.GatewayService.GetHealth:output_type -> bitflow.v1.GetHealthResponse
+	14, // 63: bitflow.v1.GatewayService.GetStatistics:output_type -> bitflow.v1.GetStatisticsResponse
+	16, // 64: bitflow.v1.GatewayService.ListMatchingSources:output_type -> bitflow.v1.ListMatchingSourcesResponse
+	18, // 65: bitflow.v1.GatewayService.GetMatchingSources:output_type -> bitflow.v1.GetMatchingSourcesResponse
+	20, // 66: bitflow.v1.GatewayService.ListNodes:output_type -> bitflow.v1.ListNodesResponse
+	22, // 67: bitflow.v1.GatewayService.GetGraph:output_type -> bitflow.v1.GetGraphResponse
+	24, // 68: bitflow.v1.GatewayService.Explain:output_type -> bitflow.v1.ExplainResponse
+	26, // 69: bitflow.v1.GatewayService.TailSource:output_type -> bitflow.v1.TailSourceResponse
+	28, // 70: bitflow.v1.GatewayService.GetInstallation:output_type -> bitflow.v1.GetInstallationResponse
+	30, // 71: bitflow.v1.GatewayService.GetRegions:output_type -> bitflow.v1.GetRegionsResponse
+	32, // 72: bitflow.v1.GatewayService.GetWorkflows:output_type -> bitflow.v1.GetWorkflowsResponse
+	34, // 73: bitflow.v1.GatewayService.GetFunctions:output_type -> bitflow.v1.GetFunctionsResponse
+	36, // 74: bitflow.v1.GatewayService.ListIncidents:output_type -> bitflow.v1.ListIncidentsResponse
+	38, // 75: bitflow.v1.GatewayService.GetIncident:output_type -> bitflow.v1.GetIncidentResponse
+	40, // 76: bitflow.v1.GatewayService.GetSourceHistory:output_type -> bitflow.v1.GetSourceHistoryResponse
+	42, // 77: bitflow.v1.GatewayService.GetPodSources:output_type -> bitflow.v1.GetPodSourcesResponse
+	45, // 78: bitflow.v1.GatewayService.GetLabeledSources:output_type -> bitflow.v1.GetLabeledSourcesResponse
+	48, // 79: bitflow.v1.GatewayService.SetConnectivity:output_type -> bitflow.v1.SetConnectivityResponse
+	50, // 80: bitflow.v1.GatewayService.SyncRegion:output_type -> bitflow.v1.SyncRegionResponse
+	58, // [58:81] is the sub-list for method output_type
+	35, // [35:58] is the sub-list for method input_type
+	35, // [35:35] is the sub-list for extension type_name
+	35, // [35:35] is the sub-list for extension extendee
+	0,  // [0:35] is the sub-list for field type_name
 }
 
 func init() { file_bitflow_v1_gateway_proto_init() }
@@ -3397,7 +3297,7 @@ func file_bitflow_v1_gateway_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_bitflow_v1_gateway_proto_rawDesc), len(file_bitflow_v1_gateway_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   56,
+			NumMessages:   54,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

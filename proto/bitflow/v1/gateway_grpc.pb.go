@@ -42,7 +42,6 @@ const (
 	GatewayService_GetLabeledSources_FullMethodName   = "/bitflow.v1.GatewayService/GetLabeledSources"
 	GatewayService_SetConnectivity_FullMethodName     = "/bitflow.v1.GatewayService/SetConnectivity"
 	GatewayService_SyncRegion_FullMethodName          = "/bitflow.v1.GatewayService/SyncRegion"
-	GatewayService_RecordHistory_FullMethodName       = "/bitflow.v1.GatewayService/RecordHistory"
 )
 
 // GatewayServiceClient is the client API for GatewayService service.
@@ -98,8 +97,6 @@ type GatewayServiceClient interface {
 	SetConnectivity(ctx context.Context, in *SetConnectivityRequest, opts ...grpc.CallOption) (*SetConnectivityResponse, error)
 	// SyncRegion takes an agent's report on its part in a region, and tells it what to do next. It needs that pod's token.
 	SyncRegion(ctx context.Context, in *SyncRegionRequest, opts ...grpc.CallOption) (*SyncRegionResponse, error)
-	// RecordHistory returns once the history has a pod's incidents and samples safe. It needs that pod's token.
-	RecordHistory(ctx context.Context, in *RecordHistoryRequest, opts ...grpc.CallOption) (*RecordHistoryResponse, error)
 }
 
 type gatewayServiceClient struct {
@@ -349,16 +346,6 @@ func (c *gatewayServiceClient) SyncRegion(ctx context.Context, in *SyncRegionReq
 	return out, nil
 }
 
-func (c *gatewayServiceClient) RecordHistory(ctx context.Context, in *RecordHistoryRequest, opts ...grpc.CallOption) (*RecordHistoryResponse, error) {
-	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
-	out := new(RecordHistoryResponse)
-	err := c.cc.Invoke(ctx, GatewayService_RecordHistory_FullMethodName, in, out, cOpts...)
-	if err != nil {
-		return nil, err
-	}
-	return out, nil
-}
-
 // GatewayServiceServer is the server API for GatewayService service.
 // All implementations must embed UnimplementedGatewayServiceServer
 // for forward compatibility.
@@ -412,8 +399,6 @@ type GatewayServiceServer interface {
 	SetConnectivity(context.Context, *SetConnectivityRequest) (*SetConnectivityResponse, error)
 	// SyncRegion takes an agent's report on its part in a region, and tells it what to do next. It needs that pod's token.
 	SyncRegion(context.Context, *SyncRegionRequest) (*SyncRegionResponse, error)
-	// RecordHistory returns once the history has a pod's incidents and samples safe. It needs that pod's token.
-	RecordHistory(context.Context, *RecordHistoryRequest) (*RecordHistoryResponse, error)
 	mustEmbedUnimplementedGatewayServiceServer()
 }
 
@@ -492,9 +477,6 @@ func (UnimplementedGatewayServiceServer) SetConnectivity(context.Context, *SetCo
 }
 func (UnimplementedGatewayServiceServer) SyncRegion(context.Context, *SyncRegionRequest) (*SyncRegionResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method SyncRegion not implemented")
-}
-func (UnimplementedGatewayServiceServer) RecordHistory(context.Context, *RecordHistoryRequest) (*RecordHistoryResponse, error) {
-	return nil, status.Error(codes.Unimplemented, "method RecordHistory not implemented")
 }
 func (UnimplementedGatewayServiceServer) mustEmbedUnimplementedGatewayServiceServer() {}
 func (UnimplementedGatewayServiceServer) testEmbeddedByValue()                        {}
@@ -924,24 +906,6 @@ func _GatewayService_SyncRegion_Handler(srv interface{}, ctx context.Context, de
 	return interceptor(ctx, in, info, handler)
 }
 
-func _GatewayService_RecordHistory_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
-	in := new(RecordHistoryRequest)
-	if err := dec(in); err != nil {
-		return nil, err
-	}
-	if interceptor == nil {
-		return srv.(GatewayServiceServer).RecordHistory(ctx, in)
-	}
-	info := &grpc.UnaryServerInfo{
-		Server:     srv,
-		FullMethod: GatewayService_RecordHistory_FullMethodName,
-	}
-	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
-		return srv.(GatewayServiceServer).RecordHistory(ctx, req.(*RecordHistoryRequest))
-	}
-	return interceptor(ctx, in, info, handler)
-}
-
 // GatewayService_ServiceDesc is the grpc.ServiceDesc for GatewayService service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -1036,10 +1000,6 @@ var GatewayService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "SyncRegion",
 			Handler:    _GatewayService_SyncRegion_Handler,
-		},
-		{
-			MethodName: "RecordHistory",
-			Handler:    _GatewayService_RecordHistory_Handler,
 		},
 	},
 	Streams: []grpc.StreamDesc{
