@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"net/netip"
 	"net/url"
+	"strings"
 )
 
 // IsHost reports whether a host, with or without a port, is this machine.
@@ -14,11 +15,20 @@ func IsHost(hostAndPort string) bool {
 	return host == "localhost" || err == nil && address.IsLoopback()
 }
 
+// FromOwnPage is false for a request that a page from another server has made. No page can set
+// X-Forwarded-Host, so that is a proxy's word on where the browser has sent the request.
+func FromOwnPage(request *http.Request) bool {
+	origin := request.Header.Get("Origin")
+	_, host, _ := strings.Cut(origin, "://")
+	forwarded, _, _ := strings.Cut(request.Header.Get("X-Forwarded-Host"), ",")
+	return origin == "" || host != "" && (host == request.Host || host == forwarded)
+}
+
 // Guard keeps other people's web pages out. A page can reach loopback under a name of its own,
 // which shows in Host, or directly, which shows in Origin.
 func Guard(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
-		if origin := request.Header.Get("Origin"); !IsHost(request.Host) || origin != "" && origin != "http://"+request.Host {
+		if !IsHost(request.Host) || !FromOwnPage(request) {
 			http.Error(w, "this server answers only to localhost, and only to its own pages", http.StatusForbidden)
 			return
 		}

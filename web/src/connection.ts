@@ -5,6 +5,8 @@ import { applyPatch, type Operation } from "fast-json-patch";
 /** The gateway sends something every two seconds. */
 const silenceMillis = 6000;
 const retryMillis = 1000;
+/** The proxy has a new token for a new connection. With the old one, that would be refused and so count as lost. */
+const tokenExpired = 4401;
 
 interface Message {
   id?: number;
@@ -55,9 +57,14 @@ class Connection extends EventTarget {
   #open(): void {
     // It is relative to the page, so that a proxy may serve both under a prefix.
     const socket = (this.#socket = new WebSocket(new URL("../v1/watch", location.href).href.replace(/^http/, "ws")));
-    socket.onopen = () => this.#watches.forEach(({ path }, id) => this.#send({ id, path }));
+    socket.onopen = () => {
+      for (const [id, { path, watcher }] of this.#watches) {
+        watcher.report(undefined);
+        this.#send({ id, path });
+      }
+    };
     socket.onmessage = (event: MessageEvent<string>) => this.#receive(JSON.parse(event.data) as Message);
-    socket.onclose = () => this.#lose();
+    socket.onclose = ({ code }) => (code === tokenExpired ? this.#open() : this.#lose());
     this.#after(silenceMillis, () => this.#lose());
   }
 

@@ -7,10 +7,10 @@ export interface Live<T> {
   error?: string;
 }
 
-/** Keeps what a route gives up to date. When the path changes, the old data stays until the new has come. */
+/** Keeps what a route gives up to date, while the page is visible. When the path changes, the old data stays until the new has come. */
 export function useLive<T>(path: string | undefined): Live<T> {
   const [data, setData] = useState<T>();
-  const error = useStream<T>(path, setData);
+  const error = useStream<T>(useVisible() ? path : undefined, setData);
   return { data, error };
 }
 
@@ -24,6 +24,16 @@ export function useStream<T>(path: string | undefined, take: (item: T) => void):
     return path ? connection.watch(path, { take: (item) => latest.current(item as T), report: setError }) : undefined;
   }, [path]);
   return error;
+}
+
+function useVisible(): boolean {
+  const [visible, setVisible] = useState(!document.hidden);
+  useEffect(() => {
+    const update = (): void => setVisible(!document.hidden);
+    document.addEventListener("visibilitychange", update);
+    return () => document.removeEventListener("visibilitychange", update);
+  }, []);
+  return visible;
 }
 
 export function useLink(): Link {

@@ -21,7 +21,7 @@ function App(): JSX.Element {
         <span role="status" class={linkWords[link][0]}>● {linkWords[link][1]}</span>
         <button onClick={toggleTheme}>{theme === "dark" ? "Light" : "Dark"} theme</button>
       </header>
-      {link === "lost" && <p role="alert">The gateway does not answer, so nothing here is up to date. Trying again…</p>}
+      {link === "lost" && <p role="alert">The gateway does not answer, so nothing here is up to date. A proxy in between has to let WebSockets through. Trying again…</p>}
       <div class={link === "lost" ? "stale" : ""}>
         {view === "incidents" && <Incidents theme={theme} />}
         {view === "pipelines" && <Overview theme={theme} />}

@@ -38,6 +38,7 @@ type activity struct {
 	service                *Service
 	rechecks               []func()
 	lastCheck, lastRequest moment
+	changes                Signal
 
 	mu                 sync.Mutex
 	reconciles, errors int64

@@ -43,7 +43,7 @@ func NewCache[T metav1.Object](s *Service, kind client.Object, options cache.Opt
 	_, err = informers.GetInformer(context.Background(), kind)
 	utilruntime.Must(err)
 	s.Go(informers.Start)
-	s.ReadyWhen(c.informer.HasSynced)
+	c.subscribe(func(_, _ any) { s.Changed() }, func(T, bool) { s.Changed() })
 	return c
 }
 

@@ -24,6 +24,8 @@ const (
 	// A frozen peer keeps its connection open. Pings find it out; gRPC allows none more often than this.
 	pingEvery   = 10 * time.Second
 	pingTimeout = 5 * time.Second
+	// maxCallBytes is above what the gateway takes from others, so that it can pass that on.
+	maxCallBytes = 8 << 20
 )
 
 var grpcRequests = Metrics.NewCounterVec(prometheus.CounterOpts{
@@ -41,6 +43,7 @@ func (s *Service) serveGRPC() error {
 	s.health.SetServingStatus("", healthpb.HealthCheckResponse_NOT_SERVING)
 	s.GRPC = s.NewGRPCServer(
 		grpc.Creds(s.credentials),
+		grpc.MaxRecvMsgSize(maxCallBytes),
 		grpc.KeepaliveParams(keepalive.ServerParameters{Time: pingEvery, Timeout: 4 * pingTimeout}),
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: pingEvery / 2, PermitWithoutStream: true}),
 	)

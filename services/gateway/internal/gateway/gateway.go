@@ -7,6 +7,7 @@ import (
 	"flag"
 	"net/http"
 	"net/netip"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -33,6 +34,7 @@ const (
 // Options are the gateway's own flags.
 type Options struct {
 	workflowManager string
+	history         string
 	listen          string
 	secureListen    string
 	loopbackOnly    bool
@@ -48,6 +50,7 @@ func NewOptions(flags *flag.FlagSet) *Options {
 	flags.StringVar(&o.listen, "listen", "", "`address` of the REST API (default :$API_LISTEN_PORT, or :8888)")
 	flags.StringVar(&o.secureListen, "secure-listen", ":8443", "`address` of REST and gRPC over TLS, served with -tls-secret")
 	flags.StringVar(&o.workflowManager, "workflow-manager", "", "gRPC `addresses` of the workflow-manager, separated by commas; none if workflows are off")
+	flags.StringVar(&o.history, "history", "", "gRPC `address` of the history; none if that is off")
 	flags.BoolVar(&o.loopbackOnly, "loopback-only", false, "refuse requests whose Host or Origin is not this machine")
 	flags.BoolVar(&o.hidePasswords, "hide-list-passwords", false, "give the passwords in a source list's URLs only to the pod itself, by its token")
 	flags.StringVar(&o.workflowSecret, "workflow-token-secret", "", "`name` of the Secret, in each workflow's namespace, with the token that its pods ask for")
@@ -78,6 +81,9 @@ type gateway struct {
 	// workflows is nil, and its addresses are empty, if they are turned off.
 	workflows       pb.WorkflowManagerServiceClient
 	workflowManager string
+	// history is nil if it is turned off.
+	history                   pb.HistoryServiceClient
+	historyReads, recordBytes *semaphore.Weighted
 
 	access         *access
 	podTokens      *podTokens
@@ -125,6 +131,14 @@ func (o *Options) Setup(s *analysis.Service) error {
 		}
 		g.workflows, g.workflowManager = pb.NewWorkflowManagerServiceClient(manager), o.workflowManager
 	}
+	if o.history != "" {
+		history, err := s.Dial(o.history)
+		if err != nil {
+			return err
+		}
+		g.history = pb.NewHistoryServiceClient(history)
+		g.historyReads, g.recordBytes = semaphore.NewWeighted(maxHistoryReads), semaphore.NewWeighted(recordsInProgress)
+	}
 	pb.RegisterGatewayServiceServer(s.GRPC, g)
 	if s.TLSSecret != "" {
 		g.access = newAccess(s.Delegate, s.WatchNamespace)
@@ -132,7 +146,7 @@ func (o *Options) Setup(s *analysis.Service) error {
 	}
 	s.Admit(newLimits().admit)
 
-	rest, err := o.restHandler(self, g.access, newForwarder(g))
+	rest, err := o.restHandler(self, g)
 	if err != nil {
 		return err
 	}
@@ -240,5 +254,16 @@ func relay(behind string, err error) error {
 
 // unavailable makes any failure behind the gateway a 503, which tells a client to keep what it has.
 func unavailable(behind string, err error) error {
-	return status.Errorf(codes.Unavailable, "the %s did not answer: %s", behind, status.Convert(err).Message())
+	message := status.Convert(err).Message()
+	switch {
+	case status.Code(err) == codes.DeadlineExceeded:
+		return status.Errorf(codes.Unavailable, "the %s did not answer in time", behind)
+	case transportWords.MatchString(message):
+		return status.Errorf(codes.Unavailable, "the %s did not answer: none of its pods can be reached, or is ready", behind)
+	default:
+		return status.Errorf(codes.Unavailable, "the %s did not answer: %s", behind, message)
+	}
 }
+
+// transportWords are those of gRPC itself, which has the same code for a lost connection as a service has for a cause of its own.
+var transportWords = regexp.MustCompile(`connection error|transport|balancer|resolver|health check|reading from server|keepalive ping|connection is (closing|draining)|^lookup `)

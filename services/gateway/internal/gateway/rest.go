@@ -26,7 +26,7 @@ import (
 // callerKey carries a REST caller's address to the gRPC server, whose peer is the gateway itself.
 const callerKey = "bitflow-caller"
 
-func (o *Options) restHandler(self *grpc.ClientConn, access *access, invoke http.Handler) (http.Handler, error) {
+func (o *Options) restHandler(self *grpc.ClientConn, g *gateway) (http.Handler, error) {
 	routes := runtime.NewServeMux(
 		runtime.WithIncomingHeaderMatcher(func(string) (string, bool) { return "", false }),
 		runtime.WithOutgoingHeaderMatcher(func(string) (string, bool) { return "", false }),
@@ -39,25 +39,38 @@ func (o *Options) restHandler(self *grpc.ClientConn, access *access, invoke http
 	if err := pb.RegisterGatewayServiceHandler(context.Background(), routes, self); err != nil {
 		return nil, err
 	}
-	identified := func(page http.Handler) http.HandlerFunc {
+	watches, err := g.newWatches(routes, o.history)
+	if err != nil {
+		return nil, err
+	}
+	fallible := func(serve func(http.ResponseWriter, *http.Request) error) http.HandlerFunc {
 		return func(w http.ResponseWriter, request *http.Request) {
-			if access != nil {
-				if _, err := access.identify(request.Context(), request.Header.Get("Authorization")); err != nil {
-					runtime.HTTPError(request.Context(), routes, &runtime.JSONPb{}, w, request, err)
-					return
+			if err := serve(w, request); err != nil {
+				runtime.HTTPError(request.Context(), routes, &runtime.JSONPb{}, w, request, err)
+			}
+		}
+	}
+	identified := func(page http.Handler) http.Handler {
+		return fallible(func(w http.ResponseWriter, request *http.Request) error {
+			if g.access != nil {
+				if _, err := g.access.identify(request.Context(), request.Header.Get("Authorization")); err != nil {
+					return err
 				}
 			}
 			page.ServeHTTP(w, request)
-		}
+			return nil
+		})
 	}
 	mux := http.NewServeMux()
 	mux.Handle("/", routes)
 	mux.Handle("GET /{$}", http.RedirectHandler(dashboard.Path, http.StatusFound))
 	mux.Handle("GET "+dashboard.Path, identified(dashboard.Handler()))
 	mux.Handle("GET /v1/openapi.json", identified(http.HandlerFunc(serveOpenAPI)))
+	mux.Handle("GET /v1/watch", identified(watches))
 
-	// The trigger has a larger limit, and refuses in a shape of its own.
-	all := http.NewServeMux()
+	// These have larger limits, and the trigger refuses in a shape of its own.
+	all, invoke := http.NewServeMux(), newForwarder(g)
+	all.Handle("POST /v1/pods/{pod}/history", fallible(g.record))
 	all.Handle("/", limited(mux))
 	all.Handle(trigger.Path+"{$}", invoke)
 	all.Handle(strings.TrimSuffix(trigger.Path, "/"), invoke)
