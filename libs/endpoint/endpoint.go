@@ -8,10 +8,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net"
 	"net/url"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -35,7 +37,9 @@ type Options struct {
 	// Settle, if set, returns once the results of the samples that were handled so far have been passed on.
 	// Only then are those samples confirmed to their producers, which so count what a crash has lost.
 	Settle func(context.Context) error
-	// Operator is asked for the credentials of a source that has answered 401.
+	// Secure, if set, is [Inlet.Secured] for a step that holds more than its output does.
+	Secure func(ctx context.Context, urgent <-chan struct{}) error
+	// Operator is asked for the credentials of a source.
 	Operator Operator
 	// Links, if set, hears of every connection.
 	Links *Links
@@ -65,13 +69,16 @@ const (
 
 // Endpoint is where a stream comes from or goes to.
 type Endpoint struct {
-	scheme    string
-	format    stream.Format // what an output writes; an input detects it
-	path      string        // of a file
-	url       *url.URL      // of a network endpoint
-	name      string        // safe to show
-	alias     string        // the name of the source, if known
-	tokenFile string        // for HTTP requests, if set
+	scheme   string
+	format   stream.Format // what an output writes
+	prefixed bool          // with its format
+	path     string        // of a file
+	url      *url.URL      // of a network endpoint
+	name     string        // safe to show
+	alias    string        // the name of the source, if known
+	security security
+	source   Source // of a registered protocol's input
+	sink     Sink   // of its output
 }
 
 var (
@@ -83,19 +90,43 @@ var (
 // ParseInput reads the endpoint of an input. HOST:PORT is dialled, any other plain text is a file, and "-" is standard input.
 func ParseInput(text string) (Endpoint, error) {
 	e, err := parse(text)
-	if err == nil && e.url != nil && e.scheme != schemeListen && e.url.Hostname() == "" {
+	switch protocol, registered := protocols[e.scheme]; {
+	case err != nil:
+	case registered && protocol.Input == nil:
+		err = fmt.Errorf("%s can only be an output", e)
+	case registered:
+		e.source, err = protocol.Input(e.address())
+		err = e.blame(err)
+	case e.url != nil && e.scheme != schemeListen && e.url.Hostname() == "":
 		err = fmt.Errorf("%s has no host to dial; to accept senders, use listen://", e)
 	}
 	return e, err
 }
 
+func (e Endpoint) address() Address {
+	plain := *e.url
+	plain.User = nil
+	return Address{URL: &plain, Format: e.format, Prefixed: e.prefixed, TLS: e.security.tls}
+}
+
+// blame names e in an error, unless that is nil.
+func (e Endpoint) blame(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%s: %w", e, err)
+}
+
 // ParseOutput reads the endpoint of an output. A plain path is a file, and "-" is standard output.
 func ParseOutput(text string) (Endpoint, error) {
 	e, err := parse(text)
-	switch {
+	switch protocol, registered := protocols[e.scheme]; {
 	case err != nil:
-	case e.scheme == schemeList, e.scheme == schemeHTTPS:
+	case e.scheme == schemeList, e.scheme == schemeHTTPS, registered && protocol.Output == nil:
 		err = fmt.Errorf("%s can only be an input", e)
+	case registered:
+		e.sink, err = protocol.Output(e.address())
+		err = e.blame(err)
 	case e.scheme == schemeTCP && e.url.Hostname() == "":
 		err = fmt.Errorf("%s has no host to dial; to serve clients, use listen://", e)
 	case e.scheme == schemeHTTP && (e.url.Port() == "" || e.url.User != nil):
@@ -118,11 +149,8 @@ func parse(text string) (Endpoint, error) {
 	}
 
 	e := Endpoint{scheme: scheme, name: scheme + "://" + rest}
-	if prefix, plain, ok := strings.Cut(scheme, "+"); ok {
-		e.scheme, e.format = plain, formatPrefixes[prefix]
-		if e.format == 0 {
-			return Endpoint{}, fmt.Errorf("unknown format %q: use csv+ or bin+", prefix)
-		}
+	if err := e.cutPrefix(); err != nil {
+		return Endpoint{}, err
 	}
 	switch e.scheme {
 	case schemeFile:
@@ -134,17 +162,42 @@ func parse(text string) (Endpoint, error) {
 		if rest != "-" {
 			return Endpoint{}, errors.New("the standard streams are written std://-")
 		}
-	case schemeTCP, schemeListen, schemeHTTP, schemeHTTPS, schemeList:
+	default:
 		if err := e.parseAddress(scheme, rest); err != nil {
 			return Endpoint{}, err
 		}
-	default:
-		return Endpoint{}, fmt.Errorf("unknown scheme %q: use tcp, listen, http, dynamic, file or std", e.scheme)
 	}
 	if e.format == 0 {
 		e.format = e.defaultFormat()
 	}
 	return e, nil
+}
+
+// schemes returns those that this program knows.
+func schemes() []string {
+	own := []string{schemeTCP, schemeListen, schemeHTTP, schemeHTTPS, schemeList, schemeFile, schemeStd}
+	return append(own, slices.Sorted(maps.Keys(protocols))...)
+}
+
+// cutPrefix takes the format off the scheme.
+func (e *Endpoint) cutPrefix() error {
+	known := schemes()
+	if slices.Contains(known, e.scheme) {
+		return nil
+	}
+	prefix, plain, _ := strings.Cut(e.scheme, "+")
+	format := formatPrefixes[prefix]
+	switch protocol, registered := protocols[plain]; {
+	// Only a program without the protocol meets otlp+http here.
+	case !slices.Contains(known, plain), prefix == "otlp" && !slices.Contains(known, prefix):
+		return fmt.Errorf("unknown scheme %q: this program has %s", e.scheme, strings.Join(known, ", "))
+	case format == 0:
+		return fmt.Errorf("unknown format %q: use csv+ or bin+", prefix)
+	case registered && protocol.Format == 0:
+		return fmt.Errorf("%s:// has a format of its own, and takes no %s+", plain, prefix)
+	}
+	e.scheme, e.format, e.prefixed = plain, format, true
+	return nil
 }
 
 func (e *Endpoint) parseAddress(writtenScheme, rest string) (err error) {
@@ -155,9 +208,12 @@ func (e *Endpoint) parseAddress(writtenScheme, rest string) (err error) {
 		return fmt.Errorf("the %s address is no valid URL: %w", e.scheme, withoutURL(err))
 	}
 	shown := *e.url
-	shown.Scheme, shown.User = writtenScheme, nil
+	shown.Scheme, shown.User, shown.Fragment = writtenScheme, nil, ""
 	shown.RawQuery = secretKey.ReplaceAllString(shown.RawQuery, "${1}xxxxx")
 	e.name = shown.String()
+	if err := e.cutSecurity(); err != nil {
+		return e.blame(err)
+	}
 
 	port := e.url.Port()
 	if port == "" && e.scheme != schemeTCP && e.scheme != schemeListen {
@@ -178,6 +234,9 @@ func withoutURL(err error) error {
 }
 
 func (e Endpoint) defaultFormat() stream.Format {
+	if protocol, registered := protocols[e.scheme]; registered {
+		return protocol.Format
+	}
 	if e.scheme == schemeTCP || e.scheme == schemeListen || strings.EqualFold(filepath.Ext(e.path), ".bin") {
 		return stream.Binary
 	}
@@ -195,7 +254,7 @@ func (e Endpoint) Named(source string) Endpoint {
 
 // WithTokenFile returns e with a bearer token for its HTTP requests.
 func (e Endpoint) WithTokenFile(path string) Endpoint {
-	e.tokenFile = path
+	e.security.tokenFile = path
 	return e
 }
 

@@ -4,11 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"sync"
 	"time"
-
-	"go.uber.org/zap"
-	"golang.org/x/time/rate"
 
 	"bitflow.com/bitflow/libs/stream"
 )
@@ -23,13 +19,9 @@ const (
 
 // fanout gives each sample to every client, at the pace of the fastest consumer.
 type fanout struct {
-	log *zap.Logger
-
-	mu sync.Mutex
-	// added wakes the clients, and moved those who wait for the clients.
-	added, moved *sync.Cond
-	backlog      *backlog
-	clients      []*client
+	tally
+	backlog *backlog
+	clients []*client
 	// places are where consumers that have left will go on, oldest first.
 	places []place
 	// taken is the first sample that no consumer has had. Those from there on are held for the next one.
@@ -41,13 +33,11 @@ type fanout struct {
 	live, hurried bool
 	ended         bool  // no more samples will come
 	failure       error // why no more samples can be taken
-	stats         Stats
-	dropLog       rate.Sometimes
 }
 
 func newFanout(format stream.Format, opts Options) *fanout {
-	f := &fanout{backlog: newBacklog(format), live: opts.Live, log: opts.Log, dropLog: rate.Sometimes{Interval: time.Minute}}
-	f.added, f.moved = sync.NewCond(&f.mu), sync.NewCond(&f.mu)
+	f := &fanout{backlog: newBacklog(format), live: opts.Live}
+	f.init(opts.Log)
 	return f
 }
 
@@ -196,40 +186,4 @@ func (f *fanout) drain(ctx context.Context) {
 func (f *fanout) hurry() {
 	f.update(func() { f.hurried = true })
 	time.AfterFunc(hurriedPatience, func() { f.update(func() { f.live = true }) })
-}
-
-func (f *fanout) update(change func()) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	change()
-	f.added.Broadcast()
-	f.moved.Broadcast()
-}
-
-// await waits, with mu held, until done is true or ctx ends.
-func (f *fanout) await(ctx context.Context, changed *sync.Cond, done func() bool) error {
-	if done() {
-		return nil
-	}
-	defer context.AfterFunc(ctx, func() { f.update(func() {}) })()
-	for !done() {
-		if ctx.Err() != nil {
-			return context.Cause(ctx)
-		}
-		changed.Wait()
-	}
-	return nil
-}
-
-func (f *fanout) drop(samples uint64, reason string) {
-	if samples == 0 {
-		return
-	}
-	f.stats.Dropped += samples
-	if reason != whyUnheard {
-		f.stats.LastLoss = Loss{time.Now(), reason}
-	}
-	f.dropLog.Do(func() {
-		f.log.Warn("Dropping samples", zap.String("reason", reason), zap.Uint64("total", f.stats.Dropped))
-	})
 }

@@ -125,6 +125,12 @@ type input struct {
 
 func (in input) read(ctx context.Context) error {
 	log := in.opts.Log
+	if err := in.security.checkFiles(); err != nil {
+		return err
+	}
+	if in.source != nil {
+		return in.source.Receive(ctx, in.inlet())
+	}
 	switch in.scheme {
 	case schemeFile, schemeStd:
 		return in.readLocal(ctx)

@@ -34,7 +34,7 @@ func get(ctx context.Context, client *http.Client, e Endpoint) (*http.Response, 
 	if err != nil {
 		return nil, withoutURL(err)
 	}
-	if err := authorize(request, e.tokenFile); err != nil {
+	if err := authorize(request, e.security.tokenFile); err != nil {
 		return nil, err
 	}
 	response, err := client.Do(request)

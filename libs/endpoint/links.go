@@ -24,6 +24,8 @@ type Link struct {
 	// Input is unset for a link that brings no samples.
 	Input          bool
 	Samples, Bytes atomic.Uint64
+	// Bad counts the messages that could not be read, and Repeats those that a broker had handed out before.
+	Bad, Repeats atomic.Uint64
 
 	set      *Links
 	peers    atomic.Int64

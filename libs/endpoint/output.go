@@ -20,9 +20,22 @@ var closeGrace = 5 * time.Second
 //
 // It goes at the pace of its fastest consumer, and while it has none, it waits. A client
 // that falls far behind that pace misses samples, and stalls nobody. A file is a consumer too.
-type Output struct {
+type Output struct{ to destination }
+
+// destination is an output's work, as Output's methods describe it.
+type destination interface {
+	write(context.Context, *stream.Sample) error
+	offer(*stream.Sample)
+	hurry()
+	flush(context.Context) error
+	counts() Stats
+	close(context.Context) error
+}
+
+// streamed is an output that writes one stream of bytes to each of its clients.
+type streamed struct {
+	*fanout
 	endpoint   Endpoint
-	fanout     *fanout
 	disconnect context.CancelFunc
 	finished   chan struct{}
 }
@@ -30,13 +43,27 @@ type Output struct {
 // Open starts an output, which runs until it is closed. A file is appended to.
 func Open(ctx context.Context, e Endpoint, opts Options) (*Output, error) {
 	opts = opts.about("output", e)
-	// A step that is told to stop still has its queues to write.
-	ctx, disconnect := context.WithCancel(context.WithoutCancel(ctx))
-	o := &Output{endpoint: e, fanout: newFanout(e.format, opts), disconnect: disconnect, finished: make(chan struct{})}
+	ctx = context.WithoutCancel(ctx) // A step that is told to stop still has its queues to write.
+	var to destination
+	err := e.security.checkFiles()
+	if err == nil && e.sink != nil {
+		to, err = openBatched(ctx, e, opts)
+	} else if err == nil {
+		to, err = openStreamed(ctx, e, opts)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("open %s: %w", e, err)
+	}
+	return &Output{to}, nil
+}
+
+func openStreamed(ctx context.Context, e Endpoint, opts Options) (*streamed, error) {
+	ctx, disconnect := context.WithCancel(ctx)
+	o := &streamed{endpoint: e, fanout: newFanout(e.format, opts), disconnect: disconnect, finished: make(chan struct{})}
 	run, err := o.connect(ctx, opts)
 	if err != nil {
 		disconnect()
-		return nil, fmt.Errorf("open %s: %w", e, err)
+		return nil, err
 	}
 	go func() {
 		defer close(o.finished)
@@ -46,7 +73,7 @@ func Open(ctx context.Context, e Endpoint, opts Options) (*Output, error) {
 }
 
 // connect does what can fail at once, and returns the rest of the work.
-func (o *Output) connect(ctx context.Context, opts Options) (run func(), err error) {
+func (o *streamed) connect(ctx context.Context, opts Options) (run func(), err error) {
 	e, f := o.endpoint, o.fanout
 	switch e.scheme {
 	case schemeStd:
@@ -72,7 +99,7 @@ func (o *Output) connect(ctx context.Context, opts Options) (run func(), err err
 }
 
 // writeLocal has no peer to wait for and none to replace: it joins at once, and its failure is the output's.
-func (o *Output) writeLocal(ctx context.Context, send sender, finish func() error) func() {
+func (o *streamed) writeLocal(ctx context.Context, send sender, finish func() error) func() {
 	f := o.fanout
 	c := f.join(silent, nil)
 	return func() {
@@ -85,17 +112,17 @@ func (o *Output) writeLocal(ctx context.Context, send sender, finish func() erro
 
 // Write queues a copy of s. Unless the output is live, it waits until a client is ready or ctx ends.
 func (o *Output) Write(ctx context.Context, s *stream.Sample) error {
-	return o.fanout.write(ctx, s)
+	return o.to.write(ctx, s)
 }
 
 // Offer queues a copy of s for whoever happens to be listening. It never waits.
-func (o *Output) Offer(s *stream.Sample) { o.fanout.offer(s) }
+func (o *Output) Offer(s *stream.Sample) { o.to.offer(s) }
 
 // Hurry is for a step that has to finish. Write then waits only for a consumer that is far behind, and soon not at all.
-func (o *Output) Hurry() { o.fanout.hurry() }
+func (o *Output) Hurry() { o.to.hurry() }
 
 // Flush waits until the fastest consumer has taken all that was written.
-func (o *Output) Flush(ctx context.Context) error { return o.fanout.flush(ctx) }
+func (o *Output) Flush(ctx context.Context) error { return o.to.flush(ctx) }
 
 // Loss is the dropping of some samples.
 type Loss struct {
@@ -109,6 +136,8 @@ type Stats struct {
 	Samples, Bytes uint64
 	// Dropped counts the samples that were not delivered, once for each consumer that missed them.
 	Dropped uint64
+	// Resent counts the samples that took more than one attempt, and so may have arrived twice.
+	Resent uint64
 	// LastLoss leaves out what a live output drops while it has no consumer: nobody may be meant to read it.
 	LastLoss Loss
 	Connects uint64
@@ -121,7 +150,9 @@ type Stats struct {
 }
 
 // Stats returns the counts so far.
-func (o *Output) Stats() Stats {
+func (o *Output) Stats() Stats { return o.to.counts() }
+
+func (o *streamed) counts() Stats {
 	f := o.fanout
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -137,7 +168,9 @@ func (o *Output) Stats() Stats {
 
 // Close writes what is queued and disconnects. It waits for the fastest consumer until ctx ends, and then gives
 // all that are still behind a few seconds more. A file that lacks a sample is an error.
-func (o *Output) Close(ctx context.Context) error {
+func (o *Output) Close(ctx context.Context) error { return o.to.close(ctx) }
+
+func (o *streamed) close(ctx context.Context) error {
 	f := o.fanout
 	f.update(func() { f.ended = true })
 	_ = f.flush(ctx) // What is left is counted below.
@@ -151,7 +184,7 @@ func (o *Output) Close(ctx context.Context) error {
 	}
 	<-o.finished
 
-	stats := o.Stats()
+	stats := o.counts()
 	if stats.Dropped > 0 {
 		f.log.Warn("Closed after dropping samples", zap.Uint64("total", stats.Dropped))
 	}

@@ -6,6 +6,7 @@
 package stream
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -74,6 +75,24 @@ func (s *Sample) Clone() Sample {
 	clone := *s
 	clone.Values = slices.Clone(s.Values)
 	return clone
+}
+
+// Check returns why no stream can hold s, or nil.
+func (s *Sample) Check() (err error) {
+	switch {
+	case s.Header == nil:
+		err = errors.New("it has no header")
+	case len(s.Values) != s.Header.Len():
+		err = fmt.Errorf("it has %d values for %d metrics", len(s.Values), s.Header.Len())
+	case len(s.Tags.text) > MaxTagsSize:
+		err = errTagsTooLong
+	default:
+		err = checkTime(s.Time)
+	}
+	if err != nil {
+		return fmt.Errorf("invalid sample: %w", err)
+	}
+	return nil
 }
 
 var (

@@ -1,7 +1,6 @@
 package stream
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -35,6 +34,9 @@ func (w *Writer) Write(s *Sample) error {
 	if w.err != nil {
 		return w.err
 	}
+	if err := s.Check(); err != nil {
+		return err
+	}
 	if err := w.encode(s); err != nil {
 		return fmt.Errorf("invalid sample: %w", err)
 	}
@@ -47,19 +49,6 @@ func (w *Writer) Write(s *Sample) error {
 }
 
 func (w *Writer) encode(s *Sample) error {
-	if s.Header == nil {
-		return errors.New("it has no header")
-	}
-	if len(s.Values) != s.Header.Len() {
-		return fmt.Errorf("it has %d values for %d metrics", len(s.Values), s.Header.Len())
-	}
-	if len(s.Tags.text) > MaxTagsSize {
-		return errTagsTooLong
-	}
-	if err := checkTime(s.Time); err != nil {
-		return err
-	}
-
 	appendHeader, appendSample := appendCSVHeader, appendCSVSample
 	if w.format == Binary {
 		appendHeader, appendSample = appendBinaryHeader, appendBinarySample
