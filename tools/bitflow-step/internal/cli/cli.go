@@ -46,6 +46,7 @@ func rootCommand() *cobra.Command {
 		collectCommand(),
 		replayCommand(),
 		scrapeCommand(),
+		transformCommand(),
 		detectCommand(),
 		aggregateCommand(),
 		processorCommand(&cobra.Command{
