@@ -1,0 +1,31 @@
+// What a source's chart shows until the user chooses otherwise.
+import { day, hour, type Range } from "./time";
+
+/** A source that is sending opens on its last hour, and a recording of the past on all of it. */
+export function defaultSpan({ until }: Range, now: number): number {
+  return until > now - hour ? hour : Infinity;
+}
+
+/** Returns the latest stretch of what there is. A stray sample from the far future does not count as the latest. */
+export function latest(extent: Range, span: number, now: number): Range {
+  const stray = span < Infinity && extent.since <= now && extent.until > now + day;
+  const until = stray ? now : extent.until;
+  return { since: Math.max(extent.since, until - span), until };
+}
+
+/** Adds candidates up to a count. What is shown stays, whatever the next sample's header has. */
+export function topUp(shown: string[], candidates: string[], count: number): string[] {
+  return [...new Set([...shown, ...candidates])].slice(0, count);
+}
+
+/** Returns the names that have each of the words, in any case. */
+export function matching(names: string[], filter: string): string[] {
+  const words = filter.toLowerCase().split(/\s+/);
+  return names.filter((name) => words.every((word) => name.toLowerCase().includes(word)));
+}
+
+/** Returns a function that names a series by just the tags in which it differs from others. */
+export function shortNames(names: string[]): (name: string) => string {
+  const shared = (tag: string): boolean => names.every((name) => name.split(" ").includes(tag));
+  return (name) => name.split(" ").filter((tag) => !shared(tag)).join(" ") || name || "no tags";
+}
