@@ -2,6 +2,7 @@
 package expose
 
 import (
+	"iter"
 	"net/http"
 	"sync"
 	"time"
@@ -10,6 +11,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"bitflow.com/bitflow/libs/series"
+	"bitflow.com/bitflow/libs/series/gauges"
 	"bitflow.com/bitflow/libs/stream"
 	"bitflow.com/bitflow/tools/bitflow-step/internal/capacity"
 )
@@ -64,7 +66,7 @@ func (b *Board) Set(s *stream.Sample, now time.Time) (refused int) {
 				refused++
 				continue
 			}
-			name, labels := identify(key.metric, key.tags)
+			name, labels := gauges.Identify(key.metric, key.tags)
 			g = &gauge{id: series.Name(name, labels), desc: prometheus.NewDesc(name, "The latest value in a Bitflow stream.", nil, labels)}
 			b.gauges[key], b.memory = g, b.memory+key.memory()
 		}
@@ -72,6 +74,28 @@ func (b *Board) Set(s *stream.Sample, now time.Time) (refused int) {
 	}
 	return refused
 }
+
+func gaugesOf(s *stream.Sample) iter.Seq2[gaugeKey, float64] {
+	return func(yield func(gaugeKey, float64) bool) {
+		view := gauges.Of(s)
+		for name, value := range view.Verdicts {
+			if !yield(gaugeKey{metric: name}, value) {
+				return
+			}
+		}
+		if !view.Measured {
+			return
+		}
+		for i, metric := range s.Header.Metrics() {
+			if !yield(gaugeKey{metric, view.Tags}, s.Values[i]) {
+				return
+			}
+		}
+	}
+}
+
+// Labels returns the labels with which a Board points at one series of a source, for an alert to have the same.
+func Labels(tags stream.Tags, name string) map[string]string { return gauges.Labels(tags, name) }
 
 // Expire takes away the series that have had no value since the given time.
 func (b *Board) Expire(since time.Time) {

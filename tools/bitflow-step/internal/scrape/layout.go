@@ -30,7 +30,7 @@ const none = -1
 
 type column struct {
 	name string
-	role role
+	role series.Role
 	// count is the column that shows whether a sum or a bucket has started again.
 	count int32
 }
@@ -63,7 +63,7 @@ type partAndName struct {
 type drafts struct {
 	*Options
 	pool *namePool
-	families
+	series.Families
 	parts  map[string]*part
 	byName map[partAndName]*draft
 }
@@ -76,12 +76,12 @@ type row struct {
 }
 
 func newLayout(p page, shape uint64, o *Options, pool *namePool) (*layout, error) {
-	d := drafts{o, pool, families{map[string]model.MetricType{}, map[string]bool{}}, map[string]*part{}, map[partAndName]*draft{}}
+	d := drafts{o, pool, series.NewFamilies(), map[string]*part{}, map[partAndName]*draft{}}
 	var rows []row
-	err := p.walk(func(family []byte, kind model.MetricType) { d.types[string(family)] = kind }, func(text []byte, r reading) error {
+	err := p.walk(func(family []byte, kind model.MetricType) { d.Types[string(family)] = kind }, func(text []byte, r reading) error {
 		all, err := labelsOf(text)
 		base := all.Get(model.MetricNameLabel)
-		rows, d.names[base] = append(rows, row{base, all, r.stamp != unstamped}), true
+		rows, d.Names[base] = append(rows, row{base, all, r.stamp != unstamped}), true
 		return err
 	})
 	if err != nil {
@@ -103,7 +103,12 @@ func (d drafts) add(r row) *draft {
 	if !kept && (!d.Rates || !strings.HasSuffix(base, "_count")) {
 		return nil
 	}
-	d.respell(base, labels)
+	switch kind, suffix := d.FamilyOf(base); {
+	case suffix == "_bucket":
+		series.Respell(labels, model.BucketLabel)
+	case kind == model.MetricTypeSummary:
+		series.Respell(labels, model.QuantileLabel)
+	}
 	part := d.takePart(labels)
 	key := partAndName{part, d.pool.share(series.Name(base, labels))}
 	if twin := d.byName[key]; twin != nil {
@@ -112,13 +117,10 @@ func (d drafts) add(r row) *draft {
 	}
 	added := &draft{column: column{name: key.name, count: none}, part: part, hidden: !kept}
 	if d.Rates {
-		added.role = d.roleOf(base, r.stamped)
+		added.role = d.RoleOf(base, r.stamped) // On /federate, series have a timestamp, and have lost their type.
 	}
-	if added.role == bucket {
-		delete(labels, model.BucketLabel)
-	}
-	if added.role == bucket || added.role == sum {
-		added.countName = series.Name(base[:strings.LastIndexByte(base, '_')]+"_count", labels)
+	if added.role == series.Bucket || added.role == series.Sum {
+		added.countName = series.CountName(base, labels)
 	}
 	d.byName[key] = added
 	return added

@@ -22,12 +22,11 @@ func (l *layout) rate(c int, before, now []reading, betweenScrapes time.Duration
 	if seconds <= 0 || math.IsNaN(from.value) {
 		return math.NaN()
 	}
-	reset := to.value < from.value
-	if count := l.columns[c].count; count != none && !math.IsNaN(before[count].value) {
-		// A sum also falls when something negative is observed.
-		reset = now[count].value < before[count].value || reset && l.columns[c].role != sum
+	countFrom, countTo := noReading, noReading
+	if count := l.columns[c].count; count != none {
+		countFrom, countTo = before[count], now[count]
 	}
-	if reset { // The target has restarted, and counts from zero.
+	if l.columns[c].role.Restarted(from.value, to.value, countFrom.value, countTo.value) {
 		from.value = 0
 	}
 	return (to.value - from.value) / seconds

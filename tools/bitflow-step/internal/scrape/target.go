@@ -151,7 +151,7 @@ func (t *Target) values(p *part, readings []reading, now time.Time) (values []fl
 		c := p.first + i
 		repeated := readings[c].repeats(t.readings[c])
 		switch anyNew = anyNew || !repeated; {
-		case t.layout.columns[c].role != gauge:
+		case t.layout.columns[c].role != series.Gauge:
 			values[i] = t.layout.rate(c, t.readings, readings, elapsed)
 		case repeated && t.onlyNew:
 			values[i] = math.NaN()

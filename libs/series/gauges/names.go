@@ -1,4 +1,4 @@
-package expose
+package gauges
 
 import (
 	"maps"
@@ -22,8 +22,8 @@ var (
 	notInLabel  = regexp.MustCompile(`[^a-zA-Z0-9_]`)
 )
 
-// identify returns the name and labels of the series for a metric with some tags.
-func identify(metric string, tags stream.Tags) (string, map[string]string) {
+// Identify returns the name and labels of the series for a metric with some tags.
+func Identify(metric string, tags stream.Tags) (string, map[string]string) {
 	base, own := series.Split(metric)
 	labels := labelSet{}
 	name := classic(notInMetric, base)
