@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import { useEffect, useMemo, useRef, useState } from "preact/hooks";
-import { useStream } from "../live";
+import { useLive } from "../live";
 import type { Theme } from "../theme";
 import type { HistoryReply, SourceHistory } from "./api";
 import { type Line, maxLines } from "./canvas";
@@ -20,6 +20,11 @@ const maxMetrics = 8;
 /** detect adds it, with a 1 where an incident opens or gets worse. */
 const flag = "anomaly";
 
+interface Reply {
+  history: SourceHistory | undefined;
+  error: string | undefined;
+}
+
 interface Props extends Source {
   theme: Theme;
 }
@@ -37,7 +42,7 @@ function SourceChart({ theme, ...source }: Props): JSX.Element {
   const [chosenSpan, chooseSpan] = useState<number>();
   const [zooms, setZooms] = useState<Range[]>([]);
   const [cursor, moveCursor] = useState<number>();
-  const [replies, setReplies] = useState(new Map<string, { history?: SourceHistory; error?: string }>());
+  const [replies, setReplies] = useState(new Map<string, Reply>());
 
   const live = useMemo(() => ({ extent: recording.extent, metrics: recording.metrics, series: recording.series }), [version]);
   const extent = covering([kept.extent, live.extent]);
@@ -49,12 +54,17 @@ function SourceChart({ theme, ...source }: Props): JSX.Element {
   if (kept.extent && (seam.current === undefined || kept.extent.until > (live.extent?.until ?? -Infinity))) seam.current = kept.extent.until;
   const past = kept.extent && latest({ since: kept.extent.since, until: Math.max(seam.current ?? -Infinity, recording.completeSince ?? -Infinity) }, span, Date.now());
   const asked = kept.extent && (zooms.at(-1) ?? past);
-  const contents = useContents(source, asked, JSON.stringify([span, zooms.at(-1)]));
+  const contents = useContents(source, asked, [], span, zooms.at(-1));
 
   const allMetrics = useMemo(() => [...new Set([...(contents?.metrics ?? []), ...live.metrics])], [contents, live]);
-  const allSeries = useMemo(() => [...new Set([...(contents?.series ?? []).map(({ tags }) => seriesName(tags)), ...live.series])], [contents, live]);
   const measured = allMetrics.filter((metric) => metric !== flag && metric !== "anomaly_score");
   const [metrics, chooseMetrics] = useChoice(measured.length > 0 ? measured : allMetrics, firstMetrics);
+  // A reply ends after 100 series, and those of the chosen metrics may be beyond them.
+  const narrower = useContents(source, contents && isCut(contents) && metrics.length > 0 ? asked : undefined, metrics, span, zooms.at(-1));
+  const allSeries = useMemo(() => {
+    const stored = [narrower, contents].flatMap((reply) => reply?.series ?? []);
+    return [...new Set([...stored.map(({ tags }) => seriesName(tags)), ...live.series])];
+  }, [contents, narrower, live]);
   const [series, chooseSeries] = useChoice(allSeries, maxLines);
   const label = shortNames(allSeries);
 
@@ -72,9 +82,8 @@ function SourceChart({ theme, ...source }: Props): JSX.Element {
   const shared: Shared = { theme, cursor, moveCursor, zoomIn: (part) => setZooms([...zooms, part]), zoomOut: () => setZooms(zooms.slice(0, -1)) };
   const thinned = series.some((name) => replies.get(name)?.history?.thinned);
   const historyError = kept.error ?? series.map((name) => replies.get(name)?.error).find(Boolean);
-  const storedSeries = new Set(contents?.series.map(({ tags }) => seriesName(tags))).size;
-  const note = (name: string, reply: { history?: SourceHistory; error?: string }): void =>
-    setReplies((all) => new Map([...all].filter(([other]) => series.includes(other))).set(name, { ...all.get(name), ...reply }));
+  const note = (name: string, reply: Reply): void =>
+    setReplies((all) => new Map([...all].filter(([other]) => series.includes(other))).set(name, reply));
 
   return (
     <section ref={section} class="chart" aria-label="Chart">
@@ -109,14 +118,18 @@ function SourceChart({ theme, ...source }: Props): JSX.Element {
         <p class="faint">The page has dropped the oldest {counted(recording.dropped, "sample")} of the stream to save memory{kept.extent ? ", and shows the history in their place." : "."}</p>
       )}
       {recording.refused > 0 && <p class="waiting">The source has more than {limits.series} series. The chart leaves out the others, which have sent {counted(recording.refused, "sample")}.</p>}
-      {recording.refused === 0 && contents && contents.seriesFound > contents.series.length && storedSeries * 2 > contents.series.length && (
-        <p class="waiting">The history has {contents.seriesFound.toLocaleString("en")} pairs of a metric and tags. Only the tags of the first {contents.series.length} are offered.</p>
+      {narrower && isCut(narrower) && narrower.series[0]?.metric === narrower.series.at(-1)?.metric && (
+        <p class="waiting">The history has {narrower.seriesFound.toLocaleString("en")} series of these metrics. The chart offers the first {narrower.series.length}.</p>
       )}
       {historyError && <p class="waiting">The history cannot be read: {historyError}</p>}
       <StreamState error={error} hasHistory={!!kept.extent} hasSamples={!!live.extent} loading={kept.extent ? allSeries.length === 0 && !contents : kept.enabled === undefined && !kept.error} />
       {kept.enabled === false && live.extent && <p class="faint">The history is off, so this shows only what came since it was opened.</p>}
     </section>
   );
+}
+
+function isCut({ series, seriesFound }: SourceHistory): boolean {
+  return seriesFound > series.length;
 }
 
 /** The first few candidates are shown until the user chooses. */
@@ -128,9 +141,9 @@ function useChoice(candidates: string[], count: number): [string[], (names: stri
 }
 
 /** Follows the history of one series. A single request for all would also bring those that are not shown. */
-function Follow({ path, note }: { path: string; note: (reply: { history?: SourceHistory; error?: string }) => void }): null {
-  const error = useStream<HistoryReply>(path, ({ history }) => note({ history: history ?? undefined }));
-  useEffect(() => note({ error }), [error]);
+function Follow({ path, note }: { path: string; note: (reply: Reply) => void }): null {
+  const { data, error } = useLive<HistoryReply>(path);
+  useEffect(() => note({ history: data?.history ?? undefined, error }), [data, error]);
   return null;
 }
 

@@ -1,5 +1,5 @@
 import type { JSX } from "preact";
-import { useState } from "preact/hooks";
+import { useMemo, useState } from "preact/hooks";
 import { matching } from "./view";
 
 /** The page stays small, however many there are to choose from. */
@@ -17,7 +17,7 @@ interface Props {
 /** Chooses a few names among many. */
 export function Picker({ title, names, chosen, most, label = (name) => name, choose }: Props): JSX.Element {
   const [filter, setFilter] = useState("");
-  const found = matching([...new Set([...names, ...chosen])], filter).sort((a, b) => a.localeCompare(b, "en", { numeric: true }));
+  const found = useMemo(() => matching(names, filter), [names.join(), filter]);
   // What is chosen is always listed, so that it can be taken away without finding it first.
   const shown = [...new Set([...found.slice(0, listed), ...chosen])];
   const full = chosen.length >= most;

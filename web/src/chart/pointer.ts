@@ -1,4 +1,3 @@
-import type { JSX } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { fractionOf, type Range } from "./time";
 
@@ -54,7 +53,7 @@ export function useBrush(range: Range, choose: (part: Range) => void): Brush {
 }
 
 /** Places an element over a part of the range that its parent stands for. */
-export function over(range: Range, { since, until }: Range): JSX.CSSProperties {
+export function over(range: Range, { since, until }: Range): { left: string; width: string } {
   const percent = (time: number): number => 100 * Math.min(1, Math.max(0, fractionOf(range, time)));
   return { left: `${percent(since)}%`, width: `${percent(until) - percent(since)}%` };
 }

@@ -1,5 +1,5 @@
 // Follows what a source sends, and what the history has of it.
-import { useEffect, useRef, useState } from "preact/hooks";
+import { useEffect, useMemo, useRef, useState } from "preact/hooks";
 import { route, useLive, useStream } from "../live";
 import type { HistoryReply, Sample, SourceHistory } from "./api";
 import { Recording } from "./recording";
@@ -66,12 +66,10 @@ export function useKept(source: Source): Kept {
   return { enabled: data?.enabled, extent: first && last ? { since: parseTime(first), until: parseTime(last) } : undefined, error };
 }
 
-/** Finds the metrics and the series that the history has in a range. That reads them all, so it is done once for each occasion. */
-export function useContents(source: Source, range: Range | undefined, occasion: string): SourceHistory | undefined {
-  const [found, setFound] = useState<{ occasion: string; history?: SourceHistory }>();
-  const asked = useRef<{ occasion: string; path: string } | undefined>(undefined);
-  if (range && asked.current?.occasion !== occasion) asked.current = { occasion, path: historyRoute(source, range, { width: "1" }) };
-  const path = range && found?.occasion !== occasion ? asked.current?.path : undefined;
-  useStream<HistoryReply>(path, ({ history }) => setFound({ occasion, history: history ?? undefined }));
-  return found?.history;
+/** Finds which series the history has in a range, of some metrics or of all. That reads them, so it is done once for each occasion. */
+export function useContents(source: Source, range: Range | undefined, metric: string[], ...occasion: unknown[]): SourceHistory | undefined {
+  const path = useMemo(() => range && historyRoute(source, range, { metric, width: "1" }), [!range, metric.join(), ...occasion]);
+  const [found, setFound] = useState<{ path?: string; history?: SourceHistory }>({});
+  useStream<HistoryReply>(found.path === path ? undefined : path, ({ history }) => setFound({ path, history: history ?? undefined }));
+  return found.history;
 }

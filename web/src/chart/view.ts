@@ -1,5 +1,8 @@
 // What a source's chart shows until the user chooses otherwise.
-import { day, hour, type Range } from "./time";
+import { day, hour, minute, type Range } from "./time";
+
+/** Puts db-2 before db-10. */
+export const byName = new Intl.Collator("en", { numeric: true }).compare;
 
 /** A source that is sending opens on its last hour, and a recording of the past on all of it. */
 export function defaultSpan({ until }: Range, now: number): number {
@@ -9,7 +12,7 @@ export function defaultSpan({ until }: Range, now: number): number {
 /** Returns the latest stretch of what there is. A stray sample from the far future does not count as the latest. */
 export function latest(extent: Range, span: number, now: number): Range {
   const stray = span < Infinity && extent.since <= now && extent.until > now + day;
-  const until = stray ? now : extent.until;
+  const until = stray ? Math.ceil(now / minute) * minute : extent.until;
   return { since: Math.max(extent.since, until - span), until };
 }
 
@@ -18,10 +21,10 @@ export function topUp(shown: string[], candidates: string[], count: number): str
   return [...new Set([...shown, ...candidates])].slice(0, count);
 }
 
-/** Returns the names that have each of the words, in any case. */
+/** Returns the names that have each of the words, in any case, sorted. */
 export function matching(names: string[], filter: string): string[] {
   const words = filter.toLowerCase().split(/\s+/);
-  return names.filter((name) => words.every((word) => name.toLowerCase().includes(word)));
+  return names.filter((name) => words.every((word) => name.toLowerCase().includes(word))).sort(byName);
 }
 
 /** Returns a function that names a series by just the tags in which it differs from others. */

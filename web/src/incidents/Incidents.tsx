@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
-import { useEffect, useMemo, useState } from "preact/hooks";
+import { useEffect, useMemo } from "preact/hooks";
 import { linkTo, navigate, useAddress } from "../address";
-import { route, useStream } from "../live";
+import { route, useLive } from "../live";
 import type { Theme } from "../theme";
 import type { IncidentList } from "./api";
 import { group, keyOf, tagsOf } from "./arrange";
@@ -57,12 +57,9 @@ export function Incidents({ theme }: { theme: Theme }): JSX.Element {
 /** While another filter's reply is on its way, the list is the last one, and not fresh. */
 function useList({ since, until, tags, ofSource, pages }: Filter): { list?: IncidentList; fresh: boolean; error?: string } {
   const path = route(["incidents"], { since, until, tag: tags, source: ofSource, limit: String(pageSize), pageToken: pages.at(-1) ?? "" });
-  const [reply, setReply] = useState<{ path: string; list: IncidentList }>();
-  // The old route is followed until just after the render that has the new one, and may answer meanwhile.
-  const [followed, follow] = useState(path);
-  useEffect(() => follow(path), [path]);
-  const error = useStream<IncidentList>(path, (list) => setReply({ path: followed, list }));
-  return { list: reply?.list, fresh: reply?.path === path, error };
+  const { data: list, error } = useLive<IncidentList>(path);
+  const listBefore = useMemo(() => list, [path]);
+  return { list, fresh: list !== listBefore, error };
 }
 
 function countOf({ pages }: Filter, list: IncidentList | undefined): string {

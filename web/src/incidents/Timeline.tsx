@@ -32,7 +32,7 @@ export function Timeline({ incidents, groups, range, current, address }: Props):
   const lanes = lanesOf(incidents);
   const only = ({ host, incidents }: Lane): string =>
     linkTo(listing(host.tag ? { tag: withTag(filterIn(address).tags, host.tag) } : { ofSource: incidents[0]?.source ?? "" }), address);
-  const at = (time: number): JSX.CSSProperties => ({ left: `${100 * Math.max(0, fractionOf(range, time))}%` });
+  const at = (time: number): { left: string } => ({ left: `${100 * Math.max(0, fractionOf(range, time))}%` });
   return (
     <section class="timeline" aria-label="Timeline">
       <h2>

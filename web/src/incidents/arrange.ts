@@ -1,5 +1,6 @@
 // Names incidents, and sorts them into lanes and groups.
 import { minute, parseTime, type Range } from "../chart/time";
+import { byName } from "../chart/view";
 import type { Incident, IncidentSeries } from "./api";
 
 /** The tags that say where something happened, the most telling first. */
@@ -80,5 +81,5 @@ export function lanesOf(incidents: Incident[]): Lane[] {
     lane.incidents.push(incident);
     lanes.set(host.key, lane);
   }
-  return [...lanes.values()].sort((a, b) => a.host.key.localeCompare(b.host.key, "en", { numeric: true }));
+  return [...lanes.values()].sort((a, b) => byName(a.host.key, b.host.key));
 }
