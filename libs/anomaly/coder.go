@@ -6,6 +6,9 @@ import (
 	"fmt"
 	"hash/crc32"
 	"math"
+	"time"
+
+	"bitflow.com/bitflow/libs/stream"
 )
 
 // coder either writes the fields that it is shown or reads them, so that the two cannot disagree.
@@ -123,4 +126,27 @@ func optional[T any](c *coder, pointer **T, code func(*T, *coder)) {
 		}
 		code(*pointer, c)
 	}
+}
+
+// time codes a whole number of units since 1970, which are no less than microseconds.
+func (c *coder) time(field *time.Time, unit time.Duration) {
+	units := field.UnixMicro() / unit.Microseconds()
+	c.integer(&units)
+	if c.reading {
+		*field = time.UnixMicro(units * unit.Microseconds()).UTC()
+	}
+}
+
+func (c *coder) tags(field *stream.Tags) {
+	var tags [][2]string
+	for key, value := range field.All() {
+		tags = append(tags, [2]string{key, value})
+	}
+	list(c, &tags, func(tag *[2]string) {
+		c.text(&tag[0])
+		c.text(&tag[1])
+		if c.reading {
+			*field = field.With(tag[0], tag[1])
+		}
+	})
 }

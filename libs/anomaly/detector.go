@@ -48,6 +48,8 @@ type Result struct {
 	Metric  string
 	// Incident is nil unless one is open, or has closed with this sample.
 	Incident *incident.Incident
+	// Record is that incident's, if records are made.
+	Record *Record
 
 	detector *detector
 }
@@ -55,20 +57,15 @@ type Result struct {
 // Judged returns a value of the sample as it was judged, which for a counter is its rate, and the range that it was expected in.
 // The range is NaN during the warm-up, and all three are for a value that was passed over. It is valid until the stream's next sample.
 func (r Result) Judged(column int) (value, low, high float64) {
-	value, low, high = math.NaN(), math.NaN(), math.NaN()
-	if r.detector == nil {
-		return value, low, high
-	}
-	if c, at := &r.detector.columns[column], &r.detector.at; c.rule != nil && c.model != nil && c.model.seenAt == at.samples {
-		value = c.model.value
-		if c.model.isWarm(at) {
-			low, high = c.model.expectedRange()
+	if d := r.detector; d != nil {
+		if c := &d.columns[column]; c.rule != nil && c.model != nil && c.model.seenAt == d.at.samples {
+			return c.model.judged(&d.at)
 		}
 	}
-	return value, low, high
+	return math.NaN(), math.NaN(), math.NaN()
 }
 
-func (d *detector) observe(key streamKey, sample *stream.Sample, tuning *Tuning, room *room) Result {
+func (d *detector) observe(from origin, sample *stream.Sample, tuning *Tuning, room *room) Result {
 	if d.at.samples%sweepEvery == 0 {
 		d.dropDead(room, false)
 	}
@@ -99,7 +96,7 @@ func (d *detector) observe(key streamKey, sample *stream.Sample, tuning *Tuning,
 		m.decide(&d.at)
 	}
 	d.unlearned, d.before = append(d.unlearned[:0], d.present...), d.at
-	return d.report(key, sample, sum.nearest, unrest)
+	return d.report(from, sample, sum.nearest, unrest)
 }
 
 // see has each series compare its value with its own past, and then with its peers.

@@ -2,6 +2,15 @@ package anomaly
 
 import "math"
 
+// judged returns the current value and its range, which is NaN during the warm-up.
+func (m *model) judged(at *moment) (value, low, high float64) {
+	if !m.isWarm(at) {
+		return m.value, math.NaN(), math.NaN()
+	}
+	low, high = m.expectedRange()
+	return m.value, low, high
+}
+
 // expectedRange is what the current value was expected in. During an excursion it is the range of the view that the
 // series is out by: for an average, where the values should be on average. A series that flutters or freezes has no such range.
 func (m *model) expectedRange() (low, high float64) {

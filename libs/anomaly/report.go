@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"fmt"
 	"math"
+	"path"
 	"slices"
 	"time"
 
@@ -54,7 +55,7 @@ func (m *model) isReported(at *moment) bool {
 }
 
 // report turns the excursions of the current sample into an incident.
-func (d *detector) report(key streamKey, sample *stream.Sample, nearest, unrest float64) Result {
+func (d *detector) report(from origin, sample *stream.Sample, nearest, unrest float64) Result {
 	at := &d.at
 	var out []*model
 	ratio, severity := min(max(nearest, unrest), 0.99), 0.0
@@ -73,7 +74,7 @@ func (d *detector) report(key streamKey, sample *stream.Sample, nearest, unrest 
 	case r == nil && len(out) == 0:
 		return result
 	case r == nil:
-		state, r = incident.Opened, newReport(key, sample, at)
+		state, r = incident.Opened, newReport(from, sample, at)
 		d.open, result.Anomaly, result.Metric = r, true, out[0].name
 	case len(out) > 0:
 		if culprit := r.worsens(out, severity, unrest, at); culprit != nil {
@@ -88,9 +89,15 @@ func (d *detector) report(key streamKey, sample *stream.Sample, nearest, unrest 
 	return result
 }
 
-func newReport(key streamKey, sample *stream.Sample, at *moment) *report {
+// origin is who judges a sample, and where it is from.
+type origin struct {
+	input            int
+	detector, source string
+}
+
+func newReport(from origin, sample *stream.Sample, at *moment) *report {
 	start := sample.Time.Truncate(time.Millisecond).UTC()
-	id := sha256.Sum256(fmt.Appendf(nil, "%d %q %d %d", key.input, sample.Tags, sample.Time.UnixNano(), at.samples))
+	id := sha256.Sum256(fmt.Appendf(nil, "%d %q %d %d%s", from.input, sample.Tags, sample.Time.UnixNano(), at.samples, path.Join(from.detector, from.source)))
 	return &report{id: hex.EncodeToString(id[:8]), start: start, tags: sample.Tags, began: at.samples, flaggedAt: at.samples}
 }
 

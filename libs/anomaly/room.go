@@ -38,6 +38,7 @@ func (s *Streams) sweep(crowded bool) {
 				t.dropDead(&s.room, true)
 			}
 			if s.arrivals-t.arrivedAt > patience && t.open == nil {
+				s.recorder.finish(t, func(*Record) bool { return true })
 				s.room.used -= t.size(key)
 				delete(streams, key)
 			}

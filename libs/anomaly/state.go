@@ -14,7 +14,7 @@ import (
 // version must stay readable. seed.go reads version 1.
 const stateVersion = 2
 
-// AppendBinary appends all that has been learned, and the open incidents. It holds nothing of the tuning.
+// AppendBinary appends all that has been learned, the open incidents, and the records that are not final. It holds nothing of the tuning.
 func (s *Streams) AppendBinary(to []byte) ([]byte, error) {
 	c := coder{data: append(slices.Grow(to, int(s.room.used)), stateVersion)}
 	s.code(&c)
@@ -24,20 +24,22 @@ func (s *Streams) AppendBinary(to []byte) ([]byte, error) {
 // UnmarshalBinary makes s go on exactly as the Streams that gave the state would. An error leaves s as it was.
 func (s *Streams) UnmarshalBinary(state []byte) error {
 	restored := NewStreams(s.tuning)
-	restored.Capacity = s.Capacity
+	restored.Capacity, restored.Name, restored.recorder.keep = s.Capacity, s.Name, s.recorder.keep
 	err := decode(state, stateVersion, restored.code)
-	if err == nil {
-		*s = *restored
+	if err != nil {
+		return err
 	}
-	return err
+	*s = *restored
+	if s.recorder.keep == nil {
+		s.Record(nil)
+	}
+	return nil
 }
 
 func (s *Streams) code(c *coder) {
 	c.counts(&s.arrivals, &s.sweptAt)
 	for _, streams := range []map[streamKey]*tracked{s.streams, s.seeds} {
-		keys := slices.SortedFunc(maps.Keys(streams), func(a, b streamKey) int {
-			return cmp.Or(cmp.Compare(a.input, b.input), cmp.Compare(a.tags, b.tags))
-		})
+		keys := sortedKeys(streams)
 		list(c, &keys, func(key *streamKey) {
 			upTo(c, &key.input, math.MaxInt32)
 			c.text(&key.tags)
@@ -52,6 +54,16 @@ func (s *Streams) code(c *coder) {
 			}
 		})
 	}
+	// A state without records ends here.
+	if c.reading && len(c.data) > 0 || len(s.Unfinished()) > 0 {
+		s.codeRecords(c)
+	}
+}
+
+func sortedKeys(streams map[streamKey]*tracked) []streamKey {
+	return slices.SortedFunc(maps.Keys(streams), func(a, b streamKey) int {
+		return cmp.Or(cmp.Compare(a.input, b.input), cmp.Compare(a.tags, b.tags))
+	})
 }
 
 func (d *detector) code(c *coder) {
@@ -96,20 +108,8 @@ func (u *unrest) code(c *coder) {
 
 func (r *report) code(c *coder) {
 	c.text(&r.id)
-	start := r.start.UnixMilli()
-	c.integer(&start)
-	var tags [][2]string
-	for key, value := range r.tags.All() {
-		tags = append(tags, [2]string{key, value})
-	}
-	list(c, &tags, func(tag *[2]string) {
-		c.text(&tag[0])
-		c.text(&tag[1])
-		if c.reading {
-			r.tags = r.tags.With(tag[0], tag[1])
-		}
-	})
-	r.start = time.UnixMilli(start).UTC()
+	c.time(&r.start, time.Millisecond)
+	c.tags(&r.tags)
 	c.counts(&r.began, &r.count, &r.flaggedAt, &r.outAt)
 	c.fixed(&r.severity, &r.outSince)
 	list(c, &r.entries, func(e *entry) {

@@ -24,12 +24,15 @@ type streamKey struct {
 type Streams struct {
 	// Capacity returns how many bytes the models may take. Without it, there is no limit.
 	Capacity func() int64
+	// Name goes into the ids of incidents, and so tells them from those of other detectors with the same samples.
+	Name string
 
 	tuning  *Tuning
 	streams map[streamKey]*tracked
 	// seeds are models from a checkpoint of version 1, which knew a stream by its source tag alone.
 	seeds    map[streamKey]*tracked
 	room     room
+	recorder recorder
 	arrivals int64 // of all streams' samples. Unlike their times, it is one scale for all
 	sweptAt  int64
 }
@@ -39,6 +42,9 @@ type tracked struct {
 	arrivedAt, pace int64 // pace is the most arrivals that there usually are between two of its own
 	// silence and unreported are how long it has had no sample, and how long its incident has not been passed on.
 	silence, unreported time.Duration
+
+	tape    tape
+	records []*Record // those that are not final, oldest first
 }
 
 // NewStreams returns Streams that have seen nothing yet.
@@ -48,7 +54,10 @@ func NewStreams(tuning *Tuning) *Streams {
 
 // Observe judges a sample of an input, and then learns from it. NaN and the infinities count as not measured.
 // Series are known by name, so they may come, go and change places.
-func (s *Streams) Observe(input int, sample *stream.Sample) Result {
+func (s *Streams) Observe(input int, sample *stream.Sample) Result { return s.ObserveFrom(input, "", sample) }
+
+// ObserveFrom is Observe for a source that has a name. That goes into the ids of its incidents, and into their records.
+func (s *Streams) ObserveFrom(input int, source string, sample *stream.Sample) Result {
 	s.arrivals++
 	// A sweep looks at every model, so it is spread over as many samples as there are streams.
 	if since := s.arrivals - s.sweptAt; since > int64(len(s.streams)) && (s.room.refused > 0 || since > leastMemory) {
@@ -65,7 +74,12 @@ func (s *Streams) Observe(input int, sample *stream.Sample) Result {
 	}
 	t.pace = max(s.arrivals-t.arrivedAt, t.pace-t.pace/16)
 	t.arrivedAt, t.silence, t.unreported = s.arrivals, 0, 0
-	return t.observe(key, sample, s.tuning, &s.room)
+	result := t.observe(origin{input, s.Name, source}, sample, s.tuning, &s.room)
+	if s.recorder.keep != nil {
+		s.fitRecorder()
+		result.Record = s.recorder.observe(t, source, sample.Time, result.Incident)
+	}
+	return result
 }
 
 // Refused reports whether the last sample had a series that there was no room for, and that was not judged.

@@ -157,7 +157,9 @@ func (o *options) run(cmd *cobra.Command) error {
 	}
 	progress := newProgress(cmd.ErrOrStderr())
 	r := newRun(&o.tuning, o.streamBy.GetSlice(), progress)
-	r.drawing = o.html != ""
+	if o.html != "" {
+		r.draw()
+	}
 	if err := progress.during(func() error { return o.read(cmd, r) }); err != nil {
 		return err
 	}

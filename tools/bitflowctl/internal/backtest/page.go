@@ -99,7 +99,7 @@ func newPage(r *run, settings []setting, zone *time.Location) *page {
 	}
 	numbers := map[*finding]int{}
 	for i, f := range r.findings {
-		if f.recording != nil {
+		if f.record != nil {
 			numbers[f] = i + 1
 			p.Incidents = append(p.Incidents, viewIncident(f, i+1, min(maxPageCharts/len(r.drawn), maxCharts), zone))
 		}
@@ -151,8 +151,7 @@ func extentOf(frame chart.Frame, from, to time.Time) extent {
 }
 
 func viewTimeline(s *source, view sourceView, frame chart.Frame, numbers map[*finding]int) timeline {
-	frame.Gap = s.recorder.gap()
-	t := timeline{sourceView: view, Plot: frame.Scores(s.recorder.scores), WarmUp: extentOf(frame, s.first, s.last)}
+	t := timeline{sourceView: view, Plot: frame.Scores(s.scores), WarmUp: extentOf(frame, s.first, s.last)}
 	if s.judged() {
 		t.WarmUp = extentOf(frame, s.first, s.judgedFrom)
 	}
@@ -169,8 +168,19 @@ func viewTimeline(s *source, view sourceView, frame chart.Frame, numbers map[*fi
 	return t
 }
 
+// frameOf takes in an incident and all of its traces.
+func frameOf(f *finding, zone *time.Location) chart.Frame {
+	from, to := f.Start.UnixMicro(), f.Time.UnixMicro()
+	for _, t := range f.record.Traces {
+		if buckets := t.Buckets(); len(buckets) > 0 {
+			from, to = min(from, buckets[0].First), max(to, buckets[len(buckets)-1].Last)
+		}
+	}
+	return chart.Frame{From: time.UnixMicro(from), To: time.UnixMicro(to), Zone: zone}
+}
+
 func viewIncident(f *finding, n, charts int, zone *time.Location) incidentView {
-	frame := chart.Frame{From: f.recording.from, To: f.recording.to, Zone: zone, Gap: f.source.recorder.gap()}
+	frame := frameOf(f, zone)
 	view := incidentView{
 		Number: n, Start: f.Start.In(zone).Format("Mon 2006-01-02 15:04:05 MST"), Lasted: f.lasted(), Where: f.where(),
 		Peak: fmt.Sprintf("%.2f", f.peak), First: series.PromQL(f.Series[0].Name), Seen: seen(f.Series[0]),
@@ -183,7 +193,7 @@ func viewIncident(f *finding, n, charts int, zone *time.Location) incidentView {
 		view.Unnamed = number(unnamed)
 	}
 	for i, s := range f.Series {
-		if trace := f.recording.traces[s.Name]; trace != nil && i < charts {
+		if trace := f.record.Traces[s.Name]; trace != nil && i < charts {
 			view.Charts = append(view.Charts, seriesView{frame.Series(trace), i + 1, series.PromQL(s.Name), seen(s)})
 		} else {
 			view.Others = append(view.Others, series.PromQL(s.Name)+seen(s))

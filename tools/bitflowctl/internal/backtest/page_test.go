@@ -14,6 +14,7 @@ import (
 	"golang.org/x/net/html"
 
 	"bitflow.com/bitflow/libs/anomaly"
+	"bitflow.com/bitflow/libs/anomaly/trace"
 	"bitflow.com/bitflow/libs/incident"
 	"bitflow.com/bitflow/libs/stream"
 )
@@ -74,7 +75,7 @@ func TestThePageStaysSmall(t *testing.T) {
 	tuning.AddFlags(&flags)
 	check(t, flags.Set("only", "nothing"))
 	r := newRun(&tuning, []string{"host"}, newProgress(io.Discard))
-	r.drawing = true
+	r.draw()
 	var named []incident.Series
 	var names []string
 	for i := range incident.MaxSeries {
@@ -85,12 +86,19 @@ func TestThePageStaysSmall(t *testing.T) {
 	check(t, err)
 	for i := range 1100 {
 		sample := &stream.Sample{Tags: stream.Tags{}.With("host", fmt.Sprint(i)), Header: columns, Values: make([]float64, len(names))}
+		record := &anomaly.Record{Traces: map[string]*trace.Trace{}}
+		for _, name := range names {
+			record.Traces[name] = trace.New(240)
+		}
 		for at := range 40 {
 			sample.Time, sample.Values[at%len(names)] = minute(at), float64(at*i%17)
 			r.observe(0, sample)
+			for column, name := range names {
+				record.Traces[name].Add(sample.Time.UnixMicro(), trace.Point{Value: sample.Values[column], High: float64(at % 7)})
+			}
 		}
 		s := r.sourceOf(0, sample)
-		r.begin(s)
+		r.begin(s, record)
 		s.open.Incident, s.open.peak = &incident.Incident{Start: minute(30), Time: minute(35), Tags: sample.Tags, Series: named, Count: 5000}, float64(i)/1100
 		r.end(s)
 	}

@@ -2,17 +2,25 @@ package backtest
 
 import (
 	"cmp"
+	"maps"
 	"math"
 	"slices"
 	"time"
 
 	"bitflow.com/bitflow/libs/anomaly"
+	"bitflow.com/bitflow/libs/anomaly/trace"
 	"bitflow.com/bitflow/libs/incident"
 	"bitflow.com/bitflow/libs/stream"
 )
 
-// maxDrawn is how many incidents the page draws: those with the highest scores.
-const maxDrawn = 300
+const (
+	// maxDrawn is how many incidents the page draws: those with the highest scores.
+	maxDrawn = 300
+	// maxCharts is how many of an incident's series are drawn.
+	maxCharts = 6
+	// scoreDetail is how many stretches of time a timeline has, which is about one for every two pixels.
+	scoreDetail = 700
+)
 
 // run passes samples to the detector of the live step, and collects what it finds.
 type run struct {
@@ -49,7 +57,7 @@ type source struct {
 	judgedFrom time.Time
 	findings   []*finding
 	open       *finding
-	recorder   *recorder
+	scores     *trace.Trace
 }
 
 // finding is an incident as it was last reported. Its Time is its end.
@@ -57,12 +65,19 @@ type finding struct {
 	*incident.Incident
 	source *source
 	// peak is the highest score.
-	peak      float64
-	recording *recording
+	peak float64
+	// record is nil unless the incident is drawn.
+	record *anomaly.Record
 }
 
 func newRun(tuning *anomaly.Tuning, streamBy []string, progress *progress) *run {
 	return &run{streams: anomaly.NewStreams(tuning), streamBy: streamBy, progress: progress, byKey: map[sourceKey]*source{}}
+}
+
+// draw has the run keep what a page needs. Results hold the records, so there is nothing to do when one is handed over.
+func (r *run) draw() {
+	r.drawing = true
+	r.streams.Record(func(*anomaly.Record) {})
 }
 
 func (r *run) observe(input int, sample *stream.Sample) {
@@ -75,10 +90,10 @@ func (r *run) observe(input int, sample *stream.Sample) {
 		r.end(s)
 	}
 	if now != nil && s.open == nil {
-		r.begin(s)
+		r.begin(s, result.Record)
 	}
 	if r.drawing {
-		s.recorder.add(sample, result)
+		s.scores.Add(sample.Time.UnixMicro(), trace.Point{Value: result.Score})
 	}
 	if now != nil {
 		s.open.Incident, s.open.peak = now, max(s.open.peak, now.Score)
@@ -97,7 +112,7 @@ func (r *run) sourceOf(input int, sample *stream.Sample) *source {
 			s.file = r.files[input]
 		}
 		if r.drawing {
-			s.recorder = newRecorder()
+			s.scores = trace.New(scoreDetail)
 		}
 		r.byKey[key], r.sources = s, append(r.sources, s)
 	}
@@ -127,11 +142,8 @@ func (s *source) count(sample *stream.Sample, result anomaly.Result) {
 	}
 }
 
-func (r *run) begin(s *source) {
-	s.open = &finding{source: s}
-	if r.drawing {
-		s.open.recording = s.recorder.start()
-	}
+func (r *run) begin(s *source, record *anomaly.Record) {
+	s.open = &finding{source: s, record: record}
 	s.findings, r.findings = append(s.findings, s.open), append(r.findings, s.open)
 	r.progress.incidents.Add(1)
 }
@@ -142,13 +154,14 @@ func (r *run) end(s *source) {
 	if !r.drawing {
 		return
 	}
-	f.recording.close(f.metrics()[:min(len(f.Series), maxCharts)])
+	charted := f.metrics()[:min(len(f.Series), maxCharts)]
+	maps.DeleteFunc(f.record.Traces, func(name string, _ *trace.Trace) bool { return !slices.Contains(charted, name) })
 	r.drawn = append(r.drawn, f)
 	if len(r.drawn) > maxDrawn {
 		slices.SortStableFunc(r.drawn, func(a, b *finding) int {
 			return cmp.Or(cmp.Compare(b.peak, a.peak), cmp.Compare(b.duration(), a.duration()))
 		})
-		r.drawn[maxDrawn].recording, r.drawn = nil, r.drawn[:maxDrawn]
+		r.drawn[maxDrawn].record, r.drawn = nil, r.drawn[:maxDrawn]
 	}
 }
 

@@ -9,11 +9,15 @@ import (
 	_ "time/tzdata"
 
 	"github.com/google/go-cmp/cmp"
+
+	"bitflow.com/bitflow/libs/anomaly/trace"
 )
 
 var start = time.Date(2026, 3, 28, 12, 0, 0, 0, time.UTC)
 
 func minute(n int) time.Time { return start.Add(time.Duration(n) * time.Minute) }
+
+func point(value, low, high float64) trace.Point { return trace.Point{Value: value, Low: low, High: high} }
 
 func labels(ticks []Tick) string {
 	var all []string
@@ -24,17 +28,17 @@ func labels(ticks []Tick) string {
 }
 
 func TestThinningKeepsExtremesAndGaps(t *testing.T) {
-	trace := NewTrace(100)
+	series := trace.New(100)
 	for i := range 100_000 {
 		value := map[int]float64{31_000: 50, 77_000: -50}[i]
 		if i >= 50_000 && i < 60_000 {
 			value = math.NaN()
 		}
-		trace.Add(minute(i), Point{value, -1, 1})
+		series.Add(minute(i).UnixMicro(), point(value, -1, 1))
 	}
-	plot := Frame{From: start, To: minute(100_000), Gap: 90 * time.Second}.Series(trace)
-	if len(trace.buckets) > 100 || len(trace.buckets) < 40 {
-		t.Errorf("%d buckets", len(trace.buckets))
+	plot := Frame{From: start, To: minute(100_000)}.Series(series)
+	if len(series.Buckets()) > 100 || len(series.Buckets()) < 40 {
+		t.Errorf("%d buckets", len(series.Buckets()))
 	}
 	if got := labels(plot.Values); got != "-50, 0, 50" {
 		t.Errorf("the axis is %s", got)
@@ -46,21 +50,21 @@ func TestThinningKeepsExtremesAndGaps(t *testing.T) {
 
 func TestPaths(t *testing.T) {
 	nan := math.NaN()
-	trace := NewTrace(100)
+	series := trace.New(100)
 	for _, p := range []struct {
 		minute int
-		Point
+		trace.Point
 	}{
-		{0, Point{0, nan, nan}}, {1, Point{2, 1, 3}},
-		{1_000_000, Point{9, 1, 3}}, // a wrong clock
-		{2, Point{4, 1, 3}},
-		{0, Point{9, 1, 3}}, // late
-		{3, Point{math.Inf(1), 1, 3}}, {4, Point{1, nan, nan}},
+		{0, point(0, nan, nan)}, {1, point(2, 1, 3)},
+		{1_000_000, point(9, 1, 3)}, // a wrong clock
+		{2, point(4, 1, 3)},
+		{0, point(9, 1, 3)}, // late
+		{3, point(math.Inf(1), 1, 3)}, {8, point(1, nan, nan)},
 	} {
-		trace.Add(minute(p.minute), p.Point)
+		series.Add(minute(p.minute).UnixMicro(), p.Point)
 	}
-	plot := Frame{From: start, To: minute(4), Gap: 90 * time.Second}.Series(trace)
-	want := []string{"M0 1000l250 -500l250 -500h0M1000 750h0", "M250 250l250 0l0 500l-250 0z"}
+	plot := Frame{From: start, To: minute(8)}.Series(series)
+	want := []string{"M0 1000l125 -500l125 -500h0M1000 750h0", "M125 250l125 0l0 500l-125 0z"}
 	if diff := cmp.Diff(want, []string{plot.Line, plot.Band}); diff != "" {
 		t.Error(diff)
 	}

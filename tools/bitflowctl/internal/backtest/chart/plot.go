@@ -1,3 +1,4 @@
+// Package chart lays a series out for SVG.
 package chart
 
 import (
@@ -6,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"bitflow.com/bitflow/libs/anomaly/trace"
 )
 
 // Size is the width and the height of the box in which paths are drawn. The page stretches it.
@@ -15,8 +18,6 @@ const Size = 1000
 type Frame struct {
 	From, To time.Time
 	Zone     *time.Location
-	// Gap is the longest pause that a line bridges.
-	Gap time.Duration
 }
 
 // Plot is what a template needs to draw a trace.
@@ -35,27 +36,27 @@ type Tick struct {
 }
 
 // Percent returns how far from the left a time is.
-func (f Frame) Percent(t time.Time) float64 { return hundredths(100 * f.fraction(t.UnixMilli())) }
+func (f Frame) Percent(t time.Time) float64 { return hundredths(100 * f.fraction(t.UnixMicro())) }
 
 func (f Frame) fraction(at int64) float64 {
-	return min(max(float64(at-f.From.UnixMilli())/float64(max(f.To.UnixMilli()-f.From.UnixMilli(), 1)), 0), 1)
+	return min(max(float64(at-f.From.UnixMicro())/float64(max(f.To.UnixMicro()-f.From.UnixMicro(), 1)), 0), 1)
 }
 
 func hundredths(v float64) float64 { return math.Round(v*100) / 100 }
 
 // Series draws the values and their expected range, on an axis that fits them.
-func (f Frame) Series(t *Trace) Plot {
-	axis := newAxis(t.extent())
+func (f Frame) Series(t *trace.Trace) Plot {
+	axis := newAxis(extent(t))
 	return Plot{Line: f.line(t, axis), Band: f.band(t, axis), Values: axis.ticks()}
 }
 
 // Scores draws the highest score of each stretch, on an axis from 0 to 1.
-func (f Frame) Scores(t *Trace) Plot {
+func (f Frame) Scores(t *trace.Trace) Plot {
 	axis := axis{low: 0, high: 1, step: 0.5}
 	var line path
-	for _, stretch := range t.stretches(f.Gap, func(bucket) bool { return true }) {
+	for _, stretch := range stretches(t, func(trace.Bucket) bool { return true }) {
 		for _, b := range stretch {
-			line.to(f.fraction(b.max.at), axis.fraction(b.max.value))
+			line.to(f.fraction(b.Max.At), axis.fraction(b.Max.Value))
 		}
 		line.end("h0")
 	}
@@ -63,15 +64,15 @@ func (f Frame) Scores(t *Trace) Plot {
 }
 
 // extent takes in all values, and as much of the band as does not flatten them.
-func (t *Trace) extent() (low, high float64) {
-	if len(t.buckets) == 0 {
+func extent(t *trace.Trace) (low, high float64) {
+	if len(t.Buckets()) == 0 {
 		return 0, 1
 	}
 	low, high = math.Inf(1), math.Inf(-1)
 	bandLow, bandHigh := low, high
-	for _, b := range t.buckets {
-		low, high = min(low, b.min.value), max(high, b.max.value)
-		bandLow, bandHigh = min(bandLow, b.low), max(bandHigh, b.high)
+	for _, b := range t.Buckets() {
+		low, high = min(low, b.Min.Value), max(high, b.Max.Value)
+		bandLow, bandHigh = min(bandLow, b.Low), max(bandHigh, b.High)
 	}
 	room := (high - low) / 2
 	if low >= 0 { // The expected range of a rate may reach below zero, where there is nothing to see.
@@ -80,34 +81,46 @@ func (t *Trace) extent() (low, high float64) {
 	return max(min(low, bandLow), low-room), min(max(high, bandHigh), high+room)
 }
 
-func (f Frame) line(t *Trace, axis axis) string {
+func (f Frame) line(t *trace.Trace, axis axis) string {
 	var line path
-	for _, stretch := range t.stretches(f.Gap, func(bucket) bool { return true }) {
+	for _, stretch := range stretches(t, func(trace.Bucket) bool { return true }) {
 		for _, b := range stretch {
-			first, second := b.min, b.max
-			if second.at < first.at {
-				first, second = second, first
-			}
-			line.to(f.fraction(first.at), axis.fraction(first.value))
-			line.to(f.fraction(second.at), axis.fraction(second.value))
+			first, second := b.Extremes()
+			line.to(f.fraction(first.At), axis.fraction(first.Value))
+			line.to(f.fraction(second.At), axis.fraction(second.Value))
 		}
 		line.end("h0") // With round ends, that makes a dot of a lone point.
 	}
 	return line.text.String()
 }
 
-func (f Frame) band(t *Trace, axis axis) string {
+func (f Frame) band(t *trace.Trace, axis axis) string {
 	var band path
-	for _, stretch := range t.stretches(f.Gap, bucket.judged) {
+	for _, stretch := range stretches(t, trace.Bucket.Judged) {
 		for _, b := range stretch {
-			band.to(f.fraction((b.first+b.last)/2), axis.fraction(b.high))
+			band.to(f.fraction((b.First+b.Last)/2), axis.fraction(b.High))
 		}
 		for _, b := range slices.Backward(stretch) {
-			band.to(f.fraction((b.first+b.last)/2), axis.fraction(b.low))
+			band.to(f.fraction((b.First+b.Last)/2), axis.fraction(b.Low))
 		}
 		band.end("z")
 	}
 	return band.text.String()
+}
+
+// stretches splits the buckets that pass the test at each gap.
+func stretches(t *trace.Trace, test func(trace.Bucket) bool) (all [][]trace.Bucket) {
+	buckets := t.Buckets()
+	for i, b := range buckets {
+		if !test(b) {
+			continue
+		}
+		if i == 0 || !test(buckets[i-1]) || b.AfterGap {
+			all = append(all, nil)
+		}
+		all[len(all)-1] = append(all[len(all)-1], b)
+	}
+	return all
 }
 
 // path writes whole steps from one point to the next, which is the shortest way to spell a line.
