@@ -60,8 +60,20 @@ func TestDashboardLinks(t *testing.T) {
 		{"", "BITFLOW_DATA_SOURCE", "tcp://detect:9000", ""},
 	} {
 		d, err := FindDashboard(tc.given, func(name string) string { return map[string]string{tc.variable: tc.value}[name] })
-		if got := d.Link("a"); got != tc.want || err != nil {
+		if got := d.Link("0f", "a"); got != tc.want || err != nil {
 			t.Errorf("%+v gives %q, %v", tc, got, err)
+		}
+	}
+}
+
+func TestALinkOpensItsIncident(t *testing.T) {
+	d := Dashboard{url: "https://d.example/", namespace: "shop"}
+	for source, want := range map[string]string{
+		"db-1":             "https://d.example/#incident=a%26b&namespace=shop&source=db-1",
+		"tcp://detect:900": "https://d.example/#incident=a%26b&namespace=shop",
+	} {
+		if got := d.Link("a&b", source); got != want {
+			t.Errorf("got %s, want %s", got, want)
 		}
 	}
 }

@@ -31,12 +31,17 @@ func FindDashboard(given string, getenv func(string) string) (Dashboard, error) 
 	return d, nil
 }
 
-// Link opens the dashboard on a source. Only a pod with an agent knows its namespace, and its sources by their names.
-func (d Dashboard) Link(source string) string {
-	if d.url == "" || d.namespace == "" || strings.Contains(d.url, "#") || strings.Contains(source, "://") {
+// Link opens the dashboard on an incident, or on its source if the history lacks it.
+// Only a pod with an agent knows its namespace, and its sources by their names.
+func (d Dashboard) Link(incident, source string) string {
+	if d.url == "" || d.namespace == "" || strings.Contains(d.url, "#") {
 		return d.url
 	}
-	return d.url + "#" + url.Values{"namespace": {d.namespace}, "source": {source}}.Encode()
+	place := url.Values{"incident": {incident}, "namespace": {d.namespace}}
+	if !strings.Contains(source, "://") {
+		place.Set("source", source)
+	}
+	return d.url + "#" + place.Encode()
 }
 
 // namespaceOf reads the agent's token, as no variable of a pod has its namespace. It gives nothing if there is no token.

@@ -80,7 +80,7 @@ func (s *alertmanagerSink) Process(from sdk.Source, sample *stream.Sample) error
 	}
 	s.incidents = true
 	// A checkpoint and the batch for each replica are further copies.
-	if changed, err := s.sender().Observe(i, s.Dashboard.Link(from.Name), capacity.Bytes()/2); err != nil {
+	if changed, err := s.sender().Observe(i, s.Dashboard.Link(i.ID, from.Name), capacity.Bytes()/2); err != nil {
 		s.note(&s.crowded, zap.Stringer("tags", i.Tags))
 	} else if changed {
 		s.rt.RequestCheckpoint()
