@@ -28,6 +28,10 @@ func noArguments(command *cobra.Command, args []string) error {
 
 // stepCommand makes command take the flags of every step, and run one.
 func stepCommand(command *cobra.Command, config *sdk.Config, prepare preparation) *cobra.Command {
+	return runningCommand(command, config, new(recording), prepare)
+}
+
+func runningCommand(command *cobra.Command, config *sdk.Config, record *recording, prepare preparation) *cobra.Command {
 	config.AddFlags(command.Flags())
 	if command.Args == nil {
 		command.Args = noArguments
@@ -37,14 +41,20 @@ func stepCommand(command *cobra.Command, config *sdk.Config, prepare preparation
 		if err != nil {
 			return err
 		}
-		return sdk.Run(command.Context(), *config, newStep)
+		return record.run(command.Context(), *config, newStep)
 	}
 	return command
 }
 
 // processorCommand is for a step that reads streams.
 func processorCommand(command *cobra.Command, prepare preparation) *cobra.Command {
+	return recordingCommand(command, new(recording), prepare)
+}
+
+// recordingCommand is for a step that reads streams, and has its own use for the recorder.
+func recordingCommand(command *cobra.Command, record *recording, prepare preparation) *cobra.Command {
 	config := new(sdk.Config)
 	config.AddInputFlags(command.Flags())
-	return stepCommand(command, config, prepare)
+	record.addFlags(command.Flags())
+	return runningCommand(command, config, record, prepare)
 }

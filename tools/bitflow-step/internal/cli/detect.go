@@ -23,8 +23,9 @@ func detectCommand() *cobra.Command {
 	flags.StringVar(&emit, "emit", "samples", "`what` to write: samples, each with its score, or only incidents")
 	flags.BoolVar(&d.Explain, "explain", false, "tag each anomaly with anomaly_metric, the series that is most to blame")
 	d.Tuning.AddFlags(flags)
-	return processorCommand(command, func(*sdk.Config) (sdk.Factory, error) {
-		d.Incidents = emit == "incidents"
+	record := new(recording)
+	return recordingCommand(command, record, func(*sdk.Config) (sdk.Factory, error) {
+		d.Incidents, d.Recorder = emit == "incidents", record.use()
 		if !d.Incidents && emit != "samples" {
 			return nil, fmt.Errorf("--emit: %q is neither samples nor incidents", emit)
 		}

@@ -18,6 +18,7 @@ import (
 	"bitflow.com/bitflow/libs/sdk"
 	"bitflow.com/bitflow/tools/bitflow-step/internal/alert"
 	"bitflow.com/bitflow/tools/bitflow-step/internal/database"
+	"bitflow.com/bitflow/tools/bitflow-step/internal/history"
 	"bitflow.com/bitflow/tools/bitflow-step/internal/step"
 )
 
@@ -35,10 +36,11 @@ type sinkFlags struct {
 func sinkCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "sink",
-		Short: "Write samples to a file or standard output, send incidents to Alertmanager, serve Prometheus, or insert into MySQL or Cassandra",
+		Short: "Write samples to a file or standard output, send incidents to Alertmanager, serve Prometheus, or keep samples in the history, MySQL or Cassandra",
 		Example: `  bitflow-step sink --in tcp://node-1:9000 --out samples.csv
   bitflow-step detect --in tcp://node-1:9000 --emit incidents | bitflow-step sink --in - --out alertmanager://localhost:9093
   bitflow-step sink --in tcp://node-1:9000 --out prometheus://:9100
+  bitflow-step sink --out history://   # in a pod with an agent
   MYSQL_PWD=… bitflow-step sink --in tcp://node-1:9000 --out 'mysql://bitflow@db:3306/metrics?table=samples'
   CASSANDRA_PASSWORD=… bitflow-step sink --in tcp://node-1:9000 --out cassandra://bitflow@demo-dc1-service/metrics`,
 	}
@@ -63,6 +65,8 @@ func (f *sinkFlags) prepare(config *sdk.Config) (newStep sdk.Factory, err error)
 		newStep, err = f.alertmanagerSink(config)
 	case "prometheus":
 		newStep, err = f.prometheusSink(config.Output)
+	case "history":
+		newStep, err = f.historySink(config.Output)
 	case "mysql":
 		address, err := database.ParseAddress(config.Output, os.Getenv(passwordVariable))
 		if err != nil {
@@ -77,7 +81,7 @@ func (f *sinkFlags) prepare(config *sdk.Config) (newStep sdk.Factory, err error)
 		newStep = step.DatabaseSink(address)
 	default:
 		if _, err := endpoint.ParseOutput(config.Output); err != nil {
-			return nil, fmt.Errorf("--out: %w; sink also takes prometheus://, alertmanager://, mysql:// and cassandra://", err)
+			return nil, fmt.Errorf("--out: %w; sink also takes prometheus://, alertmanager://, history://, mysql:// and cassandra://", err)
 		}
 		return step.Pass, nil
 	}
@@ -114,6 +118,19 @@ func (f *sinkFlags) alertmanagerSink(config *sdk.Config) (_ sdk.Factory, err err
 	}
 	_, err = f.access.Transport(new(net.Dialer).DialContext) // A wrong flag should show now, and not with the first alert.
 	return sink.New, err
+}
+
+func (f *sinkFlags) historySink(out string) (sdk.Factory, error) {
+	client := history.NewClient(os.Getenv)
+	switch {
+	case !strings.EqualFold(out, "history://"):
+		return nil, errors.New("--out: expected history:// with nothing after it, as an installation has one history")
+	case f.all.Changed("record"):
+		return nil, errors.New("--record has no effect with --out history://, which keeps all samples")
+	case client == nil:
+		return nil, fmt.Errorf("--out: %w", errNoAgent)
+	}
+	return step.HistorySink(client), nil
 }
 
 func (f *sinkFlags) prometheusSink(out string) (sdk.Factory, error) {

@@ -24,6 +24,8 @@ type Detect struct {
 	Incidents bool
 	// Explain names the series that is most to blame, on each sample that is an anomaly.
 	Explain bool
+	// Recorder keeps the incidents in the history. It is nil outside a pod with an agent.
+	Recorder *Recorder
 }
 
 type detect struct {
@@ -31,6 +33,7 @@ type detect struct {
 	rt       *sdk.Runtime
 	streams  *anomaly.Streams
 	verdicts verdicts
+	keeper   *incidentKeeper // nil without a Recorder
 
 	unjudged, unwritten *tally
 	crowded             time.Duration // for how much longer
@@ -42,11 +45,22 @@ func (d *Detect) New(rt *sdk.Runtime) (sdk.Step, error) {
 	streams.Capacity = capacity.Bytes
 	unjudged, unjudgedErr := newTally(rt, "bitflow_detect_unjudged_samples_total", "Samples with series that were not judged, as there is no memory for them")
 	unwritten, err := newLossTally(rt, "SampleTooLarge", "bitflow_detect_unwritten_verdicts_total", "Scores and incidents left out, as a sample's header or tags are at the limit")
-	return &detect{Detect: d, rt: rt, streams: streams, unjudged: unjudged, unwritten: unwritten}, errors.Join(unjudgedErr, err)
+	step := &detect{Detect: d, rt: rt, streams: streams, unjudged: unjudged, unwritten: unwritten}
+	if d.Recorder != nil {
+		step.keeper = newIncidentKeeper(d.Recorder, streams)
+	}
+	return step, errors.Join(unjudgedErr, err)
 }
 
 func (d *detect) Process(from sdk.Source, s *stream.Sample) error {
-	result := d.streams.Observe(from.Input, s)
+	name := "" // Without an agent it is a URL, which may change and must not decide an incident's id.
+	if d.keeper != nil {
+		name = from.Name
+	}
+	result := d.streams.ObserveFrom(from.Input, name, s)
+	if result.Record != nil {
+		d.saveChange(result.Incident)
+	}
 	if d.streams.Refused() {
 		d.unjudged.add(1, zap.String("source", from.Name))
 		if d.crowded == 0 {
@@ -67,10 +81,7 @@ func (d *detect) emit(i *incident.Incident) error {
 	if i == nil {
 		return nil
 	}
-	// A restart from an older checkpoint would open the incident again under another id, or bring it back.
-	if i.State != incident.Ongoing {
-		d.rt.RequestCheckpoint()
-	}
+	d.saveChange(i)
 	s, err := i.Sample()
 	if err == nil {
 		err = checkTags(s.Tags)
@@ -82,7 +93,17 @@ func (d *detect) emit(i *incident.Incident) error {
 	return d.rt.Emit(s)
 }
 
+// saveChange keeps a restart from opening an incident again under another id, and from bringing one back.
+func (d *detect) saveChange(i *incident.Incident) {
+	if i.State != incident.Ongoing {
+		d.rt.RequestCheckpoint()
+	}
+}
+
 func (d *detect) Tick(time.Time) (time.Duration, error) {
+	if d.keeper != nil {
+		d.keeper.followSwitch()
+	}
 	if d.crowded > 0 {
 		d.crowded -= time.Second
 		if d.crowded == 0 {
@@ -105,4 +126,9 @@ func (d *detect) reportCrowding() {
 		"its memory holds %d series of %d streams, and further ones are not judged; raise its memory limit, or choose series with --only", series, streams))
 }
 
-func (d *detect) Close() error { return errors.Join(d.unjudged.Close(), d.unwritten.Close()) }
+func (d *detect) Close() error {
+	if d.keeper != nil {
+		d.keeper.closeAll()
+	}
+	return errors.Join(d.unjudged.Close(), d.unwritten.Close())
+}
