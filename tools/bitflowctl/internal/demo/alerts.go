@@ -18,10 +18,13 @@ import (
 	apiv1 "bitflow.com/bitflow/libs/api/v1"
 )
 
-// `make generate` copies this from examples/, as Go embeds neither links nor files of another module.
+// `make generate` copies these from examples/, as Go embeds neither links nor files of another module.
 //
 //go:embed node-exporter.yaml
 var nodeExporter []byte
+
+//go:embed history.yaml
+var history []byte
 
 const (
 	scrapeStep, detectStep, alertStep = "node-scrape", "node-detect", "node-alert"
@@ -39,7 +42,7 @@ type AlertOptions struct {
 	Interval     time.Duration
 }
 
-// alerts is the demo that runs examples/node-exporter.yaml.
+// alerts is the demo that runs examples/node-exporter.yaml and examples/history.yaml.
 type alerts struct {
 	exporters    []*url.URL
 	alertmanager *url.URL
@@ -49,7 +52,7 @@ type alerts struct {
 // Alerts tries the URLs before anything is started.
 func Alerts(ctx context.Context, options AlertOptions, nodes int) (_ *Demo, err error) {
 	given := strings.Fields(strings.Join(options.Exporters, " "))
-	switch needed := nodesFor(2*len(given) + 1); {
+	switch needed := nodesFor(2*len(given) + 2); {
 	case len(given) == 0:
 		return nil, errors.New("--scrape: it is empty; expected a URL such as http://localhost:9100/metrics")
 	case nodes < needed:
@@ -75,9 +78,9 @@ func Alerts(ctx context.Context, options AlertOptions, nodes int) (_ *Demo, err 
 	return &Demo{a}, nil
 }
 
-// objects changes the interval and where the sink writes to, and nothing else that the example does.
+// objects changes the interval and where the sink writes to, and nothing else that the examples do.
 func (a *alerts) objects(results string) (objects []client.Object, err error) {
-	steps, err := parseSteps(nodeExporter)
+	steps, err := parseSteps(slices.Concat(nodeExporter, []byte("---\n"), history))
 	if err != nil {
 		return nil, err
 	}

@@ -1,4 +1,4 @@
-# A pod for each raw source.
+# A pod for each raw source. With --record, each step also keeps what it reads in the history.
 apiVersion: bitflow.com/v1
 kind: BitflowStep
 metadata:
@@ -7,10 +7,11 @@ spec:
   ingest:
     - {key: demo, value: raw}
   followSource: true
+  agent: true
   template:
     spec:
       containers:
-        - {name: detect, image: bitflow-step, args: [detect, --out, "listen://:9000"]}
+        - {name: detect, image: bitflow-step, args: [detect, --record, --out, "listen://:9000"]}
   outputs:
     - {name: scored, url: "tcp://:9000", labels: {demo: scored}}
 ---
@@ -23,10 +24,11 @@ spec:
   type: all-to-one
   ingest:
     - {key: demo, value: scored}
+  agent: true
   template:
     spec:
       containers:
-        - {name: merge, image: bitflow-step, args: [merge, --out, "listen://:9000"]}
+        - {name: merge, image: bitflow-step, args: [merge, --record, --out, "listen://:9000"]}
   outputs:
     - {name: merged, url: "tcp://:9000", labels: {demo: merged}}
 ---
@@ -38,12 +40,13 @@ spec:
   ingest:
     - {key: demo, value: merged}
   followSource: true
+  agent: true
   template:
     spec:
       containers:
         - name: sink
           image: bitflow-step
-          args: [sink, --out, "file:///results/scored.csv"]
+          args: [sink, --record, --out, "file:///results/scored.csv"]
           volumeMounts:
             - {name: results, mountPath: /results}
       volumes:
