@@ -1,0 +1,89 @@
+package store
+
+import (
+	"bytes"
+	"context"
+	"slices"
+)
+
+// An incidentMerge copies the records that no other has superseded, in whichever segment.
+type incidentMerge struct {
+	*session
+	inputs, all []segment
+	out         *builder
+
+	names  []digest
+	filter []byte
+	// index is written at the end, as it has another order.
+	index []entry
+}
+
+func (c *session) mergeIncidents(ctx context.Context, inputs []segment, out *builder) error {
+	// The inputs come first, so that they count even if they expire meanwhile.
+	others := slices.DeleteFunc(c.readable(c.manifest.Load(), incidents), func(s segment) bool { return lists(inputs, s.ID) })
+	m := incidentMerge{session: c, inputs: inputs, all: slices.Concat(inputs, others), out: out}
+	out.Spans = map[byte]span{}
+	var previous digest
+	heads := []byte{headTable}
+	err := c.walk(ctx, cursorsOver(inputs, heads, past(heads)), 0, func(_ int64, e entry) error {
+		if name := digest(e.key[1:]); name != previous {
+			previous, m.names = name, append(m.names, name)
+		}
+		if len(m.names) < lookUpSize {
+			return nil
+		}
+		return m.copyLatest(ctx)
+	})
+	if err != nil {
+		return err
+	}
+	if err := m.copyLatest(ctx); err != nil {
+		return err
+	}
+	slices.SortFunc(m.index, func(a, b entry) int { return bytes.Compare(a.key, b.key) })
+	for _, e := range m.index {
+		if err := out.add(ctx, e); err != nil {
+			return err
+		}
+	}
+	return out.add(ctx, entry{[]byte{filterTable}, m.filter})
+}
+
+func lists(segments []segment, id int64) bool {
+	return slices.ContainsFunc(segments, func(s segment) bool { return s.ID == id })
+}
+
+func (m *incidentMerge) copyLatest(ctx context.Context) error {
+	heads, err := m.latest(ctx, m.all, m.names)
+	if err != nil {
+		return err
+	}
+	m.names = m.names[:0]
+	heads = slices.DeleteFunc(heads, func(h *head) bool { return h == nil || !lists(m.inputs, h.segment) })
+	for some := range slices.Chunk(heads, 8) { // A body may have megabytes.
+		for _, table := range []byte{bodyTable, summaryTable} {
+			values, err := m.fetch(ctx, some, table)
+			if err != nil {
+				return err
+			}
+			for i, h := range some {
+				if err := m.out.add(ctx, entry{h.key(table), values[i]}); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	for _, h := range heads {
+		covered, has := m.out.Spans[h.class()]
+		if !has {
+			covered = noTime
+		}
+		m.out.Spans[h.class()] = covered.with(h.span)
+		index := h.indexEntry()
+		m.filter, m.index = append(m.filter, h.name[:4]...), append(m.index, entry{index.key, slices.Clone(index.value)})
+		if err := m.out.add(ctx, h.entry()); err != nil {
+			return err
+		}
+	}
+	return nil
+}

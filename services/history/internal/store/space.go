@@ -1,0 +1,115 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"math"
+	"slices"
+
+	"go.uber.org/zap"
+)
+
+// sized gives the segments with their present sizes, which the manifest has only for those that are complete.
+func (c *session) sized(segments []segment) []segment {
+	segments = slices.Clone(segments)
+	for i, s := range segments {
+		if s.State != sealed {
+			segments[i].Bytes = max(s.Bytes, c.backend.size(s.ID))
+		}
+	}
+	return segments
+}
+
+func (c *session) report(m *manifest) {
+	c.store.bytes.Store(totalBytes(c.sized(m.Segments)))
+	c.store.diskFull.Store(m.Shortage != nil)
+}
+
+// room is what the store takes, and what it is known to be able to take besides.
+func (c *session) room() (bytes int64, known bool) {
+	free, known := c.backend.free()
+	return totalBytes(c.sized(c.manifest.Load().Segments)) + free, known
+}
+
+func (c *session) limits(k kind) limits {
+	room, known := c.room()
+	if !known {
+		room = math.MaxInt64
+	}
+	return c.store.config.limits(k, room)
+}
+
+// trim keeps the store within MaxBytes, less a share for the output of a compaction.
+func (c *session) trim(ctx context.Context) error {
+	for limit := c.store.config.MaxBytes; limit > 0; {
+		live := c.sized(c.manifest.Load().where(segment.live))
+		if totalBytes(live) <= limit-limit/shares {
+			break
+		}
+		victim, _ := nextVictim(live)
+		if err := c.evict(ctx, victim, nil); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// makeRoom answers a full disk. It gives up one segment, and fails with errFull if there is none.
+func (c *session) makeRoom(ctx context.Context) error {
+	segments := c.sized(c.manifest.Load().Segments)
+	if i := slices.IndexFunc(segments, func(s segment) bool { return s.State == dead }); i >= 0 {
+		return c.discard(ctx, segments[i].ID)
+	}
+	victim, found := nextVictim(segments)
+	if !found {
+		c.store.diskFull.Store(true)
+		return errFull
+	}
+	short := new(shortage)
+	short.Room, _ = c.room()
+	if retention := c.store.config.retention(victim.Kind); retention > 0 {
+		short.Until = victim.Until.Add(retention)
+	}
+	c.store.config.Log.Warn("The history's disk is full, so its oldest records are deleted",
+		zap.String("kind", string(victim.Kind)), zap.Time("arrivedUntil", victim.Until), zap.Int64("bytes", victim.Bytes))
+	// Even the manifest may need the space.
+	if err := c.backend.drop(ctx, victim.ID); err != nil {
+		return err
+	}
+	return c.evict(ctx, victim, short)
+}
+
+func (c *session) evict(ctx context.Context, victim segment, short *shortage) error {
+	err := c.change(ctx, func(m *manifest) error {
+		s := m.find(victim.ID)
+		if s == nil || !s.live() {
+			return errSuperseded
+		}
+		s.State = dead
+		if short != nil {
+			m.Shortage = short
+		}
+		return nil
+	})
+	if errors.Is(err, errSuperseded) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	c.store.evicted.Add(uint64(victim.Bytes))
+	return c.discard(ctx, victim.ID)
+}
+
+// discard deletes a segment's data first, so that a crash leaves none that is not listed.
+func (c *session) discard(ctx context.Context, id int64) error {
+	if err := c.backend.drop(ctx, id); err != nil {
+		return err
+	}
+	c.mu.Lock()
+	delete(c.filters, id)
+	c.mu.Unlock()
+	return c.change(ctx, func(m *manifest) error {
+		m.Segments = slices.DeleteFunc(m.Segments, func(s segment) bool { return s.ID == id })
+		return nil
+	})
+}
