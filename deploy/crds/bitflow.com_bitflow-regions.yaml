@@ -29,6 +29,10 @@ spec:
     - jsonPath: .status.completeCheckpoints[0]
       name: Checkpoint
       type: integer
+    - jsonPath: .status.lastReset.time
+      name: Last reset
+      priority: 1
+      type: date
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
@@ -205,6 +209,30 @@ spec:
                   was begun. No id is used twice.
                 format: int64
                 type: integer
+              lastReset:
+                description: LastReset stays after the region has recovered, which
+                  often takes less than a second.
+                properties:
+                  cause:
+                    description: Cause is what led to the first attempt.
+                    type: string
+                  checkpoint:
+                    format: int64
+                    type: integer
+                  number:
+                    description: Number is 1 for the region's first reset.
+                    format: int64
+                    type: integer
+                  time:
+                    description: Time and Checkpoint are those of the last attempt.
+                    format: date-time
+                    type: string
+                required:
+                - cause
+                - checkpoint
+                - number
+                - time
+                type: object
               members:
                 description: Members are the pods of this epoch.
                 items:

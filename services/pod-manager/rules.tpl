@@ -7,6 +7,8 @@ own:
 served:
   - {apiGroups: [""], resources: [pods], verbs: [get, list, watch, create, patch, delete]}
   - {apiGroups: [""], resources: [pods/status], verbs: [patch]}
+  # The gateway passes an analysis pod's log on to callers who have this right themselves.
+  - {apiGroups: [""], resources: [pods/log], verbs: [get]}
   # Checkpoints have a claim of their own, or a folder in a shared one, of which a ConfigMap keeps the record.
   - {apiGroups: [""], resources: [persistentvolumeclaims, configmaps], verbs: [get, list, watch, create, patch, delete]}
   - {apiGroups: [bitflow.com], resources: [bitflow-steps], verbs: [get]}

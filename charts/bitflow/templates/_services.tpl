@@ -66,6 +66,8 @@ own:
 served:
   - {apiGroups: [""], resources: [pods], verbs: [get, list, watch, create, patch, delete]}
   - {apiGroups: [""], resources: [pods/status], verbs: [patch]}
+  # The gateway passes an analysis pod's log on to callers who have this right themselves.
+  - {apiGroups: [""], resources: [pods/log], verbs: [get]}
   # Checkpoints have a claim of their own, or a folder in a shared one, of which a ConfigMap keeps the record.
   - {apiGroups: [""], resources: [persistentvolumeclaims, configmaps], verbs: [get, list, watch, create, patch, delete]}
   - {apiGroups: [bitflow.com], resources: [bitflow-steps], verbs: [get]}
@@ -102,6 +104,10 @@ cluster:
   - {apiGroups: [authentication.k8s.io], resources: [tokenreviews], verbs: [create]}
   - {apiGroups: [authorization.k8s.io], resources: [subjectaccessreviews], verbs: [create]}
 served:
+  # It shows a database only to callers who may list that kind themselves. The kinds need not exist.
+  - {apiGroups: [k8ssandra.io], resources: [k8ssandraclusters, cassandrabackups, cassandrarestores], verbs: [list, watch]}
+  - {apiGroups: [cassandra.datastax.com], resources: [cassandradatacenters], verbs: [list, watch]}
+  - {apiGroups: [mysql.oracle.com], resources: [ndbs, ndbbackups, ndbrestores], verbs: [list, watch]}
   {{- if (.root.Values.sources).secrets }}
   - {apiGroups: [""], resources: [secrets], verbs: [get]}
   {{- else if (.root.Values.workflows).tokenSecret }}

@@ -4335,9 +4335,29 @@ spec:
                 type: string
               waitingPods:
                 description: WaitingPods counts the desired pods that do not exist.
-                  The Ready condition says why.
                 format: int32
                 type: integer
+              waitingReasons:
+                description: WaitingReasons say why, the commonest first. A pod that
+                  is about to be created has none.
+                items:
+                  description: WaitingReason is why some of a step's pods do not exist.
+                  properties:
+                    message:
+                      description: Message is that of one of the pods.
+                      type: string
+                    pods:
+                      format: int32
+                      type: integer
+                    reason:
+                      type: string
+                  required:
+                  - message
+                  - pods
+                  - reason
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
             type: object
         required:
         - spec

@@ -1365,6 +1365,31 @@ rules:
   - get
   - list
   - watch
+- apiGroups:
+  - k8ssandra.io
+  resources:
+  - k8ssandraclusters
+  - cassandrabackups
+  - cassandrarestores
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - cassandra.datastax.com
+  resources:
+  - cassandradatacenters
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - mysql.oracle.com
+  resources:
+  - ndbs
+  - ndbbackups
+  - ndbrestores
+  verbs:
+  - list
+  - watch
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -1574,6 +1599,12 @@ rules:
   - pods/status
   verbs:
   - patch
+- apiGroups:
+  - ""
+  resources:
+  - pods/log
+  verbs:
+  - get
 - apiGroups:
   - ""
   resources:

@@ -979,6 +979,31 @@ spec:
           - get
           - list
           - watch
+        - apiGroups:
+          - k8ssandra.io
+          resources:
+          - k8ssandraclusters
+          - cassandrabackups
+          - cassandrarestores
+          verbs:
+          - list
+          - watch
+        - apiGroups:
+          - cassandra.datastax.com
+          resources:
+          - cassandradatacenters
+          verbs:
+          - list
+          - watch
+        - apiGroups:
+          - mysql.oracle.com
+          resources:
+          - ndbs
+          - ndbbackups
+          - ndbrestores
+          verbs:
+          - list
+          - watch
         serviceAccountName: bitflow-gateway
       - rules:
         - apiGroups:
@@ -1166,6 +1191,12 @@ spec:
           - pods/status
           verbs:
           - patch
+        - apiGroups:
+          - ""
+          resources:
+          - pods/log
+          verbs:
+          - get
         - apiGroups:
           - ""
           resources:

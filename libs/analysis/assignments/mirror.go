@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -220,6 +221,13 @@ func (m *Mirror) ReadAll(step types.NamespacedName) View {
 		return View{}
 	}
 	return View{Step: all.Step, Matched: all.Matched, Assignments: maps.Clone(all.Assignments)}
+}
+
+// Steps names all steps, in no order.
+func (m *Mirror) Steps() []types.NamespacedName {
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	return slices.Collect(maps.Keys(m.steps))
 }
 
 // Announce reports every step and assignment as changed.

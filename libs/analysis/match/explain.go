@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/types"
 
@@ -15,17 +14,14 @@ import (
 	pb "bitflow.com/bitflow/proto/bitflow/v1"
 )
 
-// Looking for a slip costs far more than a match does, so it is done for this many sources at most.
-const maxNearMisses, maxExamined = 10, 10000
+const (
+	maxNearMisses = 1000
+	// maxExamined is among how many names one is sought that the user may have meant.
+	maxExamined = 10000
+)
 
-// Question is a step and the sources to explain, apart from the index: to answer it takes no lock.
-type Question struct {
-	step     *spec.Step
-	suspects []suspect
-	// all is set if no source was named. Otherwise there is one suspect or, for an orphan, none.
-	all bool
-	pod string
-}
+// Question is what has been asked of an index, apart from it: to call it for the answer takes no lock.
+type Question func() *pb.ExplainMatchResponse
 
 type suspect struct {
 	*view
@@ -33,34 +29,126 @@ type suspect struct {
 	ring string
 }
 
-// Ask prepares the explanation of one source or, given "", of all. It fails if either does not exist.
-func (x *Index) Ask(key types.NamespacedName, name string) (*Question, error) {
+func (st *step) suspect(seen *view) suspect {
+	s := suspect{view: seen}
+	if st.closesRing(seen) && !seen.Passed(st.spec.Name) {
+		s.ring = seen.merge.spec.Name
+	}
+	return s
+}
+
+// Ask prepares the explanation of a step and a source. One of the names may be empty, for all. It fails if another does not exist.
+func (x *Index) Ask(key types.NamespacedName, source string) (Question, error) {
 	n := cmp.Or(x.namespaces[key.Namespace], &namespace{})
-	st := n.steps[key.Name]
-	if st == nil {
+	st, src := n.steps[key.Name], n.sources[source]
+	switch {
+	case st == nil && (key.Name != "" || source == ""):
 		return nil, notFound("step", key.Name, key.Namespace, slices.Collect(maps.Keys(n.steps)))
+	case src == nil && source != "":
+		return nil, notFound("source", source, key.Namespace, slices.Collect(maps.Keys(n.sources)))
+	case src == nil:
+		return n.askStep(st), nil
+	case st == nil:
+		return n.askSource(src), nil
+	default:
+		return n.askPair(st, src), nil
 	}
-	q, sources := &Question{step: st.spec, all: name == ""}, n.sources
-	if !q.all {
-		src := n.sources[name]
-		if src == nil {
-			return nil, notFound("source", name, key.Namespace, slices.Collect(maps.Keys(n.sources)))
-		}
-		if sources = map[string]*source{name: src}; slices.Contains(src.steps, st) {
-			q.pod = n.podFor(st, src.view)
+}
+
+func (n *namespace) askPair(st *step, src *source) Question {
+	given, pod, obstacle := st.spec, n.readerOf(st, src), cmp.Or(whyHeld(st.spec), whySingleton(st.spec), whyUnused(src))
+	if obstacle != nil {
+		return func() *pb.ExplainMatchResponse {
+			return &pb.ExplainMatchResponse{Pod: pod, Checks: []*pb.Check{obstacle}}
 		}
 	}
-	for _, src := range sources {
-		if src.view == nil || q.all && src.stored == nil {
-			continue
+	s := st.suspect(src.view)
+	return func() *pb.ExplainMatchResponse {
+		answer := &pb.ExplainMatchResponse{Pod: pod}
+		for _, r := range rulesOf(given) {
+			answer.Checks = append(answer.Checks, r.check(s))
 		}
-		s := suspect{view: src.view}
-		if st.closesRing(s.view) && !s.Passed(key.Name) {
-			s.ring = s.merge.spec.Name
-		}
-		q.suspects = append(q.suspects, s)
+		return answer
 	}
-	return q, nil
+}
+
+func (n *namespace) askStep(st *step) Question {
+	given := st.spec
+	if !st.selects() {
+		return func() *pb.ExplainMatchResponse {
+			answer := &pb.ExplainMatchResponse{}
+			if held := whyHeld(given); held != nil {
+				answer.Checks = []*pb.Check{held}
+			}
+			return answer
+		}
+	}
+	var suspects []suspect
+	for _, src := range n.sources {
+		if src.view != nil {
+			suspects = append(suspects, st.suspect(src.view))
+		}
+	}
+	return func() *pb.ExplainMatchResponse { return survey(given, suspects) }
+}
+
+func (n *namespace) askSource(src *source) Question {
+	answer := &pb.ExplainMatchResponse{}
+	if unused := whyUnused(src); unused != nil {
+		answer.Checks = []*pb.Check{unused}
+		return func() *pb.ExplainMatchResponse { return answer }
+	}
+	answer.Checks = []*pb.Check{validityRule.check(suspect{view: src.view})}
+	var others []*spec.Step
+	var suspects []suspect
+	for _, st := range slices.SortedFunc(maps.Values(n.steps), byName) {
+		if pod := n.readerOf(st, src); pod != "" {
+			answer.Takers = append(answer.Takers, &pb.Taker{Step: st.spec.Name, Pod: pod})
+		} else if st.selects() {
+			others, suspects = append(others, st.spec), append(suspects, st.suspect(src.view))
+		}
+	}
+	return func() *pb.ExplainMatchResponse {
+		for i, given := range others {
+			noteIfNear(answer, given.Name, suspects[i], slices.DeleteFunc(rulesOf(given), func(r rule) bool { return r.holds(suspects[i]) }))
+		}
+		return answer
+	}
+}
+
+// readerOf names the pod in which a step reads a source, or is due to. It is empty if the step does not take it.
+func (n *namespace) readerOf(st *step, src *source) string {
+	if slices.Contains(src.steps, st) {
+		return n.podFor(st, src.view)
+	}
+	return st.kept[src.name]
+}
+
+// These return the check that makes all others pointless, or nil.
+
+func whyHeld(step *spec.Step) *pb.Check {
+	switch {
+	case step.Invalid != "":
+		return &pb.Check{Field: "spec", Rule: "the step is valid", Evidence: step.Invalid}
+	case step.Deleting:
+		return &pb.Check{Field: "metadata", Rule: "the step is there to stay", Evidence: "it is being deleted"}
+	default:
+		return nil
+	}
+}
+
+func whySingleton(step *spec.Step) *pb.Check {
+	if step.Spec.Type != apiv1.Singleton {
+		return nil
+	}
+	return &pb.Check{Field: "spec.type", Rule: "the step takes sources", Evidence: "it is a singleton"}
+}
+
+func whyUnused(src *source) *pb.Check {
+	if src.view != nil {
+		return nil
+	}
+	return &pb.Check{Field: "source", Rule: "the source is in use", Evidence: "it is an output that no pod is due to serve"}
 }
 
 func notFound(kind, name, namespace string, existing []string) error {
@@ -71,39 +159,18 @@ func notFound(kind, name, namespace string, existing []string) error {
 	return fmt.Errorf("there is no %s %.300q in namespace %.80q%s", kind, name, namespace, hint)
 }
 
-// Answer applies each rule by itself.
-func (q *Question) Answer() *pb.ExplainMatchResponse {
-	rules := rulesOf(q.step)
-	switch {
-	case q.step.Invalid != "":
-		return only(&pb.Check{Field: "spec", Rule: "the step is valid", Evidence: q.step.Invalid})
-	case q.step.Deleting:
-		return only(&pb.Check{Field: "metadata", Rule: "the step is there to stay", Evidence: "it is being deleted"})
-	case q.step.Spec.Type == apiv1.Singleton && q.all:
-		return only()
-	case q.step.Spec.Type == apiv1.Singleton:
-		return only(&pb.Check{Field: "spec.type", Rule: "the step takes sources", Evidence: "it is a singleton"})
-	case q.all:
-		return survey(rules, q.suspects)
-	case len(q.suspects) == 0:
-		return only(&pb.Check{Field: "source", Rule: "the source is in use", Evidence: "it is an output that no pod is due to serve"})
-	}
-	answer := &pb.ExplainMatchResponse{Pod: q.pod}
-	for _, r := range rules {
-		answer.Checks = append(answer.Checks, r.check(q.suspects[0]))
-	}
-	return answer
-}
-
-func only(checks ...*pb.Check) *pb.ExplainMatchResponse {
-	return &pb.ExplainMatchResponse{Checks: checks}
-}
-
-func survey(rules []rule, suspects []suspect) *pb.ExplainMatchResponse {
+// survey applies each rule by itself to all sources. Outputs that do not exist yet count, or the
+// selector of a step behind a pod that waits would seem to be at fault.
+func survey(step *spec.Step, suspects []suspect) *pb.ExplainMatchResponse {
 	slices.SortFunc(suspects, func(a, b suspect) int { return cmp.Compare(a.name, b.name) })
-	answer := &pb.ExplainMatchResponse{Sources: int32(len(suspects))}
-	passing, examined := make([]int, len(rules)), 0
+	answer, rules := &pb.ExplainMatchResponse{}, rulesOf(step)
+	stored, planned := make([]int, len(rules)), make([]int, len(rules))
 	for _, s := range suspects {
+		passing := planned
+		if s.stored != nil {
+			passing = stored
+			answer.Sources++
+		}
 		var failed []rule
 		for i, r := range rules {
 			if r.holds(s) {
@@ -112,104 +179,31 @@ func survey(rules []rule, suspects []suspect) *pb.ExplainMatchResponse {
 				failed = append(failed, r)
 			}
 		}
-		if len(failed) == 1 && examined < maxExamined && len(answer.GetNearMisses()) < maxNearMisses {
-			examined++
-			if check := failed[0].check(s); check.GetNearMiss() != "" {
-				answer.NearMisses = append(answer.NearMisses, &pb.NearMiss{Source: s.name, Check: check})
-			}
-		}
+		noteIfNear(answer, step.Name, s, failed)
 	}
 	for i, r := range rules {
-		answer.Checks = append(answer.Checks, &pb.Check{
-			Field: r.field, Rule: r.text, Holds: passing[i] > 0, Evidence: fmt.Sprintf("%d of %d sources pass", passing[i], len(suspects)),
-		})
+		evidence := fmt.Sprintf("%d of %d sources pass", stored[i], answer.GetSources())
+		if planned[i] > 0 {
+			evidence += fmt.Sprintf(", and %d more once their pods run", planned[i])
+		}
+		answer.Checks = append(answer.Checks, &pb.Check{Field: r.field, Rule: r.text, Holds: stored[i]+planned[i] > 0, Evidence: evidence})
 	}
 	return answer
 }
 
-// rule is one of the things that step.takes asks for, or the validity of the source.
-type rule struct {
-	field, text string
-	holds       func(suspect) bool
-	// why returns the evidence and, in case the rule does not hold, a likely slip.
-	why func(suspect) (evidence, slip string)
-}
-
-func (r rule) check(s suspect) *pb.Check {
-	check := &pb.Check{Field: r.field, Rule: r.text, Holds: r.holds(s)}
-	evidence, slip := r.why(s)
-	check.Evidence = evidence
-	if !check.GetHolds() {
-		check.NearMiss = slip
+// noteIfNear adds a near miss to the answer if each of the rules that fail seems to by a slip.
+func noteIfNear(answer *pb.ExplainMatchResponse, step string, s suspect, failed []rule) {
+	if len(failed) == 0 || slices.ContainsFunc(failed, func(r rule) bool { return r.slip == nil || r.slip(s) == "" }) {
+		return
 	}
-	return check
-}
-
-func rulesOf(step *spec.Step) []rule {
-	var rules []rule
-	for i, term := range step.Selector {
-		rules = append(rules, selectorRule(fmt.Sprintf("spec.ingest[%d]", i), step.Spec.Ingest[i], term))
+	answer.NearMissesFound++
+	if len(answer.GetNearMisses()) == maxNearMisses {
+		return
 	}
-	if step.Where != nil {
-		rules = append(rules, whereRule(step))
+	miss := &pb.NearMiss{Step: step, Source: s.name}
+	for _, r := range failed {
+		miss.Checks = append(miss.Checks, r.check(s))
 	}
-	for i, key := range step.Spec.GroupBy {
-		present := apiv1.Selector{Key: key, Check: apiv1.CheckPresent}
-		term, _ := selector.Compile(present) // only an empty key fails, and the step is then not explained
-		rules = append(rules, selectorRule(fmt.Sprintf("spec.groupBy[%d]", i), present, term))
-	}
-	return append(rules, recursionRule(step.Name), rule{
-		"source", "the source is valid",
-		func(s suspect) bool { return !s.invalid },
-		func(s suspect) (string, string) {
-			if s.stored == nil {
-				return "it is an output that does not exist yet", ""
-			}
-			return cmp.Or(s.stored.Problems.String(), "it has a URL and labels"), ""
-		},
-	})
-}
-
-func selectorRule(field string, given apiv1.Selector, term selector.Term) rule {
-	return rule{
-		field, selector.Describe(given),
-		func(s suspect) bool { return term.Holds(s.Labels) },
-		func(s suspect) (string, string) {
-			return term.Evidence(s.Labels), selector.NearMiss(given, term, s.Labels)
-		},
-	}
-}
-
-func whereRule(step *spec.Step) rule {
-	return rule{
-		"spec.where", fmt.Sprintf("%.200s", strings.Join(strings.Fields(step.Spec.Where), " ")),
-		func(s suspect) bool {
-			holds, _ := step.Where.Holds(s.subject())
-			return holds
-		},
-		func(s suspect) (string, string) {
-			holds, err := step.Where.Holds(s.subject())
-			if err != nil {
-				return "it gives an error, which counts as false", fmt.Sprintf("%.200v", err)
-			}
-			return fmt.Sprint("it is ", holds), ""
-		},
-	}
-}
-
-func recursionRule(step string) rule {
-	return rule{
-		"recursion", "the data has not been through this step",
-		func(s suspect) bool { return !s.Passed(step) && s.ring == "" },
-		func(s suspect) (string, string) {
-			switch {
-			case s.ring != "":
-				return fmt.Sprintf("it follows from the all-to-one step %s, which comes after this one: taking it could close a ring", s.ring), ""
-			case len(s.Steps) > 0:
-				return "it has been through " + strings.Join(s.Steps, ", "), ""
-			default:
-				return "it has been through no step", ""
-			}
-		},
-	}
+	miss.Check = miss.GetChecks()[0]
+	answer.NearMisses = append(answer.NearMisses, miss)
 }

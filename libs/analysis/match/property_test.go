@@ -253,7 +253,7 @@ func (e *editor) checkExplanations(t *rapid.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			answer := question.Answer()
+			answer := question()
 			holds := !slices.ContainsFunc(answer.GetChecks(), func(check *pb.Check) bool { return !check.GetHolds() })
 			if taken := slices.Contains(match.GetSteps(), key.Name); taken && !holds || holds && e.pods[answer.GetPod()] == nil {
 				t.Fatalf("step %s takes %s: %t, but the explanation is %v", key, source.GetName(), taken, answer)

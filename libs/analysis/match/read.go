@@ -140,8 +140,36 @@ func (x *Index) Matches() iter.Seq[*pb.Match] {
 	return func(yield func(*pb.Match) bool) {
 		for _, n := range x.namespaces {
 			for _, src := range n.sources {
-				if src.stored != nil && !yield(n.match(src)) {
+				if src.stored != nil && !yield(n.match(src, src.asStored(), pb.Hold_HOLD_UNSPECIFIED)) {
 					return
+				}
+			}
+		}
+	}
+}
+
+// Planned yields every output that does not exist yet, with the steps that will take it.
+func (x *Index) Planned() iter.Seq[*pb.Match] {
+	return func(yield func(*pb.Match) bool) {
+		for _, n := range x.namespaces {
+			for _, src := range n.sources {
+				if src.stored == nil && src.view != nil && !yield(n.match(src, src.view.proto(n.name), pb.Hold_HOLD_SOURCE_MISSING)) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// Kept yields what each step that is held was taking until then, as its pods go on reading that.
+func (x *Index) Kept() iter.Seq[*pb.Match] {
+	return func(yield func(*pb.Match) bool) {
+		for _, n := range x.namespaces {
+			for name, st := range n.steps {
+				for source, pod := range st.kept {
+					if !yield(&pb.Match{Source: &pb.Source{Namespace: n.name, Name: source}, Steps: []string{name}, Pods: []string{pod}}) {
+						return
+					}
 				}
 			}
 		}
@@ -153,10 +181,11 @@ func (src *source) asStored() *pb.Source {
 	return stored.proto(src.stored.Namespace)
 }
 
-func (n *namespace) match(src *source) *pb.Match {
-	match := &pb.Match{Source: src.asStored()}
+// match names the steps that take a source with just that hold.
+func (n *namespace) match(src *source, described *pb.Source, hold pb.Hold) *pb.Match {
+	match := &pb.Match{Source: described}
 	for _, st := range slices.SortedFunc(slices.Values(src.steps), byName) {
-		if st.holdOf(src.view) == pb.Hold_HOLD_UNSPECIFIED {
+		if st.holdOf(src.view) == hold {
 			match.Steps, match.Pods = append(match.Steps, st.spec.Name), append(match.Pods, n.podFor(st, src.view))
 		}
 	}

@@ -27,6 +27,9 @@ type step struct {
 	stale  sets.Set[*group]
 	// rank is a merging step's place in the namespace's order.
 	rank int
+	// kept has, for a step that is held, the pod for each source that it was taking until then. It is
+	// only ever shown: the assignments must not depend on what an index has seen before.
+	kept map[string]string
 }
 
 func (st *step) is(stepType apiv1.StepType) bool {
@@ -82,6 +85,11 @@ func (n *namespace) setStep(name string, given *spec.Step) {
 	n.index.changes.Steps.Insert(n.key(name))
 	n.reorder = true
 
+	var kept map[string]string
+	if st != nil && given != nil && given.Held() {
+		kept = n.readers(st)
+	}
+
 	// An edit keeps the assignments that still hold, unless they would be of another kind.
 	if st != nil && (given == nil || given.Held() || !st.is(given.Spec.Type) || !slices.Equal(st.spec.Spec.GroupBy, given.Spec.GroupBy)) {
 		n.removeStep(st)
@@ -92,9 +100,24 @@ func (n *namespace) setStep(name string, given *spec.Step) {
 			st = &step{spec: given, members: map[*source]*view{}, groups: map[string]*group{}, stale: sets.New[*group]()}
 			n.steps[name] = st
 		}
+		st.kept = kept
 		n.respec(st, given)
 	}
 	n.refreshRetained(n.stepsMade[name].UnsortedList())
+}
+
+// readers returns the pod for each source that a step takes, or took until it was held.
+func (n *namespace) readers(st *step) map[string]string {
+	if st.spec.Held() {
+		return st.kept
+	}
+	pods := make(map[string]string, len(st.members))
+	for src, seen := range st.members {
+		if st.holdOf(seen) == pb.Hold_HOLD_UNSPECIFIED {
+			pods[src.name] = n.podFor(st, seen)
+		}
+	}
+	return pods
 }
 
 func (n *namespace) removeStep(st *step) {

@@ -64,6 +64,11 @@ const (
 	ReasonNameTaken        = "NameTaken"
 )
 
+// IsObstacle reports whether a reason lies with one pod's source, so that Judge gives it. The others are the leader's to know.
+func IsObstacle(reason string) bool {
+	return reason == ReasonWaitingForSource || reason == ReasonInvalidSource || reason == ReasonTooDeep || reason == ReasonUnsafeValue
+}
+
 // Verdict is the judgement of one pod name.
 type Verdict struct {
 	State State

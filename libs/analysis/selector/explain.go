@@ -40,19 +40,42 @@ func (t Term) Evidence(labels map[string]string) string {
 	return evidence
 }
 
-// NearMiss returns, for a selector that does not hold, the slip that is likely to be the cause, or "".
-// The term has to be the selector's.
-func NearMiss(s apiv1.Selector, t Term, labels map[string]string) string {
-	if t.Absent {
-		return ""
+// NearMisses returns a function that gives, for labels on which the selector does not hold, the slip that is
+// likely to be the cause, or "". The term has to be the selector's. The function is not safe for concurrent use.
+func NearMisses(s apiv1.Selector, t Term) func(labels map[string]string) string {
+	// Many sources share few keys, and to compare two words costs far more than to look one up.
+	type nearness struct {
+		slip   string
+		isNear bool
 	}
-	for _, key := range slices.Sorted(maps.Keys(labels)) {
-		keySlip, keyIsNear := t.Key.near(key)
-		valueSlip, valueIsNear := t.Value.near(labels[key])
-		if keyIsNear && valueIsNear {
-			return fmt.Sprintf("the label %s=%s differs only %s", key, labels[key], max(keySlip, valueSlip))
+	keys := map[string]nearness{}
+	return func(labels map[string]string) string {
+		if t.Absent {
+			return ""
 		}
+		var found []string
+		for key, value := range labels {
+			k, known := keys[key]
+			if !known {
+				k.slip, k.isNear = t.Key.near(key)
+				keys[key] = k
+			}
+			if !k.isNear {
+				continue
+			}
+			if slip, isNear := t.Value.near(value); isNear {
+				found = append(found, fmt.Sprintf("the label %s=%s differs only %s", key, value, max(k.slip, slip)))
+			}
+		}
+		if len(found) > 0 {
+			return slices.Min(found)
+		}
+		return wrongCheck(s, labels)
 	}
+}
+
+// wrongCheck names another check with which the selector would hold, if its value seems to be meant for one.
+func wrongCheck(s apiv1.Selector, labels map[string]string) string {
 	value, present := labels[s.Key]
 	switch {
 	case !present || s.Check == apiv1.CheckIn:

@@ -32,7 +32,7 @@ func TestNearMisses(t *testing.T) {
 		if err != nil || term.Holds(labels) {
 			t.Fatalf("%+v should compile and not hold: %v", test.given, err)
 		}
-		if got := selector.NearMiss(test.given, term, labels); !strings.Contains(got, test.want) || test.want == "" && got != "" {
+		if got := selector.NearMisses(test.given, term)(labels); !strings.Contains(got, test.want) || test.want == "" && got != "" {
 			t.Errorf("%s: got %q, want %q", selector.Describe(test.given), got, test.want)
 		}
 	}

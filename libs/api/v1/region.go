@@ -16,6 +16,7 @@ const AnnotationReset = "bitflow.com/reset"
 // +kubebuilder:printcolumn:name="Start",type=string,JSONPath=`.spec.startStep`
 // +kubebuilder:printcolumn:name="State",type=string,JSONPath=`.status.state`
 // +kubebuilder:printcolumn:name="Checkpoint",type=integer,JSONPath=`.status.completeCheckpoints[0]`
+// +kubebuilder:printcolumn:name="Last reset",type=date,JSONPath=`.status.lastReset.time`,priority=1
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
 // +kubebuilder:printcolumn:name="Message",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].message`
 type BitflowRegion struct {
@@ -131,6 +132,10 @@ type RegionStatus struct {
 	// +optional
 	ResetCause string `json:"resetCause,omitempty"`
 
+	// LastReset stays after the region has recovered, which often takes less than a second.
+	// +optional
+	LastReset *RegionReset `json:"lastReset,omitempty"`
+
 	// HandledReset is the last value of the annotation bitflow.com/reset that was acted on.
 	// +optional
 	HandledReset string `json:"handledReset,omitempty"`
@@ -146,6 +151,17 @@ type RegionStatus struct {
 	// +listMapKey=type
 	// +optional
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
+}
+
+// RegionReset is one return of a region's members to a checkpoint, however many attempts that took.
+type RegionReset struct {
+	// Number is 1 for the region's first reset.
+	Number int64 `json:"number"`
+	// Cause is what led to the first attempt.
+	Cause string `json:"cause"`
+	// Time and Checkpoint are those of the last attempt.
+	Time       metav1.Time `json:"time"`
+	Checkpoint int64       `json:"checkpoint"`
 }
 
 // RegionMember is a pod of a region.

@@ -262,9 +262,14 @@ type StepStatus struct {
 	// +optional
 	UpdatedPods int32 `json:"updatedPods"`
 
-	// WaitingPods counts the desired pods that do not exist. The Ready condition says why.
+	// WaitingPods counts the desired pods that do not exist.
 	// +optional
 	WaitingPods int32 `json:"waitingPods"`
+
+	// WaitingReasons say why, the commonest first. A pod that is about to be created has none.
+	// +listType=atomic
+	// +optional
+	WaitingReasons []WaitingReason `json:"waitingReasons,omitempty"`
 
 	// Connectivity counts the desired pods by what their agents report. Only a step with agent has it.
 	// +optional
@@ -275,6 +280,14 @@ type StepStatus struct {
 	// +listMapKey=type
 	// +optional
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
+}
+
+// WaitingReason is why some of a step's pods do not exist.
+type WaitingReason struct {
+	Reason string `json:"reason"`
+	// Message is that of one of the pods.
+	Message string `json:"message"`
+	Pods    int32  `json:"pods"`
 }
 
 // The condition types.

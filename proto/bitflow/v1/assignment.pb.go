@@ -437,8 +437,10 @@ type Progress struct {
 	// Those of the Degraded condition, while it is true.
 	DegradedReason  string `protobuf:"bytes,11,opt,name=degraded_reason,json=degradedReason,proto3" json:"degraded_reason,omitempty"`
 	DegradedMessage string `protobuf:"bytes,12,opt,name=degraded_message,json=degradedMessage,proto3" json:"degraded_message,omitempty"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
+	// Why the waiting pods do not exist, the commonest reason first.
+	WaitingReasons []*WaitingReason `protobuf:"bytes,13,rep,name=waiting_reasons,json=waitingReasons,proto3" json:"waiting_reasons,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *Progress) Reset() {
@@ -555,6 +557,75 @@ func (x *Progress) GetDegradedMessage() string {
 	return ""
 }
 
+func (x *Progress) GetWaitingReasons() []*WaitingReason {
+	if x != nil {
+		return x.WaitingReasons
+	}
+	return nil
+}
+
+// WaitingReason is why some of a step's pods do not exist.
+type WaitingReason struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Reason string                 `protobuf:"bytes,1,opt,name=reason,proto3" json:"reason,omitempty"`
+	// That of one of the pods.
+	Message       string `protobuf:"bytes,2,opt,name=message,proto3" json:"message,omitempty"`
+	Pods          int32  `protobuf:"varint,3,opt,name=pods,proto3" json:"pods,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *WaitingReason) Reset() {
+	*x = WaitingReason{}
+	mi := &file_bitflow_v1_assignment_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WaitingReason) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WaitingReason) ProtoMessage() {}
+
+func (x *WaitingReason) ProtoReflect() protoreflect.Message {
+	mi := &file_bitflow_v1_assignment_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WaitingReason.ProtoReflect.Descriptor instead.
+func (*WaitingReason) Descriptor() ([]byte, []int) {
+	return file_bitflow_v1_assignment_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *WaitingReason) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
+func (x *WaitingReason) GetMessage() string {
+	if x != nil {
+		return x.Message
+	}
+	return ""
+}
+
+func (x *WaitingReason) GetPods() int32 {
+	if x != nil {
+		return x.Pods
+	}
+	return 0
+}
+
 // ConnectivityCounts counts a step's pods by what their agents report. A pod that has not reported is in none.
 type ConnectivityCounts struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -567,7 +638,7 @@ type ConnectivityCounts struct {
 
 func (x *ConnectivityCounts) Reset() {
 	*x = ConnectivityCounts{}
-	mi := &file_bitflow_v1_assignment_proto_msgTypes[5]
+	mi := &file_bitflow_v1_assignment_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -579,7 +650,7 @@ func (x *ConnectivityCounts) String() string {
 func (*ConnectivityCounts) ProtoMessage() {}
 
 func (x *ConnectivityCounts) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_assignment_proto_msgTypes[5]
+	mi := &file_bitflow_v1_assignment_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -592,7 +663,7 @@ func (x *ConnectivityCounts) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ConnectivityCounts.ProtoReflect.Descriptor instead.
 func (*ConnectivityCounts) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_assignment_proto_rawDescGZIP(), []int{5}
+	return file_bitflow_v1_assignment_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *ConnectivityCounts) GetFull() int32 {
@@ -641,7 +712,7 @@ type Assignment struct {
 
 func (x *Assignment) Reset() {
 	*x = Assignment{}
-	mi := &file_bitflow_v1_assignment_proto_msgTypes[6]
+	mi := &file_bitflow_v1_assignment_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -653,7 +724,7 @@ func (x *Assignment) String() string {
 func (*Assignment) ProtoMessage() {}
 
 func (x *Assignment) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_assignment_proto_msgTypes[6]
+	mi := &file_bitflow_v1_assignment_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -666,7 +737,7 @@ func (x *Assignment) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Assignment.ProtoReflect.Descriptor instead.
 func (*Assignment) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_assignment_proto_rawDescGZIP(), []int{6}
+	return file_bitflow_v1_assignment_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Assignment) GetNamespace() string {
@@ -752,7 +823,7 @@ type Origin struct {
 
 func (x *Origin) Reset() {
 	*x = Origin{}
-	mi := &file_bitflow_v1_assignment_proto_msgTypes[7]
+	mi := &file_bitflow_v1_assignment_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -764,7 +835,7 @@ func (x *Origin) String() string {
 func (*Origin) ProtoMessage() {}
 
 func (x *Origin) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_assignment_proto_msgTypes[7]
+	mi := &file_bitflow_v1_assignment_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -777,7 +848,7 @@ func (x *Origin) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Origin.ProtoReflect.Descriptor instead.
 func (*Origin) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_assignment_proto_rawDescGZIP(), []int{7}
+	return file_bitflow_v1_assignment_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Origin) GetLineage() []string {
@@ -808,7 +879,7 @@ type Output struct {
 
 func (x *Output) Reset() {
 	*x = Output{}
-	mi := &file_bitflow_v1_assignment_proto_msgTypes[8]
+	mi := &file_bitflow_v1_assignment_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -820,7 +891,7 @@ func (x *Output) String() string {
 func (*Output) ProtoMessage() {}
 
 func (x *Output) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_assignment_proto_msgTypes[8]
+	mi := &file_bitflow_v1_assignment_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -833,7 +904,7 @@ func (x *Output) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Output.ProtoReflect.Descriptor instead.
 func (*Output) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_assignment_proto_rawDescGZIP(), []int{8}
+	return file_bitflow_v1_assignment_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Output) GetName() string {
@@ -895,7 +966,7 @@ const file_bitflow_v1_assignment_proto_rawDesc = "" +
 	"\x10validation_error\x18\x06 \x01(\tR\x0fvalidationError\x12\x1a\n" +
 	"\bdeleting\x18\a \x01(\bR\bdeleting\x12'\n" +
 	"\x0fmatched_sources\x18\b \x01(\x05R\x0ematchedSources\x120\n" +
-	"\bprogress\x18\t \x01(\v2\x14.bitflow.v1.ProgressR\bprogress\"\xbd\x03\n" +
+	"\bprogress\x18\t \x01(\v2\x14.bitflow.v1.ProgressR\bprogress\"\x81\x04\n" +
 	"\bProgress\x12'\n" +
 	"\x0fmatched_sources\x18\x01 \x01(\x05R\x0ematchedSources\x12!\n" +
 	"\fdesired_pods\x18\x02 \x01(\x05R\vdesiredPods\x12\x1d\n" +
@@ -910,7 +981,12 @@ const file_bitflow_v1_assignment_proto_rawDesc = "" +
 	"\fconnectivity\x18\n" +
 	" \x01(\v2\x1e.bitflow.v1.ConnectivityCountsR\fconnectivity\x12'\n" +
 	"\x0fdegraded_reason\x18\v \x01(\tR\x0edegradedReason\x12)\n" +
-	"\x10degraded_message\x18\f \x01(\tR\x0fdegradedMessage\"V\n" +
+	"\x10degraded_message\x18\f \x01(\tR\x0fdegradedMessage\x12B\n" +
+	"\x0fwaiting_reasons\x18\r \x03(\v2\x19.bitflow.v1.WaitingReasonR\x0ewaitingReasons\"U\n" +
+	"\rWaitingReason\x12\x16\n" +
+	"\x06reason\x18\x01 \x01(\tR\x06reason\x12\x18\n" +
+	"\amessage\x18\x02 \x01(\tR\amessage\x12\x12\n" +
+	"\x04pods\x18\x03 \x01(\x05R\x04pods\"V\n" +
 	"\x12ConnectivityCounts\x12\x12\n" +
 	"\x04full\x18\x01 \x01(\x05R\x04full\x12\x18\n" +
 	"\apartial\x18\x02 \x01(\x05R\apartial\x12\x12\n" +
@@ -957,7 +1033,7 @@ func file_bitflow_v1_assignment_proto_rawDescGZIP() []byte {
 }
 
 var file_bitflow_v1_assignment_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_bitflow_v1_assignment_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
+var file_bitflow_v1_assignment_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
 var file_bitflow_v1_assignment_proto_goTypes = []any{
 	(Hold)(0),                     // 0: bitflow.v1.Hold
 	(*Ref)(nil),                   // 1: bitflow.v1.Ref
@@ -965,30 +1041,32 @@ var file_bitflow_v1_assignment_proto_goTypes = []any{
 	(*Producer)(nil),              // 3: bitflow.v1.Producer
 	(*Step)(nil),                  // 4: bitflow.v1.Step
 	(*Progress)(nil),              // 5: bitflow.v1.Progress
-	(*ConnectivityCounts)(nil),    // 6: bitflow.v1.ConnectivityCounts
-	(*Assignment)(nil),            // 7: bitflow.v1.Assignment
-	(*Origin)(nil),                // 8: bitflow.v1.Origin
-	(*Output)(nil),                // 9: bitflow.v1.Output
-	nil,                           // 10: bitflow.v1.Source.LabelsEntry
-	nil,                           // 11: bitflow.v1.Output.LabelsEntry
-	(*timestamppb.Timestamp)(nil), // 12: google.protobuf.Timestamp
+	(*WaitingReason)(nil),         // 6: bitflow.v1.WaitingReason
+	(*ConnectivityCounts)(nil),    // 7: bitflow.v1.ConnectivityCounts
+	(*Assignment)(nil),            // 8: bitflow.v1.Assignment
+	(*Origin)(nil),                // 9: bitflow.v1.Origin
+	(*Output)(nil),                // 10: bitflow.v1.Output
+	nil,                           // 11: bitflow.v1.Source.LabelsEntry
+	nil,                           // 12: bitflow.v1.Output.LabelsEntry
+	(*timestamppb.Timestamp)(nil), // 13: google.protobuf.Timestamp
 }
 var file_bitflow_v1_assignment_proto_depIdxs = []int32{
-	10, // 0: bitflow.v1.Source.labels:type_name -> bitflow.v1.Source.LabelsEntry
+	11, // 0: bitflow.v1.Source.labels:type_name -> bitflow.v1.Source.LabelsEntry
 	3,  // 1: bitflow.v1.Source.producer:type_name -> bitflow.v1.Producer
 	5,  // 2: bitflow.v1.Step.progress:type_name -> bitflow.v1.Progress
-	6,  // 3: bitflow.v1.Progress.connectivity:type_name -> bitflow.v1.ConnectivityCounts
-	2,  // 4: bitflow.v1.Assignment.source:type_name -> bitflow.v1.Source
-	9,  // 5: bitflow.v1.Assignment.outputs:type_name -> bitflow.v1.Output
-	8,  // 6: bitflow.v1.Assignment.origin:type_name -> bitflow.v1.Origin
-	0,  // 7: bitflow.v1.Assignment.hold:type_name -> bitflow.v1.Hold
-	12, // 8: bitflow.v1.Assignment.since:type_name -> google.protobuf.Timestamp
-	11, // 9: bitflow.v1.Output.labels:type_name -> bitflow.v1.Output.LabelsEntry
-	10, // [10:10] is the sub-list for method output_type
-	10, // [10:10] is the sub-list for method input_type
-	10, // [10:10] is the sub-list for extension type_name
-	10, // [10:10] is the sub-list for extension extendee
-	0,  // [0:10] is the sub-list for field type_name
+	7,  // 3: bitflow.v1.Progress.connectivity:type_name -> bitflow.v1.ConnectivityCounts
+	6,  // 4: bitflow.v1.Progress.waiting_reasons:type_name -> bitflow.v1.WaitingReason
+	2,  // 5: bitflow.v1.Assignment.source:type_name -> bitflow.v1.Source
+	10, // 6: bitflow.v1.Assignment.outputs:type_name -> bitflow.v1.Output
+	9,  // 7: bitflow.v1.Assignment.origin:type_name -> bitflow.v1.Origin
+	0,  // 8: bitflow.v1.Assignment.hold:type_name -> bitflow.v1.Hold
+	13, // 9: bitflow.v1.Assignment.since:type_name -> google.protobuf.Timestamp
+	12, // 10: bitflow.v1.Output.labels:type_name -> bitflow.v1.Output.LabelsEntry
+	11, // [11:11] is the sub-list for method output_type
+	11, // [11:11] is the sub-list for method input_type
+	11, // [11:11] is the sub-list for extension type_name
+	11, // [11:11] is the sub-list for extension extendee
+	0,  // [0:11] is the sub-list for field type_name
 }
 
 func init() { file_bitflow_v1_assignment_proto_init() }
@@ -1002,7 +1080,7 @@ func file_bitflow_v1_assignment_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_bitflow_v1_assignment_proto_rawDesc), len(file_bitflow_v1_assignment_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   11,
+			NumMessages:   12,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -644,8 +644,10 @@ type Region struct {
 	// What the user has to change, if anything.
 	ValidationError string `protobuf:"bytes,11,opt,name=validation_error,json=validationError,proto3" json:"validation_error,omitempty"`
 	Health          Health `protobuf:"varint,12,opt,name=health,proto3,enum=bitflow.v1.Health" json:"health,omitempty"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
+	// Unset if it has had none.
+	LastReset     *RegionReset `protobuf:"bytes,13,opt,name=last_reset,json=lastReset,proto3" json:"last_reset,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Region) Reset() {
@@ -762,6 +764,83 @@ func (x *Region) GetHealth() Health {
 	return Health_HEALTH_UNSPECIFIED
 }
 
+func (x *Region) GetLastReset() *RegionReset {
+	if x != nil {
+		return x.LastReset
+	}
+	return nil
+}
+
+// RegionReset is one return of a region's members to a checkpoint.
+type RegionReset struct {
+	state      protoimpl.MessageState `protogen:"open.v1"`
+	Time       *timestamppb.Timestamp `protobuf:"bytes,1,opt,name=time,proto3" json:"time,omitempty"`
+	Cause      string                 `protobuf:"bytes,2,opt,name=cause,proto3" json:"cause,omitempty"`
+	Checkpoint int64                  `protobuf:"varint,3,opt,name=checkpoint,proto3" json:"checkpoint,omitempty"`
+	// It is 1 for the region's first.
+	Number        int64 `protobuf:"varint,4,opt,name=number,proto3" json:"number,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RegionReset) Reset() {
+	*x = RegionReset{}
+	mi := &file_bitflow_v1_coordinator_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RegionReset) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RegionReset) ProtoMessage() {}
+
+func (x *RegionReset) ProtoReflect() protoreflect.Message {
+	mi := &file_bitflow_v1_coordinator_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RegionReset.ProtoReflect.Descriptor instead.
+func (*RegionReset) Descriptor() ([]byte, []int) {
+	return file_bitflow_v1_coordinator_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *RegionReset) GetTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Time
+	}
+	return nil
+}
+
+func (x *RegionReset) GetCause() string {
+	if x != nil {
+		return x.Cause
+	}
+	return ""
+}
+
+func (x *RegionReset) GetCheckpoint() int64 {
+	if x != nil {
+		return x.Checkpoint
+	}
+	return 0
+}
+
+func (x *RegionReset) GetNumber() int64 {
+	if x != nil {
+		return x.Number
+	}
+	return 0
+}
+
 var File_bitflow_v1_coordinator_proto protoreflect.FileDescriptor
 
 const file_bitflow_v1_coordinator_proto_rawDesc = "" +
@@ -819,7 +898,7 @@ const file_bitflow_v1_coordinator_proto_rawDesc = "" +
 	"\aaddress\x18\x02 \x01(\tR\aaddress\"\x14\n" +
 	"\x12ListRegionsRequest\"C\n" +
 	"\x13ListRegionsResponse\x12,\n" +
-	"\aregions\x18\x01 \x03(\v2\x12.bitflow.v1.RegionR\aregions\"\x83\x03\n" +
+	"\aregions\x18\x01 \x03(\v2\x12.bitflow.v1.RegionR\aregions\"\xbb\x03\n" +
 	"\x06Region\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x1d\n" +
@@ -836,7 +915,16 @@ const file_bitflow_v1_coordinator_proto_rawDesc = "" +
 	"\x05steps\x18\n" +
 	" \x03(\tR\x05steps\x12)\n" +
 	"\x10validation_error\x18\v \x01(\tR\x0fvalidationError\x12*\n" +
-	"\x06health\x18\f \x01(\x0e2\x12.bitflow.v1.HealthR\x06health2\xa1\x01\n" +
+	"\x06health\x18\f \x01(\x0e2\x12.bitflow.v1.HealthR\x06health\x126\n" +
+	"\n" +
+	"last_reset\x18\r \x01(\v2\x17.bitflow.v1.RegionResetR\tlastReset\"\x8b\x01\n" +
+	"\vRegionReset\x12.\n" +
+	"\x04time\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12\x14\n" +
+	"\x05cause\x18\x02 \x01(\tR\x05cause\x12\x1e\n" +
+	"\n" +
+	"checkpoint\x18\x03 \x01(\x03R\n" +
+	"checkpoint\x12\x16\n" +
+	"\x06number\x18\x04 \x01(\x03R\x06number2\xa1\x01\n" +
 	"\x12CoordinatorService\x129\n" +
 	"\x04Sync\x12\x17.bitflow.v1.SyncRequest\x1a\x18.bitflow.v1.SyncResponse\x12P\n" +
 	"\vListRegions\x12\x1e.bitflow.v1.ListRegionsRequest\x1a\x1f.bitflow.v1.ListRegionsResponse0\x01B0Z.bitflow.com/bitflow/proto/bitflow/v1;bitflowv1b\x06proto3"
@@ -853,7 +941,7 @@ func file_bitflow_v1_coordinator_proto_rawDescGZIP() []byte {
 	return file_bitflow_v1_coordinator_proto_rawDescData
 }
 
-var file_bitflow_v1_coordinator_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
+var file_bitflow_v1_coordinator_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
 var file_bitflow_v1_coordinator_proto_goTypes = []any{
 	(*SyncRequest)(nil),           // 0: bitflow.v1.SyncRequest
 	(*SyncResponse)(nil),          // 1: bitflow.v1.SyncResponse
@@ -864,8 +952,9 @@ var file_bitflow_v1_coordinator_proto_goTypes = []any{
 	(*ListRegionsRequest)(nil),    // 6: bitflow.v1.ListRegionsRequest
 	(*ListRegionsResponse)(nil),   // 7: bitflow.v1.ListRegionsResponse
 	(*Region)(nil),                // 8: bitflow.v1.Region
-	(*timestamppb.Timestamp)(nil), // 9: google.protobuf.Timestamp
-	(Health)(0),                   // 10: bitflow.v1.Health
+	(*RegionReset)(nil),           // 9: bitflow.v1.RegionReset
+	(*timestamppb.Timestamp)(nil), // 10: google.protobuf.Timestamp
+	(Health)(0),                   // 11: bitflow.v1.Health
 }
 var file_bitflow_v1_coordinator_proto_depIdxs = []int32{
 	2,  // 0: bitflow.v1.SyncRequest.report:type_name -> bitflow.v1.MemberReport
@@ -873,17 +962,19 @@ var file_bitflow_v1_coordinator_proto_depIdxs = []int32{
 	4,  // 2: bitflow.v1.Directive.epoch:type_name -> bitflow.v1.Epoch
 	5,  // 3: bitflow.v1.Epoch.upstreams:type_name -> bitflow.v1.Upstream
 	8,  // 4: bitflow.v1.ListRegionsResponse.regions:type_name -> bitflow.v1.Region
-	9,  // 5: bitflow.v1.Region.since:type_name -> google.protobuf.Timestamp
-	10, // 6: bitflow.v1.Region.health:type_name -> bitflow.v1.Health
-	0,  // 7: bitflow.v1.CoordinatorService.Sync:input_type -> bitflow.v1.SyncRequest
-	6,  // 8: bitflow.v1.CoordinatorService.ListRegions:input_type -> bitflow.v1.ListRegionsRequest
-	1,  // 9: bitflow.v1.CoordinatorService.Sync:output_type -> bitflow.v1.SyncResponse
-	7,  // 10: bitflow.v1.CoordinatorService.ListRegions:output_type -> bitflow.v1.ListRegionsResponse
-	9,  // [9:11] is the sub-list for method output_type
-	7,  // [7:9] is the sub-list for method input_type
-	7,  // [7:7] is the sub-list for extension type_name
-	7,  // [7:7] is the sub-list for extension extendee
-	0,  // [0:7] is the sub-list for field type_name
+	10, // 5: bitflow.v1.Region.since:type_name -> google.protobuf.Timestamp
+	11, // 6: bitflow.v1.Region.health:type_name -> bitflow.v1.Health
+	9,  // 7: bitflow.v1.Region.last_reset:type_name -> bitflow.v1.RegionReset
+	10, // 8: bitflow.v1.RegionReset.time:type_name -> google.protobuf.Timestamp
+	0,  // 9: bitflow.v1.CoordinatorService.Sync:input_type -> bitflow.v1.SyncRequest
+	6,  // 10: bitflow.v1.CoordinatorService.ListRegions:input_type -> bitflow.v1.ListRegionsRequest
+	1,  // 11: bitflow.v1.CoordinatorService.Sync:output_type -> bitflow.v1.SyncResponse
+	7,  // 12: bitflow.v1.CoordinatorService.ListRegions:output_type -> bitflow.v1.ListRegionsResponse
+	11, // [11:13] is the sub-list for method output_type
+	9,  // [9:11] is the sub-list for method input_type
+	9,  // [9:9] is the sub-list for extension type_name
+	9,  // [9:9] is the sub-list for extension extendee
+	0,  // [0:9] is the sub-list for field type_name
 }
 
 func init() { file_bitflow_v1_coordinator_proto_init() }
@@ -898,7 +989,7 @@ func file_bitflow_v1_coordinator_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_bitflow_v1_coordinator_proto_rawDesc), len(file_bitflow_v1_coordinator_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   9,
+			NumMessages:   10,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

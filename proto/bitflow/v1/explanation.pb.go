@@ -102,11 +102,15 @@ func (x *Check) GetNearMiss() string {
 	return ""
 }
 
-// NearMiss is a source that fails one check only, and seems to by a slip.
+// NearMiss is a source that a step does not take, though each check that fails seems to by a slip.
 type NearMiss struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Source        string                 `protobuf:"bytes,1,opt,name=source,proto3" json:"source,omitempty"`
-	Check         *Check                 `protobuf:"bytes,2,opt,name=check,proto3" json:"check,omitempty"`
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Source string                 `protobuf:"bytes,1,opt,name=source,proto3" json:"source,omitempty"`
+	// The first of checks.
+	Check *Check `protobuf:"bytes,2,opt,name=check,proto3" json:"check,omitempty"`
+	// Those that fail.
+	Checks        []*Check `protobuf:"bytes,3,rep,name=checks,proto3" json:"checks,omitempty"`
+	Step          string   `protobuf:"bytes,4,opt,name=step,proto3" json:"step,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -155,6 +159,74 @@ func (x *NearMiss) GetCheck() *Check {
 	return nil
 }
 
+func (x *NearMiss) GetChecks() []*Check {
+	if x != nil {
+		return x.Checks
+	}
+	return nil
+}
+
+func (x *NearMiss) GetStep() string {
+	if x != nil {
+		return x.Step
+	}
+	return ""
+}
+
+// Taker is a step that takes a source.
+type Taker struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Step  string                 `protobuf:"bytes,1,opt,name=step,proto3" json:"step,omitempty"`
+	// The pod that reads the source, or is due to.
+	Pod           string `protobuf:"bytes,2,opt,name=pod,proto3" json:"pod,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Taker) Reset() {
+	*x = Taker{}
+	mi := &file_bitflow_v1_explanation_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Taker) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Taker) ProtoMessage() {}
+
+func (x *Taker) ProtoReflect() protoreflect.Message {
+	mi := &file_bitflow_v1_explanation_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Taker.ProtoReflect.Descriptor instead.
+func (*Taker) Descriptor() ([]byte, []int) {
+	return file_bitflow_v1_explanation_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Taker) GetStep() string {
+	if x != nil {
+		return x.Step
+	}
+	return ""
+}
+
+func (x *Taker) GetPod() string {
+	if x != nil {
+		return x.Pod
+	}
+	return ""
+}
+
 // NodeVerdict is what one node would make of a pod.
 type NodeVerdict struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -168,14 +240,16 @@ type NodeVerdict struct {
 	// The pod's limits here.
 	Limit *Size `protobuf:"bytes,5,opt,name=limit,proto3" json:"limit,omitempty"`
 	// How these figures come about, in words.
-	Arithmetic    string `protobuf:"bytes,6,opt,name=arithmetic,proto3" json:"arithmetic,omitempty"`
+	Arithmetic string `protobuf:"bytes,6,opt,name=arithmetic,proto3" json:"arithmetic,omitempty"`
+	// What is wrong with the node that the pod is on: it is "gone", "not Ready" or "over its budget by …".
+	Trouble       string `protobuf:"bytes,7,opt,name=trouble,proto3" json:"trouble,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *NodeVerdict) Reset() {
 	*x = NodeVerdict{}
-	mi := &file_bitflow_v1_explanation_proto_msgTypes[2]
+	mi := &file_bitflow_v1_explanation_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -187,7 +261,7 @@ func (x *NodeVerdict) String() string {
 func (*NodeVerdict) ProtoMessage() {}
 
 func (x *NodeVerdict) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_explanation_proto_msgTypes[2]
+	mi := &file_bitflow_v1_explanation_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -200,7 +274,7 @@ func (x *NodeVerdict) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NodeVerdict.ProtoReflect.Descriptor instead.
 func (*NodeVerdict) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_explanation_proto_rawDescGZIP(), []int{2}
+	return file_bitflow_v1_explanation_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *NodeVerdict) GetNode() string {
@@ -245,6 +319,13 @@ func (x *NodeVerdict) GetArithmetic() string {
 	return ""
 }
 
+func (x *NodeVerdict) GetTrouble() string {
+	if x != nil {
+		return x.Trouble
+	}
+	return ""
+}
+
 var File_bitflow_v1_explanation_proto protoreflect.FileDescriptor
 
 const file_bitflow_v1_explanation_proto_rawDesc = "" +
@@ -256,10 +337,15 @@ const file_bitflow_v1_explanation_proto_rawDesc = "" +
 	"\x04rule\x18\x02 \x01(\tR\x04rule\x12\x14\n" +
 	"\x05holds\x18\x03 \x01(\bR\x05holds\x12\x1a\n" +
 	"\bevidence\x18\x04 \x01(\tR\bevidence\x12\x1b\n" +
-	"\tnear_miss\x18\x05 \x01(\tR\bnearMiss\"K\n" +
+	"\tnear_miss\x18\x05 \x01(\tR\bnearMiss\"\x8a\x01\n" +
 	"\bNearMiss\x12\x16\n" +
 	"\x06source\x18\x01 \x01(\tR\x06source\x12'\n" +
-	"\x05check\x18\x02 \x01(\v2\x11.bitflow.v1.CheckR\x05check\"\xcf\x01\n" +
+	"\x05check\x18\x02 \x01(\v2\x11.bitflow.v1.CheckR\x05check\x12)\n" +
+	"\x06checks\x18\x03 \x03(\v2\x11.bitflow.v1.CheckR\x06checks\x12\x12\n" +
+	"\x04step\x18\x04 \x01(\tR\x04step\"-\n" +
+	"\x05Taker\x12\x12\n" +
+	"\x04step\x18\x01 \x01(\tR\x04step\x12\x10\n" +
+	"\x03pod\x18\x02 \x01(\tR\x03pod\"\xe9\x01\n" +
 	"\vNodeVerdict\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\tR\x04node\x12\x1c\n" +
 	"\trejection\x18\x02 \x01(\tR\trejection\x12\x16\n" +
@@ -268,7 +354,8 @@ const file_bitflow_v1_explanation_proto_rawDesc = "" +
 	"\x05limit\x18\x05 \x01(\v2\x10.bitflow.v1.SizeR\x05limit\x12\x1e\n" +
 	"\n" +
 	"arithmetic\x18\x06 \x01(\tR\n" +
-	"arithmeticB0Z.bitflow.com/bitflow/proto/bitflow/v1;bitflowv1b\x06proto3"
+	"arithmetic\x12\x18\n" +
+	"\atrouble\x18\a \x01(\tR\atroubleB0Z.bitflow.com/bitflow/proto/bitflow/v1;bitflowv1b\x06proto3"
 
 var (
 	file_bitflow_v1_explanation_proto_rawDescOnce sync.Once
@@ -282,23 +369,25 @@ func file_bitflow_v1_explanation_proto_rawDescGZIP() []byte {
 	return file_bitflow_v1_explanation_proto_rawDescData
 }
 
-var file_bitflow_v1_explanation_proto_msgTypes = make([]protoimpl.MessageInfo, 3)
+var file_bitflow_v1_explanation_proto_msgTypes = make([]protoimpl.MessageInfo, 4)
 var file_bitflow_v1_explanation_proto_goTypes = []any{
 	(*Check)(nil),       // 0: bitflow.v1.Check
 	(*NearMiss)(nil),    // 1: bitflow.v1.NearMiss
-	(*NodeVerdict)(nil), // 2: bitflow.v1.NodeVerdict
-	(*NodeBudget)(nil),  // 3: bitflow.v1.NodeBudget
-	(*Size)(nil),        // 4: bitflow.v1.Size
+	(*Taker)(nil),       // 2: bitflow.v1.Taker
+	(*NodeVerdict)(nil), // 3: bitflow.v1.NodeVerdict
+	(*NodeBudget)(nil),  // 4: bitflow.v1.NodeBudget
+	(*Size)(nil),        // 5: bitflow.v1.Size
 }
 var file_bitflow_v1_explanation_proto_depIdxs = []int32{
 	0, // 0: bitflow.v1.NearMiss.check:type_name -> bitflow.v1.Check
-	3, // 1: bitflow.v1.NodeVerdict.budget:type_name -> bitflow.v1.NodeBudget
-	4, // 2: bitflow.v1.NodeVerdict.limit:type_name -> bitflow.v1.Size
-	3, // [3:3] is the sub-list for method output_type
-	3, // [3:3] is the sub-list for method input_type
-	3, // [3:3] is the sub-list for extension type_name
-	3, // [3:3] is the sub-list for extension extendee
-	0, // [0:3] is the sub-list for field type_name
+	0, // 1: bitflow.v1.NearMiss.checks:type_name -> bitflow.v1.Check
+	4, // 2: bitflow.v1.NodeVerdict.budget:type_name -> bitflow.v1.NodeBudget
+	5, // 3: bitflow.v1.NodeVerdict.limit:type_name -> bitflow.v1.Size
+	4, // [4:4] is the sub-list for method output_type
+	4, // [4:4] is the sub-list for method input_type
+	4, // [4:4] is the sub-list for extension type_name
+	4, // [4:4] is the sub-list for extension extendee
+	0, // [0:4] is the sub-list for field type_name
 }
 
 func init() { file_bitflow_v1_explanation_proto_init() }
@@ -313,7 +402,7 @@ func file_bitflow_v1_explanation_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_bitflow_v1_explanation_proto_rawDesc), len(file_bitflow_v1_explanation_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   3,
+			NumMessages:   4,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -31,6 +31,10 @@ http:
       get: /v1/graph
     - selector: bitflow.v1.GatewayService.Explain
       get: /v1/steps/{step}/explanation
+      additional_bindings:
+        - get: /v1/sources/{source}/explanation
+    - selector: bitflow.v1.GatewayService.GetPodLog
+      get: /v1/steps/{step}/pods/{pod}/log
     - selector: bitflow.v1.GatewayService.TailSource
       get: /v1/sources/{source}/samples
     - selector: bitflow.v1.GatewayService.GetInstallation
@@ -41,6 +45,8 @@ http:
       get: /v1/workflows
     - selector: bitflow.v1.GatewayService.GetFunctions
       get: /v1/functions
+    - selector: bitflow.v1.GatewayService.GetDatabases
+      get: /v1/databases
     - selector: bitflow.v1.GatewayService.ListIncidents
       get: /v1/incidents
     - selector: bitflow.v1.GatewayService.GetIncident

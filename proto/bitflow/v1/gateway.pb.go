@@ -317,7 +317,9 @@ type GetStatusResponse struct {
 	Pods    []*Pod                 `protobuf:"bytes,4,rep,name=pods,proto3" json:"pods,omitempty"`
 	Regions []*Region              `protobuf:"bytes,5,rep,name=regions,proto3" json:"regions,omitempty"`
 	// Why no regions are listed, if the coordinator is away or the caller may not list them.
-	RegionsError  string `protobuf:"bytes,6,opt,name=regions_error,json=regionsError,proto3" json:"regions_error,omitempty"`
+	RegionsError string `protobuf:"bytes,6,opt,name=regions_error,json=regionsError,proto3" json:"regions_error,omitempty"`
+	// The pods that are due, but do not exist.
+	DuePods       []*Pod `protobuf:"bytes,7,rep,name=due_pods,json=duePods,proto3" json:"due_pods,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -392,6 +394,13 @@ func (x *GetStatusResponse) GetRegionsError() string {
 		return x.RegionsError
 	}
 	return ""
+}
+
+func (x *GetStatusResponse) GetDuePods() []*Pod {
+	if x != nil {
+		return x.DuePods
+	}
+	return nil
 }
 
 // StatusInfo tells when the operator last did something.
@@ -1126,8 +1135,9 @@ type GetGraphRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Empty for all that Bitflow serves.
 	Namespace string `protobuf:"bytes,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
-	// Words, each of which has to occur in a source's name or in one of its labels, written as
-	// key=value. Case does not matter.
+	// Words that all have to fit a source, a step or a pod, which is then shown with all that follows
+	// from it. key=value is a whole label, in which * stands for any text. Any other word is a part of
+	// a name or a label that splits no number, or the start of a pod's name. Case does not matter.
 	Search string `protobuf:"bytes,2,opt,name=search,proto3" json:"search,omitempty"`
 	// The ids of the vertices whose members are wanted, or "*" for all.
 	Expand []string `protobuf:"bytes,3,rep,name=expand,proto3" json:"expand,omitempty"`
@@ -1200,8 +1210,12 @@ type GetGraphResponse struct {
 	Vertices []*Vertex              `protobuf:"bytes,1,rep,name=vertices,proto3" json:"vertices,omitempty"`
 	Edges    []*Edge                `protobuf:"bytes,2,rep,name=edges,proto3" json:"edges,omitempty"`
 	// The first of the sources that the search finds, invalid ones before the others, and how many it finds.
-	Sources       []*SourceStatus `protobuf:"bytes,3,rep,name=sources,proto3" json:"sources,omitempty"`
-	SourcesFound  int32           `protobuf:"varint,4,opt,name=sources_found,json=sourcesFound,proto3" json:"sources_found,omitempty"`
+	Sources      []*SourceStatus `protobuf:"bytes,3,rep,name=sources,proto3" json:"sources,omitempty"`
+	SourcesFound int32           `protobuf:"varint,4,opt,name=sources_found,json=sourcesFound,proto3" json:"sources_found,omitempty"`
+	// These are about the pods that the search leads to, whether they exist or are only due.
+	Pods *PodCounts `protobuf:"bytes,5,opt,name=pods,proto3" json:"pods,omitempty"`
+	// The worst first, and those that only wait for another pod last.
+	Troubles      []*PodTrouble `protobuf:"bytes,6,rep,name=troubles,proto3" json:"troubles,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1264,12 +1278,26 @@ func (x *GetGraphResponse) GetSourcesFound() int32 {
 	return 0
 }
 
+func (x *GetGraphResponse) GetPods() *PodCounts {
+	if x != nil {
+		return x.Pods
+	}
+	return nil
+}
+
+func (x *GetGraphResponse) GetTroubles() []*PodTrouble {
+	if x != nil {
+		return x.Troubles
+	}
+	return nil
+}
+
 type ExplainRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Needed only if all namespaces are served.
 	Namespace string `protobuf:"bytes,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
-	Step      string `protobuf:"bytes,2,opt,name=step,proto3" json:"step,omitempty"`
-	// Empty for all.
+	// One of these may be empty, for all.
+	Step          string `protobuf:"bytes,2,opt,name=step,proto3" json:"step,omitempty"`
 	Source        string `protobuf:"bytes,3,opt,name=source,proto3" json:"source,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1330,16 +1358,19 @@ type ExplainResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The answer, in a sentence.
 	Summary string `protobuf:"bytes,1,opt,name=summary,proto3" json:"summary,omitempty"`
-	// For a source: its pod is Ready. For all: the step takes some, and is Ready.
+	// For a pair: its pod is Ready. For a step: it takes some sources, and is Ready. For a source: it is valid, and a step takes it.
 	Running bool     `protobuf:"varint,2,opt,name=running,proto3" json:"running,omitempty"`
 	Checks  []*Check `protobuf:"bytes,3,rep,name=checks,proto3" json:"checks,omitempty"`
 	// The pod that reads the source, or is due to. Empty if the step does not take it.
 	Pod string `protobuf:"bytes,4,opt,name=pod,proto3" json:"pod,omitempty"`
-	// Without a source only, and at most ten.
+	// Not for a pair. These are the first 1,000 of near_misses_found.
 	NearMisses []*NearMiss `protobuf:"bytes,5,rep,name=near_misses,json=nearMisses,proto3" json:"near_misses,omitempty"`
 	// For the pod or, without a source, for one more. The chosen node comes first, then those that
 	// reject it. Empty for a caller who may not list nodes.
-	Nodes         []*NodeVerdict `protobuf:"bytes,6,rep,name=nodes,proto3" json:"nodes,omitempty"`
+	Nodes           []*NodeVerdict `protobuf:"bytes,6,rep,name=nodes,proto3" json:"nodes,omitempty"`
+	NearMissesFound int32          `protobuf:"varint,7,opt,name=near_misses_found,json=nearMissesFound,proto3" json:"near_misses_found,omitempty"`
+	// Without a step only.
+	Takers        []*Taker `protobuf:"bytes,8,rep,name=takers,proto3" json:"takers,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1416,6 +1447,126 @@ func (x *ExplainResponse) GetNodes() []*NodeVerdict {
 	return nil
 }
 
+func (x *ExplainResponse) GetNearMissesFound() int32 {
+	if x != nil {
+		return x.NearMissesFound
+	}
+	return 0
+}
+
+func (x *ExplainResponse) GetTakers() []*Taker {
+	if x != nil {
+		return x.Takers
+	}
+	return nil
+}
+
+type GetPodLogRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Needed only if all namespaces are served.
+	Namespace     string `protobuf:"bytes,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
+	Step          string `protobuf:"bytes,2,opt,name=step,proto3" json:"step,omitempty"`
+	Pod           string `protobuf:"bytes,3,opt,name=pod,proto3" json:"pod,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetPodLogRequest) Reset() {
+	*x = GetPodLogRequest{}
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[25]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetPodLogRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetPodLogRequest) ProtoMessage() {}
+
+func (x *GetPodLogRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[25]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetPodLogRequest.ProtoReflect.Descriptor instead.
+func (*GetPodLogRequest) Descriptor() ([]byte, []int) {
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{25}
+}
+
+func (x *GetPodLogRequest) GetNamespace() string {
+	if x != nil {
+		return x.Namespace
+	}
+	return ""
+}
+
+func (x *GetPodLogRequest) GetStep() string {
+	if x != nil {
+		return x.Step
+	}
+	return ""
+}
+
+func (x *GetPodLogRequest) GetPod() string {
+	if x != nil {
+		return x.Pod
+	}
+	return ""
+}
+
+type GetPodLogResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The run that has crashed lately, if any has, and then the present one. Empty if no container has started.
+	Logs          []*ContainerLog `protobuf:"bytes,1,rep,name=logs,proto3" json:"logs,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetPodLogResponse) Reset() {
+	*x = GetPodLogResponse{}
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[26]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetPodLogResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetPodLogResponse) ProtoMessage() {}
+
+func (x *GetPodLogResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[26]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetPodLogResponse.ProtoReflect.Descriptor instead.
+func (*GetPodLogResponse) Descriptor() ([]byte, []int) {
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{26}
+}
+
+func (x *GetPodLogResponse) GetLogs() []*ContainerLog {
+	if x != nil {
+		return x.Logs
+	}
+	return nil
+}
+
 type TailSourceRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Needed only if all namespaces are served.
@@ -1427,7 +1578,7 @@ type TailSourceRequest struct {
 
 func (x *TailSourceRequest) Reset() {
 	*x = TailSourceRequest{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[25]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1439,7 +1590,7 @@ func (x *TailSourceRequest) String() string {
 func (*TailSourceRequest) ProtoMessage() {}
 
 func (x *TailSourceRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[25]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1452,7 +1603,7 @@ func (x *TailSourceRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TailSourceRequest.ProtoReflect.Descriptor instead.
 func (*TailSourceRequest) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{25}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *TailSourceRequest) GetNamespace() string {
@@ -1483,7 +1634,7 @@ type TailSourceResponse struct {
 
 func (x *TailSourceResponse) Reset() {
 	*x = TailSourceResponse{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[26]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1495,7 +1646,7 @@ func (x *TailSourceResponse) String() string {
 func (*TailSourceResponse) ProtoMessage() {}
 
 func (x *TailSourceResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[26]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1508,7 +1659,7 @@ func (x *TailSourceResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TailSourceResponse.ProtoReflect.Descriptor instead.
 func (*TailSourceResponse) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{26}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *TailSourceResponse) GetTime() *timestamppb.Timestamp {
@@ -1550,7 +1701,7 @@ type GetInstallationRequest struct {
 
 func (x *GetInstallationRequest) Reset() {
 	*x = GetInstallationRequest{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[27]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1562,7 +1713,7 @@ func (x *GetInstallationRequest) String() string {
 func (*GetInstallationRequest) ProtoMessage() {}
 
 func (x *GetInstallationRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[27]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1575,7 +1726,7 @@ func (x *GetInstallationRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetInstallationRequest.ProtoReflect.Descriptor instead.
 func (*GetInstallationRequest) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{27}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *GetInstallationRequest) GetNamespace() string {
@@ -1594,7 +1745,7 @@ type GetInstallationResponse struct {
 
 func (x *GetInstallationResponse) Reset() {
 	*x = GetInstallationResponse{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[28]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1606,7 +1757,7 @@ func (x *GetInstallationResponse) String() string {
 func (*GetInstallationResponse) ProtoMessage() {}
 
 func (x *GetInstallationResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[28]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1619,7 +1770,7 @@ func (x *GetInstallationResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetInstallationResponse.ProtoReflect.Descriptor instead.
 func (*GetInstallationResponse) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{28}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *GetInstallationResponse) GetInstallation() *Installation {
@@ -1639,7 +1790,7 @@ type GetRegionsRequest struct {
 
 func (x *GetRegionsRequest) Reset() {
 	*x = GetRegionsRequest{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[29]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1651,7 +1802,7 @@ func (x *GetRegionsRequest) String() string {
 func (*GetRegionsRequest) ProtoMessage() {}
 
 func (x *GetRegionsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[29]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1664,7 +1815,7 @@ func (x *GetRegionsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetRegionsRequest.ProtoReflect.Descriptor instead.
 func (*GetRegionsRequest) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{29}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *GetRegionsRequest) GetNamespace() string {
@@ -1683,7 +1834,7 @@ type GetRegionsResponse struct {
 
 func (x *GetRegionsResponse) Reset() {
 	*x = GetRegionsResponse{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[30]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1695,7 +1846,7 @@ func (x *GetRegionsResponse) String() string {
 func (*GetRegionsResponse) ProtoMessage() {}
 
 func (x *GetRegionsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[30]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1708,7 +1859,7 @@ func (x *GetRegionsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetRegionsResponse.ProtoReflect.Descriptor instead.
 func (*GetRegionsResponse) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{30}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *GetRegionsResponse) GetRegions() []*Region {
@@ -1728,7 +1879,7 @@ type GetWorkflowsRequest struct {
 
 func (x *GetWorkflowsRequest) Reset() {
 	*x = GetWorkflowsRequest{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[31]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1740,7 +1891,7 @@ func (x *GetWorkflowsRequest) String() string {
 func (*GetWorkflowsRequest) ProtoMessage() {}
 
 func (x *GetWorkflowsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[31]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1753,7 +1904,7 @@ func (x *GetWorkflowsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetWorkflowsRequest.ProtoReflect.Descriptor instead.
 func (*GetWorkflowsRequest) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{31}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *GetWorkflowsRequest) GetNamespace() string {
@@ -1774,7 +1925,7 @@ type GetWorkflowsResponse struct {
 
 func (x *GetWorkflowsResponse) Reset() {
 	*x = GetWorkflowsResponse{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[32]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1786,7 +1937,7 @@ func (x *GetWorkflowsResponse) String() string {
 func (*GetWorkflowsResponse) ProtoMessage() {}
 
 func (x *GetWorkflowsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[32]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1799,7 +1950,7 @@ func (x *GetWorkflowsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetWorkflowsResponse.ProtoReflect.Descriptor instead.
 func (*GetWorkflowsResponse) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{32}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *GetWorkflowsResponse) GetWorkflows() []*Workflow {
@@ -1826,7 +1977,7 @@ type GetFunctionsRequest struct {
 
 func (x *GetFunctionsRequest) Reset() {
 	*x = GetFunctionsRequest{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[33]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1838,7 +1989,7 @@ func (x *GetFunctionsRequest) String() string {
 func (*GetFunctionsRequest) ProtoMessage() {}
 
 func (x *GetFunctionsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[33]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1851,7 +2002,7 @@ func (x *GetFunctionsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetFunctionsRequest.ProtoReflect.Descriptor instead.
 func (*GetFunctionsRequest) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{33}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *GetFunctionsRequest) GetNamespace() string {
@@ -1872,7 +2023,7 @@ type GetFunctionsResponse struct {
 
 func (x *GetFunctionsResponse) Reset() {
 	*x = GetFunctionsResponse{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[34]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1884,7 +2035,7 @@ func (x *GetFunctionsResponse) String() string {
 func (*GetFunctionsResponse) ProtoMessage() {}
 
 func (x *GetFunctionsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[34]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1897,7 +2048,7 @@ func (x *GetFunctionsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetFunctionsResponse.ProtoReflect.Descriptor instead.
 func (*GetFunctionsResponse) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{34}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *GetFunctionsResponse) GetFunctions() []*Function {
@@ -1912,6 +2063,96 @@ func (x *GetFunctionsResponse) GetEnabled() bool {
 		return x.Enabled
 	}
 	return false
+}
+
+type GetDatabasesRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Empty for all that Bitflow serves.
+	Namespace     string `protobuf:"bytes,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetDatabasesRequest) Reset() {
+	*x = GetDatabasesRequest{}
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[37]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetDatabasesRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetDatabasesRequest) ProtoMessage() {}
+
+func (x *GetDatabasesRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[37]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetDatabasesRequest.ProtoReflect.Descriptor instead.
+func (*GetDatabasesRequest) Descriptor() ([]byte, []int) {
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{37}
+}
+
+func (x *GetDatabasesRequest) GetNamespace() string {
+	if x != nil {
+		return x.Namespace
+	}
+	return ""
+}
+
+type GetDatabasesResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Only those of the kinds that the caller may list in their namespace.
+	Databases     []*Database `protobuf:"bytes,1,rep,name=databases,proto3" json:"databases,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetDatabasesResponse) Reset() {
+	*x = GetDatabasesResponse{}
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[38]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetDatabasesResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetDatabasesResponse) ProtoMessage() {}
+
+func (x *GetDatabasesResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[38]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetDatabasesResponse.ProtoReflect.Descriptor instead.
+func (*GetDatabasesResponse) Descriptor() ([]byte, []int) {
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{38}
+}
+
+func (x *GetDatabasesResponse) GetDatabases() []*Database {
+	if x != nil {
+		return x.Databases
+	}
+	return nil
 }
 
 type ListIncidentsRequest struct {
@@ -1935,7 +2176,7 @@ type ListIncidentsRequest struct {
 
 func (x *ListIncidentsRequest) Reset() {
 	*x = ListIncidentsRequest{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[35]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1947,7 +2188,7 @@ func (x *ListIncidentsRequest) String() string {
 func (*ListIncidentsRequest) ProtoMessage() {}
 
 func (x *ListIncidentsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[35]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1960,7 +2201,7 @@ func (x *ListIncidentsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListIncidentsRequest.ProtoReflect.Descriptor instead.
 func (*ListIncidentsRequest) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{35}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *ListIncidentsRequest) GetNamespace() string {
@@ -2027,7 +2268,7 @@ type ListIncidentsResponse struct {
 
 func (x *ListIncidentsResponse) Reset() {
 	*x = ListIncidentsResponse{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[36]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2039,7 +2280,7 @@ func (x *ListIncidentsResponse) String() string {
 func (*ListIncidentsResponse) ProtoMessage() {}
 
 func (x *ListIncidentsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[36]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2052,7 +2293,7 @@ func (x *ListIncidentsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListIncidentsResponse.ProtoReflect.Descriptor instead.
 func (*ListIncidentsResponse) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{36}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *ListIncidentsResponse) GetIncidents() []*Incident {
@@ -2094,7 +2335,7 @@ type GetIncidentRequest struct {
 
 func (x *GetIncidentRequest) Reset() {
 	*x = GetIncidentRequest{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[37]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2106,7 +2347,7 @@ func (x *GetIncidentRequest) String() string {
 func (*GetIncidentRequest) ProtoMessage() {}
 
 func (x *GetIncidentRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[37]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2119,7 +2360,7 @@ func (x *GetIncidentRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetIncidentRequest.ProtoReflect.Descriptor instead.
 func (*GetIncidentRequest) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{37}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *GetIncidentRequest) GetNamespace() string {
@@ -2145,7 +2386,7 @@ type GetIncidentResponse struct {
 
 func (x *GetIncidentResponse) Reset() {
 	*x = GetIncidentResponse{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[38]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2157,7 +2398,7 @@ func (x *GetIncidentResponse) String() string {
 func (*GetIncidentResponse) ProtoMessage() {}
 
 func (x *GetIncidentResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[38]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2170,7 +2411,7 @@ func (x *GetIncidentResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetIncidentResponse.ProtoReflect.Descriptor instead.
 func (*GetIncidentResponse) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{38}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{42}
 }
 
 func (x *GetIncidentResponse) GetIncident() *Incident {
@@ -2201,7 +2442,7 @@ type GetSourceHistoryRequest struct {
 
 func (x *GetSourceHistoryRequest) Reset() {
 	*x = GetSourceHistoryRequest{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[39]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2213,7 +2454,7 @@ func (x *GetSourceHistoryRequest) String() string {
 func (*GetSourceHistoryRequest) ProtoMessage() {}
 
 func (x *GetSourceHistoryRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[39]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2226,7 +2467,7 @@ func (x *GetSourceHistoryRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetSourceHistoryRequest.ProtoReflect.Descriptor instead.
 func (*GetSourceHistoryRequest) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{39}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{43}
 }
 
 func (x *GetSourceHistoryRequest) GetNamespace() string {
@@ -2289,7 +2530,7 @@ type GetSourceHistoryResponse struct {
 
 func (x *GetSourceHistoryResponse) Reset() {
 	*x = GetSourceHistoryResponse{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[40]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[44]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2301,7 +2542,7 @@ func (x *GetSourceHistoryResponse) String() string {
 func (*GetSourceHistoryResponse) ProtoMessage() {}
 
 func (x *GetSourceHistoryResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[40]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[44]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2314,7 +2555,7 @@ func (x *GetSourceHistoryResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetSourceHistoryResponse.ProtoReflect.Descriptor instead.
 func (*GetSourceHistoryResponse) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{40}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{44}
 }
 
 func (x *GetSourceHistoryResponse) GetHistory() *SourceHistory {
@@ -2340,7 +2581,7 @@ type GetPodSourcesRequest struct {
 
 func (x *GetPodSourcesRequest) Reset() {
 	*x = GetPodSourcesRequest{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[41]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[45]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2352,7 +2593,7 @@ func (x *GetPodSourcesRequest) String() string {
 func (*GetPodSourcesRequest) ProtoMessage() {}
 
 func (x *GetPodSourcesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[41]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[45]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2365,7 +2606,7 @@ func (x *GetPodSourcesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetPodSourcesRequest.ProtoReflect.Descriptor instead.
 func (*GetPodSourcesRequest) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{41}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{45}
 }
 
 func (x *GetPodSourcesRequest) GetPod() string {
@@ -2385,7 +2626,7 @@ type GetPodSourcesResponse struct {
 
 func (x *GetPodSourcesResponse) Reset() {
 	*x = GetPodSourcesResponse{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[42]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[46]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2397,7 +2638,7 @@ func (x *GetPodSourcesResponse) String() string {
 func (*GetPodSourcesResponse) ProtoMessage() {}
 
 func (x *GetPodSourcesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[42]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[46]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2410,7 +2651,7 @@ func (x *GetPodSourcesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetPodSourcesResponse.ProtoReflect.Descriptor instead.
 func (*GetPodSourcesResponse) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{42}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{46}
 }
 
 func (x *GetPodSourcesResponse) GetSources() []*PodSource {
@@ -2433,7 +2674,7 @@ type PodSource struct {
 
 func (x *PodSource) Reset() {
 	*x = PodSource{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[43]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[47]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2445,7 +2686,7 @@ func (x *PodSource) String() string {
 func (*PodSource) ProtoMessage() {}
 
 func (x *PodSource) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[43]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[47]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2458,7 +2699,7 @@ func (x *PodSource) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PodSource.ProtoReflect.Descriptor instead.
 func (*PodSource) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{43}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{47}
 }
 
 func (x *PodSource) GetName() string {
@@ -2493,7 +2734,7 @@ type GetLabeledSourcesRequest struct {
 
 func (x *GetLabeledSourcesRequest) Reset() {
 	*x = GetLabeledSourcesRequest{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[44]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[48]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2505,7 +2746,7 @@ func (x *GetLabeledSourcesRequest) String() string {
 func (*GetLabeledSourcesRequest) ProtoMessage() {}
 
 func (x *GetLabeledSourcesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[44]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[48]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2518,7 +2759,7 @@ func (x *GetLabeledSourcesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetLabeledSourcesRequest.ProtoReflect.Descriptor instead.
 func (*GetLabeledSourcesRequest) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{44}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{48}
 }
 
 func (x *GetLabeledSourcesRequest) GetPod() string {
@@ -2547,7 +2788,7 @@ type GetLabeledSourcesResponse struct {
 
 func (x *GetLabeledSourcesResponse) Reset() {
 	*x = GetLabeledSourcesResponse{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[45]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[49]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2559,7 +2800,7 @@ func (x *GetLabeledSourcesResponse) String() string {
 func (*GetLabeledSourcesResponse) ProtoMessage() {}
 
 func (x *GetLabeledSourcesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[45]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[49]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2572,7 +2813,7 @@ func (x *GetLabeledSourcesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetLabeledSourcesResponse.ProtoReflect.Descriptor instead.
 func (*GetLabeledSourcesResponse) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{45}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{49}
 }
 
 func (x *GetLabeledSourcesResponse) GetSources() []*LabeledSource {
@@ -2601,7 +2842,7 @@ type LabeledSource struct {
 
 func (x *LabeledSource) Reset() {
 	*x = LabeledSource{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[46]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[50]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2613,7 +2854,7 @@ func (x *LabeledSource) String() string {
 func (*LabeledSource) ProtoMessage() {}
 
 func (x *LabeledSource) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[46]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[50]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2626,7 +2867,7 @@ func (x *LabeledSource) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LabeledSource.ProtoReflect.Descriptor instead.
 func (*LabeledSource) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{46}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{50}
 }
 
 func (x *LabeledSource) GetName() string {
@@ -2667,7 +2908,7 @@ type SetConnectivityRequest struct {
 
 func (x *SetConnectivityRequest) Reset() {
 	*x = SetConnectivityRequest{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[47]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[51]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2679,7 +2920,7 @@ func (x *SetConnectivityRequest) String() string {
 func (*SetConnectivityRequest) ProtoMessage() {}
 
 func (x *SetConnectivityRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[47]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[51]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2692,7 +2933,7 @@ func (x *SetConnectivityRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetConnectivityRequest.ProtoReflect.Descriptor instead.
 func (*SetConnectivityRequest) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{47}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{51}
 }
 
 func (x *SetConnectivityRequest) GetStep() string {
@@ -2745,7 +2986,7 @@ type SetConnectivityResponse struct {
 
 func (x *SetConnectivityResponse) Reset() {
 	*x = SetConnectivityResponse{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[48]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[52]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2757,7 +2998,7 @@ func (x *SetConnectivityResponse) String() string {
 func (*SetConnectivityResponse) ProtoMessage() {}
 
 func (x *SetConnectivityResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[48]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[52]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2770,7 +3011,7 @@ func (x *SetConnectivityResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetConnectivityResponse.ProtoReflect.Descriptor instead.
 func (*SetConnectivityResponse) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{48}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{52}
 }
 
 type SyncRegionRequest struct {
@@ -2784,7 +3025,7 @@ type SyncRegionRequest struct {
 
 func (x *SyncRegionRequest) Reset() {
 	*x = SyncRegionRequest{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[49]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[53]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2796,7 +3037,7 @@ func (x *SyncRegionRequest) String() string {
 func (*SyncRegionRequest) ProtoMessage() {}
 
 func (x *SyncRegionRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[49]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[53]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2809,7 +3050,7 @@ func (x *SyncRegionRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SyncRegionRequest.ProtoReflect.Descriptor instead.
 func (*SyncRegionRequest) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{49}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{53}
 }
 
 func (x *SyncRegionRequest) GetStep() string {
@@ -2842,7 +3083,7 @@ type SyncRegionResponse struct {
 
 func (x *SyncRegionResponse) Reset() {
 	*x = SyncRegionResponse{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[50]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[54]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2854,7 +3095,7 @@ func (x *SyncRegionResponse) String() string {
 func (*SyncRegionResponse) ProtoMessage() {}
 
 func (x *SyncRegionResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[50]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[54]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2867,7 +3108,7 @@ func (x *SyncRegionResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SyncRegionResponse.ProtoReflect.Descriptor instead.
 func (*SyncRegionResponse) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{50}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{54}
 }
 
 func (x *SyncRegionResponse) GetDirective() *Directive {
@@ -2882,7 +3123,7 @@ var File_bitflow_v1_gateway_proto protoreflect.FileDescriptor
 const file_bitflow_v1_gateway_proto_rawDesc = "" +
 	"\n" +
 	"\x18bitflow/v1/gateway.proto\x12\n" +
-	"bitflow.v1\x1a\x16bitflow/v1/admin.proto\x1a\x1bbitflow/v1/assignment.proto\x1a\x17bitflow/v1/budget.proto\x1a\x1cbitflow/v1/coordinator.proto\x1a\x1cbitflow/v1/explanation.proto\x1a\x16bitflow/v1/graph.proto\x1a\x18bitflow/v1/history.proto\x1a\x1cbitflow/v1/pod_manager.proto\x1a!bitflow/v1/workflow_manager.proto\x1a\x1cgoogle/protobuf/struct.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x0e\n" +
+	"bitflow.v1\x1a\x16bitflow/v1/admin.proto\x1a\x1bbitflow/v1/assignment.proto\x1a\x17bitflow/v1/budget.proto\x1a\x1cbitflow/v1/coordinator.proto\x1a\x19bitflow/v1/database.proto\x1a\x1cbitflow/v1/explanation.proto\x1a\x16bitflow/v1/graph.proto\x1a\x18bitflow/v1/history.proto\x1a\x1cbitflow/v1/pod_manager.proto\x1a!bitflow/v1/workflow_manager.proto\x1a\x1cgoogle/protobuf/struct.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x0e\n" +
 	"\fGetIPRequest\"\x1f\n" +
 	"\rGetIPResponse\x12\x0e\n" +
 	"\x02ip\x18\x01 \x01(\tR\x02ip\")\n" +
@@ -2893,14 +3134,15 @@ const file_bitflow_v1_gateway_proto_rawDesc = "" +
 	"\x14TriggerUpdateRequest\"\x17\n" +
 	"\x15TriggerUpdateResponse\"0\n" +
 	"\x10GetStatusRequest\x12\x1c\n" +
-	"\tnamespace\x18\x01 \x01(\tR\tnamespace\"\x99\x02\n" +
+	"\tnamespace\x18\x01 \x01(\tR\tnamespace\"\xc5\x02\n" +
 	"\x11GetStatusResponse\x12*\n" +
 	"\x04info\x18\x01 \x01(\v2\x16.bitflow.v1.StatusInfoR\x04info\x122\n" +
 	"\asources\x18\x02 \x03(\v2\x18.bitflow.v1.SourceStatusR\asources\x12,\n" +
 	"\x05steps\x18\x03 \x03(\v2\x16.bitflow.v1.StepStatusR\x05steps\x12#\n" +
 	"\x04pods\x18\x04 \x03(\v2\x0f.bitflow.v1.PodR\x04pods\x12,\n" +
 	"\aregions\x18\x05 \x03(\v2\x12.bitflow.v1.RegionR\aregions\x12#\n" +
-	"\rregions_error\x18\x06 \x01(\tR\fregionsError\"\xcd\x01\n" +
+	"\rregions_error\x18\x06 \x01(\tR\fregionsError\x12*\n" +
+	"\bdue_pods\x18\a \x03(\v2\x0f.bitflow.v1.PodR\aduePods\"\xcd\x01\n" +
 	"\n" +
 	"StatusInfo\x129\n" +
 	"\n" +
@@ -2956,16 +3198,18 @@ const file_bitflow_v1_gateway_proto_rawDesc = "" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x16\n" +
 	"\x06search\x18\x02 \x01(\tR\x06search\x12\x16\n" +
 	"\x06expand\x18\x03 \x03(\tR\x06expand\x12\x14\n" +
-	"\x05limit\x18\x04 \x01(\x05R\x05limit\"\xc3\x01\n" +
+	"\x05limit\x18\x04 \x01(\x05R\x05limit\"\xa2\x02\n" +
 	"\x10GetGraphResponse\x12.\n" +
 	"\bvertices\x18\x01 \x03(\v2\x12.bitflow.v1.VertexR\bvertices\x12&\n" +
 	"\x05edges\x18\x02 \x03(\v2\x10.bitflow.v1.EdgeR\x05edges\x122\n" +
 	"\asources\x18\x03 \x03(\v2\x18.bitflow.v1.SourceStatusR\asources\x12#\n" +
-	"\rsources_found\x18\x04 \x01(\x05R\fsourcesFound\"Z\n" +
+	"\rsources_found\x18\x04 \x01(\x05R\fsourcesFound\x12)\n" +
+	"\x04pods\x18\x05 \x01(\v2\x15.bitflow.v1.PodCountsR\x04pods\x122\n" +
+	"\btroubles\x18\x06 \x03(\v2\x16.bitflow.v1.PodTroubleR\btroubles\"Z\n" +
 	"\x0eExplainRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n" +
 	"\x04step\x18\x02 \x01(\tR\x04step\x12\x16\n" +
-	"\x06source\x18\x03 \x01(\tR\x06source\"\xe8\x01\n" +
+	"\x06source\x18\x03 \x01(\tR\x06source\"\xbf\x02\n" +
 	"\x0fExplainResponse\x12\x18\n" +
 	"\asummary\x18\x01 \x01(\tR\asummary\x12\x18\n" +
 	"\arunning\x18\x02 \x01(\bR\arunning\x12)\n" +
@@ -2973,7 +3217,15 @@ const file_bitflow_v1_gateway_proto_rawDesc = "" +
 	"\x03pod\x18\x04 \x01(\tR\x03pod\x125\n" +
 	"\vnear_misses\x18\x05 \x03(\v2\x14.bitflow.v1.NearMissR\n" +
 	"nearMisses\x12-\n" +
-	"\x05nodes\x18\x06 \x03(\v2\x17.bitflow.v1.NodeVerdictR\x05nodes\"I\n" +
+	"\x05nodes\x18\x06 \x03(\v2\x17.bitflow.v1.NodeVerdictR\x05nodes\x12*\n" +
+	"\x11near_misses_found\x18\a \x01(\x05R\x0fnearMissesFound\x12)\n" +
+	"\x06takers\x18\b \x03(\v2\x11.bitflow.v1.TakerR\x06takers\"V\n" +
+	"\x10GetPodLogRequest\x12\x1c\n" +
+	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n" +
+	"\x04step\x18\x02 \x01(\tR\x04step\x12\x10\n" +
+	"\x03pod\x18\x03 \x01(\tR\x03pod\"A\n" +
+	"\x11GetPodLogResponse\x12,\n" +
+	"\x04logs\x18\x01 \x03(\v2\x18.bitflow.v1.ContainerLogR\x04logs\"I\n" +
 	"\x11TailSourceRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x16\n" +
 	"\x06source\x18\x02 \x01(\tR\x06source\"\xed\x01\n" +
@@ -3002,7 +3254,11 @@ const file_bitflow_v1_gateway_proto_rawDesc = "" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\"d\n" +
 	"\x14GetFunctionsResponse\x122\n" +
 	"\tfunctions\x18\x01 \x03(\v2\x14.bitflow.v1.FunctionR\tfunctions\x12\x18\n" +
-	"\aenabled\x18\x02 \x01(\bR\aenabled\"\xbf\x01\n" +
+	"\aenabled\x18\x02 \x01(\bR\aenabled\"3\n" +
+	"\x13GetDatabasesRequest\x12\x1c\n" +
+	"\tnamespace\x18\x01 \x01(\tR\tnamespace\"J\n" +
+	"\x14GetDatabasesResponse\x122\n" +
+	"\tdatabases\x18\x01 \x03(\v2\x14.bitflow.v1.DatabaseR\tdatabases\"\xbf\x01\n" +
 	"\x14ListIncidentsRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x14\n" +
 	"\x05since\x18\x02 \x01(\tR\x05since\x12\x14\n" +
@@ -3068,7 +3324,7 @@ const file_bitflow_v1_gateway_proto_rawDesc = "" +
 	"\x03pod\x18\x02 \x01(\tR\x03pod\x120\n" +
 	"\x06report\x18\x03 \x01(\v2\x18.bitflow.v1.MemberReportR\x06report\"I\n" +
 	"\x12SyncRegionResponse\x123\n" +
-	"\tdirective\x18\x01 \x01(\v2\x15.bitflow.v1.DirectiveR\tdirective2\x8d\x0f\n" +
+	"\tdirective\x18\x01 \x01(\v2\x15.bitflow.v1.DirectiveR\tdirective2\xaa\x10\n" +
 	"\x0eGatewayService\x12<\n" +
 	"\x05GetIP\x12\x18.bitflow.v1.GetIPRequest\x1a\x19.bitflow.v1.GetIPResponse\x12W\n" +
 	"\x0eGetDataSources\x12!.bitflow.v1.GetDataSourcesRequest\x1a\".bitflow.v1.GetDataSourcesResponse\x12T\n" +
@@ -3080,14 +3336,16 @@ const file_bitflow_v1_gateway_proto_rawDesc = "" +
 	"\x12GetMatchingSources\x12%.bitflow.v1.GetMatchingSourcesRequest\x1a&.bitflow.v1.GetMatchingSourcesResponse\x12H\n" +
 	"\tListNodes\x12\x1c.bitflow.v1.ListNodesRequest\x1a\x1d.bitflow.v1.ListNodesResponse\x12E\n" +
 	"\bGetGraph\x12\x1b.bitflow.v1.GetGraphRequest\x1a\x1c.bitflow.v1.GetGraphResponse\x12B\n" +
-	"\aExplain\x12\x1a.bitflow.v1.ExplainRequest\x1a\x1b.bitflow.v1.ExplainResponse\x12M\n" +
+	"\aExplain\x12\x1a.bitflow.v1.ExplainRequest\x1a\x1b.bitflow.v1.ExplainResponse\x12H\n" +
+	"\tGetPodLog\x12\x1c.bitflow.v1.GetPodLogRequest\x1a\x1d.bitflow.v1.GetPodLogResponse\x12M\n" +
 	"\n" +
 	"TailSource\x12\x1d.bitflow.v1.TailSourceRequest\x1a\x1e.bitflow.v1.TailSourceResponse0\x01\x12Z\n" +
 	"\x0fGetInstallation\x12\".bitflow.v1.GetInstallationRequest\x1a#.bitflow.v1.GetInstallationResponse\x12K\n" +
 	"\n" +
 	"GetRegions\x12\x1d.bitflow.v1.GetRegionsRequest\x1a\x1e.bitflow.v1.GetRegionsResponse\x12Q\n" +
 	"\fGetWorkflows\x12\x1f.bitflow.v1.GetWorkflowsRequest\x1a .bitflow.v1.GetWorkflowsResponse\x12Q\n" +
-	"\fGetFunctions\x12\x1f.bitflow.v1.GetFunctionsRequest\x1a .bitflow.v1.GetFunctionsResponse\x12T\n" +
+	"\fGetFunctions\x12\x1f.bitflow.v1.GetFunctionsRequest\x1a .bitflow.v1.GetFunctionsResponse\x12Q\n" +
+	"\fGetDatabases\x12\x1f.bitflow.v1.GetDatabasesRequest\x1a .bitflow.v1.GetDatabasesResponse\x12T\n" +
 	"\rListIncidents\x12 .bitflow.v1.ListIncidentsRequest\x1a!.bitflow.v1.ListIncidentsResponse\x12N\n" +
 	"\vGetIncident\x12\x1e.bitflow.v1.GetIncidentRequest\x1a\x1f.bitflow.v1.GetIncidentResponse\x12]\n" +
 	"\x10GetSourceHistory\x12#.bitflow.v1.GetSourceHistoryRequest\x1a$.bitflow.v1.GetSourceHistoryResponse\x12T\n" +
@@ -3109,7 +3367,7 @@ func file_bitflow_v1_gateway_proto_rawDescGZIP() []byte {
 	return file_bitflow_v1_gateway_proto_rawDescData
 }
 
-var file_bitflow_v1_gateway_proto_msgTypes = make([]protoimpl.MessageInfo, 54)
+var file_bitflow_v1_gateway_proto_msgTypes = make([]protoimpl.MessageInfo, 58)
 var file_bitflow_v1_gateway_proto_goTypes = []any{
 	(*GetIPRequest)(nil),                // 0: bitflow.v1.GetIPRequest
 	(*GetIPResponse)(nil),               // 1: bitflow.v1.GetIPResponse
@@ -3136,144 +3394,163 @@ var file_bitflow_v1_gateway_proto_goTypes = []any{
 	(*GetGraphResponse)(nil),            // 22: bitflow.v1.GetGraphResponse
 	(*ExplainRequest)(nil),              // 23: bitflow.v1.ExplainRequest
 	(*ExplainResponse)(nil),             // 24: bitflow.v1.ExplainResponse
-	(*TailSourceRequest)(nil),           // 25: bitflow.v1.TailSourceRequest
-	(*TailSourceResponse)(nil),          // 26: bitflow.v1.TailSourceResponse
-	(*GetInstallationRequest)(nil),      // 27: bitflow.v1.GetInstallationRequest
-	(*GetInstallationResponse)(nil),     // 28: bitflow.v1.GetInstallationResponse
-	(*GetRegionsRequest)(nil),           // 29: bitflow.v1.GetRegionsRequest
-	(*GetRegionsResponse)(nil),          // 30: bitflow.v1.GetRegionsResponse
-	(*GetWorkflowsRequest)(nil),         // 31: bitflow.v1.GetWorkflowsRequest
-	(*GetWorkflowsResponse)(nil),        // 32: bitflow.v1.GetWorkflowsResponse
-	(*GetFunctionsRequest)(nil),         // 33: bitflow.v1.GetFunctionsRequest
-	(*GetFunctionsResponse)(nil),        // 34: bitflow.v1.GetFunctionsResponse
-	(*ListIncidentsRequest)(nil),        // 35: bitflow.v1.ListIncidentsRequest
-	(*ListIncidentsResponse)(nil),       // 36: bitflow.v1.ListIncidentsResponse
-	(*GetIncidentRequest)(nil),          // 37: bitflow.v1.GetIncidentRequest
-	(*GetIncidentResponse)(nil),         // 38: bitflow.v1.GetIncidentResponse
-	(*GetSourceHistoryRequest)(nil),     // 39: bitflow.v1.GetSourceHistoryRequest
-	(*GetSourceHistoryResponse)(nil),    // 40: bitflow.v1.GetSourceHistoryResponse
-	(*GetPodSourcesRequest)(nil),        // 41: bitflow.v1.GetPodSourcesRequest
-	(*GetPodSourcesResponse)(nil),       // 42: bitflow.v1.GetPodSourcesResponse
-	(*PodSource)(nil),                   // 43: bitflow.v1.PodSource
-	(*GetLabeledSourcesRequest)(nil),    // 44: bitflow.v1.GetLabeledSourcesRequest
-	(*GetLabeledSourcesResponse)(nil),   // 45: bitflow.v1.GetLabeledSourcesResponse
-	(*LabeledSource)(nil),               // 46: bitflow.v1.LabeledSource
-	(*SetConnectivityRequest)(nil),      // 47: bitflow.v1.SetConnectivityRequest
-	(*SetConnectivityResponse)(nil),     // 48: bitflow.v1.SetConnectivityResponse
-	(*SyncRegionRequest)(nil),           // 49: bitflow.v1.SyncRegionRequest
-	(*SyncRegionResponse)(nil),          // 50: bitflow.v1.SyncRegionResponse
-	nil,                                 // 51: bitflow.v1.SourceStatus.LabelsEntry
-	nil,                                 // 52: bitflow.v1.TailSourceResponse.TagsEntry
-	nil,                                 // 53: bitflow.v1.LabeledSource.LabelsEntry
-	(*Pod)(nil),                         // 54: bitflow.v1.Pod
-	(*Region)(nil),                      // 55: bitflow.v1.Region
-	(*timestamppb.Timestamp)(nil),       // 56: google.protobuf.Timestamp
-	(*Activity)(nil),                    // 57: bitflow.v1.Activity
-	(*Producer)(nil),                    // 58: bitflow.v1.Producer
-	(*Progress)(nil),                    // 59: bitflow.v1.Progress
-	(Health)(0),                         // 60: bitflow.v1.Health
-	(*structpb.Struct)(nil),             // 61: google.protobuf.Struct
-	(*NodeBudget)(nil),                  // 62: bitflow.v1.NodeBudget
-	(*Vertex)(nil),                      // 63: bitflow.v1.Vertex
-	(*Edge)(nil),                        // 64: bitflow.v1.Edge
-	(*Check)(nil),                       // 65: bitflow.v1.Check
-	(*NearMiss)(nil),                    // 66: bitflow.v1.NearMiss
-	(*NodeVerdict)(nil),                 // 67: bitflow.v1.NodeVerdict
-	(*Installation)(nil),                // 68: bitflow.v1.Installation
-	(*Workflow)(nil),                    // 69: bitflow.v1.Workflow
-	(*Function)(nil),                    // 70: bitflow.v1.Function
-	(*Incident)(nil),                    // 71: bitflow.v1.Incident
-	(*SourceHistory)(nil),               // 72: bitflow.v1.SourceHistory
-	(*MemberReport)(nil),                // 73: bitflow.v1.MemberReport
-	(*Directive)(nil),                   // 74: bitflow.v1.Directive
+	(*GetPodLogRequest)(nil),            // 25: bitflow.v1.GetPodLogRequest
+	(*GetPodLogResponse)(nil),           // 26: bitflow.v1.GetPodLogResponse
+	(*TailSourceRequest)(nil),           // 27: bitflow.v1.TailSourceRequest
+	(*TailSourceResponse)(nil),          // 28: bitflow.v1.TailSourceResponse
+	(*GetInstallationRequest)(nil),      // 29: bitflow.v1.GetInstallationRequest
+	(*GetInstallationResponse)(nil),     // 30: bitflow.v1.GetInstallationResponse
+	(*GetRegionsRequest)(nil),           // 31: bitflow.v1.GetRegionsRequest
+	(*GetRegionsResponse)(nil),          // 32: bitflow.v1.GetRegionsResponse
+	(*GetWorkflowsRequest)(nil),         // 33: bitflow.v1.GetWorkflowsRequest
+	(*GetWorkflowsResponse)(nil),        // 34: bitflow.v1.GetWorkflowsResponse
+	(*GetFunctionsRequest)(nil),         // 35: bitflow.v1.GetFunctionsRequest
+	(*GetFunctionsResponse)(nil),        // 36: bitflow.v1.GetFunctionsResponse
+	(*GetDatabasesRequest)(nil),         // 37: bitflow.v1.GetDatabasesRequest
+	(*GetDatabasesResponse)(nil),        // 38: bitflow.v1.GetDatabasesResponse
+	(*ListIncidentsRequest)(nil),        // 39: bitflow.v1.ListIncidentsRequest
+	(*ListIncidentsResponse)(nil),       // 40: bitflow.v1.ListIncidentsResponse
+	(*GetIncidentRequest)(nil),          // 41: bitflow.v1.GetIncidentRequest
+	(*GetIncidentResponse)(nil),         // 42: bitflow.v1.GetIncidentResponse
+	(*GetSourceHistoryRequest)(nil),     // 43: bitflow.v1.GetSourceHistoryRequest
+	(*GetSourceHistoryResponse)(nil),    // 44: bitflow.v1.GetSourceHistoryResponse
+	(*GetPodSourcesRequest)(nil),        // 45: bitflow.v1.GetPodSourcesRequest
+	(*GetPodSourcesResponse)(nil),       // 46: bitflow.v1.GetPodSourcesResponse
+	(*PodSource)(nil),                   // 47: bitflow.v1.PodSource
+	(*GetLabeledSourcesRequest)(nil),    // 48: bitflow.v1.GetLabeledSourcesRequest
+	(*GetLabeledSourcesResponse)(nil),   // 49: bitflow.v1.GetLabeledSourcesResponse
+	(*LabeledSource)(nil),               // 50: bitflow.v1.LabeledSource
+	(*SetConnectivityRequest)(nil),      // 51: bitflow.v1.SetConnectivityRequest
+	(*SetConnectivityResponse)(nil),     // 52: bitflow.v1.SetConnectivityResponse
+	(*SyncRegionRequest)(nil),           // 53: bitflow.v1.SyncRegionRequest
+	(*SyncRegionResponse)(nil),          // 54: bitflow.v1.SyncRegionResponse
+	nil,                                 // 55: bitflow.v1.SourceStatus.LabelsEntry
+	nil,                                 // 56: bitflow.v1.TailSourceResponse.TagsEntry
+	nil,                                 // 57: bitflow.v1.LabeledSource.LabelsEntry
+	(*Pod)(nil),                         // 58: bitflow.v1.Pod
+	(*Region)(nil),                      // 59: bitflow.v1.Region
+	(*timestamppb.Timestamp)(nil),       // 60: google.protobuf.Timestamp
+	(*Activity)(nil),                    // 61: bitflow.v1.Activity
+	(*Producer)(nil),                    // 62: bitflow.v1.Producer
+	(*Progress)(nil),                    // 63: bitflow.v1.Progress
+	(Health)(0),                         // 64: bitflow.v1.Health
+	(*structpb.Struct)(nil),             // 65: google.protobuf.Struct
+	(*NodeBudget)(nil),                  // 66: bitflow.v1.NodeBudget
+	(*Vertex)(nil),                      // 67: bitflow.v1.Vertex
+	(*Edge)(nil),                        // 68: bitflow.v1.Edge
+	(*PodCounts)(nil),                   // 69: bitflow.v1.PodCounts
+	(*PodTrouble)(nil),                  // 70: bitflow.v1.PodTrouble
+	(*Check)(nil),                       // 71: bitflow.v1.Check
+	(*NearMiss)(nil),                    // 72: bitflow.v1.NearMiss
+	(*NodeVerdict)(nil),                 // 73: bitflow.v1.NodeVerdict
+	(*Taker)(nil),                       // 74: bitflow.v1.Taker
+	(*ContainerLog)(nil),                // 75: bitflow.v1.ContainerLog
+	(*Installation)(nil),                // 76: bitflow.v1.Installation
+	(*Workflow)(nil),                    // 77: bitflow.v1.Workflow
+	(*Function)(nil),                    // 78: bitflow.v1.Function
+	(*Database)(nil),                    // 79: bitflow.v1.Database
+	(*Incident)(nil),                    // 80: bitflow.v1.Incident
+	(*SourceHistory)(nil),               // 81: bitflow.v1.SourceHistory
+	(*MemberReport)(nil),                // 82: bitflow.v1.MemberReport
+	(*Directive)(nil),                   // 83: bitflow.v1.Directive
 }
 var file_bitflow_v1_gateway_proto_depIdxs = []int32{
 	8,  // 0: bitflow.v1.GetStatusResponse.info:type_name -> bitflow.v1.StatusInfo
 	9,  // 1: bitflow.v1.GetStatusResponse.sources:type_name -> bitflow.v1.SourceStatus
 	10, // 2: bitflow.v1.GetStatusResponse.steps:type_name -> bitflow.v1.StepStatus
-	54, // 3: bitflow.v1.GetStatusResponse.pods:type_name -> bitflow.v1.Pod
-	55, // 4: bitflow.v1.GetStatusResponse.regions:type_name -> bitflow.v1.Region
-	56, // 5: bitflow.v1.StatusInfo.last_check:type_name -> google.protobuf.Timestamp
-	56, // 6: bitflow.v1.StatusInfo.last_kubernetes_request:type_name -> google.protobuf.Timestamp
-	57, // 7: bitflow.v1.StatusInfo.services:type_name -> bitflow.v1.Activity
-	51, // 8: bitflow.v1.SourceStatus.labels:type_name -> bitflow.v1.SourceStatus.LabelsEntry
-	58, // 9: bitflow.v1.SourceStatus.producer:type_name -> bitflow.v1.Producer
-	59, // 10: bitflow.v1.StepStatus.progress:type_name -> bitflow.v1.Progress
-	60, // 11: bitflow.v1.StepStatus.health:type_name -> bitflow.v1.Health
-	57, // 12: bitflow.v1.GetStatisticsResponse.services:type_name -> bitflow.v1.Activity
-	61, // 13: bitflow.v1.ListMatchingSourcesResponse.steps:type_name -> google.protobuf.Struct
-	62, // 14: bitflow.v1.ListNodesResponse.nodes:type_name -> bitflow.v1.NodeBudget
-	63, // 15: bitflow.v1.GetGraphResponse.vertices:type_name -> bitflow.v1.Vertex
-	64, // 16: bitflow.v1.GetGraphResponse.edges:type_name -> bitflow.v1.Edge
-	9,  // 17: bitflow.v1.GetGraphResponse.sources:type_name -> bitflow.v1.SourceStatus
-	65, // 18: bitflow.v1.ExplainResponse.checks:type_name -> bitflow.v1.Check
-	66, // 19: bitflow.v1.ExplainResponse.near_misses:type_name -> bitflow.v1.NearMiss
-	67, // 20: bitflow.v1.ExplainResponse.nodes:type_name -> bitflow.v1.NodeVerdict
-	56, // 21: bitflow.v1.TailSourceResponse.time:type_name -> google.protobuf.Timestamp
-	52, // 22: bitflow.v1.TailSourceResponse.tags:type_name -> bitflow.v1.TailSourceResponse.TagsEntry
-	68, // 23: bitflow.v1.GetInstallationResponse.installation:type_name -> bitflow.v1.Installation
-	55, // 24: bitflow.v1.GetRegionsResponse.regions:type_name -> bitflow.v1.Region
-	69, // 25: bitflow.v1.GetWorkflowsResponse.workflows:type_name -> bitflow.v1.Workflow
-	70, // 26: bitflow.v1.GetFunctionsResponse.functions:type_name -> bitflow.v1.Function
-	71, // 27: bitflow.v1.ListIncidentsResponse.incidents:type_name -> bitflow.v1.Incident
-	71, // 28: bitflow.v1.GetIncidentResponse.incident:type_name -> bitflow.v1.Incident
-	72, // 29: bitflow.v1.GetSourceHistoryResponse.history:type_name -> bitflow.v1.SourceHistory
-	43, // 30: bitflow.v1.GetPodSourcesResponse.sources:type_name -> bitflow.v1.PodSource
-	46, // 31: bitflow.v1.GetLabeledSourcesResponse.sources:type_name -> bitflow.v1.LabeledSource
-	53, // 32: bitflow.v1.LabeledSource.labels:type_name -> bitflow.v1.LabeledSource.LabelsEntry
-	73, // 33: bitflow.v1.SyncRegionRequest.report:type_name -> bitflow.v1.MemberReport
-	74, // 34: bitflow.v1.SyncRegionResponse.directive:type_name -> bitflow.v1.Directive
-	0,  // 35: bitflow.v1.GatewayService.GetIP:input_type -> bitflow.v1.GetIPRequest
-	2,  // 36: bitflow.v1.GatewayService.GetDataSources:input_type -> bitflow.v1.GetDataSourcesRequest
-	4,  // 37: bitflow.v1.GatewayService.TriggerUpdate:input_type -> bitflow.v1.TriggerUpdateRequest
-	6,  // 38: bitflow.v1.GatewayService.GetStatus:input_type -> bitflow.v1.GetStatusRequest
-	11, // 39: bitflow.v1.GatewayService.GetHealth:input_type -> bitflow.v1.GetHealthRequest
-	13, // 40: bitflow.v1.GatewayService.GetStatistics:input_type -> bitflow.v1.GetStatisticsRequest
-	15, // 41: bitflow.v1.GatewayService.ListMatchingSources:input_type -> bitflow.v1.ListMatchingSourcesRequest
-	17, // 42: bitflow.v1.GatewayService.GetMatchingSources:input_type -> bitflow.v1.GetMatchingSourcesRequest
-	19, // 43: bitflow.v1.GatewayService.ListNodes:input_type -> bitflow.v1.ListNodesRequest
-	21, // 44: bitflow.v1.GatewayService.GetGraph:input_type -> bitflow.v1.GetGraphRequest
-	23, // 45: bitflow.v1.GatewayService.Explain:input_type -> bitflow.v1.ExplainRequest
-	25, // 46: bitflow.v1.GatewayService.TailSource:input_type -> bitflow.v1.TailSourceRequest
-	27, // 47: bitflow.v1.GatewayService.GetInstallation:input_type -> bitflow.v1.GetInstallationRequest
-	29, // 48: bitflow.v1.GatewayService.GetRegions:input_type -> bitflow.v1.GetRegionsRequest
-	31, // 49: bitflow.v1.GatewayService.GetWorkflows:input_type -> bitflow.v1.GetWorkflowsRequest
-	33, // 50: bitflow.v1.GatewayService.GetFunctions:input_type -> bitflow.v1.GetFunctionsRequest
-	35, // 51: bitflow.v1.GatewayService.ListIncidents:input_type -> bitflow.v1.ListIncidentsRequest
-	37, // 52: bitflow.v1.GatewayService.GetIncident:input_type -> bitflow.v1.GetIncidentRequest
-	39, // 53: bitflow.v1.GatewayService.GetSourceHistory:input_type -> bitflow.v1.GetSourceHistoryRequest
-	41, // 54: bitflow.v1.GatewayService.GetPodSources:input_type -> bitflow.v1.GetPodSourcesRequest
-	44, // 55: bitflow.v1.GatewayService.GetLabeledSources:input_type -> bitflow.v1.GetLabeledSourcesRequest
-	47, // 56: bitflow.v1.GatewayService.SetConnectivity:input_type -> bitflow.v1.SetConnectivityRequest
-	49, // 57: bitflow.v1.GatewayService.SyncRegion:input_type -> bitflow.v1.SyncRegionRequest
-	1,  // 58: bitflow.v1.GatewayService.GetIP:output_type -> bitflow.v1.GetIPResponse
-	3,  // 59: bitflow.v1.GatewayService.GetDataSources:output_type -> bitflow.v1.GetDataSourcesResponse
-	5,  // 60: bitflow.v1.GatewayService.TriggerUpdate:output_type -> bitflow.v1.TriggerUpdateResponse
-	7,  // 61: bitflow.v1.GatewayService.GetStatus:output_type -> bitflow.v1.GetStatusResponse
-	12, // 62: bitflow.v1.GatewayService.GetHealth:output_type -> bitflow.v1.GetHealthResponse
-	14, // 63: bitflow.v1.GatewayService.GetStatistics:output_type -> bitflow.v1.GetStatisticsResponse
-	16, // 64: bitflow.v1.GatewayService.ListMatchingSources:output_type -> bitflow.v1.ListMatchingSourcesResponse
-	18, // 65: bitflow.v1.GatewayService.GetMatchingSources:output_type -> bitflow.v1.GetMatchingSourcesResponse
-	20, // 66: bitflow.v1.GatewayService.ListNodes:output_type -> bitflow.v1.ListNodesResponse
-	22, // 67: bitflow.v1.GatewayService.GetGraph:output_type -> bitflow.v1.GetGraphResponse
-	24, // 68: bitflow.v1.GatewayService.Explain:output_type -> bitflow.v1.ExplainResponse
-	26, // 69: bitflow.v1.GatewayService.TailSource:output_type -> bitflow.v1.TailSourceResponse
-	28, // 70: bitflow.v1.GatewayService.GetInstallation:output_type -> bitflow.v1.GetInstallationResponse
-	30, // 71: bitflow.v1.GatewayService.GetRegions:output_type -> bitflow.v1.GetRegionsResponse
-	32, // 72: bitflow.v1.GatewayService.GetWorkflows:output_type -> bitflow.v1.GetWorkflowsResponse
-	34, // 73: bitflow.v1.GatewayService.GetFunctions:output_type -> bitflow.v1.GetFunctionsResponse
-	36, // 74: bitflow.v1.GatewayService.ListIncidents:output_type -> bitflow.v1.ListIncidentsResponse
-	38, // 75: bitflow.v1.GatewayService.GetIncident:output_type -> bitflow.v1.GetIncidentResponse
-	40, // 76: bitflow.v1.GatewayService.GetSourceHistory:output_type -> bitflow.v1.GetSourceHistoryResponse
-	42, // 77: bitflow.v1.GatewayService.GetPodSources:output_type -> bitflow.v1.GetPodSourcesResponse
-	45, // 78: bitflow.v1.GatewayService.GetLabeledSources:output_type -> bitflow.v1.GetLabeledSourcesResponse
-	48, // 79: bitflow.v1.GatewayService.SetConnectivity:output_type -> bitflow.v1.SetConnectivityResponse
-	50, // 80: bitflow.v1.GatewayService.SyncRegion:output_type -> bitflow.v1.SyncRegionResponse
-	58, // [58:81] is the sub-list for method output_type
-	35, // [35:58] is the sub-list for method input_type
-	35, // [35:35] is the sub-list for extension type_name
-	35, // [35:35] is the sub-list for extension extendee
-	0,  // [0:35] is the sub-list for field type_name
+	58, // 3: bitflow.v1.GetStatusResponse.pods:type_name -> bitflow.v1.Pod
+	59, // 4: bitflow.v1.GetStatusResponse.regions:type_name -> bitflow.v1.Region
+	58, // 5: bitflow.v1.GetStatusResponse.due_pods:type_name -> bitflow.v1.Pod
+	60, // 6: bitflow.v1.StatusInfo.last_check:type_name -> google.protobuf.Timestamp
+	60, // 7: bitflow.v1.StatusInfo.last_kubernetes_request:type_name -> google.protobuf.Timestamp
+	61, // 8: bitflow.v1.StatusInfo.services:type_name -> bitflow.v1.Activity
+	55, // 9: bitflow.v1.SourceStatus.labels:type_name -> bitflow.v1.SourceStatus.LabelsEntry
+	62, // 10: bitflow.v1.SourceStatus.producer:type_name -> bitflow.v1.Producer
+	63, // 11: bitflow.v1.StepStatus.progress:type_name -> bitflow.v1.Progress
+	64, // 12: bitflow.v1.StepStatus.health:type_name -> bitflow.v1.Health
+	61, // 13: bitflow.v1.GetStatisticsResponse.services:type_name -> bitflow.v1.Activity
+	65, // 14: bitflow.v1.ListMatchingSourcesResponse.steps:type_name -> google.protobuf.Struct
+	66, // 15: bitflow.v1.ListNodesResponse.nodes:type_name -> bitflow.v1.NodeBudget
+	67, // 16: bitflow.v1.GetGraphResponse.vertices:type_name -> bitflow.v1.Vertex
+	68, // 17: bitflow.v1.GetGraphResponse.edges:type_name -> bitflow.v1.Edge
+	9,  // 18: bitflow.v1.GetGraphResponse.sources:type_name -> bitflow.v1.SourceStatus
+	69, // 19: bitflow.v1.GetGraphResponse.pods:type_name -> bitflow.v1.PodCounts
+	70, // 20: bitflow.v1.GetGraphResponse.troubles:type_name -> bitflow.v1.PodTrouble
+	71, // 21: bitflow.v1.ExplainResponse.checks:type_name -> bitflow.v1.Check
+	72, // 22: bitflow.v1.ExplainResponse.near_misses:type_name -> bitflow.v1.NearMiss
+	73, // 23: bitflow.v1.ExplainResponse.nodes:type_name -> bitflow.v1.NodeVerdict
+	74, // 24: bitflow.v1.ExplainResponse.takers:type_name -> bitflow.v1.Taker
+	75, // 25: bitflow.v1.GetPodLogResponse.logs:type_name -> bitflow.v1.ContainerLog
+	60, // 26: bitflow.v1.TailSourceResponse.time:type_name -> google.protobuf.Timestamp
+	56, // 27: bitflow.v1.TailSourceResponse.tags:type_name -> bitflow.v1.TailSourceResponse.TagsEntry
+	76, // 28: bitflow.v1.GetInstallationResponse.installation:type_name -> bitflow.v1.Installation
+	59, // 29: bitflow.v1.GetRegionsResponse.regions:type_name -> bitflow.v1.Region
+	77, // 30: bitflow.v1.GetWorkflowsResponse.workflows:type_name -> bitflow.v1.Workflow
+	78, // 31: bitflow.v1.GetFunctionsResponse.functions:type_name -> bitflow.v1.Function
+	79, // 32: bitflow.v1.GetDatabasesResponse.databases:type_name -> bitflow.v1.Database
+	80, // 33: bitflow.v1.ListIncidentsResponse.incidents:type_name -> bitflow.v1.Incident
+	80, // 34: bitflow.v1.GetIncidentResponse.incident:type_name -> bitflow.v1.Incident
+	81, // 35: bitflow.v1.GetSourceHistoryResponse.history:type_name -> bitflow.v1.SourceHistory
+	47, // 36: bitflow.v1.GetPodSourcesResponse.sources:type_name -> bitflow.v1.PodSource
+	50, // 37: bitflow.v1.GetLabeledSourcesResponse.sources:type_name -> bitflow.v1.LabeledSource
+	57, // 38: bitflow.v1.LabeledSource.labels:type_name -> bitflow.v1.LabeledSource.LabelsEntry
+	82, // 39: bitflow.v1.SyncRegionRequest.report:type_name -> bitflow.v1.MemberReport
+	83, // 40: bitflow.v1.SyncRegionResponse.directive:type_name -> bitflow.v1.Directive
+	0,  // 41: bitflow.v1.GatewayService.GetIP:input_type -> bitflow.v1.GetIPRequest
+	2,  // 42: bitflow.v1.GatewayService.GetDataSources:input_type -> bitflow.v1.GetDataSourcesRequest
+	4,  // 43: bitflow.v1.GatewayService.TriggerUpdate:input_type -> bitflow.v1.TriggerUpdateRequest
+	6,  // 44: bitflow.v1.GatewayService.GetStatus:input_type -> bitflow.v1.GetStatusRequest
+	11, // 45: bitflow.v1.GatewayService.GetHealth:input_type -> bitflow.v1.GetHealthRequest
+	13, // 46: bitflow.v1.GatewayService.GetStatistics:input_type -> bitflow.v1.GetStatisticsRequest
+	15, // 47: bitflow.v1.GatewayService.ListMatchingSources:input_type -> bitflow.v1.ListMatchingSourcesRequest
+	17, // 48: bitflow.v1.GatewayService.GetMatchingSources:input_type -> bitflow.v1.GetMatchingSourcesRequest
+	19, // 49: bitflow.v1.GatewayService.ListNodes:input_type -> bitflow.v1.ListNodesRequest
+	21, // 50: bitflow.v1.GatewayService.GetGraph:input_type -> bitflow.v1.GetGraphRequest
+	23, // 51: bitflow.v1.GatewayService.Explain:input_type -> bitflow.v1.ExplainRequest
+	25, // 52: bitflow.v1.GatewayService.GetPodLog:input_type -> bitflow.v1.GetPodLogRequest
+	27, // 53: bitflow.v1.GatewayService.TailSource:input_type -> bitflow.v1.TailSourceRequest
+	29, // 54: bitflow.v1.GatewayService.GetInstallation:input_type -> bitflow.v1.GetInstallationRequest
+	31, // 55: bitflow.v1.GatewayService.GetRegions:input_type -> bitflow.v1.GetRegionsRequest
+	33, // 56: bitflow.v1.GatewayService.GetWorkflows:input_type -> bitflow.v1.GetWorkflowsRequest
+	35, // 57: bitflow.v1.GatewayService.GetFunctions:input_type -> bitflow.v1.GetFunctionsRequest
+	37, // 58: bitflow.v1.GatewayService.GetDatabases:input_type -> bitflow.v1.GetDatabasesRequest
+	39, // 59: bitflow.v1.GatewayService.ListIncidents:input_type -> bitflow.v1.ListIncidentsRequest
+	41, // 60: bitflow.v1.GatewayService.GetIncident:input_type -> bitflow.v1.GetIncidentRequest
+	43, // 61: bitflow.v1.GatewayService.GetSourceHistory:input_type -> bitflow.v1.GetSourceHistoryRequest
+	45, // 62: bitflow.v1.GatewayService.GetPodSources:input_type -> bitflow.v1.GetPodSourcesRequest
+	48, // 63: bitflow.v1.GatewayService.GetLabeledSources:input_type -> bitflow.v1.GetLabeledSourcesRequest
+	51, // 64: bitflow.v1.GatewayService.SetConnectivity:input_type -> bitflow.v1.SetConnectivityRequest
+	53, // 65: bitflow.v1.GatewayService.SyncRegion:input_type -> bitflow.v1.SyncRegionRequest
+	1,  // 66: bitflow.v1.GatewayService.GetIP:output_type -> bitflow.v1.GetIPResponse
+	3,  // 67: bitflow.v1.GatewayService.GetDataSources:output_type -> bitflow.v1.GetDataSourcesResponse
+	5,  // 68: bitflow.v1.GatewayService.TriggerUpdate:output_type -> bitflow.v1.TriggerUpdateResponse
+	7,  // 69: bitflow.v1.GatewayService.GetStatus:output_type -> bitflow.v1.GetStatusResponse
+	12, // 70: bitflow.v1.GatewayService.GetHealth:output_type -> bitflow.v1.GetHealthResponse
+	14, // 71: bitflow.v1.GatewayService.GetStatistics:output_type -> bitflow.v1.GetStatisticsResponse
+	16, // 72: bitflow.v1.GatewayService.ListMatchingSources:output_type -> bitflow.v1.ListMatchingSourcesResponse
+	18, // 73: bitflow.v1.GatewayService.GetMatchingSources:output_type -> bitflow.v1.GetMatchingSourcesResponse
+	20, // 74: bitflow.v1.GatewayService.ListNodes:output_type -> bitflow.v1.ListNodesResponse
+	22, // 75: bitflow.v1.GatewayService.GetGraph:output_type -> bitflow.v1.GetGraphResponse
+	24, // 76: bitflow.v1.GatewayService.Explain:output_type -> bitflow.v1.ExplainResponse
+	26, // 77: bitflow.v1.GatewayService.GetPodLog:output_type -> bitflow.v1.GetPodLogResponse
+	28, // 78: bitflow.v1.GatewayService.TailSource:output_type -> bitflow.v1.TailSourceResponse
+	30, // 79: bitflow.v1.GatewayService.GetInstallation:output_type -> bitflow.v1.GetInstallationResponse
+	32, // 80: bitflow.v1.GatewayService.GetRegions:output_type -> bitflow.v1.GetRegionsResponse
+	34, // 81: bitflow.v1.GatewayService.GetWorkflows:output_type -> bitflow.v1.GetWorkflowsResponse
+	36, // 82: bitflow.v1.GatewayService.GetFunctions:output_type -> bitflow.v1.GetFunctionsResponse
+	38, // 83: bitflow.v1.GatewayService.GetDatabases:output_type -> bitflow.v1.GetDatabasesResponse
+	40, // 84: bitflow.v1.GatewayService.ListIncidents:output_type -> bitflow.v1.ListIncidentsResponse
+	42, // 85: bitflow.v1.GatewayService.GetIncident:output_type -> bitflow.v1.GetIncidentResponse
+	44, // 86: bitflow.v1.GatewayService.GetSourceHistory:output_type -> bitflow.v1.GetSourceHistoryResponse
+	46, // 87: bitflow.v1.GatewayService.GetPodSources:output_type -> bitflow.v1.GetPodSourcesResponse
+	49, // 88: bitflow.v1.GatewayService.GetLabeledSources:output_type -> bitflow.v1.GetLabeledSourcesResponse
+	52, // 89: bitflow.v1.GatewayService.SetConnectivity:output_type -> bitflow.v1.SetConnectivityResponse
+	54, // 90: bitflow.v1.GatewayService.SyncRegion:output_type -> bitflow.v1.SyncRegionResponse
+	66, // [66:91] is the sub-list for method output_type
+	41, // [41:66] is the sub-list for method input_type
+	41, // [41:41] is the sub-list for extension type_name
+	41, // [41:41] is the sub-list for extension extendee
+	0,  // [0:41] is the sub-list for field type_name
 }
 
 func init() { file_bitflow_v1_gateway_proto_init() }
@@ -3285,19 +3562,20 @@ func file_bitflow_v1_gateway_proto_init() {
 	file_bitflow_v1_assignment_proto_init()
 	file_bitflow_v1_budget_proto_init()
 	file_bitflow_v1_coordinator_proto_init()
+	file_bitflow_v1_database_proto_init()
 	file_bitflow_v1_explanation_proto_init()
 	file_bitflow_v1_graph_proto_init()
 	file_bitflow_v1_history_proto_init()
 	file_bitflow_v1_pod_manager_proto_init()
 	file_bitflow_v1_workflow_manager_proto_init()
-	file_bitflow_v1_gateway_proto_msgTypes[45].OneofWrappers = []any{}
+	file_bitflow_v1_gateway_proto_msgTypes[49].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_bitflow_v1_gateway_proto_rawDesc), len(file_bitflow_v1_gateway_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   54,
+			NumMessages:   58,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -30,11 +30,13 @@ const (
 	GatewayService_ListNodes_FullMethodName           = "/bitflow.v1.GatewayService/ListNodes"
 	GatewayService_GetGraph_FullMethodName            = "/bitflow.v1.GatewayService/GetGraph"
 	GatewayService_Explain_FullMethodName             = "/bitflow.v1.GatewayService/Explain"
+	GatewayService_GetPodLog_FullMethodName           = "/bitflow.v1.GatewayService/GetPodLog"
 	GatewayService_TailSource_FullMethodName          = "/bitflow.v1.GatewayService/TailSource"
 	GatewayService_GetInstallation_FullMethodName     = "/bitflow.v1.GatewayService/GetInstallation"
 	GatewayService_GetRegions_FullMethodName          = "/bitflow.v1.GatewayService/GetRegions"
 	GatewayService_GetWorkflows_FullMethodName        = "/bitflow.v1.GatewayService/GetWorkflows"
 	GatewayService_GetFunctions_FullMethodName        = "/bitflow.v1.GatewayService/GetFunctions"
+	GatewayService_GetDatabases_FullMethodName        = "/bitflow.v1.GatewayService/GetDatabases"
 	GatewayService_ListIncidents_FullMethodName       = "/bitflow.v1.GatewayService/ListIncidents"
 	GatewayService_GetIncident_FullMethodName         = "/bitflow.v1.GatewayService/GetIncident"
 	GatewayService_GetSourceHistory_FullMethodName    = "/bitflow.v1.GatewayService/GetSourceHistory"
@@ -71,8 +73,10 @@ type GatewayServiceClient interface {
 	ListNodes(ctx context.Context, in *ListNodesRequest, opts ...grpc.CallOption) (*ListNodesResponse, error)
 	// GetGraph gives the pipelines, grouped by step. Its size does not grow with the sources.
 	GetGraph(ctx context.Context, in *GetGraphRequest, opts ...grpc.CallOption) (*GetGraphResponse, error)
-	// Explain tells why a step runs for a source or does not, or how it fares with all sources.
+	// Explain tells why a step runs for a source or does not, how a step fares with all sources, or a source with all steps.
 	Explain(ctx context.Context, in *ExplainRequest, opts ...grpc.CallOption) (*ExplainResponse, error)
+	// GetPodLog gives the end of an analysis pod's log, to a caller who may get pods/log.
+	GetPodLog(ctx context.Context, in *GetPodLogRequest, opts ...grpc.CallOption) (*GetPodLogResponse, error)
 	// TailSource sends a source's samples as they come. Over REST each is a line of JSON.
 	TailSource(ctx context.Context, in *TailSourceRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[TailSourceResponse], error)
 	// GetInstallation gives the flags and settings that shape pods.
@@ -83,6 +87,8 @@ type GatewayServiceClient interface {
 	GetWorkflows(ctx context.Context, in *GetWorkflowsRequest, opts ...grpc.CallOption) (*GetWorkflowsResponse, error)
 	// GetFunctions lists the functions.
 	GetFunctions(ctx context.Context, in *GetFunctionsRequest, opts ...grpc.CallOption) (*GetFunctionsResponse, error)
+	// GetDatabases lists the clusters of Cassandra and NDB, their backups and restores in progress, and the last that have ended.
+	GetDatabases(ctx context.Context, in *GetDatabasesRequest, opts ...grpc.CallOption) (*GetDatabasesResponse, error)
 	// ListIncidents lists the incidents that the history keeps, the latest start first.
 	ListIncidents(ctx context.Context, in *ListIncidentsRequest, opts ...grpc.CallOption) (*ListIncidentsResponse, error)
 	// GetIncident gives one of them, with the course and the expected range of each series.
@@ -217,6 +223,16 @@ func (c *gatewayServiceClient) Explain(ctx context.Context, in *ExplainRequest, 
 	return out, nil
 }
 
+func (c *gatewayServiceClient) GetPodLog(ctx context.Context, in *GetPodLogRequest, opts ...grpc.CallOption) (*GetPodLogResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(GetPodLogResponse)
+	err := c.cc.Invoke(ctx, GatewayService_GetPodLog_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *gatewayServiceClient) TailSource(ctx context.Context, in *TailSourceRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[TailSourceResponse], error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	stream, err := c.cc.NewStream(ctx, &GatewayService_ServiceDesc.Streams[0], GatewayService_TailSource_FullMethodName, cOpts...)
@@ -270,6 +286,16 @@ func (c *gatewayServiceClient) GetFunctions(ctx context.Context, in *GetFunction
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(GetFunctionsResponse)
 	err := c.cc.Invoke(ctx, GatewayService_GetFunctions_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *gatewayServiceClient) GetDatabases(ctx context.Context, in *GetDatabasesRequest, opts ...grpc.CallOption) (*GetDatabasesResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(GetDatabasesResponse)
+	err := c.cc.Invoke(ctx, GatewayService_GetDatabases_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -373,8 +399,10 @@ type GatewayServiceServer interface {
 	ListNodes(context.Context, *ListNodesRequest) (*ListNodesResponse, error)
 	// GetGraph gives the pipelines, grouped by step. Its size does not grow with the sources.
 	GetGraph(context.Context, *GetGraphRequest) (*GetGraphResponse, error)
-	// Explain tells why a step runs for a source or does not, or how it fares with all sources.
+	// Explain tells why a step runs for a source or does not, how a step fares with all sources, or a source with all steps.
 	Explain(context.Context, *ExplainRequest) (*ExplainResponse, error)
+	// GetPodLog gives the end of an analysis pod's log, to a caller who may get pods/log.
+	GetPodLog(context.Context, *GetPodLogRequest) (*GetPodLogResponse, error)
 	// TailSource sends a source's samples as they come. Over REST each is a line of JSON.
 	TailSource(*TailSourceRequest, grpc.ServerStreamingServer[TailSourceResponse]) error
 	// GetInstallation gives the flags and settings that shape pods.
@@ -385,6 +413,8 @@ type GatewayServiceServer interface {
 	GetWorkflows(context.Context, *GetWorkflowsRequest) (*GetWorkflowsResponse, error)
 	// GetFunctions lists the functions.
 	GetFunctions(context.Context, *GetFunctionsRequest) (*GetFunctionsResponse, error)
+	// GetDatabases lists the clusters of Cassandra and NDB, their backups and restores in progress, and the last that have ended.
+	GetDatabases(context.Context, *GetDatabasesRequest) (*GetDatabasesResponse, error)
 	// ListIncidents lists the incidents that the history keeps, the latest start first.
 	ListIncidents(context.Context, *ListIncidentsRequest) (*ListIncidentsResponse, error)
 	// GetIncident gives one of them, with the course and the expected range of each series.
@@ -442,6 +472,9 @@ func (UnimplementedGatewayServiceServer) GetGraph(context.Context, *GetGraphRequ
 func (UnimplementedGatewayServiceServer) Explain(context.Context, *ExplainRequest) (*ExplainResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Explain not implemented")
 }
+func (UnimplementedGatewayServiceServer) GetPodLog(context.Context, *GetPodLogRequest) (*GetPodLogResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method GetPodLog not implemented")
+}
 func (UnimplementedGatewayServiceServer) TailSource(*TailSourceRequest, grpc.ServerStreamingServer[TailSourceResponse]) error {
 	return status.Error(codes.Unimplemented, "method TailSource not implemented")
 }
@@ -456,6 +489,9 @@ func (UnimplementedGatewayServiceServer) GetWorkflows(context.Context, *GetWorkf
 }
 func (UnimplementedGatewayServiceServer) GetFunctions(context.Context, *GetFunctionsRequest) (*GetFunctionsResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method GetFunctions not implemented")
+}
+func (UnimplementedGatewayServiceServer) GetDatabases(context.Context, *GetDatabasesRequest) (*GetDatabasesResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method GetDatabases not implemented")
 }
 func (UnimplementedGatewayServiceServer) ListIncidents(context.Context, *ListIncidentsRequest) (*ListIncidentsResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ListIncidents not implemented")
@@ -697,6 +733,24 @@ func _GatewayService_Explain_Handler(srv interface{}, ctx context.Context, dec f
 	return interceptor(ctx, in, info, handler)
 }
 
+func _GatewayService_GetPodLog_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(GetPodLogRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(GatewayServiceServer).GetPodLog(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: GatewayService_GetPodLog_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(GatewayServiceServer).GetPodLog(ctx, req.(*GetPodLogRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _GatewayService_TailSource_Handler(srv interface{}, stream grpc.ServerStream) error {
 	m := new(TailSourceRequest)
 	if err := stream.RecvMsg(m); err != nil {
@@ -776,6 +830,24 @@ func _GatewayService_GetFunctions_Handler(srv interface{}, ctx context.Context, 
 	}
 	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
 		return srv.(GatewayServiceServer).GetFunctions(ctx, req.(*GetFunctionsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _GatewayService_GetDatabases_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(GetDatabasesRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(GatewayServiceServer).GetDatabases(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: GatewayService_GetDatabases_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(GatewayServiceServer).GetDatabases(ctx, req.(*GetDatabasesRequest))
 	}
 	return interceptor(ctx, in, info, handler)
 }
@@ -958,6 +1030,10 @@ var GatewayService_ServiceDesc = grpc.ServiceDesc{
 			Handler:    _GatewayService_Explain_Handler,
 		},
 		{
+			MethodName: "GetPodLog",
+			Handler:    _GatewayService_GetPodLog_Handler,
+		},
+		{
 			MethodName: "GetInstallation",
 			Handler:    _GatewayService_GetInstallation_Handler,
 		},
@@ -972,6 +1048,10 @@ var GatewayService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "GetFunctions",
 			Handler:    _GatewayService_GetFunctions_Handler,
+		},
+		{
+			MethodName: "GetDatabases",
+			Handler:    _GatewayService_GetDatabases_Handler,
 		},
 		{
 			MethodName: "ListIncidents",

@@ -30,7 +30,7 @@ const (
 	VertexKind_VERTEX_KIND_STEP    VertexKind = 2
 	VertexKind_VERTEX_KIND_SOURCE  VertexKind = 3
 	VertexKind_VERTEX_KIND_POD     VertexKind = 4
-	// The members beyond the limit, and the pods that do not exist yet.
+	// The members beyond the limit, and the pods that a suspended step would have.
 	VertexKind_VERTEX_KIND_OTHERS VertexKind = 5
 )
 
@@ -145,7 +145,7 @@ type Vertex struct {
 	Id        string     `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
 	Kind      VertexKind `protobuf:"varint,2,opt,name=kind,proto3,enum=bitflow.v1.VertexKind" json:"kind,omitempty"`
 	Namespace string     `protobuf:"bytes,3,opt,name=namespace,proto3" json:"namespace,omitempty"`
-	// That of the object, or a description of several.
+	// That of the object, or a description of several. A pod that does not exist goes by its subject.
 	Name string `protobuf:"bytes,4,opt,name=name,proto3" json:"name,omitempty"`
 	// A few words on its state.
 	Detail string `protobuf:"bytes,5,opt,name=detail,proto3" json:"detail,omitempty"`
@@ -160,8 +160,11 @@ type Vertex struct {
 	// What the agents report: "Partial" for a pod, and "2 Full, 1 Partial" for a step.
 	Connectivity string `protobuf:"bytes,11,opt,name=connectivity,proto3" json:"connectivity,omitempty"`
 	// For a step in a region: that region, and its state.
-	Region        string `protobuf:"bytes,12,opt,name=region,proto3" json:"region,omitempty"`
-	RegionState   string `protobuf:"bytes,13,opt,name=region_state,json=regionState,proto3" json:"region_state,omitempty"`
+	Region      string `protobuf:"bytes,12,opt,name=region,proto3" json:"region,omitempty"`
+	RegionState string `protobuf:"bytes,13,opt,name=region_state,json=regionState,proto3" json:"region_state,omitempty"`
+	// For a pod: its name, and its subject as in Pod.
+	Pod           string `protobuf:"bytes,14,opt,name=pod,proto3" json:"pod,omitempty"`
+	Subject       string `protobuf:"bytes,15,opt,name=subject,proto3" json:"subject,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -287,6 +290,168 @@ func (x *Vertex) GetRegionState() string {
 	return ""
 }
 
+func (x *Vertex) GetPod() string {
+	if x != nil {
+		return x.Pod
+	}
+	return ""
+}
+
+func (x *Vertex) GetSubject() string {
+	if x != nil {
+		return x.Subject
+	}
+	return ""
+}
+
+// PodCounts counts pods by their health.
+type PodCounts struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Ok            int32                  `protobuf:"varint,1,opt,name=ok,proto3" json:"ok,omitempty"`
+	Waiting       int32                  `protobuf:"varint,2,opt,name=waiting,proto3" json:"waiting,omitempty"`
+	Failing       int32                  `protobuf:"varint,3,opt,name=failing,proto3" json:"failing,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PodCounts) Reset() {
+	*x = PodCounts{}
+	mi := &file_bitflow_v1_graph_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PodCounts) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PodCounts) ProtoMessage() {}
+
+func (x *PodCounts) ProtoReflect() protoreflect.Message {
+	mi := &file_bitflow_v1_graph_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PodCounts.ProtoReflect.Descriptor instead.
+func (*PodCounts) Descriptor() ([]byte, []int) {
+	return file_bitflow_v1_graph_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *PodCounts) GetOk() int32 {
+	if x != nil {
+		return x.Ok
+	}
+	return 0
+}
+
+func (x *PodCounts) GetWaiting() int32 {
+	if x != nil {
+		return x.Waiting
+	}
+	return 0
+}
+
+func (x *PodCounts) GetFailing() int32 {
+	if x != nil {
+		return x.Failing
+	}
+	return 0
+}
+
+// PodTrouble is the pods of one step that wait or fail for one reason.
+type PodTrouble struct {
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	Namespace string                 `protobuf:"bytes,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
+	Step      string                 `protobuf:"bytes,2,opt,name=step,proto3" json:"step,omitempty"`
+	// One word, such as NoRoom or OOMKilled.
+	Reason string `protobuf:"bytes,3,opt,name=reason,proto3" json:"reason,omitempty"`
+	Health Health `protobuf:"varint,4,opt,name=health,proto3,enum=bitflow.v1.Health" json:"health,omitempty"`
+	Count  int32  `protobuf:"varint,5,opt,name=count,proto3" json:"count,omitempty"`
+	// The first of them.
+	Pods          []*Vertex `protobuf:"bytes,6,rep,name=pods,proto3" json:"pods,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PodTrouble) Reset() {
+	*x = PodTrouble{}
+	mi := &file_bitflow_v1_graph_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PodTrouble) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PodTrouble) ProtoMessage() {}
+
+func (x *PodTrouble) ProtoReflect() protoreflect.Message {
+	mi := &file_bitflow_v1_graph_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PodTrouble.ProtoReflect.Descriptor instead.
+func (*PodTrouble) Descriptor() ([]byte, []int) {
+	return file_bitflow_v1_graph_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *PodTrouble) GetNamespace() string {
+	if x != nil {
+		return x.Namespace
+	}
+	return ""
+}
+
+func (x *PodTrouble) GetStep() string {
+	if x != nil {
+		return x.Step
+	}
+	return ""
+}
+
+func (x *PodTrouble) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
+func (x *PodTrouble) GetHealth() Health {
+	if x != nil {
+		return x.Health
+	}
+	return Health_HEALTH_UNSPECIFIED
+}
+
+func (x *PodTrouble) GetCount() int32 {
+	if x != nil {
+		return x.Count
+	}
+	return 0
+}
+
+func (x *PodTrouble) GetPods() []*Vertex {
+	if x != nil {
+		return x.Pods
+	}
+	return nil
+}
+
 // Edge is the streams that flow from one vertex to another.
 type Edge struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -299,7 +464,7 @@ type Edge struct {
 
 func (x *Edge) Reset() {
 	*x = Edge{}
-	mi := &file_bitflow_v1_graph_proto_msgTypes[1]
+	mi := &file_bitflow_v1_graph_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -311,7 +476,7 @@ func (x *Edge) String() string {
 func (*Edge) ProtoMessage() {}
 
 func (x *Edge) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_graph_proto_msgTypes[1]
+	mi := &file_bitflow_v1_graph_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -324,7 +489,7 @@ func (x *Edge) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Edge.ProtoReflect.Descriptor instead.
 func (*Edge) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_graph_proto_rawDescGZIP(), []int{1}
+	return file_bitflow_v1_graph_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Edge) GetFrom() string {
@@ -353,7 +518,7 @@ var File_bitflow_v1_graph_proto protoreflect.FileDescriptor
 const file_bitflow_v1_graph_proto_rawDesc = "" +
 	"\n" +
 	"\x16bitflow/v1/graph.proto\x12\n" +
-	"bitflow.v1\"\x8d\x03\n" +
+	"bitflow.v1\"\xb9\x03\n" +
 	"\x06Vertex\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12*\n" +
 	"\x04kind\x18\x02 \x01(\x0e2\x16.bitflow.v1.VertexKindR\x04kind\x12\x1c\n" +
@@ -368,7 +533,21 @@ const file_bitflow_v1_graph_proto_rawDesc = "" +
 	" \x01(\tR\x06source\x12\"\n" +
 	"\fconnectivity\x18\v \x01(\tR\fconnectivity\x12\x16\n" +
 	"\x06region\x18\f \x01(\tR\x06region\x12!\n" +
-	"\fregion_state\x18\r \x01(\tR\vregionState\"D\n" +
+	"\fregion_state\x18\r \x01(\tR\vregionState\x12\x10\n" +
+	"\x03pod\x18\x0e \x01(\tR\x03pod\x12\x18\n" +
+	"\asubject\x18\x0f \x01(\tR\asubject\"O\n" +
+	"\tPodCounts\x12\x0e\n" +
+	"\x02ok\x18\x01 \x01(\x05R\x02ok\x12\x18\n" +
+	"\awaiting\x18\x02 \x01(\x05R\awaiting\x12\x18\n" +
+	"\afailing\x18\x03 \x01(\x05R\afailing\"\xc0\x01\n" +
+	"\n" +
+	"PodTrouble\x12\x1c\n" +
+	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n" +
+	"\x04step\x18\x02 \x01(\tR\x04step\x12\x16\n" +
+	"\x06reason\x18\x03 \x01(\tR\x06reason\x12*\n" +
+	"\x06health\x18\x04 \x01(\x0e2\x12.bitflow.v1.HealthR\x06health\x12\x14\n" +
+	"\x05count\x18\x05 \x01(\x05R\x05count\x12&\n" +
+	"\x04pods\x18\x06 \x03(\v2\x12.bitflow.v1.VertexR\x04pods\"D\n" +
 	"\x04Edge\x12\x12\n" +
 	"\x04from\x18\x01 \x01(\tR\x04from\x12\x0e\n" +
 	"\x02to\x18\x02 \x01(\tR\x02to\x12\x18\n" +
@@ -401,22 +580,26 @@ func file_bitflow_v1_graph_proto_rawDescGZIP() []byte {
 }
 
 var file_bitflow_v1_graph_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_bitflow_v1_graph_proto_msgTypes = make([]protoimpl.MessageInfo, 2)
+var file_bitflow_v1_graph_proto_msgTypes = make([]protoimpl.MessageInfo, 4)
 var file_bitflow_v1_graph_proto_goTypes = []any{
-	(VertexKind)(0), // 0: bitflow.v1.VertexKind
-	(Health)(0),     // 1: bitflow.v1.Health
-	(*Vertex)(nil),  // 2: bitflow.v1.Vertex
-	(*Edge)(nil),    // 3: bitflow.v1.Edge
+	(VertexKind)(0),    // 0: bitflow.v1.VertexKind
+	(Health)(0),        // 1: bitflow.v1.Health
+	(*Vertex)(nil),     // 2: bitflow.v1.Vertex
+	(*PodCounts)(nil),  // 3: bitflow.v1.PodCounts
+	(*PodTrouble)(nil), // 4: bitflow.v1.PodTrouble
+	(*Edge)(nil),       // 5: bitflow.v1.Edge
 }
 var file_bitflow_v1_graph_proto_depIdxs = []int32{
 	0, // 0: bitflow.v1.Vertex.kind:type_name -> bitflow.v1.VertexKind
 	1, // 1: bitflow.v1.Vertex.health:type_name -> bitflow.v1.Health
 	2, // 2: bitflow.v1.Vertex.members:type_name -> bitflow.v1.Vertex
-	3, // [3:3] is the sub-list for method output_type
-	3, // [3:3] is the sub-list for method input_type
-	3, // [3:3] is the sub-list for extension type_name
-	3, // [3:3] is the sub-list for extension extendee
-	0, // [0:3] is the sub-list for field type_name
+	1, // 3: bitflow.v1.PodTrouble.health:type_name -> bitflow.v1.Health
+	2, // 4: bitflow.v1.PodTrouble.pods:type_name -> bitflow.v1.Vertex
+	5, // [5:5] is the sub-list for method output_type
+	5, // [5:5] is the sub-list for method input_type
+	5, // [5:5] is the sub-list for extension type_name
+	5, // [5:5] is the sub-list for extension extendee
+	0, // [0:5] is the sub-list for field type_name
 }
 
 func init() { file_bitflow_v1_graph_proto_init() }
@@ -430,7 +613,7 @@ func file_bitflow_v1_graph_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_bitflow_v1_graph_proto_rawDesc), len(file_bitflow_v1_graph_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   2,
+			NumMessages:   4,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

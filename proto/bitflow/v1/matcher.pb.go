@@ -420,7 +420,9 @@ func (x *ListInputsResponse) GetSources() []*Source {
 }
 
 type ListMatchesRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Asks for the planned and the kept matches too.
+	All           bool `protobuf:"varint,1,opt,name=all,proto3" json:"all,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -455,10 +457,21 @@ func (*ListMatchesRequest) Descriptor() ([]byte, []int) {
 	return file_bitflow_v1_matcher_proto_rawDescGZIP(), []int{7}
 }
 
+func (x *ListMatchesRequest) GetAll() bool {
+	if x != nil {
+		return x.All
+	}
+	return false
+}
+
 type ListMatchesResponse struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Steps         []*Step                `protobuf:"bytes,1,rep,name=steps,proto3" json:"steps,omitempty"`
-	Matches       []*Match               `protobuf:"bytes,2,rep,name=matches,proto3" json:"matches,omitempty"`
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Steps   []*Step                `protobuf:"bytes,1,rep,name=steps,proto3" json:"steps,omitempty"`
+	Matches []*Match               `protobuf:"bytes,2,rep,name=matches,proto3" json:"matches,omitempty"`
+	// Those of the outputs that do not exist yet.
+	Planned []*Match `protobuf:"bytes,3,rep,name=planned,proto3" json:"planned,omitempty"`
+	// What steps were taking when they turned invalid, if this replica saw that. A source has only its name here.
+	Kept          []*Match `protobuf:"bytes,4,rep,name=kept,proto3" json:"kept,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -503,6 +516,20 @@ func (x *ListMatchesResponse) GetSteps() []*Step {
 func (x *ListMatchesResponse) GetMatches() []*Match {
 	if x != nil {
 		return x.Matches
+	}
+	return nil
+}
+
+func (x *ListMatchesResponse) GetPlanned() []*Match {
+	if x != nil {
+		return x.Planned
+	}
+	return nil
+}
+
+func (x *ListMatchesResponse) GetKept() []*Match {
+	if x != nil {
+		return x.Kept
 	}
 	return nil
 }
@@ -668,7 +695,8 @@ func (x *GetSourceResponse) GetConsumed() bool {
 
 type ExplainMatchRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	Step  *Ref                   `protobuf:"bytes,1,opt,name=step,proto3" json:"step,omitempty"`
+	// Without a name for all steps of the namespace. That needs a source.
+	Step *Ref `protobuf:"bytes,1,opt,name=step,proto3" json:"step,omitempty"`
 	// Empty for all.
 	Source        string `protobuf:"bytes,2,opt,name=source,proto3" json:"source,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -725,9 +753,13 @@ type ExplainMatchResponse struct {
 	Checks []*Check               `protobuf:"bytes,2,rep,name=checks,proto3" json:"checks,omitempty"`
 	// The pod that reads the source, or is due to. Empty if the step does not take it.
 	Pod string `protobuf:"bytes,3,opt,name=pod,proto3" json:"pod,omitempty"`
-	// These are for all sources.
-	Sources       int32       `protobuf:"varint,4,opt,name=sources,proto3" json:"sources,omitempty"`
-	NearMisses    []*NearMiss `protobuf:"bytes,5,rep,name=near_misses,json=nearMisses,proto3" json:"near_misses,omitempty"`
+	// For all sources: how many there are.
+	Sources int32 `protobuf:"varint,4,opt,name=sources,proto3" json:"sources,omitempty"`
+	// For all sources, or all steps.
+	NearMisses      []*NearMiss `protobuf:"bytes,5,rep,name=near_misses,json=nearMisses,proto3" json:"near_misses,omitempty"`
+	NearMissesFound int32       `protobuf:"varint,6,opt,name=near_misses_found,json=nearMissesFound,proto3" json:"near_misses_found,omitempty"`
+	// For all steps. The one check is then whether the source is valid.
+	Takers        []*Taker `protobuf:"bytes,7,rep,name=takers,proto3" json:"takers,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -797,6 +829,20 @@ func (x *ExplainMatchResponse) GetNearMisses() []*NearMiss {
 	return nil
 }
 
+func (x *ExplainMatchResponse) GetNearMissesFound() int32 {
+	if x != nil {
+		return x.NearMissesFound
+	}
+	return 0
+}
+
+func (x *ExplainMatchResponse) GetTakers() []*Taker {
+	if x != nil {
+		return x.Takers
+	}
+	return nil
+}
+
 var File_bitflow_v1_matcher_proto protoreflect.FileDescriptor
 
 const file_bitflow_v1_matcher_proto_rawDesc = "" +
@@ -826,11 +872,14 @@ const file_bitflow_v1_matcher_proto_rawDesc = "" +
 	"\x11ListInputsRequest\x12\x10\n" +
 	"\x03pod\x18\x01 \x01(\tR\x03pod\"B\n" +
 	"\x12ListInputsResponse\x12,\n" +
-	"\asources\x18\x01 \x03(\v2\x12.bitflow.v1.SourceR\asources\"\x14\n" +
-	"\x12ListMatchesRequest\"j\n" +
+	"\asources\x18\x01 \x03(\v2\x12.bitflow.v1.SourceR\asources\"&\n" +
+	"\x12ListMatchesRequest\x12\x10\n" +
+	"\x03all\x18\x01 \x01(\bR\x03all\"\xbe\x01\n" +
 	"\x13ListMatchesResponse\x12&\n" +
 	"\x05steps\x18\x01 \x03(\v2\x10.bitflow.v1.StepR\x05steps\x12+\n" +
-	"\amatches\x18\x02 \x03(\v2\x11.bitflow.v1.MatchR\amatches\"]\n" +
+	"\amatches\x18\x02 \x03(\v2\x11.bitflow.v1.MatchR\amatches\x12+\n" +
+	"\aplanned\x18\x03 \x03(\v2\x11.bitflow.v1.MatchR\aplanned\x12%\n" +
+	"\x04kept\x18\x04 \x03(\v2\x11.bitflow.v1.MatchR\x04kept\"]\n" +
 	"\x05Match\x12*\n" +
 	"\x06source\x18\x01 \x01(\v2\x12.bitflow.v1.SourceR\x06source\x12\x14\n" +
 	"\x05steps\x18\x02 \x03(\tR\x05steps\x12\x12\n" +
@@ -842,14 +891,16 @@ const file_bitflow_v1_matcher_proto_rawDesc = "" +
 	"\bconsumed\x18\x02 \x01(\bR\bconsumed\"R\n" +
 	"\x13ExplainMatchRequest\x12#\n" +
 	"\x04step\x18\x01 \x01(\v2\x0f.bitflow.v1.RefR\x04step\x12\x16\n" +
-	"\x06source\x18\x02 \x01(\tR\x06source\"\xca\x01\n" +
+	"\x06source\x18\x02 \x01(\tR\x06source\"\xa1\x02\n" +
 	"\x14ExplainMatchResponse\x12$\n" +
 	"\x04step\x18\x01 \x01(\v2\x10.bitflow.v1.StepR\x04step\x12)\n" +
 	"\x06checks\x18\x02 \x03(\v2\x11.bitflow.v1.CheckR\x06checks\x12\x10\n" +
 	"\x03pod\x18\x03 \x01(\tR\x03pod\x12\x18\n" +
 	"\asources\x18\x04 \x01(\x05R\asources\x125\n" +
 	"\vnear_misses\x18\x05 \x03(\v2\x14.bitflow.v1.NearMissR\n" +
-	"nearMisses2\x94\x04\n" +
+	"nearMisses\x12*\n" +
+	"\x11near_misses_found\x18\x06 \x01(\x05R\x0fnearMissesFound\x12)\n" +
+	"\x06takers\x18\a \x03(\v2\x11.bitflow.v1.TakerR\x06takers2\x94\x04\n" +
 	"\x0eMatcherService\x12_\n" +
 	"\x10WatchAssignments\x12#.bitflow.v1.WatchAssignmentsRequest\x1a$.bitflow.v1.WatchAssignmentsResponse0\x01\x12c\n" +
 	"\x12ConfirmAssignments\x12%.bitflow.v1.ConfirmAssignmentsRequest\x1a&.bitflow.v1.ConfirmAssignmentsResponse\x12M\n" +
@@ -895,6 +946,7 @@ var file_bitflow_v1_matcher_proto_goTypes = []any{
 	(*Source)(nil),                     // 19: bitflow.v1.Source
 	(*Check)(nil),                      // 20: bitflow.v1.Check
 	(*NearMiss)(nil),                   // 21: bitflow.v1.NearMiss
+	(*Taker)(nil),                      // 22: bitflow.v1.Taker
 }
 var file_bitflow_v1_matcher_proto_depIdxs = []int32{
 	14, // 0: bitflow.v1.WatchAssignmentsResponse.steps:type_name -> bitflow.v1.Step
@@ -909,30 +961,33 @@ var file_bitflow_v1_matcher_proto_depIdxs = []int32{
 	19, // 9: bitflow.v1.ListInputsResponse.sources:type_name -> bitflow.v1.Source
 	14, // 10: bitflow.v1.ListMatchesResponse.steps:type_name -> bitflow.v1.Step
 	9,  // 11: bitflow.v1.ListMatchesResponse.matches:type_name -> bitflow.v1.Match
-	19, // 12: bitflow.v1.Match.source:type_name -> bitflow.v1.Source
-	16, // 13: bitflow.v1.GetSourceRequest.source:type_name -> bitflow.v1.Ref
-	19, // 14: bitflow.v1.GetSourceResponse.source:type_name -> bitflow.v1.Source
-	16, // 15: bitflow.v1.ExplainMatchRequest.step:type_name -> bitflow.v1.Ref
-	14, // 16: bitflow.v1.ExplainMatchResponse.step:type_name -> bitflow.v1.Step
-	20, // 17: bitflow.v1.ExplainMatchResponse.checks:type_name -> bitflow.v1.Check
-	21, // 18: bitflow.v1.ExplainMatchResponse.near_misses:type_name -> bitflow.v1.NearMiss
-	0,  // 19: bitflow.v1.MatcherService.WatchAssignments:input_type -> bitflow.v1.WatchAssignmentsRequest
-	2,  // 20: bitflow.v1.MatcherService.ConfirmAssignments:input_type -> bitflow.v1.ConfirmAssignmentsRequest
-	5,  // 21: bitflow.v1.MatcherService.ListInputs:input_type -> bitflow.v1.ListInputsRequest
-	7,  // 22: bitflow.v1.MatcherService.ListMatches:input_type -> bitflow.v1.ListMatchesRequest
-	10, // 23: bitflow.v1.MatcherService.GetSource:input_type -> bitflow.v1.GetSourceRequest
-	12, // 24: bitflow.v1.MatcherService.ExplainMatch:input_type -> bitflow.v1.ExplainMatchRequest
-	1,  // 25: bitflow.v1.MatcherService.WatchAssignments:output_type -> bitflow.v1.WatchAssignmentsResponse
-	4,  // 26: bitflow.v1.MatcherService.ConfirmAssignments:output_type -> bitflow.v1.ConfirmAssignmentsResponse
-	6,  // 27: bitflow.v1.MatcherService.ListInputs:output_type -> bitflow.v1.ListInputsResponse
-	8,  // 28: bitflow.v1.MatcherService.ListMatches:output_type -> bitflow.v1.ListMatchesResponse
-	11, // 29: bitflow.v1.MatcherService.GetSource:output_type -> bitflow.v1.GetSourceResponse
-	13, // 30: bitflow.v1.MatcherService.ExplainMatch:output_type -> bitflow.v1.ExplainMatchResponse
-	25, // [25:31] is the sub-list for method output_type
-	19, // [19:25] is the sub-list for method input_type
-	19, // [19:19] is the sub-list for extension type_name
-	19, // [19:19] is the sub-list for extension extendee
-	0,  // [0:19] is the sub-list for field type_name
+	9,  // 12: bitflow.v1.ListMatchesResponse.planned:type_name -> bitflow.v1.Match
+	9,  // 13: bitflow.v1.ListMatchesResponse.kept:type_name -> bitflow.v1.Match
+	19, // 14: bitflow.v1.Match.source:type_name -> bitflow.v1.Source
+	16, // 15: bitflow.v1.GetSourceRequest.source:type_name -> bitflow.v1.Ref
+	19, // 16: bitflow.v1.GetSourceResponse.source:type_name -> bitflow.v1.Source
+	16, // 17: bitflow.v1.ExplainMatchRequest.step:type_name -> bitflow.v1.Ref
+	14, // 18: bitflow.v1.ExplainMatchResponse.step:type_name -> bitflow.v1.Step
+	20, // 19: bitflow.v1.ExplainMatchResponse.checks:type_name -> bitflow.v1.Check
+	21, // 20: bitflow.v1.ExplainMatchResponse.near_misses:type_name -> bitflow.v1.NearMiss
+	22, // 21: bitflow.v1.ExplainMatchResponse.takers:type_name -> bitflow.v1.Taker
+	0,  // 22: bitflow.v1.MatcherService.WatchAssignments:input_type -> bitflow.v1.WatchAssignmentsRequest
+	2,  // 23: bitflow.v1.MatcherService.ConfirmAssignments:input_type -> bitflow.v1.ConfirmAssignmentsRequest
+	5,  // 24: bitflow.v1.MatcherService.ListInputs:input_type -> bitflow.v1.ListInputsRequest
+	7,  // 25: bitflow.v1.MatcherService.ListMatches:input_type -> bitflow.v1.ListMatchesRequest
+	10, // 26: bitflow.v1.MatcherService.GetSource:input_type -> bitflow.v1.GetSourceRequest
+	12, // 27: bitflow.v1.MatcherService.ExplainMatch:input_type -> bitflow.v1.ExplainMatchRequest
+	1,  // 28: bitflow.v1.MatcherService.WatchAssignments:output_type -> bitflow.v1.WatchAssignmentsResponse
+	4,  // 29: bitflow.v1.MatcherService.ConfirmAssignments:output_type -> bitflow.v1.ConfirmAssignmentsResponse
+	6,  // 30: bitflow.v1.MatcherService.ListInputs:output_type -> bitflow.v1.ListInputsResponse
+	8,  // 31: bitflow.v1.MatcherService.ListMatches:output_type -> bitflow.v1.ListMatchesResponse
+	11, // 32: bitflow.v1.MatcherService.GetSource:output_type -> bitflow.v1.GetSourceResponse
+	13, // 33: bitflow.v1.MatcherService.ExplainMatch:output_type -> bitflow.v1.ExplainMatchResponse
+	28, // [28:34] is the sub-list for method output_type
+	22, // [22:28] is the sub-list for method input_type
+	22, // [22:22] is the sub-list for extension type_name
+	22, // [22:22] is the sub-list for extension extendee
+	0,  // [0:22] is the sub-list for field type_name
 }
 
 func init() { file_bitflow_v1_matcher_proto_init() }

@@ -46,7 +46,7 @@ type MatcherServiceClient interface {
 	ListMatches(ctx context.Context, in *ListMatchesRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[ListMatchesResponse], error)
 	// GetSource gives one stored source.
 	GetSource(ctx context.Context, in *GetSourceRequest, opts ...grpc.CallOption) (*GetSourceResponse, error)
-	// ExplainMatch tells why a step takes a source or does not, or how it fares with all.
+	// ExplainMatch tells why a step takes a source or does not, or how one of them fares with all others.
 	ExplainMatch(ctx context.Context, in *ExplainMatchRequest, opts ...grpc.CallOption) (*ExplainMatchResponse, error)
 }
 
@@ -164,7 +164,7 @@ type MatcherServiceServer interface {
 	ListMatches(*ListMatchesRequest, grpc.ServerStreamingServer[ListMatchesResponse]) error
 	// GetSource gives one stored source.
 	GetSource(context.Context, *GetSourceRequest) (*GetSourceResponse, error)
-	// ExplainMatch tells why a step takes a source or does not, or how it fares with all.
+	// ExplainMatch tells why a step takes a source or does not, or how one of them fares with all others.
 	ExplainMatch(context.Context, *ExplainMatchRequest) (*ExplainMatchResponse, error)
 	mustEmbedUnimplementedMatcherServiceServer()
 }

@@ -9,6 +9,7 @@ package bitflowv1
 import (
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
+	timestamppb "google.golang.org/protobuf/types/known/timestamppb"
 	reflect "reflect"
 	sync "sync"
 	unsafe "unsafe"
@@ -58,8 +59,10 @@ func (*ListPodsRequest) Descriptor() ([]byte, []int) {
 }
 
 type ListPodsResponse struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Pods          []*Pod                 `protobuf:"bytes,1,rep,name=pods,proto3" json:"pods,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Pods  []*Pod                 `protobuf:"bytes,1,rep,name=pods,proto3" json:"pods,omitempty"`
+	// Those that are due, but do not exist. One has a reason only if that lies with its own source.
+	Due           []*Pod `protobuf:"bytes,2,rep,name=due,proto3" json:"due,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -101,6 +104,13 @@ func (x *ListPodsResponse) GetPods() []*Pod {
 	return nil
 }
 
+func (x *ListPodsResponse) GetDue() []*Pod {
+	if x != nil {
+		return x.Due
+	}
+	return nil
+}
+
 // Pod is an analysis pod.
 type Pod struct {
 	state     protoimpl.MessageState `protogen:"open.v1"`
@@ -120,8 +130,17 @@ type Pod struct {
 	// Full, Partial or None, as its agent has reported. Empty if it has not, or is not running.
 	Connectivity        string `protobuf:"bytes,11,opt,name=connectivity,proto3" json:"connectivity,omitempty"`
 	ConnectivityMessage string `protobuf:"bytes,12,opt,name=connectivity_message,json=connectivityMessage,proto3" json:"connectivity_message,omitempty"`
-	unknownFields       protoimpl.UnknownFields
-	sizeCache           protoimpl.SizeCache
+	// The trouble in one word, such as NoRoom or OOMKilled.
+	Reason string `protobuf:"bytes,13,opt,name=reason,proto3" json:"reason,omitempty"`
+	// Why its step does only part of its work, as its agent has reported.
+	DegradedReason  string `protobuf:"bytes,14,opt,name=degraded_reason,json=degradedReason,proto3" json:"degraded_reason,omitempty"`
+	DegradedMessage string `protobuf:"bytes,15,opt,name=degraded_message,json=degradedMessage,proto3" json:"degraded_message,omitempty"`
+	// What it is for: the source at the head of its chain, or its group. Empty for a step's only pod. The gateway fills it in.
+	Subject string `protobuf:"bytes,16,opt,name=subject,proto3" json:"subject,omitempty"`
+	// It does not exist, though it should.
+	Due           bool `protobuf:"varint,17,opt,name=due,proto3" json:"due,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Pod) Reset() {
@@ -238,6 +257,209 @@ func (x *Pod) GetConnectivityMessage() string {
 	return ""
 }
 
+func (x *Pod) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
+func (x *Pod) GetDegradedReason() string {
+	if x != nil {
+		return x.DegradedReason
+	}
+	return ""
+}
+
+func (x *Pod) GetDegradedMessage() string {
+	if x != nil {
+		return x.DegradedMessage
+	}
+	return ""
+}
+
+func (x *Pod) GetSubject() string {
+	if x != nil {
+		return x.Subject
+	}
+	return ""
+}
+
+func (x *Pod) GetDue() bool {
+	if x != nil {
+		return x.Due
+	}
+	return false
+}
+
+type ReadLogRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Step          *Ref                   `protobuf:"bytes,1,opt,name=step,proto3" json:"step,omitempty"`
+	Pod           string                 `protobuf:"bytes,2,opt,name=pod,proto3" json:"pod,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ReadLogRequest) Reset() {
+	*x = ReadLogRequest{}
+	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReadLogRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReadLogRequest) ProtoMessage() {}
+
+func (x *ReadLogRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReadLogRequest.ProtoReflect.Descriptor instead.
+func (*ReadLogRequest) Descriptor() ([]byte, []int) {
+	return file_bitflow_v1_pod_manager_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *ReadLogRequest) GetStep() *Ref {
+	if x != nil {
+		return x.Step
+	}
+	return nil
+}
+
+func (x *ReadLogRequest) GetPod() string {
+	if x != nil {
+		return x.Pod
+	}
+	return ""
+}
+
+type ReadLogResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Logs          []*ContainerLog        `protobuf:"bytes,1,rep,name=logs,proto3" json:"logs,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ReadLogResponse) Reset() {
+	*x = ReadLogResponse{}
+	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReadLogResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReadLogResponse) ProtoMessage() {}
+
+func (x *ReadLogResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReadLogResponse.ProtoReflect.Descriptor instead.
+func (*ReadLogResponse) Descriptor() ([]byte, []int) {
+	return file_bitflow_v1_pod_manager_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *ReadLogResponse) GetLogs() []*ContainerLog {
+	if x != nil {
+		return x.Logs
+	}
+	return nil
+}
+
+// ContainerLog is the end of what one run of a container has printed.
+type ContainerLog struct {
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	Container string                 `protobuf:"bytes,1,opt,name=container,proto3" json:"container,omitempty"`
+	// Unset while it runs.
+	Ended *timestamppb.Timestamp `protobuf:"bytes,2,opt,name=ended,proto3" json:"ended,omitempty"`
+	// At most 100 lines and 32 KiB.
+	Text string `protobuf:"bytes,3,opt,name=text,proto3" json:"text,omitempty"`
+	// Why there is no text, if the kubelet did not give any.
+	Error         string `protobuf:"bytes,4,opt,name=error,proto3" json:"error,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ContainerLog) Reset() {
+	*x = ContainerLog{}
+	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ContainerLog) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ContainerLog) ProtoMessage() {}
+
+func (x *ContainerLog) ProtoReflect() protoreflect.Message {
+	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ContainerLog.ProtoReflect.Descriptor instead.
+func (*ContainerLog) Descriptor() ([]byte, []int) {
+	return file_bitflow_v1_pod_manager_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *ContainerLog) GetContainer() string {
+	if x != nil {
+		return x.Container
+	}
+	return ""
+}
+
+func (x *ContainerLog) GetEnded() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Ended
+	}
+	return nil
+}
+
+func (x *ContainerLog) GetText() string {
+	if x != nil {
+		return x.Text
+	}
+	return ""
+}
+
+func (x *ContainerLog) GetError() string {
+	if x != nil {
+		return x.Error
+	}
+	return ""
+}
+
 type ReportConnectivityRequest struct {
 	state     protoimpl.MessageState `protogen:"open.v1"`
 	Namespace string                 `protobuf:"bytes,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
@@ -258,7 +480,7 @@ type ReportConnectivityRequest struct {
 
 func (x *ReportConnectivityRequest) Reset() {
 	*x = ReportConnectivityRequest{}
-	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[3]
+	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -270,7 +492,7 @@ func (x *ReportConnectivityRequest) String() string {
 func (*ReportConnectivityRequest) ProtoMessage() {}
 
 func (x *ReportConnectivityRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[3]
+	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -283,7 +505,7 @@ func (x *ReportConnectivityRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReportConnectivityRequest.ProtoReflect.Descriptor instead.
 func (*ReportConnectivityRequest) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_pod_manager_proto_rawDescGZIP(), []int{3}
+	return file_bitflow_v1_pod_manager_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *ReportConnectivityRequest) GetNamespace() string {
@@ -350,7 +572,7 @@ type ReportConnectivityResponse struct {
 
 func (x *ReportConnectivityResponse) Reset() {
 	*x = ReportConnectivityResponse{}
-	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[4]
+	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -362,7 +584,7 @@ func (x *ReportConnectivityResponse) String() string {
 func (*ReportConnectivityResponse) ProtoMessage() {}
 
 func (x *ReportConnectivityResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[4]
+	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -375,7 +597,7 @@ func (x *ReportConnectivityResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReportConnectivityResponse.ProtoReflect.Descriptor instead.
 func (*ReportConnectivityResponse) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_pod_manager_proto_rawDescGZIP(), []int{4}
+	return file_bitflow_v1_pod_manager_proto_rawDescGZIP(), []int{7}
 }
 
 type ListBudgetsRequest struct {
@@ -386,7 +608,7 @@ type ListBudgetsRequest struct {
 
 func (x *ListBudgetsRequest) Reset() {
 	*x = ListBudgetsRequest{}
-	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[5]
+	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -398,7 +620,7 @@ func (x *ListBudgetsRequest) String() string {
 func (*ListBudgetsRequest) ProtoMessage() {}
 
 func (x *ListBudgetsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[5]
+	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -411,7 +633,7 @@ func (x *ListBudgetsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListBudgetsRequest.ProtoReflect.Descriptor instead.
 func (*ListBudgetsRequest) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_pod_manager_proto_rawDescGZIP(), []int{5}
+	return file_bitflow_v1_pod_manager_proto_rawDescGZIP(), []int{8}
 }
 
 type ListBudgetsResponse struct {
@@ -423,7 +645,7 @@ type ListBudgetsResponse struct {
 
 func (x *ListBudgetsResponse) Reset() {
 	*x = ListBudgetsResponse{}
-	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[6]
+	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -435,7 +657,7 @@ func (x *ListBudgetsResponse) String() string {
 func (*ListBudgetsResponse) ProtoMessage() {}
 
 func (x *ListBudgetsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[6]
+	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -448,7 +670,7 @@ func (x *ListBudgetsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListBudgetsResponse.ProtoReflect.Descriptor instead.
 func (*ListBudgetsResponse) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_pod_manager_proto_rawDescGZIP(), []int{6}
+	return file_bitflow_v1_pod_manager_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *ListBudgetsResponse) GetNodes() []*NodeBudget {
@@ -469,7 +691,7 @@ type ExplainPodRequest struct {
 
 func (x *ExplainPodRequest) Reset() {
 	*x = ExplainPodRequest{}
-	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[7]
+	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -481,7 +703,7 @@ func (x *ExplainPodRequest) String() string {
 func (*ExplainPodRequest) ProtoMessage() {}
 
 func (x *ExplainPodRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[7]
+	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -494,7 +716,7 @@ func (x *ExplainPodRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExplainPodRequest.ProtoReflect.Descriptor instead.
 func (*ExplainPodRequest) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_pod_manager_proto_rawDescGZIP(), []int{7}
+	return file_bitflow_v1_pod_manager_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *ExplainPodRequest) GetStep() *Ref {
@@ -528,7 +750,7 @@ type ExplainPodResponse struct {
 
 func (x *ExplainPodResponse) Reset() {
 	*x = ExplainPodResponse{}
-	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[8]
+	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -540,7 +762,7 @@ func (x *ExplainPodResponse) String() string {
 func (*ExplainPodResponse) ProtoMessage() {}
 
 func (x *ExplainPodResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[8]
+	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -553,7 +775,7 @@ func (x *ExplainPodResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExplainPodResponse.ProtoReflect.Descriptor instead.
 func (*ExplainPodResponse) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_pod_manager_proto_rawDescGZIP(), []int{8}
+	return file_bitflow_v1_pod_manager_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *ExplainPodResponse) GetState() string {
@@ -606,7 +828,7 @@ type DescribeInstallationRequest struct {
 
 func (x *DescribeInstallationRequest) Reset() {
 	*x = DescribeInstallationRequest{}
-	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[9]
+	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -618,7 +840,7 @@ func (x *DescribeInstallationRequest) String() string {
 func (*DescribeInstallationRequest) ProtoMessage() {}
 
 func (x *DescribeInstallationRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[9]
+	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -631,7 +853,7 @@ func (x *DescribeInstallationRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DescribeInstallationRequest.ProtoReflect.Descriptor instead.
 func (*DescribeInstallationRequest) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_pod_manager_proto_rawDescGZIP(), []int{9}
+	return file_bitflow_v1_pod_manager_proto_rawDescGZIP(), []int{12}
 }
 
 type DescribeInstallationResponse struct {
@@ -643,7 +865,7 @@ type DescribeInstallationResponse struct {
 
 func (x *DescribeInstallationResponse) Reset() {
 	*x = DescribeInstallationResponse{}
-	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[10]
+	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -655,7 +877,7 @@ func (x *DescribeInstallationResponse) String() string {
 func (*DescribeInstallationResponse) ProtoMessage() {}
 
 func (x *DescribeInstallationResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[10]
+	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -668,7 +890,7 @@ func (x *DescribeInstallationResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DescribeInstallationResponse.ProtoReflect.Descriptor instead.
 func (*DescribeInstallationResponse) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_pod_manager_proto_rawDescGZIP(), []int{10}
+	return file_bitflow_v1_pod_manager_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *DescribeInstallationResponse) GetInstallation() *Installation {
@@ -704,7 +926,7 @@ type Installation struct {
 
 func (x *Installation) Reset() {
 	*x = Installation{}
-	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[11]
+	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -716,7 +938,7 @@ func (x *Installation) String() string {
 func (*Installation) ProtoMessage() {}
 
 func (x *Installation) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[11]
+	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -729,7 +951,7 @@ func (x *Installation) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Installation.ProtoReflect.Descriptor instead.
 func (*Installation) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_pod_manager_proto_rawDescGZIP(), []int{11}
+	return file_bitflow_v1_pod_manager_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Installation) GetName() string {
@@ -828,10 +1050,11 @@ var File_bitflow_v1_pod_manager_proto protoreflect.FileDescriptor
 const file_bitflow_v1_pod_manager_proto_rawDesc = "" +
 	"\n" +
 	"\x1cbitflow/v1/pod_manager.proto\x12\n" +
-	"bitflow.v1\x1a\x1bbitflow/v1/assignment.proto\x1a\x17bitflow/v1/budget.proto\x1a\x1cbitflow/v1/explanation.proto\"\x11\n" +
-	"\x0fListPodsRequest\"7\n" +
+	"bitflow.v1\x1a\x1bbitflow/v1/assignment.proto\x1a\x17bitflow/v1/budget.proto\x1a\x1cbitflow/v1/explanation.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x11\n" +
+	"\x0fListPodsRequest\"Z\n" +
 	"\x10ListPodsResponse\x12#\n" +
-	"\x04pods\x18\x01 \x03(\v2\x0f.bitflow.v1.PodR\x04pods\"\xc2\x02\n" +
+	"\x04pods\x18\x01 \x03(\v2\x0f.bitflow.v1.PodR\x04pods\x12!\n" +
+	"\x03due\x18\x02 \x03(\v2\x0f.bitflow.v1.PodR\x03due\"\xda\x03\n" +
 	"\x03Pod\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x12\n" +
@@ -845,7 +1068,22 @@ const file_bitflow_v1_pod_manager_proto_rawDesc = "" +
 	"\x05agent\x18\n" +
 	" \x01(\bR\x05agent\x12\"\n" +
 	"\fconnectivity\x18\v \x01(\tR\fconnectivity\x121\n" +
-	"\x14connectivity_message\x18\f \x01(\tR\x13connectivityMessage\"\x8a\x02\n" +
+	"\x14connectivity_message\x18\f \x01(\tR\x13connectivityMessage\x12\x16\n" +
+	"\x06reason\x18\r \x01(\tR\x06reason\x12'\n" +
+	"\x0fdegraded_reason\x18\x0e \x01(\tR\x0edegradedReason\x12)\n" +
+	"\x10degraded_message\x18\x0f \x01(\tR\x0fdegradedMessage\x12\x18\n" +
+	"\asubject\x18\x10 \x01(\tR\asubject\x12\x10\n" +
+	"\x03due\x18\x11 \x01(\bR\x03due\"G\n" +
+	"\x0eReadLogRequest\x12#\n" +
+	"\x04step\x18\x01 \x01(\v2\x0f.bitflow.v1.RefR\x04step\x12\x10\n" +
+	"\x03pod\x18\x02 \x01(\tR\x03pod\"?\n" +
+	"\x0fReadLogResponse\x12,\n" +
+	"\x04logs\x18\x01 \x03(\v2\x18.bitflow.v1.ContainerLogR\x04logs\"\x88\x01\n" +
+	"\fContainerLog\x12\x1c\n" +
+	"\tcontainer\x18\x01 \x01(\tR\tcontainer\x120\n" +
+	"\x05ended\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x05ended\x12\x12\n" +
+	"\x04text\x18\x03 \x01(\tR\x04text\x12\x14\n" +
+	"\x05error\x18\x04 \x01(\tR\x05error\"\x8a\x02\n" +
 	"\x19ReportConnectivityRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n" +
 	"\x04step\x18\x02 \x01(\tR\x04step\x12\x10\n" +
@@ -900,12 +1138,13 @@ const file_bitflow_v1_pod_manager_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a;\n" +
 	"\rSettingsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x012\xcb\x03\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x012\x8f\x04\n" +
 	"\x11PodManagerService\x12G\n" +
 	"\bListPods\x12\x1b.bitflow.v1.ListPodsRequest\x1a\x1c.bitflow.v1.ListPodsResponse0\x01\x12P\n" +
 	"\vListBudgets\x12\x1e.bitflow.v1.ListBudgetsRequest\x1a\x1f.bitflow.v1.ListBudgetsResponse0\x01\x12K\n" +
 	"\n" +
-	"ExplainPod\x12\x1d.bitflow.v1.ExplainPodRequest\x1a\x1e.bitflow.v1.ExplainPodResponse\x12i\n" +
+	"ExplainPod\x12\x1d.bitflow.v1.ExplainPodRequest\x1a\x1e.bitflow.v1.ExplainPodResponse\x12B\n" +
+	"\aReadLog\x12\x1a.bitflow.v1.ReadLogRequest\x1a\x1b.bitflow.v1.ReadLogResponse\x12i\n" +
 	"\x14DescribeInstallation\x12'.bitflow.v1.DescribeInstallationRequest\x1a(.bitflow.v1.DescribeInstallationResponse\x12c\n" +
 	"\x12ReportConnectivity\x12%.bitflow.v1.ReportConnectivityRequest\x1a&.bitflow.v1.ReportConnectivityResponseB0Z.bitflow.com/bitflow/proto/bitflow/v1;bitflowv1b\x06proto3"
 
@@ -921,51 +1160,61 @@ func file_bitflow_v1_pod_manager_proto_rawDescGZIP() []byte {
 	return file_bitflow_v1_pod_manager_proto_rawDescData
 }
 
-var file_bitflow_v1_pod_manager_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
+var file_bitflow_v1_pod_manager_proto_msgTypes = make([]protoimpl.MessageInfo, 18)
 var file_bitflow_v1_pod_manager_proto_goTypes = []any{
 	(*ListPodsRequest)(nil),              // 0: bitflow.v1.ListPodsRequest
 	(*ListPodsResponse)(nil),             // 1: bitflow.v1.ListPodsResponse
 	(*Pod)(nil),                          // 2: bitflow.v1.Pod
-	(*ReportConnectivityRequest)(nil),    // 3: bitflow.v1.ReportConnectivityRequest
-	(*ReportConnectivityResponse)(nil),   // 4: bitflow.v1.ReportConnectivityResponse
-	(*ListBudgetsRequest)(nil),           // 5: bitflow.v1.ListBudgetsRequest
-	(*ListBudgetsResponse)(nil),          // 6: bitflow.v1.ListBudgetsResponse
-	(*ExplainPodRequest)(nil),            // 7: bitflow.v1.ExplainPodRequest
-	(*ExplainPodResponse)(nil),           // 8: bitflow.v1.ExplainPodResponse
-	(*DescribeInstallationRequest)(nil),  // 9: bitflow.v1.DescribeInstallationRequest
-	(*DescribeInstallationResponse)(nil), // 10: bitflow.v1.DescribeInstallationResponse
-	(*Installation)(nil),                 // 11: bitflow.v1.Installation
-	nil,                                  // 12: bitflow.v1.Installation.PodLabelsEntry
-	nil,                                  // 13: bitflow.v1.Installation.ExtraEnvEntry
-	nil,                                  // 14: bitflow.v1.Installation.SettingsEntry
-	(*NodeBudget)(nil),                   // 15: bitflow.v1.NodeBudget
-	(*Ref)(nil),                          // 16: bitflow.v1.Ref
-	(*NodeVerdict)(nil),                  // 17: bitflow.v1.NodeVerdict
+	(*ReadLogRequest)(nil),               // 3: bitflow.v1.ReadLogRequest
+	(*ReadLogResponse)(nil),              // 4: bitflow.v1.ReadLogResponse
+	(*ContainerLog)(nil),                 // 5: bitflow.v1.ContainerLog
+	(*ReportConnectivityRequest)(nil),    // 6: bitflow.v1.ReportConnectivityRequest
+	(*ReportConnectivityResponse)(nil),   // 7: bitflow.v1.ReportConnectivityResponse
+	(*ListBudgetsRequest)(nil),           // 8: bitflow.v1.ListBudgetsRequest
+	(*ListBudgetsResponse)(nil),          // 9: bitflow.v1.ListBudgetsResponse
+	(*ExplainPodRequest)(nil),            // 10: bitflow.v1.ExplainPodRequest
+	(*ExplainPodResponse)(nil),           // 11: bitflow.v1.ExplainPodResponse
+	(*DescribeInstallationRequest)(nil),  // 12: bitflow.v1.DescribeInstallationRequest
+	(*DescribeInstallationResponse)(nil), // 13: bitflow.v1.DescribeInstallationResponse
+	(*Installation)(nil),                 // 14: bitflow.v1.Installation
+	nil,                                  // 15: bitflow.v1.Installation.PodLabelsEntry
+	nil,                                  // 16: bitflow.v1.Installation.ExtraEnvEntry
+	nil,                                  // 17: bitflow.v1.Installation.SettingsEntry
+	(*Ref)(nil),                          // 18: bitflow.v1.Ref
+	(*timestamppb.Timestamp)(nil),        // 19: google.protobuf.Timestamp
+	(*NodeBudget)(nil),                   // 20: bitflow.v1.NodeBudget
+	(*NodeVerdict)(nil),                  // 21: bitflow.v1.NodeVerdict
 }
 var file_bitflow_v1_pod_manager_proto_depIdxs = []int32{
 	2,  // 0: bitflow.v1.ListPodsResponse.pods:type_name -> bitflow.v1.Pod
-	15, // 1: bitflow.v1.ListBudgetsResponse.nodes:type_name -> bitflow.v1.NodeBudget
-	16, // 2: bitflow.v1.ExplainPodRequest.step:type_name -> bitflow.v1.Ref
-	17, // 3: bitflow.v1.ExplainPodResponse.nodes:type_name -> bitflow.v1.NodeVerdict
-	11, // 4: bitflow.v1.DescribeInstallationResponse.installation:type_name -> bitflow.v1.Installation
-	12, // 5: bitflow.v1.Installation.pod_labels:type_name -> bitflow.v1.Installation.PodLabelsEntry
-	13, // 6: bitflow.v1.Installation.extra_env:type_name -> bitflow.v1.Installation.ExtraEnvEntry
-	14, // 7: bitflow.v1.Installation.settings:type_name -> bitflow.v1.Installation.SettingsEntry
-	0,  // 8: bitflow.v1.PodManagerService.ListPods:input_type -> bitflow.v1.ListPodsRequest
-	5,  // 9: bitflow.v1.PodManagerService.ListBudgets:input_type -> bitflow.v1.ListBudgetsRequest
-	7,  // 10: bitflow.v1.PodManagerService.ExplainPod:input_type -> bitflow.v1.ExplainPodRequest
-	9,  // 11: bitflow.v1.PodManagerService.DescribeInstallation:input_type -> bitflow.v1.DescribeInstallationRequest
-	3,  // 12: bitflow.v1.PodManagerService.ReportConnectivity:input_type -> bitflow.v1.ReportConnectivityRequest
-	1,  // 13: bitflow.v1.PodManagerService.ListPods:output_type -> bitflow.v1.ListPodsResponse
-	6,  // 14: bitflow.v1.PodManagerService.ListBudgets:output_type -> bitflow.v1.ListBudgetsResponse
-	8,  // 15: bitflow.v1.PodManagerService.ExplainPod:output_type -> bitflow.v1.ExplainPodResponse
-	10, // 16: bitflow.v1.PodManagerService.DescribeInstallation:output_type -> bitflow.v1.DescribeInstallationResponse
-	4,  // 17: bitflow.v1.PodManagerService.ReportConnectivity:output_type -> bitflow.v1.ReportConnectivityResponse
-	13, // [13:18] is the sub-list for method output_type
-	8,  // [8:13] is the sub-list for method input_type
-	8,  // [8:8] is the sub-list for extension type_name
-	8,  // [8:8] is the sub-list for extension extendee
-	0,  // [0:8] is the sub-list for field type_name
+	2,  // 1: bitflow.v1.ListPodsResponse.due:type_name -> bitflow.v1.Pod
+	18, // 2: bitflow.v1.ReadLogRequest.step:type_name -> bitflow.v1.Ref
+	5,  // 3: bitflow.v1.ReadLogResponse.logs:type_name -> bitflow.v1.ContainerLog
+	19, // 4: bitflow.v1.ContainerLog.ended:type_name -> google.protobuf.Timestamp
+	20, // 5: bitflow.v1.ListBudgetsResponse.nodes:type_name -> bitflow.v1.NodeBudget
+	18, // 6: bitflow.v1.ExplainPodRequest.step:type_name -> bitflow.v1.Ref
+	21, // 7: bitflow.v1.ExplainPodResponse.nodes:type_name -> bitflow.v1.NodeVerdict
+	14, // 8: bitflow.v1.DescribeInstallationResponse.installation:type_name -> bitflow.v1.Installation
+	15, // 9: bitflow.v1.Installation.pod_labels:type_name -> bitflow.v1.Installation.PodLabelsEntry
+	16, // 10: bitflow.v1.Installation.extra_env:type_name -> bitflow.v1.Installation.ExtraEnvEntry
+	17, // 11: bitflow.v1.Installation.settings:type_name -> bitflow.v1.Installation.SettingsEntry
+	0,  // 12: bitflow.v1.PodManagerService.ListPods:input_type -> bitflow.v1.ListPodsRequest
+	8,  // 13: bitflow.v1.PodManagerService.ListBudgets:input_type -> bitflow.v1.ListBudgetsRequest
+	10, // 14: bitflow.v1.PodManagerService.ExplainPod:input_type -> bitflow.v1.ExplainPodRequest
+	3,  // 15: bitflow.v1.PodManagerService.ReadLog:input_type -> bitflow.v1.ReadLogRequest
+	12, // 16: bitflow.v1.PodManagerService.DescribeInstallation:input_type -> bitflow.v1.DescribeInstallationRequest
+	6,  // 17: bitflow.v1.PodManagerService.ReportConnectivity:input_type -> bitflow.v1.ReportConnectivityRequest
+	1,  // 18: bitflow.v1.PodManagerService.ListPods:output_type -> bitflow.v1.ListPodsResponse
+	9,  // 19: bitflow.v1.PodManagerService.ListBudgets:output_type -> bitflow.v1.ListBudgetsResponse
+	11, // 20: bitflow.v1.PodManagerService.ExplainPod:output_type -> bitflow.v1.ExplainPodResponse
+	4,  // 21: bitflow.v1.PodManagerService.ReadLog:output_type -> bitflow.v1.ReadLogResponse
+	13, // 22: bitflow.v1.PodManagerService.DescribeInstallation:output_type -> bitflow.v1.DescribeInstallationResponse
+	7,  // 23: bitflow.v1.PodManagerService.ReportConnectivity:output_type -> bitflow.v1.ReportConnectivityResponse
+	18, // [18:24] is the sub-list for method output_type
+	12, // [12:18] is the sub-list for method input_type
+	12, // [12:12] is the sub-list for extension type_name
+	12, // [12:12] is the sub-list for extension extendee
+	0,  // [0:12] is the sub-list for field type_name
 }
 
 func init() { file_bitflow_v1_pod_manager_proto_init() }
@@ -982,7 +1231,7 @@ func file_bitflow_v1_pod_manager_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_bitflow_v1_pod_manager_proto_rawDesc), len(file_bitflow_v1_pod_manager_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   15,
+			NumMessages:   18,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

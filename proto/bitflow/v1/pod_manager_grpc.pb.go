@@ -22,6 +22,7 @@ const (
 	PodManagerService_ListPods_FullMethodName             = "/bitflow.v1.PodManagerService/ListPods"
 	PodManagerService_ListBudgets_FullMethodName          = "/bitflow.v1.PodManagerService/ListBudgets"
 	PodManagerService_ExplainPod_FullMethodName           = "/bitflow.v1.PodManagerService/ExplainPod"
+	PodManagerService_ReadLog_FullMethodName              = "/bitflow.v1.PodManagerService/ReadLog"
 	PodManagerService_DescribeInstallation_FullMethodName = "/bitflow.v1.PodManagerService/DescribeInstallation"
 	PodManagerService_ReportConnectivity_FullMethodName   = "/bitflow.v1.PodManagerService/ReportConnectivity"
 )
@@ -38,6 +39,8 @@ type PodManagerServiceClient interface {
 	ListBudgets(ctx context.Context, in *ListBudgetsRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[ListBudgetsResponse], error)
 	// ExplainPod tells where a pod stands, and what each node would make of it.
 	ExplainPod(ctx context.Context, in *ExplainPodRequest, opts ...grpc.CallOption) (*ExplainPodResponse, error)
+	// ReadLog gives the end of an analysis pod's log. For any other pod it answers NOT_FOUND.
+	ReadLog(ctx context.Context, in *ReadLogRequest, opts ...grpc.CallOption) (*ReadLogResponse, error)
 	// DescribeInstallation gives the flags and settings that shape pods.
 	DescribeInstallation(ctx context.Context, in *DescribeInstallationRequest, opts ...grpc.CallOption) (*DescribeInstallationResponse, error)
 	// ReportConnectivity records what a pod's agent says, as conditions of that pod. Any replica
@@ -102,6 +105,16 @@ func (c *podManagerServiceClient) ExplainPod(ctx context.Context, in *ExplainPod
 	return out, nil
 }
 
+func (c *podManagerServiceClient) ReadLog(ctx context.Context, in *ReadLogRequest, opts ...grpc.CallOption) (*ReadLogResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ReadLogResponse)
+	err := c.cc.Invoke(ctx, PodManagerService_ReadLog_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *podManagerServiceClient) DescribeInstallation(ctx context.Context, in *DescribeInstallationRequest, opts ...grpc.CallOption) (*DescribeInstallationResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(DescribeInstallationResponse)
@@ -134,6 +147,8 @@ type PodManagerServiceServer interface {
 	ListBudgets(*ListBudgetsRequest, grpc.ServerStreamingServer[ListBudgetsResponse]) error
 	// ExplainPod tells where a pod stands, and what each node would make of it.
 	ExplainPod(context.Context, *ExplainPodRequest) (*ExplainPodResponse, error)
+	// ReadLog gives the end of an analysis pod's log. For any other pod it answers NOT_FOUND.
+	ReadLog(context.Context, *ReadLogRequest) (*ReadLogResponse, error)
 	// DescribeInstallation gives the flags and settings that shape pods.
 	DescribeInstallation(context.Context, *DescribeInstallationRequest) (*DescribeInstallationResponse, error)
 	// ReportConnectivity records what a pod's agent says, as conditions of that pod. Any replica
@@ -158,6 +173,9 @@ func (UnimplementedPodManagerServiceServer) ListBudgets(*ListBudgetsRequest, grp
 }
 func (UnimplementedPodManagerServiceServer) ExplainPod(context.Context, *ExplainPodRequest) (*ExplainPodResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ExplainPod not implemented")
+}
+func (UnimplementedPodManagerServiceServer) ReadLog(context.Context, *ReadLogRequest) (*ReadLogResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ReadLog not implemented")
 }
 func (UnimplementedPodManagerServiceServer) DescribeInstallation(context.Context, *DescribeInstallationRequest) (*DescribeInstallationResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method DescribeInstallation not implemented")
@@ -226,6 +244,24 @@ func _PodManagerService_ExplainPod_Handler(srv interface{}, ctx context.Context,
 	return interceptor(ctx, in, info, handler)
 }
 
+func _PodManagerService_ReadLog_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ReadLogRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(PodManagerServiceServer).ReadLog(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: PodManagerService_ReadLog_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(PodManagerServiceServer).ReadLog(ctx, req.(*ReadLogRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _PodManagerService_DescribeInstallation_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(DescribeInstallationRequest)
 	if err := dec(in); err != nil {
@@ -272,6 +308,10 @@ var PodManagerService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "ExplainPod",
 			Handler:    _PodManagerService_ExplainPod_Handler,
+		},
+		{
+			MethodName: "ReadLog",
+			Handler:    _PodManagerService_ReadLog_Handler,
 		},
 		{
 			MethodName: "DescribeInstallation",

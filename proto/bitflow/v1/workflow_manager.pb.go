@@ -475,7 +475,9 @@ type Function struct {
 	// Whether that code is stored.
 	HasCode bool `protobuf:"varint,7,opt,name=has_code,json=hasCode,proto3" json:"has_code,omitempty"`
 	// The workflows that call it.
-	Workflows     []string `protobuf:"bytes,8,rep,name=workflows,proto3" json:"workflows,omitempty"`
+	Workflows []string `protobuf:"bytes,8,rep,name=workflows,proto3" json:"workflows,omitempty"`
+	// Why it cannot run, if so: it has no code, or that does not load.
+	Trouble       string `protobuf:"bytes,9,opt,name=trouble,proto3" json:"trouble,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -564,6 +566,13 @@ func (x *Function) GetWorkflows() []string {
 		return x.Workflows
 	}
 	return nil
+}
+
+func (x *Function) GetTrouble() string {
+	if x != nil {
+		return x.Trouble
+	}
+	return ""
 }
 
 type LocateWorkflowRequest struct {
@@ -704,7 +713,7 @@ const file_bitflow_v1_workflow_manager_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x16\n" +
 	"\x14ListFunctionsRequest\"K\n" +
 	"\x15ListFunctionsResponse\x122\n" +
-	"\tfunctions\x18\x01 \x03(\v2\x14.bitflow.v1.FunctionR\tfunctions\"\xd9\x01\n" +
+	"\tfunctions\x18\x01 \x03(\v2\x14.bitflow.v1.FunctionR\tfunctions\"\xf3\x01\n" +
 	"\bFunction\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12 \n" +
@@ -713,7 +722,8 @@ const file_bitflow_v1_workflow_manager_proto_rawDesc = "" +
 	"\x06memory\x18\x05 \x01(\tR\x06memory\x12\x16\n" +
 	"\x06digest\x18\x06 \x01(\tR\x06digest\x12\x19\n" +
 	"\bhas_code\x18\a \x01(\bR\ahasCode\x12\x1c\n" +
-	"\tworkflows\x18\b \x03(\tR\tworkflows\"D\n" +
+	"\tworkflows\x18\b \x03(\tR\tworkflows\x12\x18\n" +
+	"\atrouble\x18\t \x01(\tR\atrouble\"D\n" +
 	"\x15LocateWorkflowRequest\x12+\n" +
 	"\bworkflow\x18\x01 \x01(\v2\x0f.bitflow.v1.RefR\bworkflow\"P\n" +
 	"\x16LocateWorkflowResponse\x12\x1c\n" +

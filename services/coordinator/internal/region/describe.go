@@ -76,6 +76,9 @@ func Describe(r *apiv1.BitflowRegion) *pb.Region {
 	if !status.Since.IsZero() {
 		described.Since = timestamppb.New(status.Since.Time)
 	}
+	if last := status.LastReset; last != nil {
+		described.LastReset = &pb.RegionReset{Time: timestamppb.New(last.Time.Time), Cause: last.Cause, Checkpoint: last.Checkpoint, Number: last.Number}
+	}
 	if ready := meta.FindStatusCondition(status.Conditions, apiv1.ConditionReady); ready != nil {
 		described.Message = ready.Message
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -101,7 +102,7 @@ func (m *machine) callRoll() {
 	restarted := slices.IndexFunc(m.desired, func(member apiv1.RegionMember) bool { return m.podOf(member.Pod).Restarted })
 	switch {
 	case m.State != apiv1.RegionStarted:
-		m.reset(m.ResetCause)
+		m.reset(m.withRestart(m.ResetCause))
 	case restarted >= 0:
 		m.reset(fmt.Sprintf("pod %s has restarted", m.desired[restarted].Pod))
 	default:
@@ -130,8 +131,28 @@ func (m *machine) reset(cause string) {
 		m.enter(apiv1.RegionUnhealthy)
 	default:
 		m.ResetAttempts++
+		m.noteReset()
 		m.beginEpoch(apiv1.RegionResetting)
 	}
+}
+
+// noteReset keeps the cause of the first attempt, as those of later ones only follow from it.
+func (m *machine) noteReset() {
+	if m.ResetAttempts == 1 || m.LastReset == nil {
+		m.LastReset = &apiv1.RegionReset{Number: ptr.Deref(m.LastReset, apiv1.RegionReset{}).Number + 1, Cause: m.ResetCause}
+	}
+	m.LastReset.Time, m.LastReset.Checkpoint = metav1.NewTime(m.now.Truncate(time.Second)), completeOf(&m.RegionStatus)
+}
+
+// withRestart puts the member that has restarted before a cause that does not name it. Its neighbours
+// usually report their broken streams sooner than it is back.
+func (m *machine) withRestart(cause string) string {
+	for _, member := range m.Members {
+		if m.podOf(member.Pod).Report.GetInstance() > member.Instance && !strings.HasPrefix(cause, "pod "+member.Pod+" ") {
+			return fmt.Sprintf("pod %s has restarted; %s", member.Pod, cause)
+		}
+	}
+	return cause
 }
 
 // beginEpoch freezes who the members are, and where.

@@ -275,3 +275,24 @@ func TestAMemberLoadsWhatItCameWithUntilACheckpointIncludesIt(t *testing.T) {
 		t.Errorf("a process that has restarted is let into %v", epoch)
 	}
 }
+
+func TestTheLastResetOutlastsTheRecovery(t *testing.T) {
+	recovery := []move{obey(""), obey(""), obey("")}
+	noticed := say("b", func(r *pb.MemberReport) { r.Problem = "its input broke" }, "")
+	for want, moves := range map[string][]move{
+		"0, to 0: ":                    nil,
+		"1, to 1: pod a has restarted": after([]move{restart("a", "")}, recovery...),
+		"1, to 1: pod a has restarted; pod b: its input broke": after([]move{noticed, restart("a", "")}, recovery...),
+		"1, to 1: a reset was requested":                       after([]move{{(*world).requestReset, ""}, wait(180*time.Second, "")}, recovery...),
+		"2, to 1: pod b has restarted":                         slices.Concat([]move{restart("a", "")}, recovery, []move{restart("b", "")}, recovery),
+	} {
+		w := newWorld()
+		for _, move := range after(toCheckpointed, moves...) {
+			move.do(w)
+		}
+		last := Describe(w.region).GetLastReset()
+		if got := fmt.Sprintf("%d, to %d: %s", last.GetNumber(), last.GetCheckpoint(), last.GetCause()); got != want || w.region.Status.State != apiv1.RegionProcessing {
+			t.Errorf("got %q in state %s, want %q", got, w.region.Status.State, want)
+		}
+	}
+}

@@ -22,9 +22,12 @@ func (g *gateway) Explain(ctx context.Context, request *pb.ExplainRequest) (*pb.
 		return nil, err
 	}
 	step := &pb.Ref{Namespace: namespace, Name: request.GetStep()}
-	match, err := g.matcher.ExplainMatch(ctx, &pb.ExplainMatchRequest{Step: step, Source: request.GetSource()})
+	match, err := g.matcher.ExplainMatch(ctx, &pb.ExplainMatchRequest{Step: step, Source: request.GetSource()}, service.LargeReply)
 	if err != nil {
 		return nil, relay("matcher", err)
+	}
+	if request.GetStep() == "" {
+		return sourceExplanation(request.GetSource(), match), nil
 	}
 	pod := &pb.ExplainPodResponse{}
 	if request.GetSource() == "" || match.GetPod() != "" {
@@ -42,7 +45,9 @@ func (g *gateway) Explain(ctx context.Context, request *pb.ExplainRequest) (*pb.
 }
 
 func explanation(source string, match *pb.ExplainMatchResponse, pod *pb.ExplainPodResponse, region *pb.Region) *pb.ExplainResponse {
-	e := &pb.ExplainResponse{Checks: match.GetChecks(), Pod: match.GetPod(), NearMisses: match.GetNearMisses(), Nodes: pod.GetNodes()}
+	e := &pb.ExplainResponse{
+		Checks: match.GetChecks(), Pod: match.GetPod(), NearMisses: match.GetNearMisses(), NearMissesFound: match.GetNearMissesFound(), Nodes: pod.GetNodes(),
+	}
 	slices.SortStableFunc(e.GetNodes(), func(a, b *pb.NodeVerdict) int { return cmp.Compare(interest(b), interest(a)) })
 
 	step, progress := match.GetStep().GetName(), match.GetStep().GetProgress()
@@ -73,11 +78,30 @@ func explanation(source string, match *pb.ExplainMatchResponse, pod *pb.ExplainP
 		e.Summary += clause("connectivity is ", connectivityOf(progress), "")
 	} else {
 		e.Summary += clause("its connectivity is ", pod.GetConnectivity(), pod.GetConnectivityMessage())
+		if nodes := e.GetNodes(); len(nodes) > 0 {
+			e.Summary += clause("node "+nodes[0].GetNode()+" is ", nodes[0].GetTrouble(), "")
+		}
 	}
 	if failed < 0 || source == "" {
 		e.Summary += clause("region "+region.GetName()+" is ", region.GetState(), region.GetMessage())
 	}
 	e.Summary += clause("", pod.GetWarning(), "")
+	return e
+}
+
+func sourceExplanation(source string, match *pb.ExplainMatchResponse) *pb.ExplainResponse {
+	e := &pb.ExplainResponse{Takers: match.GetTakers(), NearMisses: match.GetNearMisses(), NearMissesFound: match.GetNearMissesFound()}
+	failed := slices.IndexFunc(match.GetChecks(), func(check *pb.Check) bool { return !check.GetHolds() })
+	switch takers := e.GetTakers(); {
+	case failed >= 0:
+		e.Summary = fmt.Sprintf("No pod is started for source %s: %s", source, match.GetChecks()[failed].GetEvidence())
+	case len(takers) == 0:
+		e.Summary = "No step takes source " + source
+	case len(takers) == 1:
+		e.Summary, e.Running = fmt.Sprintf("Step %s takes source %s", takers[0].GetStep(), source), true
+	default:
+		e.Summary, e.Running = fmt.Sprintf("%d steps take source %s", len(takers), source), true
+	}
 	return e
 }
 

@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
 
 	pb "bitflow.com/bitflow/proto/bitflow/v1"
 )
@@ -14,6 +16,9 @@ import (
 const defaultMembers, maxMembers = 25, 1000
 
 func (g *gateway) GetGraph(ctx context.Context, request *pb.GetGraphRequest) (*pb.GetGraphResponse, error) {
+	if len(request.GetSearch()) > maxSearch {
+		return nil, status.Errorf(codes.InvalidArgument, "search: it may have at most %d bytes", maxSearch)
+	}
 	all, err := g.overview(ctx, request.GetNamespace(), true)
 	if err != nil {
 		return nil, err
@@ -24,10 +29,12 @@ func (g *gateway) GetGraph(ctx context.Context, request *pb.GetGraphRequest) (*p
 
 // drawing is a graph in the making.
 type drawing struct {
+	*overview
 	request *pb.GetGraphRequest
 	limit   int
-	groups  map[string]*group
-	pods    map[key]*pb.Pod
+	steps   map[key]*group
+	// groups are those that are in the graph, by id.
+	groups map[string]*group
 }
 
 // group is a step or a set of declared sources, with every member that the search has found.
@@ -43,40 +50,42 @@ type place struct {
 }
 
 func drawGraph(all *overview, request *pb.GetGraphRequest) *pb.GetGraphResponse {
-	d := &drawing{request: request, limit: defaultMembers, groups: map[string]*group{}, pods: map[key]*pb.Pod{}}
+	d := &drawing{overview: all, request: request, limit: defaultMembers, steps: map[key]*group{}, groups: map[string]*group{}}
 	if request.GetLimit() > 0 {
 		d.limit = min(int(request.GetLimit()), maxMembers)
 	}
-	for _, pod := range all.GetPods() {
-		d.pods[keyOf(pod)] = pod
+	troubles := map[key][]*pb.PodTrouble{}
+	for _, trouble := range troublesOf(slices.Concat(all.GetPods(), all.GetDuePods()), 1) {
+		step := key{trouble.GetNamespace(), trouble.GetStep()}
+		troubles[step] = append(troubles[step], trouble)
 	}
-	words := strings.Fields(strings.ToLower(strings.ReplaceAll(request.GetSearch(), ",", " ")))
-	steps := map[key]*group{}
 	for _, step := range all.GetSteps() {
-		steps[keyOf(step)] = &group{stepVertex(step, regionOf(keyOf(step), all.GetRegions())), map[string]*pb.Vertex{}}
-		if hasAll(step.GetName(), words) {
-			for _, pod := range append([]string{""}, step.GetPods()...) {
-				d.atPod(steps[keyOf(step)], pod)
-			}
-		}
+		d.steps[keyOf(step)] = &group{stepVertex(step, regionOf(keyOf(step), all.GetRegions()), troubles[keyOf(step)]), map[string]*pb.Vertex{}}
 	}
 
-	found := slices.DeleteFunc(all.GetSources(), func(source *pb.SourceStatus) bool { return len(words) > 0 && !hasAll(textOf(source), words) })
+	found := all.find(parseSearch(request.GetSearch()))
+	for _, step := range found.steps {
+		d.atPod(step.GetNamespace(), reader{step: step.GetName()})
+	}
+	pods := slices.Collect(maps.Values(found.pods))
+	for _, pod := range pods {
+		d.atPod(pod.GetNamespace(), reader{pod.GetStep(), pod.GetName()})
+	}
+	for _, source := range found.drawn {
+		d.origin(source)
+	}
 	var flows [][2]place
-	for _, source := range found {
-		var from place
-		if producer := steps[key{source.GetNamespace(), source.GetProducer().GetStep()}]; producer != nil {
-			from = d.atPod(producer, source.GetProducer().GetPod())
-		} else {
-			from = d.atSource(source)
-		}
-		for i, name := range source.GetSteps() {
-			flows = append(flows, [2]place{from, d.atPod(steps[key{source.GetNamespace(), name}], all.readers[keyOf(source)][i])})
+	for f := range found.flows {
+		if to := d.atPod(f.source.namespace, f.reader); to.group != nil {
+			flows = append(flows, [2]place{d.origin(all.sources[f.source]), to})
 		}
 	}
 
-	slices.SortStableFunc(found, func(a, b *pb.SourceStatus) int { return cmp.Compare(sourceHealth(b), sourceHealth(a)) })
-	graph := &pb.GetGraphResponse{Sources: found[:min(len(found), d.limit)], SourcesFound: int32(len(found))}
+	listed := found.listed
+	slices.SortStableFunc(listed, func(a, b *pb.SourceStatus) int { return cmp.Compare(sourceHealth(b), sourceHealth(a)) })
+	graph := &pb.GetGraphResponse{
+		Sources: listed[:min(len(listed), d.limit)], SourcesFound: int32(len(listed)), Pods: countPods(pods), Troubles: troublesOf(pods, d.limit),
+	}
 	for _, id := range slices.Sorted(maps.Keys(d.groups)) {
 		graph.Vertices = append(graph.Vertices, d.finish(d.groups[id]))
 	}
@@ -84,34 +93,34 @@ func drawGraph(all *overview, request *pb.GetGraphRequest) *pb.GetGraphResponse 
 	return graph
 }
 
-func textOf(source *pb.SourceStatus) string {
-	var text strings.Builder
-	text.WriteString(source.GetName())
-	for key, value := range source.GetLabels() {
-		text.WriteString(" " + key + "=" + value)
+// atPod puts a step into the graph, and the pod too if it exists or is due. A step that is gone has no place.
+func (d *drawing) atPod(namespace string, r reader) place {
+	step := d.steps[key{namespace, r.step}]
+	if step == nil {
+		return place{}
 	}
-	return strings.ToLower(text.String())
-}
-
-func hasAll(text string, words []string) bool {
-	return !slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(text, word) })
-}
-
-// atPod puts a step into the graph, and the pod too if it exists.
-func (d *drawing) atPod(step *group, name string) place {
 	d.groups[step.GetId()] = step
-	if pod := d.pods[key{step.GetNamespace(), name}]; pod != nil && step.members[name] == nil {
-		step.members[name] = podVertex(pod)
+	if pod := d.pods[key{namespace, r.pod}]; pod != nil && step.members[r.pod] == nil {
+		step.members[r.pod] = podVertex(pod)
 	}
-	return place{step, name}
+	return place{step, r.pod}
 }
 
-func (d *drawing) atSource(source *pb.SourceStatus) place {
-	member := sourceVertex(source)
-	id := fmt.Sprintf("sources/%s/%s", source.GetNamespace(), digest(member.GetHealth().String(), source.GetSteps()))
+// origin puts into the graph what stands for a source there: the pod that serves it, or else itself.
+func (d *drawing) origin(source *pb.SourceStatus) place {
+	if at := d.atPod(source.GetNamespace(), reader{source.GetProducer().GetStep(), source.GetProducer().GetPod()}); at.group != nil {
+		return at
+	}
+	var steps []string
+	for _, r := range d.readers[keyOf(source)] {
+		steps = append(steps, r.step)
+	}
+	slices.Sort(steps)
+	member := sourceVertex(source, len(steps) > 0)
+	id := fmt.Sprintf("sources/%s/%s", source.GetNamespace(), digest(member.GetHealth().String(), slices.Compact(steps)))
 	if d.groups[id] == nil {
 		d.groups[id] = &group{&pb.Vertex{
-			Id: id, Kind: pb.VertexKind_VERTEX_KIND_SOURCES, Namespace: source.GetNamespace(), Health: member.GetHealth(), Message: member.GetMessage(),
+			Id: id, Kind: pb.VertexKind_VERTEX_KIND_SOURCES, Namespace: source.GetNamespace(), Health: member.GetHealth(),
 		}, map[string]*pb.Vertex{}}
 	}
 	d.groups[id].members[source.GetName()] = member
@@ -120,22 +129,27 @@ func (d *drawing) atSource(source *pb.SourceStatus) place {
 
 // finish leaves a group only the members that are shown: none unless it is expanded, and those in trouble first.
 func (d *drawing) finish(g *group) *pb.Vertex {
-	members := slices.SortedFunc(maps.Values(g.members), func(a, b *pb.Vertex) int {
-		return cmp.Or(cmp.Compare(b.GetHealth(), a.GetHealth()), cmp.Compare(a.GetName(), b.GetName()))
+	names := slices.SortedFunc(maps.Keys(g.members), func(a, b string) int {
+		one, other := g.members[a], g.members[b]
+		return cmp.Or(cmp.Compare(other.GetHealth(), one.GetHealth()), cmp.Compare(one.GetSubject(), other.GetSubject()), cmp.Compare(a, b))
 	})
+	var members []*pb.Vertex
+	for _, name := range names {
+		members = append(members, g.members[name])
+	}
 	if g.GetKind() == pb.VertexKind_VERTEX_KIND_SOURCES {
 		describeSources(g.Vertex, members)
 	}
-	clear(g.members)
-	if !slices.Contains(d.request.GetExpand(), g.GetId()) && !slices.Contains(d.request.GetExpand(), "*") {
-		return g.Vertex
+	shown := 0
+	if slices.Contains(d.request.GetExpand(), g.GetId()) || slices.Contains(d.request.GetExpand(), "*") {
+		shown = min(len(members), d.limit)
 	}
-	g.Members = slices.Clone(members[:min(len(members), d.limit)])
-	for _, member := range g.GetMembers() {
-		g.members[member.GetName()] = member
+	for _, name := range names[shown:] {
+		delete(g.members, name)
 	}
-	if hidden := len(members) - d.limit; hidden > 0 {
-		g.others().Name = fmt.Sprintf("%d more", hidden)
+	g.Members = slices.Clone(members[:shown])
+	if hidden := members[shown:]; shown > 0 && len(hidden) > 0 {
+		describeOthers(g.others(), hidden)
 	}
 	return g.Vertex
 }
@@ -162,8 +176,8 @@ func (p place) id() string {
 
 func edgesOf(flows [][2]place) []*pb.Edge {
 	streams := map[[2]string]int32{}
-	for _, flow := range flows {
-		streams[[2]string{flow[0].id(), flow[1].id()}]++
+	for _, ends := range flows {
+		streams[[2]string{ends[0].id(), ends[1].id()}]++
 	}
 	var edges []*pb.Edge
 	for _, ends := range slices.SortedFunc(maps.Keys(streams), func(a, b [2]string) int { return slices.Compare(a[:], b[:]) }) {

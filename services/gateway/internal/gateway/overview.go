@@ -20,9 +20,17 @@ import (
 // overview is all that a caller may see.
 type overview struct {
 	*pb.GetStatusResponse
-	// readers has, for each step of a source, the pod that reads it or is due to.
-	readers map[key][]string
+	// planned are the outputs that do not exist yet.
+	planned []*pb.SourceStatus
+	// These find any source and any pod, whether it exists or is to come.
+	sources map[key]*pb.SourceStatus
+	pods    map[key]*pb.Pod
+	// readers are by source.
+	readers map[key][]reader
 }
+
+// reader is a pod that reads a source, or is due to. That of a suspended step is not in the overview.
+type reader struct{ step, pod string }
 
 // maxOverviews bounds the memory of a process that also serves the list URLs: each is a copy of everything.
 const maxOverviews = 2
@@ -40,19 +48,19 @@ func (g *gateway) overview(ctx context.Context, namespace string, withPods bool)
 	}
 	defer g.overviews.Release(1)
 
-	var pods []*pb.Pod
+	var pods *pb.ListPodsResponse
 	if withPods {
 		list, err := service.Collect(g.pods.ListPods(ctx, &pb.ListPodsRequest{}))
 		if err != nil {
 			return nil, unavailable("pod manager", err)
 		}
-		pods = list.GetPods()
+		pods = list
 	}
-	matches, err := service.Collect(g.matcher.ListMatches(ctx, &pb.ListMatchesRequest{}))
+	matches, err := service.Collect(g.matcher.ListMatches(ctx, &pb.ListMatchesRequest{All: withPods}))
 	if err != nil {
 		return nil, unavailable("matcher", err)
 	}
-	present := namespacesOf(matches.GetSteps()).Union(namespacesOf(pods))
+	present := namespacesOf(matches.GetSteps()).Union(namespacesOf(pods.GetPods()))
 	for _, match := range matches.GetMatches() {
 		present.Insert(match.GetSource().GetNamespace())
 	}
@@ -94,56 +102,104 @@ func within[T named](items []T, namespaces sets.Set[string]) []T {
 }
 
 // join cross-references sources, steps and pods.
-func join(matches *pb.ListMatchesResponse, pods []*pb.Pod, namespaces sets.Set[string]) *overview {
-	all := &overview{&pb.GetStatusResponse{Pods: within(pods, namespaces)}, map[key][]string{}}
-	steps, byName := map[key]*pb.StepStatus{}, map[key]*pb.Pod{}
+func join(matches *pb.ListMatchesResponse, pods *pb.ListPodsResponse, namespaces sets.Set[string]) *overview {
+	all := &overview{
+		GetStatusResponse: &pb.GetStatusResponse{Pods: within(pods.GetPods(), namespaces), DuePods: within(pods.GetDue(), namespaces)},
+		sources:           map[key]*pb.SourceStatus{}, pods: map[key]*pb.Pod{}, readers: map[key][]reader{},
+	}
+	steps := map[key]*pb.StepStatus{}
 	for _, step := range within(matches.GetSteps(), namespaces) {
-		var read struct{ Type string }
-		_ = json.Unmarshal(step.GetSpecJson(), &read) // an invalid step has no spec
-		steps[keyOf(step)] = &pb.StepStatus{
-			Namespace: step.GetNamespace(), Name: step.GetName(), Type: read.Type,
-			ValidationError: step.GetValidationError(), Progress: step.GetProgress(), Health: stepHealth(step),
-			Connectivity: connectivityOf(step.GetProgress()),
-		}
+		steps[keyOf(step)] = describeStep(step)
 		all.Steps = append(all.Steps, steps[keyOf(step)])
 	}
-	// A pod that lingers or is held reads its source too, without being due to.
-	recorded := map[key][]string{}
-	for _, pod := range all.GetPods() {
-		byName[keyOf(pod)] = pod
-		if step := steps[key{pod.GetNamespace(), pod.GetStep()}]; step != nil {
+	all.Sources, all.planned = all.addSources(matches.GetMatches(), namespaces), all.addSources(matches.GetPlanned(), namespaces)
+	everyPod := slices.Concat(all.GetPods(), all.GetDuePods())
+	for _, pod := range everyPod {
+		all.pods[keyOf(pod)] = pod
+		if step := steps[key{pod.GetNamespace(), pod.GetStep()}]; step != nil && !pod.GetDue() {
 			step.Pods = append(step.Pods, pod.GetName())
 		}
+		// A pod that lingers or is held reads its source too, without being due to.
 		for _, source := range pod.GetSources() {
-			at := key{pod.GetNamespace(), source}
-			recorded[at] = append(recorded[at], pod.GetName())
+			all.addReader(key{pod.GetNamespace(), source}, reader{pod.GetStep(), pod.GetName()})
 		}
 	}
-
-	for _, match := range matches.GetMatches() {
-		source := match.GetSource()
-		all.readers[keyOf(source)] = match.GetPods()
-		all.Sources = append(all.Sources, &pb.SourceStatus{
-			Namespace: source.GetNamespace(), Name: source.GetName(), Url: source.GetUrl(), Labels: source.GetLabels(),
-			Ready: source.GetReady(), Producer: source.GetProducer(), ValidationError: source.GetValidationError(),
-			Steps: match.GetSteps(), Pods: recorded[keyOf(source)],
-		})
+	for _, match := range matches.GetKept() {
+		if source, pod := match.GetSource(), match.GetPods()[0]; all.pods[key{source.GetNamespace(), pod}] != nil {
+			all.addReader(keyOf(source), reader{match.GetSteps()[0], pod})
+		}
 	}
-	all.Sources = within(all.GetSources(), namespaces)
+	for _, pod := range everyPod {
+		pod.Subject = all.subjectOf(pod) // while only one-to-one pods have their sources
+	}
+
 	for _, source := range all.GetSources() {
-		source.Url, source.DisplayLabels = redact(source.GetUrl()), displayLabels(source)
 		for _, name := range source.GetSteps() {
 			step := steps[key{source.GetNamespace(), name}]
 			step.Sources = append(step.Sources, source.GetName())
 		}
-		for _, name := range all.readers[keyOf(source)] {
-			if pod := byName[key{source.GetNamespace(), name}]; pod != nil && !slices.Contains(source.GetPods(), name) {
-				source.Pods, pod.Sources = append(source.Pods, name), append(pod.Sources, source.GetName())
-			}
-		}
-		slices.Sort(source.GetPods())
+		all.link(source, true)
+	}
+	for _, source := range all.planned {
+		all.link(source, false)
+	}
+	for _, pod := range all.GetDuePods() {
+		all.explainDue(pod, steps[key{pod.GetNamespace(), pod.GetStep()}].GetProgress())
 	}
 	return all
+}
+
+func describeStep(step *pb.Step) *pb.StepStatus {
+	var read struct{ Type string }
+	_ = json.Unmarshal(step.GetSpecJson(), &read) // an invalid step has no spec
+	return &pb.StepStatus{
+		Namespace: step.GetNamespace(), Name: step.GetName(), Type: read.Type,
+		ValidationError: step.GetValidationError(), Progress: step.GetProgress(), Health: stepHealth(step),
+		Connectivity: connectivityOf(step.GetProgress()),
+	}
+}
+
+func (all *overview) addSources(matches []*pb.Match, namespaces sets.Set[string]) (added []*pb.SourceStatus) {
+	for _, match := range matches {
+		given := match.GetSource()
+		if !namespaces.Has(given.GetNamespace()) {
+			continue
+		}
+		source := &pb.SourceStatus{
+			Namespace: given.GetNamespace(), Name: given.GetName(), Url: redact(given.GetUrl()), Labels: given.GetLabels(),
+			Ready: given.GetReady(), Producer: given.GetProducer(), ValidationError: given.GetValidationError(), Steps: match.GetSteps(),
+		}
+		source.DisplayLabels = displayLabels(source)
+		added, all.sources[keyOf(source)] = append(added, source), source
+		for i, step := range match.GetSteps() {
+			all.addReader(keyOf(source), reader{step, match.GetPods()[i]})
+		}
+	}
+	return within(added, namespaces)
+}
+
+func (all *overview) addReader(source key, r reader) {
+	if !slices.Contains(all.readers[source], r) {
+		all.readers[source] = append(all.readers[source], r)
+	}
+}
+
+// link has a source and its readers name each other. What exists names nothing that does not.
+func (all *overview) link(source *pb.SourceStatus, exists bool) {
+	for _, r := range all.readers[keyOf(source)] {
+		pod := all.pods[key{source.GetNamespace(), r.pod}]
+		if pod == nil {
+			continue
+		}
+		if !pod.GetDue() {
+			source.Pods = append(source.Pods, r.pod)
+		}
+		recorded := len(pod.GetSources()) > 0 && pod.GetSources()[0] == source.GetName()
+		if !recorded && (exists || pod.GetDue()) {
+			pod.Sources = append(pod.Sources, source.GetName())
+		}
+	}
+	slices.Sort(source.GetPods())
 }
 
 // displayLabels leaves out an output's own records, which would bury the labels that steps select by.

@@ -41,8 +41,8 @@ func connectivityOf(progress *pb.Progress) string {
 	return strings.Join(words, ", ")
 }
 
-// stepVertex takes the step's region, or nil.
-func stepVertex(step *pb.StepStatus, region *pb.Region) *pb.Vertex {
+// stepVertex takes the step's region or nil, and the troubles of all its pods.
+func stepVertex(step *pb.StepStatus, region *pb.Region, troubles []*pb.PodTrouble) *pb.Vertex {
 	progress := step.GetProgress()
 	vertex := &pb.Vertex{
 		Id: "step/" + step.GetNamespace() + "/" + step.GetName(), Kind: pb.VertexKind_VERTEX_KIND_STEP,
@@ -54,30 +54,30 @@ func stepVertex(step *pb.StepStatus, region *pb.Region) *pb.Vertex {
 	case step.GetValidationError() != "":
 		vertex.Detail, vertex.Message = "invalid", step.GetValidationError()
 	case step.GetHealth() == pb.Health_HEALTH_IDLE, !progress.GetReady(), progress.GetProgressing():
-		vertex.Message = progress.GetMessage()
+		// There is room for the start of a message only, and that of the status repeats the counts.
+		_, findings, _ := strings.Cut(progress.GetMessage(), "; ")
+		vertex.Message = cmp.Or(causesOf(troubles), findings, progress.GetMessage())
 	case region.GetHealth() > step.GetHealth():
 		vertex.Health, vertex.Message = region.GetHealth(), region.GetMessage()
 	default:
-		vertex.Message = progress.GetDegradedMessage()
+		vertex.Message = cmp.Or(causesOf(troubles), progress.GetDegradedMessage())
 	}
 	return vertex
 }
 
 func podVertex(pod *pb.Pod) *pb.Vertex {
+	state := stateOf(pod)
 	vertex := &pb.Vertex{
 		Id: "pod/" + pod.GetNamespace() + "/" + pod.GetName(), Kind: pb.VertexKind_VERTEX_KIND_POD,
-		Namespace: pod.GetNamespace(), Name: pod.GetName(), Step: pod.GetStep(),
-		Detail: strings.TrimSpace(pod.GetGroup() + " on " + pod.GetNode()), Health: pb.Health_HEALTH_OK,
-		Message: cmp.Or(pod.GetTrouble(), pod.GetConnectivityMessage()), Connectivity: pod.GetConnectivity(),
+		Namespace: pod.GetNamespace(), Name: pod.GetName(), Step: pod.GetStep(), Pod: pod.GetName(), Subject: pod.GetSubject(),
+		Detail: strings.TrimSpace(pod.GetGroup() + " on " + pod.GetNode()), Health: state.health,
+		Message: state.message, Connectivity: pod.GetConnectivity(),
+	}
+	if pod.GetDue() {
+		vertex.Name, vertex.Detail = cmp.Or(pod.GetSubject(), pod.GetStep()), "no pod of "+pod.GetStep()+" yet"
 	}
 	if sources := pod.GetSources(); len(sources) > 0 {
 		vertex.Source = sources[0]
-	}
-	switch connectivity := apiv1.Connectivity(pod.GetConnectivity()); {
-	case pod.GetTrouble() != "", pod.GetReady() && connectivity == apiv1.ConnectivityNone:
-		vertex.Health = pb.Health_HEALTH_FAILING
-	case !pod.GetReady(), connectivity == apiv1.ConnectivityPartial:
-		vertex.Health = pb.Health_HEALTH_WAITING
 	}
 	return vertex
 }
@@ -93,13 +93,13 @@ func sourceHealth(source *pb.SourceStatus) pb.Health {
 	}
 }
 
-func sourceVertex(source *pb.SourceStatus) *pb.Vertex {
+func sourceVertex(source *pb.SourceStatus, read bool) *pb.Vertex {
 	vertex := &pb.Vertex{
 		Id: "source/" + source.GetNamespace() + "/" + source.GetName(), Kind: pb.VertexKind_VERTEX_KIND_SOURCE,
 		Namespace: source.GetNamespace(), Name: source.GetName(),
 		Detail: source.GetUrl(), Health: sourceHealth(source), Message: source.GetValidationError(),
 	}
-	if len(source.GetSteps()) == 0 {
+	if !read {
 		vertex.Health = max(vertex.GetHealth(), pb.Health_HEALTH_IDLE)
 	}
 	return vertex
@@ -111,7 +111,24 @@ func describeSources(set *pb.Vertex, members []*pb.Vertex) {
 	} else {
 		set.Name, set.Source, set.Detail = members[0].GetName(), members[0].GetName(), "source"
 	}
+	set.Message = members[0].GetMessage()
 	set.Detail = cmp.Or(map[pb.Health]string{pb.Health_HEALTH_IDLE: "taken by no step", pb.Health_HEALTH_FAILING: "invalid"}[set.GetHealth()], set.GetDetail())
+}
+
+// describeOthers takes the members that are not shown, the worst first.
+func describeOthers(others *pb.Vertex, hidden []*pb.Vertex) {
+	others.Name, others.Health = fmt.Sprintf("%d more", len(hidden)), max(hidden[0].GetHealth(), pb.Health_HEALTH_IDLE)
+	counts := map[pb.Health]int{}
+	for _, member := range hidden {
+		counts[member.GetHealth()]++
+	}
+	var parts []string
+	for _, health := range []pb.Health{pb.Health_HEALTH_FAILING, pb.Health_HEALTH_WAITING} {
+		if counts[health] > 0 {
+			parts = append(parts, fmt.Sprint(counts[health], " ", healthWords[health]))
+		}
+	}
+	others.Message = strings.Join(parts, ", ")
 }
 
 // digest keeps an id short enough for a query, however many steps it stands for.

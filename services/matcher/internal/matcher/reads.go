@@ -2,6 +2,8 @@ package matcher
 
 import (
 	"context"
+	"iter"
+	"slices"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
@@ -28,7 +30,7 @@ func (m *matcher) ListInputs(request *pb.ListInputsRequest, stream pb.MatcherSer
 	return service.SendSplit(whole, stream.Send)
 }
 
-func (m *matcher) ListMatches(_ *pb.ListMatchesRequest, stream pb.MatcherService_ListMatchesServer) error {
+func (m *matcher) ListMatches(request *pb.ListMatchesRequest, stream pb.MatcherService_ListMatchesServer) error {
 	whole := &pb.ListMatchesResponse{}
 	if err := m.read(func() {
 		for key := range m.index.Everything().Steps {
@@ -36,15 +38,18 @@ func (m *matcher) ListMatches(_ *pb.ListMatchesRequest, stream pb.MatcherService
 				whole.Steps = append(whole.Steps, m.withProgress(key))
 			}
 		}
-		for match := range m.index.Matches() {
-			if m.tenancy.rival(match.GetSource().GetNamespace()) == "" {
-				whole.Matches = append(whole.Matches, match)
-			}
+		whole.Matches = m.ours(m.index.Matches())
+		if request.GetAll() {
+			whole.Planned, whole.Kept = m.ours(m.index.Planned()), m.ours(m.index.Kept())
 		}
 	}); err != nil {
 		return err
 	}
 	return service.SendSplit(whole, stream.Send)
+}
+
+func (m *matcher) ours(matches iter.Seq[*pb.Match]) []*pb.Match {
+	return slices.DeleteFunc(slices.Collect(matches), func(match *pb.Match) bool { return m.tenancy.rival(match.GetSource().GetNamespace()) != "" })
 }
 
 func (m *matcher) GetSource(_ context.Context, request *pb.GetSourceRequest) (*pb.GetSourceResponse, error) {
@@ -61,7 +66,7 @@ func (m *matcher) GetSource(_ context.Context, request *pb.GetSourceRequest) (*p
 }
 
 func (m *matcher) ExplainMatch(_ context.Context, request *pb.ExplainMatchRequest) (*pb.ExplainMatchResponse, error) {
-	var question *match.Question
+	var question match.Question
 	var step *pb.Step
 	var missing error
 	if err := m.readIn(request.GetStep(), func(key types.NamespacedName) {
@@ -73,7 +78,7 @@ func (m *matcher) ExplainMatch(_ context.Context, request *pb.ExplainMatchReques
 	if missing != nil {
 		return nil, status.Error(codes.NotFound, missing.Error())
 	}
-	response := question.Answer()
+	response := question()
 	response.Step = step
 	return response, nil
 }
@@ -116,6 +121,9 @@ func progressOf(step *unstructured.Unstructured) *pb.Progress {
 		UpdatedPods: reported.UpdatedPods, WaitingPods: reported.WaitingPods,
 		Ready: ready.Status == metav1.ConditionTrue, Progressing: meta.IsStatusConditionTrue(reported.Conditions, apiv1.ConditionProgressing),
 		Reason: ready.Reason, Message: ready.Message,
+	}
+	for _, waiting := range reported.WaitingReasons {
+		progress.WaitingReasons = append(progress.WaitingReasons, &pb.WaitingReason{Reason: waiting.Reason, Message: waiting.Message, Pods: waiting.Pods})
 	}
 	if degraded := meta.FindStatusCondition(reported.Conditions, apiv1.ConditionDegraded); degraded != nil && degraded.Status == metav1.ConditionTrue {
 		progress.DegradedReason, progress.DegradedMessage = degraded.Reason, degraded.Message

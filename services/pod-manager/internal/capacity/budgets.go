@@ -24,6 +24,16 @@ func Ask(ctx context.Context, scheduler pb.SchedulerServiceClient, request *pb.P
 
 // Budgets returns the budget of every node, given every pod.
 func Budgets(ctx context.Context, scheduler pb.SchedulerServiceClient, pods []*podstate.Pod) ([]*pb.NodeBudget, error) {
+	asTheyAre := placement.Occupancy(pods, func(*podstate.Pod) *pb.Demand { return nil })
+	response, err := Ask(ctx, scheduler, &pb.PlaceRequest{AllNodes: true}, asTheyAre)
+	if err != nil {
+		return nil, err
+	}
+	return Tally(response.GetLayouts(), pods), nil
+}
+
+// Tally sets what the pods take now against the budget of each node that is laid out.
+func Tally(layouts []*pb.Layout, pods []*podstate.Pod) []*pb.NodeBudget {
 	use, containers := map[string]budget.Size{}, map[string]int{}
 	for _, pod := range pods {
 		if !pod.Ended() {
@@ -31,13 +41,8 @@ func Budgets(ctx context.Context, scheduler pb.SchedulerServiceClient, pods []*p
 			containers[pod.Node] += len(pod.Containers)
 		}
 	}
-	asTheyAre := placement.Occupancy(pods, func(*podstate.Pod) *pb.Demand { return nil })
-	response, err := Ask(ctx, scheduler, &pb.PlaceRequest{AllNodes: true}, asTheyAre)
-	if err != nil {
-		return nil, err
-	}
 	var nodes []*pb.NodeBudget
-	for _, layout := range response.GetLayouts() {
+	for _, layout := range layouts {
 		name := layout.GetNode()
 		node := &pb.NodeBudget{
 			Node: name, Ready: layout.GetReady(), Budget: layout.GetBudget(), Slots: layout.GetSlots(), Share: layout.GetShare(),
@@ -48,5 +53,5 @@ func Budgets(ctx context.Context, scheduler pb.SchedulerServiceClient, pods []*p
 		}
 		nodes = append(nodes, node)
 	}
-	return nodes, nil
+	return nodes
 }

@@ -2,10 +2,12 @@ package steps
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 
+	"bitflow.com/bitflow/libs/analysis/budget"
 	"bitflow.com/bitflow/libs/analysis/placement"
 	"bitflow.com/bitflow/libs/analysis/podstate"
 	"bitflow.com/bitflow/libs/analysis/rollout"
@@ -57,10 +59,31 @@ func (m *manager) ExplainPod(ctx context.Context, request *pb.ExplainPodRequest)
 		response.State = name + " waits: " + placed.GetPlacements()[0].GetMessage()
 	}
 	response.Nodes = placed.GetVerdicts()
-	for _, node := range response.GetNodes() {
-		node.Chosen = node.GetNode() == chosen
+	if chosen != "" {
+		response.Nodes = choose(response.GetNodes(), chosen, capacity.Tally(placed.GetLayouts(), m.pods.All()))
 	}
 	return response, nil
+}
+
+// choose marks a pod's node among the verdicts, with what is wrong there now. A verdict alone would not
+// tell: it is about one more placement, and stops at the first objection.
+func choose(verdicts []*pb.NodeVerdict, node string, budgets []*pb.NodeBudget) []*pb.NodeVerdict {
+	at := slices.IndexFunc(verdicts, func(verdict *pb.NodeVerdict) bool { return verdict.GetNode() == node })
+	if at < 0 {
+		return append(verdicts, &pb.NodeVerdict{Node: node, Chosen: true, Trouble: "gone"})
+	}
+	chosen := verdicts[at]
+	chosen.Chosen = true
+	for _, present := range budgets {
+		switch excess := budget.FromProto(present.GetExcess()); {
+		case present.GetNode() != node:
+		case !present.GetReady():
+			chosen.Trouble = "not Ready"
+		case excess != budget.Size{}:
+			chosen.Trouble = "over its budget by " + excess.String()
+		}
+	}
+	return verdicts
 }
 
 func (m *manager) occupancy() map[string][]*pb.Occupant {

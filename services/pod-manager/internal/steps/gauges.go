@@ -37,13 +37,16 @@ func resetGauges() {
 // gauges are the values of one step's series, by their last label.
 type gauges map[*prometheus.GaugeVec]map[string]int
 
-func (g *gauges) set(step types.NamespacedName, status apiv1.StepStatus, waiting map[string]int, degraded []rollout.Finding) {
+func (g *gauges) set(step types.NamespacedName, status apiv1.StepStatus, degraded []rollout.Finding) {
 	ready := meta.FindStatusCondition(status.Conditions, apiv1.ConditionReady)
 	next := gauges{
 		podsGauge:     {"desired": int(status.DesiredPods), "ready": int(status.ReadyPods), "updated": int(status.UpdatedPods)},
 		readyGauge:    {ready.Reason: count(ready.Status == metav1.ConditionTrue)},
-		waitingGauge:  waiting,
+		waitingGauge:  {},
 		degradedGauge: {"": 0}, // so that a step which is well has a series too
+	}
+	for _, waiting := range status.WaitingReasons {
+		next[waitingGauge][waiting.Reason] = int(waiting.Pods)
 	}
 	for _, finding := range degraded {
 		next[degradedGauge][finding.Reason] = finding.Pods

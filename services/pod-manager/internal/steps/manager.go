@@ -12,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/types"
+	core "k8s.io/client-go/kubernetes/typed/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"bitflow.com/bitflow/libs/analysis"
@@ -36,6 +37,8 @@ type manager struct {
 	pods      *readback.Store[*podstate.Pod]
 	scheduler pb.SchedulerServiceClient
 	storage   *storage.Keeper
+	// core reads logs, which the service's own clients cannot.
+	core core.PodsGetter
 
 	work   worklist.Relay
 	leader atomic.Pointer[leader]
@@ -51,6 +54,9 @@ func Setup(s *analysis.Service, image string) error {
 		return err
 	}
 	m := &manager{service: s, scheduler: pb.NewSchedulerServiceClient(connection)}
+	if m.core, err = core.NewForConfig(s.RESTConfig()); err != nil {
+		return err
+	}
 	m.settings = s.WatchSettings(m.settingsChanged)
 	m.storage = storage.Watch(s, image)
 	if m.mirror, err = assignments.Follow(s, m.changed); err != nil {

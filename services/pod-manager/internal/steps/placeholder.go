@@ -33,10 +33,8 @@ type placeholder struct {
 func (l *leader) askForNode(ctx context.Context, st *step) error {
 	p, wanted := &st.placeholder, ""
 	asks := st.Renderer != nil && st.Spec.Spec.NodeAutoscaling.RequestNodes
-	if asks {
-		if waiting := st.waitingByReason(); waiting[placement.ReasonNoRoom]+waiting[placement.ReasonNoNode] > 0 {
-			wanted = st.Spec.Version()
-		}
+	if asks && st.lacksNode() {
+		wanted = st.Spec.Version()
 	}
 	if wanted != p.version || asks && !p.known || wanted != "" && !time.Now().Before(p.due) {
 		err := l.keepPlaceholder(ctx, st, wanted)
@@ -82,4 +80,14 @@ func (l *leader) keepPlaceholder(ctx context.Context, st *step, version string) 
 		}
 	}
 	return c.Status().Patch(ctx, pod, client.RawPatch(types.StrategicMergePatchType, []byte(unschedulable)))
+}
+
+// lacksNode reports whether a pod does not exist because no node can take it.
+func (st *step) lacksNode() bool {
+	for name, trouble := range st.troubles {
+		if st.slots[name].counted.Waiting > 0 && (trouble.Reason == placement.ReasonNoRoom || trouble.Reason == placement.ReasonNoNode) {
+			return true
+		}
+	}
+	return false
 }

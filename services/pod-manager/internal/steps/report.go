@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -61,8 +62,9 @@ func (l *leader) report(ctx context.Context, st *step) error {
 
 	findings, degraded := st.findings(), rollout.Findings(st.degraded)
 	status := rollout.Status(st.Spec, st.matched, st.counts, findings, *st.stored, now)
+	status.WaitingReasons = st.waitingReasons()
 	rollout.SetDegraded(&status, degraded, now)
-	st.gauges.set(st.key, status, st.waitingByReason(), degraded)
+	st.gauges.set(st.key, status, degraded)
 	if equality.Semantic.DeepEqual(&status, st.stored) {
 		return nil
 	}
@@ -105,17 +107,22 @@ func (st *step) whyQueued() podstate.Trouble {
 	}
 }
 
-func (st *step) waitingByReason() map[string]int {
-	waiting := map[string]int{}
-	for name, trouble := range st.troubles {
-		if st.slots[name].counted.Waiting > 0 {
-			waiting[trouble.Reason]++
+// waitingReasons tells every replica, through the status, what only the leader knows: why a pod that could be made is not.
+func (st *step) waitingReasons() (reasons []apiv1.WaitingReason) {
+	waiting := maps.Clone(st.troubles)
+	maps.DeleteFunc(waiting, func(name string, _ podstate.Trouble) bool { return st.slots[name].counted.Waiting == 0 })
+	if trouble := st.whyQueued(); trouble.Reason != "" {
+		for s := range st.queued {
+			waiting[s.name] = trouble
+		}
+		if st.probe != nil {
+			waiting[st.probe.name] = trouble
 		}
 	}
-	if reason := st.whyQueued().Reason; reason != "" {
-		waiting[reason] += len(st.queued) + count(st.probe != nil)
+	for _, finding := range rollout.Findings(waiting) {
+		reasons = append(reasons, apiv1.WaitingReason{Reason: finding.Reason, Message: fmt.Sprintf("%.600s", finding.Message), Pods: int32(finding.Pods)})
 	}
-	return waiting
+	return reasons
 }
 
 // warn raises an Event for each kind of trouble when it first appears.

@@ -69,14 +69,23 @@ func (s *server) ListFunctions(_ *pb.ListFunctionsRequest, stream pb.WorkflowMan
 	whole := &pb.ListFunctionsResponse{}
 	for _, function := range s.functions.In(metav1.NamespaceAll) {
 		if spec := function.Spec; !s.namespaces.Taken(function.Namespace) {
+			noCode := plan.ReadFunction(function, s.stored(function)).Fault
 			whole.Functions = append(whole.Functions, &pb.Function{
 				Namespace: function.Namespace, Name: function.Name, Environment: string(spec.Environment),
 				Cpu: text(spec.Resource.CPU), Memory: text(spec.Resource.Memory), Digest: spec.Digest,
-				HasCode: plan.ReadFunction(function, s.stored(function)).Fault.None(), Workflows: flatten(s.callers(service.KeyOf(function)), controller.Name),
+				HasCode: noCode.None(), Trouble: cmp.Or(noCode.Message, loadError(function)),
+				Workflows: flatten(s.callers(service.KeyOf(function)), controller.Name),
 			})
 		}
 	}
 	return service.SendSplit(whole, stream.Send)
+}
+
+func loadError(function *serverless.Function) string {
+	if fault := plan.FaultIn(function.Status.Conditions); fault.Reason == plan.ReasonFunctionBroken && function.Status.ObservedGeneration == function.Generation {
+		return fault.Message
+	}
+	return ""
 }
 
 func text(quantity *resource.Quantity) string {

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 
@@ -71,18 +70,19 @@ func assemble(of *serverless.Workflow, spec serverless.WorkflowSpec, functions m
 	}
 	bundle := &workflow.Bundle{Namespace: of.Namespace, Name: of.Name, Spec: spec, Functions: map[string]serverless.FunctionSpec{}}
 	var missing []string
-	var fault Fault
+	uncoded := map[string]string{}
 	for _, name := range spec.Functions() {
 		function, found := functions[name]
 		if !found {
-			missing = append(missing, fmt.Sprintf("%q", name))
-		} else if fault.None() {
-			fault = function.Fault
+			missing = append(missing, name)
+		} else if !function.Fault.None() {
+			uncoded[name] = function.Fault.Message
 		}
 		bundle.Functions[name] = function.Spec
 	}
+	fault := faultOfAll(ReasonCodeMissing, uncoded)
 	if len(missing) > 0 {
-		return nil, conditions.Faultf(ReasonFunctionMissing, "namespace %s has no function %s", of.Namespace, strings.Join(missing, ", "))
+		return nil, both(conditions.Faultf(ReasonFunctionMissing, "namespace %s has no function %s", of.Namespace, quoted(missing)), fault)
 	}
 	if size := len(encode(bundle)); size > maxBundleBytes {
 		return nil, conditions.Faultf(ReasonInvalid, "spec: the workflow has %d bytes as JSON, and the limit is %d", size, maxBundleBytes)

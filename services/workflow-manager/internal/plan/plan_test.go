@@ -6,6 +6,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/yaml"
 
 	serverless "bitflow.com/bitflow/libs/api/serverless/v1alpha1"
@@ -103,6 +104,44 @@ func TestARuntimeIsReadyOnceOnlyItsCurrentPodsAnswer(t *testing.T) {
 	} {
 		if got := FaultIn(RuntimeStatus(runtimeOf(t, ""), Running{Deployment: deployment, Pods: test.pods}).Conditions); got.Reason != test.want {
 			t.Errorf("%s: got %v, want %q", name, got, test.want)
+		}
+	}
+}
+
+func TestAWorkflowNamesEveryFunctionThatCannotRun(t *testing.T) {
+	declared := &serverless.Workflow{Spec: serverless.WorkflowSpec{Flows: []serverless.Flow{
+		{Name: "first", Function: "a", Role: serverless.Start, Outputs: []string{"second"}},
+		{Name: "second", Function: "b", Outputs: []string{"third"}},
+		{Name: "third", Function: "c", Role: serverless.End},
+	}}}
+	deployment := (&PodOptions{}).Deployment(runtimeOf(t, ""), bundleOf("a", "one"))
+	pod := &Pod{Fingerprint: deployment.Spec.Template.Annotations[names.AnnotationFingerprint], Ready: true}
+	for name, test := range map[string]struct{ good, uncoded, unloadable []string }{
+		"none has code":                 {uncoded: []string{"a", "b", "c"}},
+		"none loads":                    {good: []string{"a", "b", "c"}, unloadable: []string{"a", "b", "c"}},
+		"each is broken in its own way": {good: []string{"a"}, unloadable: []string{"a"}, uncoded: []string{"b"}},
+	} {
+		functions, reported := map[string]Function{}, []serverless.FunctionProcesses{}
+		for _, name := range test.good {
+			functions[name] = Function{}
+		}
+		for _, name := range test.uncoded {
+			functions[name] = ReadFunction(&serverless.Function{ObjectMeta: metav1.ObjectMeta{Name: name}}, Code{})
+		}
+		for _, name := range test.unloadable {
+			reported = append(reported, serverless.FunctionProcesses{Name: name, Error: strings.Repeat("long ", 500)})
+		}
+		_, fault := Choose(declared, nil, functions)
+		// The runtime has the workflow's fault too, unless there are last good flows to deploy.
+		for _, shared := range []Fault{fault, {}} {
+			runtime := runtimeOf(t, "")
+			runtime.Status = RuntimeStatus(runtime, Running{
+				Deployment: deployment, Fault: shared, Pods: []*Pod{pod}, Processes: map[types.UID][]serverless.FunctionProcesses{"": reported},
+			})
+			got := FaultIn(WorkflowStatus(declared, fault, runtime).Conditions).Message
+			if !strings.Contains(got, `"a"`) || !strings.Contains(got, `"b"`) || !strings.Contains(got, `"c"`) {
+				t.Errorf("%s: got %.300s", name, got)
+			}
 		}
 	}
 }

@@ -106,28 +106,48 @@ func RuntimeStatus(runtime *serverless.WorkflowRuntime, running Running) serverl
 		lastGood = lastGood || pod.Ready && !running.current(pod)
 		for _, f := range functions {
 			if f.Error != "" && running.current(pod) {
-				broken[f.Name] = cmp.Or(broken[f.Name], f.Error)
+				broken[f.Name] = cmp.Or(broken[f.Name], fmt.Sprintf("function %q: %s", f.Name, f.Error))
 			}
 		}
 	}
-	fault := cmp.Or(running.Fault, brokenFunctions(broken, lastGood), running.shortfall(Replicas(runtime)))
+	fault := cmp.Or(both(running.Fault, brokenFunctions(broken, lastGood)), running.shortfall(Replicas(runtime)))
 	conditions.Set(&status.Conditions, serverless.ConditionReady, runtime.Generation, fault,
 		"Serving", fmt.Sprintf("%d of %d pods are ready", status.ReadyReplicas, Replicas(runtime)))
 	return status
 }
 
-func brokenFunctions(causes map[string]string, lastGood bool) Fault {
-	if len(causes) == 0 {
+func brokenFunctions(messages map[string]string, lastGood bool) Fault {
+	fault := faultOfAll(ReasonFunctionBroken, messages)
+	if lastGood && !fault.None() {
+		fault.Message += "; the pods of the last good version go on serving"
+	}
+	return fault
+}
+
+// faultOfAll joins the messages about some functions. It names them all first, as a condition cuts a long message.
+func faultOfAll(reason string, messages map[string]string) Fault {
+	if len(messages) == 0 {
 		return Fault{}
 	}
 	var parts []string
-	for _, name := range slices.Sorted(maps.Keys(causes)) {
-		parts = append(parts, fmt.Sprintf("function %q: %s", name, causes[name]))
+	functions := slices.Sorted(maps.Keys(messages))
+	if len(functions) > 1 {
+		parts = append(parts, "functions "+quoted(functions)+" cannot run")
 	}
-	if lastGood {
-		parts = append(parts, "the pods of the last good version go on serving")
+	for _, name := range functions {
+		parts = append(parts, messages[name])
 	}
-	return Fault{Reason: ReasonFunctionBroken, Message: strings.Join(parts, "; ")}
+	return Fault{Reason: reason, Message: strings.Join(parts, "; ")}
+}
+
+func quoted(names []string) string { return `"` + strings.Join(names, `", "`) + `"` }
+
+// both has the reason of the first fault that there is, and the messages of both.
+func both(first, second Fault) Fault {
+	if first.None() || second.None() {
+		return cmp.Or(first, second)
+	}
+	return Fault{Reason: first.Reason, Message: first.Message + "; " + second.Message}
 }
 
 func (r Running) current(pod *Pod) bool {
@@ -187,7 +207,12 @@ func WorkflowStatus(of *serverless.Workflow, fault Fault, runtime *serverless.Wo
 		if fault.None() {
 			status.UpdatedReplicas = runtime.Status.UpdatedReplicas
 		}
-		fault = cmp.Or(fault, FaultIn(runtime.Status.Conditions))
+		switch running := FaultIn(runtime.Status.Conditions); {
+		case strings.HasPrefix(running.Message, fault.Message) && !running.None():
+			fault = running // It says the same, if anything, and may go on to name functions that do not load.
+		case running.Reason == ReasonFunctionBroken:
+			fault = both(fault, running)
+		}
 	}
 	if fault.None() {
 		ready = *meta.FindStatusCondition(runtime.Status.Conditions, serverless.ConditionReady)

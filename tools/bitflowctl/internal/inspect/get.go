@@ -53,6 +53,9 @@ func lister[T named](kind string, aliases []string, list func(*pb.GetStatusRespo
 		if err != nil {
 			return err
 		}
+		if format.Name == "table" { // A program that asks for pods gets only those that exist.
+			all.Pods = append(all.GetDuePods(), all.GetPods()...)
+		}
 		items := slices.DeleteFunc(*list(all), func(item T) bool {
 			return len(c.args) > 0 && item.GetName() != c.args[0] || wanted != nil && !wanted(item)
 		})
@@ -121,9 +124,12 @@ func (c *call) podRows(pods []*pb.Pod) [][]any {
 	for _, pod := range pods {
 		connectivity = append(connectivity, connectivityTones[apiv1.Connectivity(pod.GetConnectivity())].Of(pod.GetConnectivity()))
 		state := show.Good.Of("Ready")
-		if pod.GetTrouble() != "" {
+		switch {
+		case pod.GetDue():
+			state = show.Waiting.Of("Waiting")
+		case pod.GetTrouble() != "":
 			state = show.Bad.Of("Failing")
-		} else if !pod.GetReady() {
+		case !pod.GetReady():
 			state = show.Waiting.Of("Starting")
 		}
 		reads := cmp.Or(strings.Join(pod.GetSources(), ""), "-")
@@ -133,7 +139,8 @@ func (c *call) podRows(pods []*pb.Pod) [][]any {
 		if pod.GetGroup() != "" {
 			reads += " (" + pod.GetGroup() + ")"
 		}
-		rows = append(rows, []any{c.nameOf(pod), pod.GetStep(), state, pod.GetNode(), reads, cmp.Or(pod.GetTrouble(), pod.GetConnectivityMessage())})
+		rows = append(rows, []any{c.nameOf(pod), pod.GetStep(), state, cmp.Or(pod.GetNode(), "-"), reads,
+			cmp.Or(pod.GetTrouble(), pod.GetConnectivityMessage(), pod.GetDegradedMessage())})
 	}
 	return withColumn(rows, "CONNECTIVITY", connectivity)
 }

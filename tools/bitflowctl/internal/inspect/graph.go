@@ -20,7 +20,7 @@ func graphCommand() *cobra.Command {
 	addAllNamespaces(command)
 	request := &pb.GetGraphRequest{}
 	pods := command.Flags().Bool("pods", false, "show single sources and pods")
-	command.Flags().StringVar(&request.Search, "search", "", "show only the sources with these `words` in their name or labels, and their steps")
+	command.Flags().StringVar(&request.Search, "search", "", "show only the sources, steps and pods that these `words` find, and all that follows from them")
 	command.Flags().Int32Var(&request.Limit, "limit", 25, "with --pods, the most to show for one step; at most 1000")
 	return connected(command, func(ctx context.Context, c *call) error {
 		request.Namespace = c.Namespace
@@ -46,6 +46,10 @@ func ends(vertex *pb.Vertex) []*pb.Vertex {
 
 func detailOf(vertex *pb.Vertex) string {
 	detail := vertex.GetDetail()
+	// The detail has a pod's group already.
+	if subject := vertex.GetSubject(); subject != vertex.GetName() && !strings.HasPrefix(detail, subject) {
+		detail += "; for " + subject
+	}
 	if vertex.GetConnectivity() != "" {
 		detail += "; " + vertex.GetConnectivity()
 	}

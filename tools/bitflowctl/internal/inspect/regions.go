@@ -10,6 +10,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/duration"
 	"k8s.io/client-go/dynamic"
 
 	apiv1 "bitflow.com/bitflow/libs/api/v1"
@@ -20,13 +21,22 @@ import (
 
 func (c *call) regionRows(regions []*pb.Region) [][]any {
 	rows := [][]any{{"REGION", "STATE", "CHECKPOINT", "PODS", "STEPS", ""}}
+	var resets []show.Toned
 	for _, region := range regions {
+		resets = append(resets, show.Toned{Text: describeReset(region.GetLastReset())})
 		rows = append(rows, []any{
 			c.nameOf(region), show.ToneOf(region.GetHealth()).Of(cmp.Or(region.GetState(), "Pending")),
 			region.GetCheckpoint(), len(region.GetPods()), few(region.GetSteps()), region.GetMessage(),
 		})
 	}
-	return rows
+	return withColumn(rows, "LAST RESET", resets)
+}
+
+func describeReset(reset *pb.RegionReset) string {
+	if reset == nil {
+		return ""
+	}
+	return fmt.Sprintf("%s ago: %s", duration.HumanDuration(time.Since(reset.GetTime().AsTime())), reset.GetCause())
 }
 
 func regionCommand() *cobra.Command {
