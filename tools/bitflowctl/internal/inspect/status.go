@@ -65,7 +65,7 @@ func statusCommand() *cobra.Command {
 }
 
 // report prints the status, of which all is nil without a gateway.
-func (c *call) report(format *show.Format, all *pb.GetStatusResponse, databases []database, problems []string) error {
+func (c *call) report(format *show.Format, all *pb.GetStatusResponse, databases []*pb.Database, problems []string) error {
 	var result any = all
 	if len(databases) > 0 {
 		fields := map[string]any{}
@@ -73,11 +73,17 @@ func (c *call) report(format *show.Format, all *pb.GetStatusResponse, databases 
 		if err := errors.Join(err, json.Unmarshal(text, &fields)); err != nil {
 			return err
 		}
-		fields["databases"], result = databases, fields
+		described := make([]json.RawMessage, len(databases))
+		for i, d := range databases {
+			if described[i], err = show.Marshal(d); err != nil {
+				return err
+			}
+		}
+		fields["databases"], result = described, fields
 	}
 	for _, d := range databases {
-		if d.Failing {
-			problems = append(problems, d.Kind+" "+c.nameOf(d)+": "+d.Message)
+		if d.GetFailing() {
+			problems = append(problems, d.GetKind()+" "+c.nameOf(d)+": "+d.GetMessage())
 		}
 	}
 	err := format.Print(c.out, result, func(page *show.Page) {
@@ -159,10 +165,14 @@ func (c *call) showAnalysis(page *show.Page, all *pb.GetStatusResponse) {
 			ready++
 		}
 	}
+	pods := fmt.Sprintf("%d of %d ready", ready, len(all.GetPods())+len(all.GetDuePods()))
+	if due := len(all.GetDuePods()); due > 0 {
+		pods += fmt.Sprintf("; %d wait to be created", due)
+	}
 	page.Table([][]any{
 		{"Namespace:", cmp.Or(c.Namespace, "all")},
 		{"Sources:", fmt.Sprintf("%d declared, of which no step takes %d; %d outputs", len(all.GetSources())-outputs, untaken, outputs)},
-		{"Pods:", fmt.Sprintf("%d of %d ready", ready, len(all.GetPods()))},
+		{"Pods:", pods},
 	})
 	page.Line()
 	if len(all.GetSteps()) == 0 {
