@@ -23,14 +23,14 @@ func (w *world) ask(t *testing.T, step, source string) *pb.ExplainMatchResponse 
 
 func TestExplanations(t *testing.T) {
 	w := worldOf([]*fixture.StepBuilder{
-		fixture.Step("detect").Takes("role", "database").Takes("zone", "east").Output("out", "stage=scored"),
+		fixture.Step("detect").Takes("role", "database").Takes("zone", "east").Output("out", "stage", "scored"),
 		fixture.Step("alert").Takes("stage", "scored"),
 		fixture.Step("caches").Takes("role", "cache"),
 		fixture.Step("typo").Takes("role", "databse"),
 	},
-		fixture.Source("right", "role=database", "zone=east"),
-		fixture.Source("two-slips", "role=Database", "Zone=east"),
-		fixture.Source("elsewhere", "role=Database", "zone=north"),
+		fixture.Source("right", "role", "database", "zone", "east"),
+		fixture.Source("two-slips", "role", "Database", "Zone", "east"),
+		fixture.Source("elsewhere", "role", "Database", "zone", "north"),
 	)
 	for name, test := range map[string]struct {
 		step, source string
@@ -63,10 +63,10 @@ func TestExplanations(t *testing.T) {
 func TestEveryNearMissIsCounted(t *testing.T) {
 	var sources []*fixture.SourceBuilder
 	for i := range 11000 {
-		sources = append(sources, fixture.Source(fmt.Sprint("a-", i), "role=cache"))
+		sources = append(sources, fixture.Source(fmt.Sprint("a-", i), "role", "cache"))
 	}
 	for i := range 1200 {
-		sources = append(sources, fixture.Source(fmt.Sprint("z-", i), "role=Database"))
+		sources = append(sources, fixture.Source(fmt.Sprint("z-", i), "role", "Database"))
 	}
 	answer := worldOf([]*fixture.StepBuilder{fixture.Step("s").Takes("role", "database")}, sources...).ask(t, "s", "")
 	if found, listed := answer.GetNearMissesFound(), len(answer.GetNearMisses()); found != 1200 || listed != 1000 {
@@ -78,7 +78,7 @@ func TestAnInvalidStepIsStillKnownToReadItsSources(t *testing.T) {
 	merge := func() *fixture.StepBuilder {
 		return fixture.Step("merge").Type(apiv1.AllToOne).Takes("role", "database")
 	}
-	w := worldOf([]*fixture.StepBuilder{merge()}, fixture.Source("a", "role=database"))
+	w := worldOf([]*fixture.StepBuilder{merge()}, fixture.Source("a", "role", "database"))
 	pod := w.ask(t, "merge", "a").GetPod()
 	for _, cause := range []string{"one mistake", "another"} {
 		broken := *merge().Read()
