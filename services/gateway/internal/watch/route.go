@@ -63,7 +63,7 @@ func (w *watch) followReply(ctx context.Context) {
 	defer last.forget()
 	for wait := recheckTime; w.Rate.Wait(ctx) == nil; {
 		changed, began := w.Changes(w.url.Path), time.Now()
-		reply := &response{}
+		reply := &response{status: http.StatusOK}
 		w.ask(ctx, reply)
 		if ctx.Err() != nil {
 			return
@@ -161,13 +161,6 @@ type response struct {
 
 func (*response) Header() http.Header      { return http.Header{} }
 func (r *response) WriteHeader(status int) { r.status = status }
-
-func (r *response) Write(data []byte) (int, error) {
-	if r.status == 0 {
-		r.status = http.StatusOK
-	}
-	return r.Buffer.Write(data)
-}
 
 // Flush is called after each message of a stream.
 func (r *response) Flush() {
