@@ -64,6 +64,28 @@ workflows:
   # A Secret of this name in each workflow's namespace holds, under the key "token", what a call of its Service has to show.
   tokenSecret: ""
 
+# Keeps incidents, and the samples of the sources that you select. See docs/history.md.
+history:
+  enabled: false
+  # Both count from when the data arrived.
+  retention: 7d
+  incidentRetention: 90d
+  # Beyond this, such as 8Gi, the oldest data is deleted. Without it, that happens when the volume is full.
+  maxSize: ""
+  # The embedded store's. An uninstall keeps the claim.
+  volume:
+    size: 10Gi
+    storageClassName: ""
+    existingClaim: ""
+    fsGroup: 65532 # lets the pod write it; give 0 where the cluster chooses the group, as OpenShift does
+  # One of the first three takes the place of the volume.
+  database:
+    ndb: "" # [NAMESPACE/]NAME of an Ndb
+    k8ssandraCluster: "" # or of a K8ssandraCluster
+    url: "" # mysql://USER@HOST/DATABASE or cassandra://USER@HOST/KEYSPACE
+    # A Secret in the release's namespace with username, password and ca.crt, or some of those. A managed database needs none.
+    secret: ""
+
 sources:
   # Gives the passwords in a source list's URLs only to the pod itself, which then needs spec.agent.
   hidePasswords: false
@@ -167,6 +189,7 @@ services:
   gateway: {}
   discovery: {}
   workflow-manager: {}
+  history: {}
   k8ssandra-manager: {}
   datacenter-manager: {}
   ndb-manager: {}

@@ -70,7 +70,7 @@ func newConfig(flags *flag.FlagSet, getenv func(string) string) *Config {
 	} {
 		flags.StringVar(target, name, service.InstallationName(getenv)+"-"+name+":9090", "gRPC `addresses` of the "+name+", separated by commas")
 	}
-	service.Ignore(flags, "workflow-manager")
+	service.Ignore(flags, "workflow-manager", "history")
 	flags.Func("service-accounts", "`names` of the installation's ServiceAccounts, separated by commas, which no step may use", func(list string) error {
 		c.ServiceAccounts = append(c.ServiceAccounts, strings.Split(list, ",")...)
 		return nil

@@ -84,8 +84,8 @@ func TestAnAnalysisPodCannotCallTheInternalServices(t *testing.T) {
 			}
 		}
 	}
-	if len(addresses) != 1+2*len(services) {
-		t.Fatalf("got the addresses %v, want two replicas of each service", addresses)
+	if len(addresses) != 2*len(services) {
+		t.Fatalf("got the addresses %v, want the gateway's Service, the history, and two replicas of each other service", addresses)
 	}
 
 	singleton := func(name, account string) string {

@@ -20,6 +20,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/coder/websocket"
+	"github.com/coder/websocket/wsjson"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	"k8s.io/client-go/util/keyutil"
@@ -103,10 +105,27 @@ func TestBitflowctlNeedsOnlyAKubeconfig(t *testing.T) {
 	t.Cleanup(func() { _ = dashboard.Wait() }) // the end of the test's context has killed it
 	line, err := bufio.NewReader(printed).ReadString('\n')
 	check(t, err)
+	address := regexp.MustCompile(`http://[\d.:]+`).FindString(line)
 	for path, want := range map[string]string{"/dashboard/": "<title>Bitflow", "/v1/graph": "step/bitflow/detect"} {
-		if got, err := fetch(http.DefaultClient, regexp.MustCompile(`http://[\d.:]+`).FindString(line)+path); !strings.Contains(got, want) {
+		if got, err := fetch(http.DefaultClient, address+path); !strings.Contains(got, want) {
 			t.Errorf("the dashboard's %s gives %v and %.200s", path, err, got)
 		}
+	}
+
+	socket, _, err := websocket.Dial(t.Context(), address+"/v1/watch", &websocket.DialOptions{HTTPHeader: http.Header{"Origin": {address}}}) //nolint:bodyclose // The library does.
+	check(t, err)
+	defer socket.Close(websocket.StatusNormalClosure, "")
+	check(t, wsjson.Write(t.Context(), socket, map[string]any{"id": 1, "path": "/v1/incidents"}))
+	var message struct {
+		ID    int
+		Value struct{ Enabled bool }
+		Error any
+	}
+	for message.ID == 0 {
+		check(t, wsjson.Read(t.Context(), socket, &message))
+	}
+	if !message.Value.Enabled {
+		t.Errorf("a watch of the incidents gives %+v", message)
 	}
 }
 

@@ -52,5 +52,8 @@ func setUp(ctx context.Context) error {
 	if _, err := tryKubectl(ctx, "", "delete", "customresourcedefinitions", "--all"); err != nil {
 		return err
 	}
+	if err := bed.ProvideVolumes(ctx); err != nil {
+		return err
+	}
 	return install(ctx)
 }

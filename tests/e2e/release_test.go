@@ -23,11 +23,12 @@ const (
 	collectorSource = "collector-" + testbed.NodeName
 )
 
-// services are those that testdata/values.yaml turns on.
-var services = catalog.All.With("discovery", "workflows").Names()
+// services are those that install turns on.
+var services = catalog.All.With("discovery", "workflows", "history").Names()
 
 func install(ctx context.Context) error {
-	_, err := tryHelm(ctx, "install", release, chart, "--create-namespace", "--values=testdata/values.yaml", "--wait")
+	// The last release is installed with the same file, and has no history.
+	_, err := tryHelm(ctx, "install", release, chart, "--create-namespace", "--values=testdata/values.yaml", "--set=history.enabled=true", "--wait")
 	return err
 }
 

@@ -18,6 +18,8 @@ type Service struct {
 	Called bool `json:"called"`
 	// Leaderless is set if all its replicas work alike, so that a missing leader is no alert.
 	Leaderless bool `json:"leaderless"`
+	// Single is set if it has one replica, which stops before the next one starts.
+	Single bool `json:"single"`
 
 	// Switch makes it optional. It gives the chart's value SWITCH.enabled, a kustomize component
 	// and the local cluster's flag --SWITCH. About says what turning that on does.
@@ -25,6 +27,8 @@ type Service struct {
 	About  string `json:"about"`
 	// Standard turns the switch on in the OLM bundle, which has none, and by default in the local cluster.
 	Standard bool `json:"standard"`
+	// Local does so only in the local cluster.
+	Local bool `json:"local"`
 	// Database is set if it manages one, and so needs no other product. Its switch then also names a folder of
 	// deploy/crds, a kustomize base, an OLM bundle, the Lease bitflow-SWITCH and the program bitflow-SWITCH-agent.
 	Database bool `json:"database"`

@@ -27,6 +27,13 @@
   switch: workflows
   about: run functions and workflows
   standard: true
+- name: history
+  called: true
+  leaderless: true
+  single: true
+  switch: history
+  about: keep incidents and samples
+  local: true
 - name: k8ssandra-manager
   switch: cassandra
   about: run Cassandra

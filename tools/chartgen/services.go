@@ -62,6 +62,7 @@ func serviceTemplates() (string, error) {
 	define("bitflow.databaseOf", each(catalog.All.Databases(), `{{- if eq . "{name}" }}{switch}{{ end }}`+"\n"))
 	define("bitflow.services.all", each(catalog.All, "{name} "))
 	define("bitflow.services.analysis", each(catalog.All.Where(func(s catalog.Service) bool { return s.Analysis }), "{name} "))
+	define("bitflow.services.single", each(catalog.All.Where(func(s catalog.Service) bool { return s.Single }), "{name} "))
 	for _, s := range catalog.All {
 		rules, err := os.ReadFile("services/" + s.Name + "/rules.tpl")
 		if err != nil {

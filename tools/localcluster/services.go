@@ -24,6 +24,7 @@ import (
 const (
 	gateway      = "bitflow-gateway"
 	podManager   = "bitflow-pod-manager"
+	history      = "bitflow-history"
 	serviceGrace = 5 * time.Second
 )
 
@@ -79,7 +80,7 @@ func (c *Cluster) startServices(ctx context.Context, namespace, prefix string) e
 func (c *Cluster) reserveReplicas(namespace, prefix string) (replicas []replica, err error) {
 	for _, listed := range catalog.All.With(c.config.Enable...) {
 		service := listed.Program()
-		for n := 1; n <= max(c.config.Replicas, 1); n++ {
+		for n := 1; n == 1 || n <= c.config.Replicas && !listed.Single; n++ {
 			r := replica{name: prefix + service, service: service, namespace: namespace, analysis: listed.Analysis}
 			if n > 1 {
 				r.name += fmt.Sprint("-", n)
@@ -122,6 +123,9 @@ func (c *Cluster) serviceProgram(r replica, sharedArgs []string) supervisor.Prog
 	}
 	if r.service == podManager {
 		own = append(own, "--own-image", podManager)
+	}
+	if r.service == history && c.config.ArgsOf[history] == nil {
+		own = append(own, "--dir", c.dir.state(r.name), "--max-size", "1Gi")
 	}
 	if r.http.Addr().IsLoopback() {
 		own = append(own, "--loopback-only", "--stream-ranges", "127.0.0.0/8,::1/128")

@@ -6,6 +6,7 @@
 {{- $on = splitList " " "matcher scheduler pod-manager pipeline-manager coordinator gateway" }}
 {{- if (get .Values "discovery" | default dict).enabled }}{{ $on = append $on "discovery" }}{{ end }}
 {{- if (get .Values "workflows" | default dict).enabled }}{{ $on = append $on "workflow-manager" }}{{ end }}
+{{- if (get .Values "history" | default dict).enabled }}{{ $on = append $on "history" }}{{ end }}
 {{- end }}
 {{- if (get .Values "cassandra" | default dict).enabled }}{{ $on = append $on "k8ssandra-manager" }}{{ end }}
 {{- if (get .Values "cassandra" | default dict).enabled }}{{ $on = append $on "datacenter-manager" }}{{ end }}
@@ -24,11 +25,15 @@ cassandra ndb
 {{- end }}
 
 {{- define "bitflow.services.all" -}}
-matcher scheduler pod-manager pipeline-manager coordinator gateway discovery workflow-manager k8ssandra-manager datacenter-manager ndb-manager
+matcher scheduler pod-manager pipeline-manager coordinator gateway discovery workflow-manager history k8ssandra-manager datacenter-manager ndb-manager
 {{- end }}
 
 {{- define "bitflow.services.analysis" -}}
 matcher scheduler pod-manager pipeline-manager coordinator gateway discovery
+{{- end }}
+
+{{- define "bitflow.services.single" -}}
+history
 {{- end }}
 
 {{- define "bitflow.rules.matcher" -}}
@@ -140,6 +145,11 @@ served:
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
   - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [bitflow-installation], verbs: [list, watch]}
   - {apiGroups: [""], resources: [events], verbs: [create, patch]}
+{{- end }}
+
+{{- define "bitflow.rules.history" -}}
+{{- /* A database may be in any namespace, so templates/history.yaml has the right to find it. */}}
+own: []
 {{- end }}
 
 {{- define "bitflow.rules.k8ssandra-manager" -}}

@@ -21,6 +21,15 @@
 {{- else if eq $service "workflow-manager" }}
 {{- $starts = include "bitflow.pod.image" (dict "root" $ "program" "bitflow-workflow-runtime" "values" $.Values.workflows) }}
 {{- end }}
+{{- $single := has $service (include "bitflow.services.single" $ | splitList " ") }}
+{{- if $single }}
+{{- /* No other replica could take over, so draining would only lengthen the gap. */}}
+{{- $_ := set (set $values "drainSeconds" 0) "replicas" (min $values.replicas 1) }}
+{{- end }}
+{{- $history := eq $service "history" | ternary (include "bitflow.history" $) "" | fromYaml }}
+{{- with and $history.claim (dig "volume" "fsGroup" 65532 $history | int) }}
+{{- $_ := merge (dict) $values.podSecurityContext (dict "fsGroup" . "fsGroupChangePolicy" "OnRootMismatch") | set $values "podSecurityContext" }}
+{{- end }}
 {{- with $starts }}
 {{- $_ := merge (dict "bitflow.com/pod-image" .) ($values.podAnnotations | default dict) | set $values "podAnnotations" }}
 {{- end }}
@@ -32,7 +41,11 @@ spec:
   replicas: {{ int $values.replicas }}
   minReadySeconds: {{ int $values.minReadySeconds }}
   strategy:
+    {{- if $single }}
+    type: Recreate
+    {{- else }}
     rollingUpdate: {maxUnavailable: 0, maxSurge: 1}
+    {{- end }}
   selector:
     matchLabels: {{- include "bitflow.component.selector" $component | nindent 6 }}
   template:
@@ -81,6 +94,12 @@ spec:
             {{- if and (eq $service "gateway") ($.Values.sources).hidePasswords }}
             - -hide-list-passwords
             {{- end }}
+            {{- if and (eq $service "gateway") ($.Values.history).enabled }}
+            - -history={{ $name }}-history:9090
+            {{- end }}
+            {{- range $history.args }}
+            - {{ toJson . }}
+            {{- end }}
             {{- if and (eq $service "gateway") ($.Values.workflows).enabled }}
             - -workflow-manager={{ $name }}-workflow-manager:9090
             {{- with $.Values.workflows.tokenSecret }}
@@ -127,4 +146,11 @@ spec:
             preStop:
               sleep: {seconds: {{ . }}}
           {{- end }}
+      {{- with $history.claim }}
+          volumeMounts:
+            - {name: history, mountPath: /history}
+      volumes:
+        - name: history
+          persistentVolumeClaim: {claimName: {{ quote . }}}
+      {{- end }}
 {{- end }}

@@ -96,6 +96,7 @@ rules:
   - bitflow-gateway
   - bitflow-discovery
   - bitflow-workflow-manager
+  - bitflow-history
   - bitflow-k8ssandra-manager
   - bitflow-datacenter-manager
   - bitflow-ndb-manager

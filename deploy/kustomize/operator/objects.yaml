@@ -267,7 +267,7 @@ spec:
         - -select=bitflow.com/installation=bitflow
         - -select=bitflow.com/installation-namespace=$(POD_NAMESPACE)
         - -gateway-service=bitflow-gateway
-        - -service-accounts=bitflow-matcher,bitflow-scheduler,bitflow-pod-manager,bitflow-pipeline-manager,bitflow-coordinator,bitflow-gateway,bitflow-discovery,bitflow-workflow-manager,bitflow-k8ssandra-manager,bitflow-datacenter-manager,bitflow-ndb-manager,bitflow-viewer,bitflow-collector,bitflow-cleanup,bitflow-invoker
+        - -service-accounts=bitflow-matcher,bitflow-scheduler,bitflow-pod-manager,bitflow-pipeline-manager,bitflow-coordinator,bitflow-gateway,bitflow-discovery,bitflow-workflow-manager,bitflow-history,bitflow-k8ssandra-manager,bitflow-datacenter-manager,bitflow-ndb-manager,bitflow-viewer,bitflow-collector,bitflow-cleanup,bitflow-invoker
         - -ownership=step
         - -tls-secret=bitflow-tls
         env:
@@ -377,7 +377,7 @@ spec:
         - -select=bitflow.com/installation=bitflow
         - -select=bitflow.com/installation-namespace=$(POD_NAMESPACE)
         - -gateway-service=bitflow-gateway
-        - -service-accounts=bitflow-matcher,bitflow-scheduler,bitflow-pod-manager,bitflow-pipeline-manager,bitflow-coordinator,bitflow-gateway,bitflow-discovery,bitflow-workflow-manager,bitflow-k8ssandra-manager,bitflow-datacenter-manager,bitflow-ndb-manager,bitflow-viewer,bitflow-collector,bitflow-cleanup,bitflow-invoker
+        - -service-accounts=bitflow-matcher,bitflow-scheduler,bitflow-pod-manager,bitflow-pipeline-manager,bitflow-coordinator,bitflow-gateway,bitflow-discovery,bitflow-workflow-manager,bitflow-history,bitflow-k8ssandra-manager,bitflow-datacenter-manager,bitflow-ndb-manager,bitflow-viewer,bitflow-collector,bitflow-cleanup,bitflow-invoker
         - -ownership=step
         - -tls-secret=bitflow-tls
         - -stream-ranges=10.0.0.0/8,172.16.0.0/12,192.168.0.0/16
@@ -492,7 +492,7 @@ spec:
         - -select=bitflow.com/installation=bitflow
         - -select=bitflow.com/installation-namespace=$(POD_NAMESPACE)
         - -gateway-service=bitflow-gateway
-        - -service-accounts=bitflow-matcher,bitflow-scheduler,bitflow-pod-manager,bitflow-pipeline-manager,bitflow-coordinator,bitflow-gateway,bitflow-discovery,bitflow-workflow-manager,bitflow-k8ssandra-manager,bitflow-datacenter-manager,bitflow-ndb-manager,bitflow-viewer,bitflow-collector,bitflow-cleanup,bitflow-invoker
+        - -service-accounts=bitflow-matcher,bitflow-scheduler,bitflow-pod-manager,bitflow-pipeline-manager,bitflow-coordinator,bitflow-gateway,bitflow-discovery,bitflow-workflow-manager,bitflow-history,bitflow-k8ssandra-manager,bitflow-datacenter-manager,bitflow-ndb-manager,bitflow-viewer,bitflow-collector,bitflow-cleanup,bitflow-invoker
         - -ownership=step
         - -tls-secret=bitflow-tls
         - -tls-issue
@@ -603,7 +603,7 @@ spec:
         - -select=bitflow.com/installation=bitflow
         - -select=bitflow.com/installation-namespace=$(POD_NAMESPACE)
         - -gateway-service=bitflow-gateway
-        - -service-accounts=bitflow-matcher,bitflow-scheduler,bitflow-pod-manager,bitflow-pipeline-manager,bitflow-coordinator,bitflow-gateway,bitflow-discovery,bitflow-workflow-manager,bitflow-k8ssandra-manager,bitflow-datacenter-manager,bitflow-ndb-manager,bitflow-viewer,bitflow-collector,bitflow-cleanup,bitflow-invoker
+        - -service-accounts=bitflow-matcher,bitflow-scheduler,bitflow-pod-manager,bitflow-pipeline-manager,bitflow-coordinator,bitflow-gateway,bitflow-discovery,bitflow-workflow-manager,bitflow-history,bitflow-k8ssandra-manager,bitflow-datacenter-manager,bitflow-ndb-manager,bitflow-viewer,bitflow-collector,bitflow-cleanup,bitflow-invoker
         - -ownership=step
         - -tls-secret=bitflow-tls
         env:
@@ -715,7 +715,7 @@ spec:
         - -select=bitflow.com/installation=bitflow
         - -select=bitflow.com/installation-namespace=$(POD_NAMESPACE)
         - -gateway-service=bitflow-gateway
-        - -service-accounts=bitflow-matcher,bitflow-scheduler,bitflow-pod-manager,bitflow-pipeline-manager,bitflow-coordinator,bitflow-gateway,bitflow-discovery,bitflow-workflow-manager,bitflow-k8ssandra-manager,bitflow-datacenter-manager,bitflow-ndb-manager,bitflow-viewer,bitflow-collector,bitflow-cleanup,bitflow-invoker
+        - -service-accounts=bitflow-matcher,bitflow-scheduler,bitflow-pod-manager,bitflow-pipeline-manager,bitflow-coordinator,bitflow-gateway,bitflow-discovery,bitflow-workflow-manager,bitflow-history,bitflow-k8ssandra-manager,bitflow-datacenter-manager,bitflow-ndb-manager,bitflow-viewer,bitflow-collector,bitflow-cleanup,bitflow-invoker
         - -ownership=step
         - -tls-secret=bitflow-tls
         - -own-image=$(POD_IMAGE)
@@ -830,7 +830,7 @@ spec:
         - -select=bitflow.com/installation=bitflow
         - -select=bitflow.com/installation-namespace=$(POD_NAMESPACE)
         - -gateway-service=bitflow-gateway
-        - -service-accounts=bitflow-matcher,bitflow-scheduler,bitflow-pod-manager,bitflow-pipeline-manager,bitflow-coordinator,bitflow-gateway,bitflow-discovery,bitflow-workflow-manager,bitflow-k8ssandra-manager,bitflow-datacenter-manager,bitflow-ndb-manager,bitflow-viewer,bitflow-collector,bitflow-cleanup,bitflow-invoker
+        - -service-accounts=bitflow-matcher,bitflow-scheduler,bitflow-pod-manager,bitflow-pipeline-manager,bitflow-coordinator,bitflow-gateway,bitflow-discovery,bitflow-workflow-manager,bitflow-history,bitflow-k8ssandra-manager,bitflow-datacenter-manager,bitflow-ndb-manager,bitflow-viewer,bitflow-collector,bitflow-cleanup,bitflow-invoker
         - -ownership=step
         - -tls-secret=bitflow-tls
         env:
@@ -934,6 +934,7 @@ spec:
           - bitflow-gateway
           - bitflow-discovery
           - bitflow-workflow-manager
+          - bitflow-history
           - bitflow-k8ssandra-manager
           - bitflow-datacenter-manager
           - bitflow-ndb-manager
@@ -997,6 +998,7 @@ spec:
           - bitflow-gateway
           - bitflow-discovery
           - bitflow-workflow-manager
+          - bitflow-history
           - bitflow-k8ssandra-manager
           - bitflow-datacenter-manager
           - bitflow-ndb-manager
@@ -1036,6 +1038,7 @@ spec:
           - bitflow-gateway
           - bitflow-discovery
           - bitflow-workflow-manager
+          - bitflow-history
           - bitflow-k8ssandra-manager
           - bitflow-datacenter-manager
           - bitflow-ndb-manager
@@ -1075,6 +1078,7 @@ spec:
           - bitflow-gateway
           - bitflow-discovery
           - bitflow-workflow-manager
+          - bitflow-history
           - bitflow-k8ssandra-manager
           - bitflow-datacenter-manager
           - bitflow-ndb-manager
@@ -1114,6 +1118,7 @@ spec:
           - bitflow-gateway
           - bitflow-discovery
           - bitflow-workflow-manager
+          - bitflow-history
           - bitflow-k8ssandra-manager
           - bitflow-datacenter-manager
           - bitflow-ndb-manager

@@ -27,6 +27,7 @@ spec:
           - bitflow-gateway
           - bitflow-discovery
           - bitflow-workflow-manager
+          - bitflow-history
           - bitflow-k8ssandra-manager
           - bitflow-datacenter-manager
           - bitflow-ndb-manager

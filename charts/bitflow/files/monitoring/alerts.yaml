@@ -68,6 +68,24 @@ groups:
           summary: The {{ $labels.component }} keeps failing at some of its work.
           description: The leader's log has the errors, such as a missing right or a webhook's refusal.
 
+      - alert: BitflowHistoryDown
+        expr: |
+          max by (namespace, installation) (bitflow_history_up{installation!=""}) == 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: The history cannot use its volume or its database.
+          description: Detection and alerts go on, but pods can hold only so much for it. The history's log names the cause.
+
+      - alert: BitflowHistoryDiskFull
+        expr: |
+          max by (namespace, installation) (bitflow_history_disk_full{installation!=""}) == 1
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: The history's disk is full, so it deletes its oldest data early.
+          description: Grow the volume, record fewer sources, or lower history.retention or history.maxSize.
+
       # A step that waits for a source is left out, as the step upstream has the alert.
       - alert: BitflowStepNotReady
         expr: |

@@ -14,7 +14,7 @@ scrape_configs:
       - source_labels: [__meta_kubernetes_pod_name]
         target_label: pod
       - source_labels: [__meta_kubernetes_pod_label_bitflow_com_service]
-        regex: (.+)-(matcher|scheduler|pod-manager|pipeline-manager|coordinator|gateway|discovery|workflow-manager|k8ssandra-manager|datacenter-manager|ndb-manager)
+        regex: (.+)-(matcher|scheduler|pod-manager|pipeline-manager|coordinator|gateway|discovery|workflow-manager|history|k8ssandra-manager|datacenter-manager|ndb-manager)
         target_label: installation
       - source_labels: [__meta_kubernetes_pod_label_app_kubernetes_io_component]
         target_label: component

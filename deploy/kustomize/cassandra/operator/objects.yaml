@@ -399,6 +399,7 @@ spec:
           - bitflow-gateway
           - bitflow-discovery
           - bitflow-workflow-manager
+          - bitflow-history
           - bitflow-k8ssandra-manager
           - bitflow-datacenter-manager
           - bitflow-ndb-manager
@@ -438,6 +439,7 @@ spec:
           - bitflow-gateway
           - bitflow-discovery
           - bitflow-workflow-manager
+          - bitflow-history
           - bitflow-k8ssandra-manager
           - bitflow-datacenter-manager
           - bitflow-ndb-manager

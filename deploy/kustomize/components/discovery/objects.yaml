@@ -33,7 +33,7 @@ spec:
         - -select=bitflow.com/installation=bitflow
         - -select=bitflow.com/installation-namespace=$(POD_NAMESPACE)
         - -gateway-service=bitflow-gateway
-        - -service-accounts=bitflow-matcher,bitflow-scheduler,bitflow-pod-manager,bitflow-pipeline-manager,bitflow-coordinator,bitflow-gateway,bitflow-discovery,bitflow-workflow-manager,bitflow-k8ssandra-manager,bitflow-datacenter-manager,bitflow-ndb-manager,bitflow-viewer,bitflow-collector,bitflow-cleanup,bitflow-invoker
+        - -service-accounts=bitflow-matcher,bitflow-scheduler,bitflow-pod-manager,bitflow-pipeline-manager,bitflow-coordinator,bitflow-gateway,bitflow-discovery,bitflow-workflow-manager,bitflow-history,bitflow-k8ssandra-manager,bitflow-datacenter-manager,bitflow-ndb-manager,bitflow-viewer,bitflow-collector,bitflow-cleanup,bitflow-invoker
         - -ownership=step
         - -tls-secret=bitflow-tls
         env:
@@ -137,6 +137,7 @@ spec:
           - bitflow-gateway
           - bitflow-discovery
           - bitflow-workflow-manager
+          - bitflow-history
           - bitflow-k8ssandra-manager
           - bitflow-datacenter-manager
           - bitflow-ndb-manager

@@ -181,6 +181,7 @@ spec:
           - bitflow-gateway
           - bitflow-discovery
           - bitflow-workflow-manager
+          - bitflow-history
           - bitflow-k8ssandra-manager
           - bitflow-datacenter-manager
           - bitflow-ndb-manager

@@ -88,6 +88,29 @@ tests:
               description: They cannot connect to each other after that. Renew your own Secret, or see the matcher's log for why it does not.
       - {alertname: BitflowCertificateExpiring, eval_time: 26m, exp_alerts: []}
 
+  - name: a history that stays down or full counts, unlike a restart of its database
+    interval: 1m
+    input_series:
+      - {series: 'bitflow_history_up{namespace="a", installation="bitflow"}', values: 0x20}
+      - {series: 'bitflow_history_up{namespace="b", installation="bitflow"}', values: 0x5 1x15}
+      - {series: 'bitflow_history_disk_full{namespace="a", installation="bitflow"}', values: 0x20}
+      - {series: 'bitflow_history_disk_full{namespace="b", installation="bitflow"}', values: 1x20}
+    alert_rule_test:
+      - alertname: BitflowHistoryDown
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: a, installation: bitflow}
+            exp_annotations:
+              summary: The history cannot use its volume or its database.
+              description: Detection and alerts go on, but pods can hold only so much for it. The history's log names the cause.
+      - alertname: BitflowHistoryDiskFull
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: b, installation: bitflow}
+            exp_annotations:
+              summary: The history's disk is full, so it deletes its oldest data early.
+              description: Grow the volume, record fewer sources, or lower history.retention or history.maxSize.
+
   - name: two replicas see the same conflicts, and one during a handover passes
     interval: 1m
     input_series:

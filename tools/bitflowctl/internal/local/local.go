@@ -75,7 +75,7 @@ not enforced. Ctrl-C stops everything; what you declared is kept in DIR for the 
 	flags.IntVar(&options.nodes, "nodes", 2, "number of nodes, named node-1, node-2 and so on")
 	flags.BoolVar(&options.simulate, "simulate", false, "report pods as running without executing them")
 	for _, s := range catalog.All.Core().Optional() {
-		options.switches[s.Switch] = flags.Bool(s.Switch, s.Standard, s.About)
+		options.switches[s.Switch] = flags.Bool(s.Switch, s.Standard || s.Local, s.About)
 	}
 	flags.BoolVar(&options.demo, "demo", false, "detect anomalies in this machine's live metrics, and print the results")
 	flags.StringVar(&options.data, "data", "", "run the demo on the CSV files in this folder instead")
