@@ -23,7 +23,7 @@ import (
 // Commands returns them all.
 func Commands() []*cobra.Command {
 	return []*cobra.Command{
-		statusCommand(), getCommand(), nodesCommand(), graphCommand(), explainCommand(), tailCommand(), logsCommand(), dashboardCommand(), regionCommand(),
+		statusCommand(), incidentsCommand(), getCommand(), nodesCommand(), graphCommand(), explainCommand(), tailCommand(), logsCommand(), dashboardCommand(), regionCommand(),
 	}
 }
 
