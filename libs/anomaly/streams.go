@@ -54,7 +54,9 @@ func NewStreams(tuning *Tuning) *Streams {
 
 // Observe judges a sample of an input, and then learns from it. NaN and the infinities count as not measured.
 // Series are known by name, so they may come, go and change places.
-func (s *Streams) Observe(input int, sample *stream.Sample) Result { return s.ObserveFrom(input, "", sample) }
+func (s *Streams) Observe(input int, sample *stream.Sample) Result {
+	return s.ObserveFrom(input, "", sample)
+}
 
 // ObserveFrom is Observe for a source that has a name. That goes into the ids of its incidents, and into their records.
 func (s *Streams) ObserveFrom(input int, source string, sample *stream.Sample) Result {

@@ -17,7 +17,9 @@ var start = time.Date(2026, 3, 28, 12, 0, 0, 0, time.UTC)
 
 func minute(n int) time.Time { return start.Add(time.Duration(n) * time.Minute) }
 
-func point(value, low, high float64) trace.Point { return trace.Point{Value: value, Low: low, High: high} }
+func point(value, low, high float64) trace.Point {
+	return trace.Point{Value: value, Low: low, High: high}
+}
 
 func labels(ticks []Tick) string {
 	var all []string
