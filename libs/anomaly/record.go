@@ -31,7 +31,7 @@ type Record struct {
 	// Revision is for whoever keeps the record. It outlasts a restart.
 	Revision int64
 
-	// causes is nil if they are not known from the opening to the closing.
+	// causes is nil if they are too many, or not known from the opening to the closing.
 	causes *causes
 	traced int64 // how many traces the recorder has counted
 	after  int64 // samples since the closing
@@ -124,8 +124,8 @@ func (r *recorder) follow(t *tracked, source string, i *incident.Incident) *Reco
 	peak := max(record.Score, i.Score)
 	record.Incident = *i
 	record.Score = peak
-	if record.causes != nil {
-		record.causes.note(&t.detector)
+	if record.causes != nil && !record.causes.note(&t.detector) {
+		record.causes = nil
 	}
 	return record
 }

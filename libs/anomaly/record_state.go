@@ -58,9 +58,10 @@ func codeTrace(t *trace.Trace, c *coder) {
 }
 
 func (all *causes) code(c *coder) {
-	c.fixed(&all.tooMany, &all.interval)
+	c.fixed(&all.interval, &all.followed)
+	list(c, &all.othersNear, c.text)
 	list(c, &all.series, func(s *cause) {
 		c.text(&s.name)
-		c.fixed(&s.size, &s.lasted, s.went[:], &s.directed)
+		c.fixed(&s.joined, &s.size, &s.lowest, &s.highest, &s.lasted, s.went[:], &s.directed)
 	})
 }

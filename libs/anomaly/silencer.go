@@ -13,7 +13,7 @@ import (
 )
 
 // changeMargin is added to how far a series was off. With a least change it goes on learning, and so expects other values.
-const changeMargin = 1.1
+const changeMargin = 1.25
 
 // Silencer is flags that, added to those of the detector, would have kept an incident quiet.
 type Silencer struct {
@@ -24,10 +24,9 @@ type Silencer struct {
 
 // silencers returns those that hold. The one that hides least comes first.
 func (c *causes) silencers() (all []Silencer) {
-	if c.tooMany || len(c.series) == 0 {
-		return nil
-	}
-	for _, offer := range []func() (Silencer, bool){c.byMinChange, c.byDuration, c.byDirection, c.byIgnoring} {
+	joined := *c
+	joined.series = slices.DeleteFunc(slices.Clone(c.series), func(s cause) bool { return !s.joined })
+	for _, offer := range []func() (Silencer, bool){c.byMinChange, joined.byDuration, joined.byDirection, joined.byIgnoring} {
 		if s, ok := offer(); ok {
 			all = append(all, s)
 		}
@@ -36,7 +35,7 @@ func (c *causes) silencers() (all []Silencer) {
 }
 
 func (c *causes) byMinChange() (Silencer, bool) {
-	args, amounts := c.args("--min-change", func(s cause) string { return "=" + roundedUp(changeMargin*s.size) })
+	args, amounts := c.args("--min-change", func(s cause) string { return "=" + roundedUp(changeMargin*max(s.size, s.highest-s.lowest)) })
 	limit := "these amounts"
 	if len(amounts) == 1 {
 		limit = amounts[0][1:]
@@ -71,9 +70,13 @@ func (c *causes) byDirection() (Silencer, bool) {
 	return Silencer{args, effect}, !slices.ContainsFunc(c.series, func(s cause) bool { return s.directed || s.went[up] && s.went[down] })
 }
 
+// byIgnoring is not for series that others go by, if any other came near an alarm. Those would get other peers, and other limits.
 func (c *causes) byIgnoring() (Silencer, bool) {
+	othersNear := slices.ContainsFunc(c.othersNear, func(name string) bool {
+		return !slices.ContainsFunc(c.series, func(s cause) bool { return s.name == name })
+	})
 	args, _ := c.args("--ignore", func(cause) string { return "" })
-	return Silencer{args, fmt.Sprintf("It hides everything about %s.", c.subject())}, true
+	return Silencer{args, fmt.Sprintf("It hides everything about %s.", c.subject())}, !c.followed || !othersNear
 }
 
 // args gives a flag for all series, each with a suffix after its selector. It also returns the suffixes that differ.
