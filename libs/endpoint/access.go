@@ -182,6 +182,9 @@ func (a *Access) Listen(ctx context.Context, protocols ...string) (net.Listener,
 	if _, err := s.tlsConfig(protocols); err != nil {
 		return nil, err
 	}
+	if _, err := s.credentials(); err != nil {
+		return nil, err
+	}
 	listener, err := listen(ctx, a.endpoint, a.opts)
 	if err != nil || !s.tls {
 		return listener, err
@@ -198,7 +201,7 @@ func (a *Access) Client() *http.Client {
 	dial := func(ctx context.Context, _, address string) (net.Conn, error) { return a.Dial(ctx, address) }
 	return &http.Client{
 		Transport:     credentialed{&http.Transport{DialContext: dial, DialTLSContext: dial, IdleConnTimeout: 90 * time.Second}, a},
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+		CheckRedirect: noRedirect,
 	}
 }
 

@@ -7,7 +7,6 @@ import (
 	"io"
 	"net/http"
 	"net/url"
-	"os"
 	"strings"
 	"sync/atomic"
 )
@@ -20,24 +19,16 @@ func OperatorOf(getenv func(string) string) Operator {
 	return Operator{strings.TrimSuffix(getenv("BITFLOW_AGENT_URL"), "/"), getenv("BITFLOW_POD_NAME"), getenv("BITFLOW_TOKEN_FILE")}
 }
 
-// authorize gives a request the token in a file, if one is named. It is read each time, as the kubelet renews it.
-func authorize(request *http.Request, tokenFile string) error {
-	if tokenFile == "" {
-		return nil
-	}
-	token, err := os.ReadFile(tokenFile)
-	request.Header.Set("Authorization", "Bearer "+strings.TrimSpace(string(token)))
-	return err
-}
-
 // credentialsFor returns the Authorization header that the Secret of the pod's source at a URL gives, or "" if it names none.
 func (o Operator) credentialsFor(ctx context.Context, source *url.URL) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
+	defer cancel()
 	asked := url.URL{Scheme: source.Scheme, Host: source.Host, Path: source.Path}
 	list, err := parse(o.URL + "/v1/pods/" + url.PathEscape(o.Pod) + "/labeledSources?credentialsFor=" + url.QueryEscape(asked.String()))
 	if err != nil {
 		return "", err
 	}
-	response, err := get(ctx, httpClient, list.WithTokenFile(o.TokenFile))
+	response, err := get(ctx, sharedTransport, list.WithTokenFile(o.TokenFile), Operator{})
 	if err != nil {
 		return "", err
 	}

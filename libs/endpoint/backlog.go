@@ -95,6 +95,9 @@ func (b *backlog) Write(encoded []byte) (int, error) {
 
 // encodeHeader returns what a writer puts before the first of two equal samples.
 func encodeHeader(header *stream.Header, format stream.Format) []byte {
+	if format == stream.JSON || format == stream.Influx {
+		return nil // Each line names its metrics.
+	}
 	var encoded bytes.Buffer
 	writer, sample := stream.NewWriter(&encoded, format), &stream.Sample{Time: time.Unix(0, 0), Header: header, Values: make([]float64, header.Len())}
 	_ = writer.Write(sample) // A sample with this header has been written before.

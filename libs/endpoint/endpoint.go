@@ -11,6 +11,7 @@ import (
 	"maps"
 	"net"
 	"net/url"
+	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -38,7 +39,7 @@ type Options struct {
 	// Only then are those samples confirmed to their producers, which so count what a crash has lost.
 	Settle func(context.Context) error
 	// Secure, if set, is [Inlet.Secured] for a step that holds more than its output does.
-	Secure func(ctx context.Context, urgent <-chan struct{}) error
+	Secure func(ctx context.Context, urgent <-chan struct{}, mark func()) error
 	// Operator is asked for the credentials of a source.
 	Operator Operator
 	// Links, if set, hears of every connection.
@@ -82,9 +83,11 @@ type Endpoint struct {
 }
 
 var (
-	formatPrefixes = map[string]stream.Format{"csv": stream.CSV, "bin": stream.Binary}
+	formatPrefixes = map[string]stream.Format{"csv": stream.CSV, "bin": stream.Binary, "json": stream.JSON, "influx": stream.Influx}
 	hostAndPort    = regexp.MustCompile(`^([\w.-]*|\[[\w:.%]+\]):\d+$`)
-	secretKey      = regexp.MustCompile(`(?i)((?:^|&)[^&=]*(?:pass|pwd|secret|token|key|auth|sig)[^&=]*=)[^&]*`)
+	// lastWildcard is MQTT's, which would otherwise start the URL's fragment.
+	lastWildcard = regexp.MustCompile(`^([^?#]*)/#(\?|$)`)
+	secretKey    = regexp.MustCompile(`(?i)((?:^|&)[^&=]*(?:pass|pwd|secret|token|key|auth|sig)[^&=]*=)[^&]*`)
 )
 
 // ParseInput reads the endpoint of an input. HOST:PORT is dialled, any other plain text is a file, and "-" is standard input.
@@ -122,14 +125,18 @@ func ParseOutput(text string) (Endpoint, error) {
 	e, err := parse(text)
 	switch protocol, registered := protocols[e.scheme]; {
 	case err != nil:
-	case e.scheme == schemeList, e.scheme == schemeHTTPS, registered && protocol.Output == nil:
+	case e.scheme == schemeHTTPS && e.security.certFile == "":
+		err = fmt.Errorf("%s can only be an input, unless it has #cert_file=…&key_file=… to serve with", e)
+	case e.scheme == schemeList, registered && protocol.Output == nil:
 		err = fmt.Errorf("%s can only be an input", e)
 	case registered:
 		e.sink, err = protocol.Output(e.address())
 		err = e.blame(err)
 	case e.scheme == schemeTCP && e.url.Hostname() == "":
 		err = fmt.Errorf("%s has no host to dial; to serve clients, use listen://", e)
-	case e.scheme == schemeHTTP && (e.url.Port() == "" || e.url.User != nil):
+	case e.isHTTP() && slices.ContainsFunc(securityParameters, e.url.Query().Has):
+		err = fmt.Errorf("%s: in an HTTP URL, the parameters for TLS and credentials follow a #, not a ?", e)
+	case e.isHTTP() && (e.url.Port() == "" || e.url.User != nil):
 		err = fmt.Errorf("%s: a server needs a port and takes no password, as in http://:7000/data", e)
 	}
 	return e, err
@@ -170,6 +177,10 @@ func parse(text string) (Endpoint, error) {
 	if e.format == 0 {
 		e.format = e.defaultFormat()
 	}
+	// This is here, and not with the callers, so that none can forget it.
+	if assigned := os.Getenv(envSource); assigned != "" && strings.Contains(text, assigned) {
+		return e.OfSource(os.Getenv)
+	}
 	return e, nil
 }
 
@@ -188,11 +199,10 @@ func (e *Endpoint) cutPrefix() error {
 	prefix, plain, _ := strings.Cut(e.scheme, "+")
 	format := formatPrefixes[prefix]
 	switch protocol, registered := protocols[plain]; {
-	// Only a program without the protocol meets otlp+http here.
-	case !slices.Contains(known, plain), prefix == "otlp" && !slices.Contains(known, prefix):
+	case !slices.Contains(known, plain):
 		return fmt.Errorf("unknown scheme %q: this program has %s", e.scheme, strings.Join(known, ", "))
 	case format == 0:
-		return fmt.Errorf("unknown format %q: use csv+ or bin+", prefix)
+		return fmt.Errorf("unknown format %q: use csv+, bin+, json+ or influx+", prefix)
 	case registered && protocol.Format == 0:
 		return fmt.Errorf("%s:// has a format of its own, and takes no %s+", plain, prefix)
 	}
@@ -201,6 +211,9 @@ func (e *Endpoint) cutPrefix() error {
 }
 
 func (e *Endpoint) parseAddress(writtenScheme, rest string) (err error) {
+	if _, registered := protocols[e.scheme]; registered {
+		rest = lastWildcard.ReplaceAllString(rest, "$1/%23$2")
+	}
 	if e.url, err = url.Parse(e.scheme + "://" + rest); err != nil {
 		if strings.Contains(rest, "@") { // The cause may quote a piece of the password.
 			return fmt.Errorf("the %s address is no valid URL; a password must be percent-encoded", e.scheme)
@@ -209,9 +222,10 @@ func (e *Endpoint) parseAddress(writtenScheme, rest string) (err error) {
 	}
 	shown := *e.url
 	shown.Scheme, shown.User, shown.Fragment = writtenScheme, nil, ""
-	shown.RawQuery = secretKey.ReplaceAllString(shown.RawQuery, "${1}xxxxx")
+	err = e.cutSecurity()
+	shown.RawQuery = secretKey.ReplaceAllString(e.url.RawQuery, "${1}xxxxx")
 	e.name = shown.String()
-	if err := e.cutSecurity(); err != nil {
+	if err != nil {
 		return e.blame(err)
 	}
 
@@ -262,7 +276,7 @@ func (e Endpoint) WithTokenFile(path string) Endpoint {
 func (e Endpoint) Local() bool { return e.url == nil }
 
 // Serves reports whether e, as an output, waits for clients.
-func (e Endpoint) Serves() bool { return e.scheme == schemeListen || e.scheme == schemeHTTP }
+func (e Endpoint) Serves() bool { return e.scheme == schemeListen || e.isHTTP() }
 
 // ClientURL returns the input with which others read the server output e, if they reach its host at address.
 func (e Endpoint) ClientURL(address string) (string, error) {
@@ -270,8 +284,13 @@ func (e Endpoint) ClientURL(address string) (string, error) {
 		return "", fmt.Errorf("%s is not a server with a fixed port, such as listen://:9000", e)
 	}
 	client := url.URL{Scheme: schemeTCP, Host: net.JoinHostPort(address, e.url.Port())}
-	if e.scheme == schemeHTTP {
-		client.Scheme, client.Path = schemeHTTP, e.url.Path
+	if e.isHTTP() {
+		client.Scheme, client.Path = e.httpScheme(), e.url.Path
+	} else if e.security.tls {
+		client.RawQuery = "tls=true"
+	}
+	if e.format == stream.Influx { // No reader detects it.
+		client.Scheme = "influx+" + client.Scheme
 	}
 	return client.String(), nil
 }

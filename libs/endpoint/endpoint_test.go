@@ -31,7 +31,7 @@ func TestBadEndpointsSayWhatToChange(t *testing.T) {
 		text, want string
 	}{
 		{endpoint.ParseInput, "udp://h:1", `unknown scheme "udp"`},
-		{endpoint.ParseInput, "json+tcp://h:1", `unknown format "json"`},
+		{endpoint.ParseInput, "xml+tcp://h:1", `unknown format "xml"`},
 		{endpoint.ParseInput, "tcp://h", "needs a port"},
 		{endpoint.ParseInput, "tcp://h:70000", "needs a port"},
 		{endpoint.ParseInput, "tcp://:9000", "use listen://"},

@@ -60,7 +60,7 @@ func (o *outputFile) send(p piece) (int, error) {
 		pagecache.Release(o.file)
 	}
 	// It was truncated between the look and the write, so these samples are now its start, and lack their header.
-	if err == nil && p.header != nil && o.size == int64(len(p.data)) {
+	if err == nil && p.header != nil && o.size == int64(len(p.data)) && len(p.header()) > 0 {
 		if err := o.file.Truncate(0); err != nil {
 			return 0, err
 		}
@@ -76,7 +76,7 @@ func (o *outputFile) close() error {
 	return o.file.Close()
 }
 
-// openForAppend keeps what an earlier run has written: both formats allow a new header anywhere.
+// openForAppend keeps what an earlier run has written: the formats allow a new header anywhere.
 func openForAppend(e Endpoint, log *zap.Logger) (*os.File, error) {
 	if e.RegularFile() {
 		if err := prepareAppend(e, log); err != nil {
@@ -90,7 +90,7 @@ func appendTo(path string) (*os.File, error) {
 	return os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o666)
 }
 
-var formatStarts = map[stream.Format]string{stream.CSV: "time,tags", stream.Binary: "timB\n"}
+var formatStarts = map[stream.Format]string{stream.CSV: "time,tags", stream.Binary: "timB\n", stream.JSON: `{"`}
 
 // prepareAppend makes sure that samples added to a file will be readable. A run that
 // was killed may have left half a sample, which would garble everything after it.
@@ -108,7 +108,9 @@ func prepareAppend(e Endpoint, log *zap.Logger) error {
 		return fmt.Errorf("the file exists and is not a %v stream; remove it or name another", e.format)
 	}
 	var s stream.Sample
-	for reader := stream.NewReader(abrupt{file}); err == nil; {
+	reader := stream.NewReader(abrupt{file})
+	reader.Format = e.format
+	for err == nil {
 		err = reader.Read(&s)
 	}
 	broken, isBroken := errors.AsType[*stream.ParseError](err)
@@ -116,7 +118,10 @@ func prepareAppend(e Endpoint, log *zap.Logger) error {
 	case !errors.Is(err, errClosed):
 		return fmt.Errorf("the file exists and is broken; remove it or name another: %w", err)
 	case !isBroken:
-		return nil
+		return endLine(e, file)
+	case e.format == stream.Influx && broken.Offset == 0:
+		// Line protocol has no first bytes to know it by, so this may be any file.
+		return fmt.Errorf("the file exists and is not a %v stream; remove it or name another", e.format)
 	}
 
 	aside := e.path + ".partial"
@@ -125,6 +130,24 @@ func prepareAppend(e Endpoint, log *zap.Logger) error {
 		return err
 	}
 	return os.Truncate(e.path, broken.Offset)
+}
+
+// endLine adds the line end that a JSON object is whole without.
+func endLine(e Endpoint, file *os.File) error {
+	size, err := file.Seek(0, io.SeekEnd)
+	if err != nil || size == 0 || e.format != stream.JSON {
+		return err
+	}
+	last := make([]byte, 1)
+	if _, err := file.ReadAt(last, size-1); err != nil || last[0] == '\n' {
+		return err
+	}
+	end, err := appendTo(e.path)
+	if err != nil {
+		return err
+	}
+	_, err = end.WriteString("\n")
+	return errors.Join(err, end.Close())
 }
 
 func saveTail(file *os.File, offset int64, path string) error {

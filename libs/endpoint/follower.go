@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"os"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -131,7 +132,13 @@ func (f *follower) start(ctx context.Context, source *listed, e Entry) *listed {
 		in.opts = in.opts.about("source", in.Endpoint)
 		f.queue(e.key(), func() {
 			in.opts.Log.Info("Source added")
-			retry(reading, in.opts.Log, func() error { return in.read(reading) })
+			retry(reading, in.opts.Log, func() error {
+				err := in.read(reading)
+				if err != nil {
+					in.link.SetProblem(err)
+				}
+				return err
+			})
 			in.opts.Log.Info("Source closed")
 		})
 	}
@@ -149,5 +156,5 @@ func parseListEntry(entry string) (Endpoint, error) {
 	case e.scheme == schemeList:
 		return e, errNestedList
 	}
-	return e, nil
+	return e.OfSource(os.Getenv)
 }

@@ -2,7 +2,6 @@ package endpoint
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
@@ -53,14 +52,15 @@ func (i *Inlet) Passed(ctx context.Context) error {
 	return i.in.opts.Settle(ctx)
 }
 
-// Secured returns nil once a crash can no longer undo the samples that were delivered before the call: their results
-// are passed on, and the step's state is in a checkpoint if it takes any. That may take a checkpoint interval, so
-// go on delivering meanwhile. Closing urgent, which may be nil, asks for the checkpoint now.
-func (i *Inlet) Secured(ctx context.Context, urgent <-chan struct{}) error {
+// Secured returns nil once a crash can no longer undo the samples that had been delivered when it called mark: their
+// results are passed on, and the step's state is in a checkpoint if it takes any. That may take a checkpoint interval,
+// so go on delivering meanwhile. Closing urgent asks for the checkpoint now. mark must not block.
+func (i *Inlet) Secured(ctx context.Context, urgent <-chan struct{}, mark func()) error {
 	if i.in.opts.Secure == nil {
+		mark()
 		return i.Passed(ctx)
 	}
-	return i.in.opts.Secure(ctx, urgent)
+	return i.in.opts.Secure(ctx, urgent, mark)
 }
 
 // Bad counts a message that cannot be read, and logs some of them.
@@ -75,7 +75,7 @@ func (i *Inlet) Bad(cause error) {
 func (i *Inlet) Retry(ctx context.Context, attempt func() error) {
 	retry(ctx, i.Log, func() error {
 		err := attempt()
-		if _, refused := errors.AsType[refusal](err); refused {
+		if IsRefused(err) {
 			err = fmt.Errorf("%w: %w", errRefused, err)
 		}
 		return i.in.attempted(err)

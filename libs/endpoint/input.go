@@ -3,6 +3,7 @@ package endpoint
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
@@ -139,8 +140,9 @@ func (in input) read(ctx context.Context) error {
 	case schemeList:
 		in.followList(ctx)
 	case schemeTCP:
+		access := in.access(in.opts)
 		retry(ctx, log, func() error {
-			return in.attempted(dial(ctx, in.Endpoint, log, func(conn net.Conn) error { return in.receive(ctx, conn) }))
+			return in.attempted(access.dial(ctx, func(conn net.Conn) error { return in.receive(ctx, conn, access) }))
 		})
 	default:
 		retry(ctx, log, func() error { return in.attempted(in.readHTTP(ctx)) })
@@ -152,10 +154,11 @@ func (in input) read(ctx context.Context) error {
 func (in input) attempted(err error) error {
 	broken, isBroken := errors.AsType[*stream.ParseError](err)
 	_, lost := errors.AsType[*net.OpError](err)
+	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
 	switch {
 	case isBroken && !lost && !errors.Is(err, errClosed) && !errors.Is(err, io.ErrUnexpectedEOF):
 		in.link.SetProblem(broken)
-	case errors.Is(err, errRefused), errors.Is(err, errNestedList):
+	case errors.Is(err, errRefused), errors.Is(err, errNestedList), untrusted:
 		in.link.SetProblem(err)
 	}
 	if in.disconnected != nil {
@@ -168,7 +171,7 @@ func (in input) attempted(err error) error {
 // which is io.EOF at a proper end.
 func (in input) decode(ctx context.Context, r io.Reader, taken func()) error {
 	reader := stream.NewReader(in.link.Count(r))
-	reader.Dialect = in.opts.Dialect
+	reader.Dialect, reader.Format = in.opts.Dialect, in.format
 	from := Origin{Input: in.position, Source: in.link.Name}
 	for s := new(stream.Sample); ctx.Err() == nil; {
 		if err := reader.Read(s); err != nil {

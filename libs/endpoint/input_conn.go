@@ -7,6 +7,7 @@ import (
 	"io"
 	"net"
 	"os"
+	"strings"
 	"time"
 
 	"go.uber.org/zap"
@@ -22,12 +23,13 @@ const (
 )
 
 func (in input) acceptSenders(ctx context.Context) error {
-	listener, err := listen(ctx, in.Endpoint, in.opts)
+	access := in.access(in.opts)
+	listener, err := access.Listen(ctx)
 	if err != nil {
 		return err
 	}
-	accept(ctx, listener, in.opts.Log, func(conn net.Conn) {
-		err := in.receive(ctx, conn)
+	access.accept(ctx, listener, func(conn net.Conn) {
+		err := in.receive(ctx, conn, nil)
 		if _, broken := errors.AsType[*stream.ParseError](err); broken && ctx.Err() == nil {
 			in.opts.Log.Warn("Dropped a sender", zap.Stringer("peer", conn.RemoteAddr()), zap.Error(err))
 		}
@@ -36,12 +38,20 @@ func (in input) acceptSenders(ctx context.Context) error {
 }
 
 // receive reads a connection. When ctx ends, it hands back what is on its way if the producer takes that, and otherwise reads it.
-func (in input) receive(ctx context.Context, conn net.Conn) error {
+// A connection that was dialled has an access, for a server that asks for credentials.
+func (in input) receive(ctx context.Context, conn net.Conn, dialled *Access) error {
 	defer in.link.Connect()()
 	drained, release := in.drainAtEnd(ctx, conn)
 	start := make([]byte, len(greeting))
 	n, _ := io.ReadFull(drained, start) // No sample is shorter. The next read meets the same end.
-	if string(start) != greeting || ctx.Err() != nil {
+	if dialled != nil && n == len(start) && strings.HasPrefix(wordChallenge, string(start)) {
+		if err := dialled.answer(ctx, io.MultiReader(bytes.NewReader(start), drained), conn); err != nil {
+			release()
+			return err
+		}
+		n, _ = io.ReadFull(drained, start)
+	}
+	if string(start[:n]) != greeting || ctx.Err() != nil {
 		defer release()
 		return in.decode(in.aborted, abrupt{io.MultiReader(bytes.NewReader(start[:n]), drained)}, nil)
 	}

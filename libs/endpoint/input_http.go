@@ -9,12 +9,14 @@ import (
 	"net"
 	"net/http"
 	"strings"
+
+	"bitflow.com/bitflow/libs/stream"
 )
 
 // errRefused is an answer that trying again will not change.
 var errRefused = errors.New("the server refuses")
 
-var httpClient = &http.Client{Transport: httpTransport(&dialer)}
+var sharedTransport = httpTransport(&dialer)
 
 func httpTransport(dialer *net.Dialer) *http.Transport {
 	return &http.Transport{
@@ -25,21 +27,36 @@ func httpTransport(dialer *net.Dialer) *http.Transport {
 	}
 }
 
-func get(ctx context.Context, client *http.Client, e Endpoint) (*http.Response, error) {
+// get asks for an HTTP endpoint. The operator, if there is one, is asked for credentials that the server demands.
+func get(ctx context.Context, transport *http.Transport, e Endpoint, operator Operator) (*http.Response, error) {
 	target := *e.url
-	if e.scheme == schemeList {
-		target.Scheme = schemeHTTP
-	}
+	target.Scheme = e.httpScheme()
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, target.String(), nil)
 	if err != nil {
 		return nil, withoutURL(err)
 	}
-	if err := authorize(request, e.security.tokenFile); err != nil {
+	credentials, err := e.security.credentials()
+	if err != nil {
 		return nil, err
 	}
+	if header := credentials.Authorization(); header != "" {
+		request.Header.Set("Authorization", header)
+	}
+	client := new(http.Client)
+	if e.security.hasParameters {
+		transport, client.CheckRedirect = transport.Clone(), noRedirect
+		transport.DisableKeepAlives = true
+		if transport.TLSClientConfig, err = e.security.tlsConfig(nil); err != nil {
+			return nil, err
+		}
+	}
+	client.Transport = operator.Authorizing(transport)
 	response, err := client.Do(request)
 	return response, withoutURL(err)
 }
+
+// noRedirect keeps credentials and client certificates from being led elsewhere.
+func noRedirect(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 
 // readHTTP reads a stream, or follows a source list: only the reply tells which of the two a URL is.
 func (in input) readHTTP(ctx context.Context) error {
@@ -58,7 +75,7 @@ func (in input) readHTTP(ctx context.Context) error {
 		drained.reader, drained.release = in.drainAtEnd(ctx, conn)
 		return drained, nil
 	}
-	response, err := get(lasting, &http.Client{Transport: in.opts.Operator.Authorizing(transport)}, in.Endpoint)
+	response, err := get(lasting, transport, in.Endpoint, in.opts.Operator)
 	if err != nil {
 		return err
 	}
@@ -66,7 +83,7 @@ func (in input) readHTTP(ctx context.Context) error {
 	keep()
 	body := bufio.NewReader(response.Body)
 
-	switch list := isList(response, body); {
+	switch list := in.format != stream.JSON && isList(response, body); {
 	case list && in.listed:
 		return errNestedList
 	case list:

@@ -24,7 +24,7 @@ type Link struct {
 	// Input is unset for a link that brings no samples.
 	Input          bool
 	Samples, Bytes atomic.Uint64
-	// Bad counts the messages that could not be read, and Repeats those that a broker had handed out before.
+	// Bad counts the messages that could not be read, and Repeats the samples that a broker had handed out before.
 	Bad, Repeats atomic.Uint64
 
 	set      *Links

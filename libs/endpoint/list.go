@@ -99,7 +99,7 @@ func (e Entry) key() string {
 func FetchList(ctx context.Context, list Endpoint) ([]Entry, error) {
 	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
-	response, err := get(ctx, httpClient, list)
+	response, err := get(ctx, sharedTransport, list, Operator{})
 	if err != nil {
 		return nil, err
 	}

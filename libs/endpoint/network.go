@@ -2,6 +2,7 @@ package endpoint
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"io"
 	"net"
@@ -11,6 +12,7 @@ import (
 	"github.com/cenkalti/backoff/v5"
 	"go.uber.org/zap"
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/time/rate"
 )
 
 const (
@@ -79,14 +81,14 @@ func Listen(ctx context.Context, address string) (net.Listener, error) {
 	return (&net.ListenConfig{KeepAliveConfig: keepAlive}).Listen(ctx, "tcp", address)
 }
 
-// dial connects to e and calls use, which has to return when ctx ends.
-func dial(ctx context.Context, e Endpoint, log *zap.Logger, use func(net.Conn) error) error {
-	conn, err := Dial(ctx, e.url.Host)
+// dial connects to the endpoint and calls use, which has to return when ctx ends.
+func (a *Access) dial(ctx context.Context, use func(net.Conn) error) error {
+	conn, err := a.Dial(ctx, a.endpoint.url.Host)
 	if err != nil {
 		return err
 	}
 	defer conn.Close()
-	log.Info("Connected")
+	a.opts.Log.Info("Connected")
 	return use(conn)
 }
 
@@ -112,13 +114,17 @@ func (l frugal) Accept() (net.Conn, error) {
 
 // discardUnsent has the closing of a connection free its buffer at once, and not when the peer has read it.
 func discardUnsent(conn net.Conn) {
+	if encrypted, ok := conn.(*tls.Conn); ok {
+		conn = encrypted.NetConn()
+	}
 	if tcp, ok := conn.(*net.TCPConn); ok {
 		_ = tcp.SetLinger(0)
 	}
 }
 
-// accept calls use for every connection until ctx ends, and then closes the listener and waits for those calls.
-func accept(ctx context.Context, listener net.Listener, log *zap.Logger, use func(net.Conn)) {
+// accept calls use for every peer that is admitted until ctx ends, and then closes the listener and waits for those calls.
+func (a *Access) accept(ctx context.Context, listener net.Listener, use func(net.Conn)) {
+	log, refusals := a.opts.Log, rate.Sometimes{First: 3, Interval: 10 * time.Second}
 	var peers errgroup.Group
 	peers.SetLimit(maxPeers)
 	defer func() { _ = peers.Wait() }()
@@ -130,7 +136,11 @@ func accept(ctx context.Context, listener net.Listener, log *zap.Logger, use fun
 				return err
 			}
 			peers.Go(func() error {
-				use(conn)
+				if err := a.admitPeer(ctx, conn); err == nil {
+					use(conn)
+				} else if ctx.Err() == nil {
+					refusals.Do(func() { log.Warn("Refused a peer", zap.Stringer("peer", conn.RemoteAddr()), zap.Error(err)) })
+				}
 				return conn.Close()
 			})
 		}

@@ -77,7 +77,7 @@ func (o *Outlet) send(ctx context.Context, sender Sender, batch []stream.Sample)
 	again := false
 	retry(ctx, o.Log, func() error {
 		done, err := sender.Send(ctx, batch)
-		_, refused := errors.AsType[refusal](err)
+		refused := IsRefused(err)
 		if refused {
 			o.Drop(len(batch)-done, fmt.Sprintf("the receiver refused them: %v", err))
 		}

@@ -74,7 +74,7 @@ func openStreamed(ctx context.Context, e Endpoint, opts Options) (*streamed, err
 
 // connect does what can fail at once, and returns the rest of the work.
 func (o *streamed) connect(ctx context.Context, opts Options) (run func(), err error) {
-	e, f := o.endpoint, o.fanout
+	e, f, access := o.endpoint, o.fanout, o.endpoint.access(opts)
 	switch e.scheme {
 	case schemeStd:
 		return o.writeLocal(ctx, sendTo(os.Stdout), func() error { return nil }), nil
@@ -87,14 +87,17 @@ func (o *streamed) connect(ctx context.Context, opts Options) (run func(), err e
 	case schemeTCP:
 		link := opts.Links.Add(e.String(), false)
 		toPeer := func(conn net.Conn) error {
+			if err := access.identify(ctx, conn); err != nil {
+				return err
+			}
 			defer link.Connect()()
 			return f.serveConn(ctx, conn)
 		}
-		return func() { retry(ctx, opts.Log, func() error { return dial(ctx, e, opts.Log, toPeer) }) }, nil
+		return func() { retry(ctx, opts.Log, func() error { return access.dial(ctx, toPeer) }) }, nil
 	default:
-		listener, err := listen(ctx, e, opts)
+		listener, err := access.Listen(ctx)
 		serve := func(ctx context.Context, serve func(context.Context, *fanout) error) error { return serve(ctx, f) }
-		return func() { serveClients(ctx, e, listener, opts.Log, serve) }, err
+		return func() { serveClients(ctx, access, listener, serve) }, err
 	}
 }
 

@@ -2,6 +2,7 @@ package endpoint
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"net/url"
@@ -100,6 +101,12 @@ const BatchBytes = 256 << 10
 
 // Refused marks an error of Send that trying again would not cure. The rest of the batch is counted as dropped.
 func Refused(err error) error { return refusal{err} }
+
+// IsRefused reports whether Refused has marked an error.
+func IsRefused(err error) bool {
+	_, refused := errors.AsType[refusal](err)
+	return refused
+}
 
 type refusal struct{ error }
 

@@ -80,8 +80,8 @@ func (f *fanout) serveConn(ctx context.Context, conn net.Conn) error {
 		_ = conn.Close()
 	}
 	<-heard // After a failed write, its last words may still be unread.
-	if errors.Is(context.Cause(ctx), errStalled) {
-		return errStalled
+	if cause := context.Cause(ctx); errors.Is(cause, errStalled) || errors.Is(cause, errNoCredentials) {
+		return cause
 	}
 	return err
 }
@@ -119,6 +119,9 @@ func (f *fanout) listenTo(c *client, conn io.Reader) {
 func (f *fanout) hear(c *client, word, argument string) (left bool) {
 	count, err := strconv.ParseUint(argument, 10, 64)
 	switch introduced := c.role == confirming || c.role == observer; {
+	case word == wordChallenge && c.hangUp != nil:
+		c.leaving = true
+		c.hangUp(errNoCredentials)
 	case word == wordObserve && !introduced:
 		f.cast(c, observer, "")
 	case word == wordConsume && !introduced:

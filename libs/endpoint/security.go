@@ -1,11 +1,13 @@
 package endpoint
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"net/url"
 	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,6 +15,8 @@ import (
 
 // maxSecretSize is that of a whole Secret.
 const maxSecretSize = 1 << 20
+
+const envSource, envSourceFiles = "BITFLOW_DATA_SOURCE", "BITFLOW_SOURCE_CREDENTIALS_DIR"
 
 var (
 	securityParameters = []string{"tls", "ca_file", "cert_file", "key_file", "server_name", "username", "username_file", "password_file", "token_file"}
@@ -26,6 +30,8 @@ type security struct {
 	username, usernameFile, passwordFile, tokenFile string
 	// password is one that stands in the URL.
 	password string
+	// hasParameters is set if the URL has any of them.
+	hasParameters bool
 	// ofSource is set if the URL is a BitflowSource's, which may name a Secret.
 	ofSource bool
 }
@@ -53,19 +59,19 @@ func (e *Endpoint) cutSecurity() error {
 		return strings.Join(kept, "&"), nil
 	}
 	unknown, err := cut(e.url.EscapedFragment())
-	if err == nil && !e.isHTTP() {
-		var rest string
-		rest, err = cut(e.url.RawQuery)
-		e.url.RawQuery = rest
-		if _, registered := protocols[e.scheme]; !registered && rest != "" {
-			unknown = rest
+	_, registered := protocols[e.scheme]
+	if !e.isHTTP() {
+		var queryErr error
+		e.url.RawQuery, queryErr = cut(e.url.RawQuery)
+		if err = cmp.Or(err, queryErr); !registered {
+			unknown = cmp.Or(unknown, e.url.RawQuery)
 		}
 	}
 	if err != nil {
 		return err
 	}
 	// Earlier releases ignored whatever stood there.
-	if key, _, _ := strings.Cut(unknown, "="); key != "" && len(given) > 0 {
+	if key, _, _ := strings.Cut(unknown, "="); key != "" && (registered || len(given) > 0) {
 		return fmt.Errorf("unknown parameter %.40q: use %s", key, strings.Join(securityParameters, ", "))
 	}
 	e.url.Fragment, e.url.RawFragment = "", ""
@@ -77,11 +83,35 @@ func (e Endpoint) isHTTP() bool {
 	return e.scheme == schemeHTTP || e.scheme == schemeHTTPS || e.scheme == schemeList
 }
 
+func (e Endpoint) httpScheme() string {
+	if e.security.tls {
+		return schemeHTTPS
+	}
+	return schemeHTTP
+}
+
+// OfSource returns e as the URL of a BitflowSource, which the pod's owner did not write. Whoever may create a source
+// could name the pod's token in it, and a server of their own. So it may name only the files of the folder that the pod
+// sets aside for that, and a ca_file, of which nothing is sent.
+func (e Endpoint) OfSource(getenv func(string) string) (Endpoint, error) {
+	folder := getenv(envSourceFiles)
+	for _, f := range e.security.files() {
+		// A path that is not clean could leave the folder through a link and "..".
+		inside, err := filepath.Rel(folder, f.path)
+		if f.parameter != "ca_file" && (folder == "" || err != nil || !filepath.IsLocal(inside) || filepath.Clean(f.path) != f.path) {
+			return e, fmt.Errorf("%s: a source's %s must be below $%s; or use spec.secretName", e, f.parameter, envSourceFiles)
+		}
+	}
+	e.security.ofSource = true
+	return e, nil
+}
+
 func securityOf(given url.Values, user *url.Userinfo, encrypted bool) (security, error) {
 	s := security{
 		caFile: given.Get("ca_file"), certFile: given.Get("cert_file"), keyFile: given.Get("key_file"), serverName: given.Get("server_name"),
 		username: given.Get("username"), usernameFile: given.Get("username_file"), passwordFile: given.Get("password_file"), tokenFile: given.Get("token_file"),
 	}
+	s.hasParameters = len(given) > 0
 	s.tls = encrypted || s.caFile != "" || s.certFile != "" || s.serverName != ""
 	if given.Has("tls") {
 		wanted, err := strconv.ParseBool(given.Get("tls"))

@@ -27,11 +27,12 @@ type Emit func(*stream.Sample) error
 // A client that has had everything stays connected. It would otherwise redial, and get it all again.
 func ServeEach(ctx context.Context, e Endpoint, opts Options, play func(context.Context, Emit) error) error {
 	opts = opts.about("output", e)
-	listener, err := listen(ctx, e, opts)
+	access := e.access(opts)
+	listener, err := access.Listen(ctx)
 	if err != nil {
 		return fmt.Errorf("open %s: %w", e, err)
 	}
-	serveClients(ctx, e, listener, opts.Log, func(ctx context.Context, serve func(context.Context, *fanout) error) error {
+	serveClients(ctx, access, listener, func(ctx context.Context, serve func(context.Context, *fanout) error) error {
 		f := newFanout(e.format, opts)
 		f.private = true
 		group, ctx := errgroup.WithContext(ctx)
@@ -42,8 +43,9 @@ func ServeEach(ctx context.Context, e Endpoint, opts Options, play func(context.
 	return nil
 }
 
-// serveClients serves every client of the server output e, and returns when ctx has ended and they are all gone.
-func serveClients(ctx context.Context, e Endpoint, listener net.Listener, log *zap.Logger, serve serveFunc) {
+// serveClients serves every client of the server output, and returns when ctx has ended and they are all gone.
+func serveClients(ctx context.Context, access *Access, listener net.Listener, serve serveFunc) {
+	log := access.opts.Log
 	logged := func(peer string) serveFunc {
 		return func(ctx context.Context, from func(context.Context, *fanout) error) error {
 			log.Info("Client connected", zap.String("peer", peer))
@@ -52,11 +54,11 @@ func serveClients(ctx context.Context, e Endpoint, listener net.Listener, log *z
 			return err
 		}
 	}
-	if e.scheme == schemeHTTP {
-		serveHTTP(ctx, e, netutil.LimitListener(listener, maxPeers), log, logged)
+	if access.endpoint.isHTTP() {
+		serveHTTP(ctx, access, netutil.LimitListener(listener, maxPeers), logged)
 		return
 	}
-	accept(ctx, listener, log, func(conn net.Conn) {
+	access.accept(ctx, listener, func(conn net.Conn) {
 		_ = logged(conn.RemoteAddr().String())(ctx, func(ctx context.Context, f *fanout) error { return f.serveConn(ctx, conn) })
 	})
 }
@@ -76,9 +78,13 @@ func (f *fanout) serveRequest(ctx context.Context, w http.ResponseWriter, r *htt
 	return f.serve(ctx, c, sendTo(client))
 }
 
-var contentTypes = map[stream.Format]string{stream.CSV: "text/csv; charset=utf-8", stream.Binary: "application/octet-stream"}
+var contentTypes = map[stream.Format]string{
+	stream.CSV: "text/csv; charset=utf-8", stream.Binary: "application/octet-stream",
+	stream.JSON: "application/x-ndjson", stream.Influx: "text/plain; charset=utf-8",
+}
 
-func serveHTTP(ctx context.Context, e Endpoint, listener net.Listener, log *zap.Logger, serveTo func(peer string) serveFunc) {
+func serveHTTP(ctx context.Context, access *Access, listener net.Listener, serveTo func(peer string) serveFunc) {
+	e, log := access.endpoint, access.opts.Log
 	handler := func(w http.ResponseWriter, r *http.Request) {
 		if path := cmp.Or(e.url.Path, "/"); r.URL.Path != path {
 			http.Error(w, "The stream is at "+path, http.StatusNotFound)
@@ -97,7 +103,7 @@ func serveHTTP(ctx context.Context, e Endpoint, listener net.Listener, log *zap.
 
 	var connections sync.WaitGroup
 	server := &http.Server{
-		Handler:           http.HandlerFunc(handler),
+		Handler:           access.Guard(http.HandlerFunc(handler)),
 		ReadHeaderTimeout: connectTimeout,
 		IdleTimeout:       connectTimeout,
 		ErrorLog:          zap.NewStdLog(log),

@@ -3,6 +3,7 @@ package endpoint
 import (
 	"bufio"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
@@ -10,6 +11,7 @@ import (
 	"net/http"
 	"net/netip"
 	"slices"
+	"strings"
 	"syscall"
 
 	"bitflow.com/bitflow/libs/loopback"
@@ -38,9 +40,9 @@ type Tailing struct {
 // connects once, and only into the allowed ranges. It follows no redirect and no source list, and its
 // errors quote nothing that the other side has sent.
 func Tail(ctx context.Context, source string, how Tailing, handle func(*stream.Sample) error) error {
-	e, err := ParseInput(source)
-	if err != nil || !slices.Contains([]string{schemeTCP, schemeHTTP, schemeHTTPS}, e.scheme) {
-		return ErrNoStream
+	e, err := tailable(source)
+	if err != nil {
+		return err
 	}
 	body, err := openWithin(ctx, e, how)
 	if err != nil {
@@ -49,11 +51,17 @@ func Tail(ctx context.Context, source string, how Tailing, handle func(*stream.S
 	defer closeWith(ctx, body)()
 
 	buffered := bufio.NewReader(abrupt{body})
-	if first, _ := buffered.Peek(1); string(first) == "[" {
+	switch first, _ := buffered.Peek(1); {
+	case string(first) == "[" && e.format != stream.JSON:
 		return ErrNoStream // a source list, which would pass for a header
+	case string(first) == wordChallenge[:1]:
+		if start, _ := buffered.Peek(len(greeting)); strings.HasPrefix(wordChallenge, string(start)) {
+			return untailable("it demands credentials, which tail gives only over HTTP; tail the output of a step that reads it")
+		}
 	}
 	metered := &meter{source: buffered, admit: how.Admit}
 	reader := stream.NewReader(metered)
+	reader.Format = e.format
 	for sample := new(stream.Sample); err == nil; {
 		if err = reader.Read(sample); err == nil {
 			metered.size, err = 0, handle(sample)
@@ -66,6 +74,34 @@ func Tail(ctx context.Context, source string, how Tailing, handle func(*stream.S
 		}
 	}
 	return err
+}
+
+// untailable is a kind of ErrNoStream that says more.
+type untailable string
+
+func (u untailable) Error() string      { return string(u) }
+func (untailable) Is(target error) bool { return target == ErrNoStream }
+
+// tailable goes by the scheme's name, as the program that tails has registered no protocol.
+func tailable(source string) (Endpoint, error) {
+	const instead = "; tail the output of a step that reads it"
+	scheme, _, _ := strings.Cut(strings.ToLower(source), "://")
+	for word := range strings.SplitSeq(scheme, "+") {
+		switch word {
+		case "nats", "kafka", "mqtt":
+			return Endpoint{}, untailable("it is on a broker, where reading could take messages from their consumers" + instead)
+		case "remote-write", "otlp":
+			return Endpoint{}, untailable("its samples are pushed to the step that listens for them" + instead)
+		}
+	}
+	e, err := ParseInput(source)
+	switch {
+	case err != nil, !slices.Contains([]string{schemeTCP, schemeHTTP, schemeHTTPS}, e.scheme):
+		return e, ErrNoStream
+	case len(e.security.files()) > 0:
+		return e, untailable("its URL names files, which only the pods that read it have" + instead)
+	}
+	return e, nil
 }
 
 // meter counts the bytes that are read for one sample.
@@ -101,15 +137,25 @@ func openWithin(ctx context.Context, e Endpoint, how Tailing) (io.ReadCloser, er
 		}
 		return nil
 	}
+	encrypted := &tls.Config{MinVersion: tls.VersionTLS12, ServerName: e.security.serverName}
 	if e.scheme == schemeTCP {
-		conn, err := guarded.DialContext(ctx, "tcp", e.url.Host)
+		dial := guarded.DialContext
+		if e.security.tls {
+			dial = (&tls.Dialer{NetDialer: &guarded, Config: encrypted}).DialContext
+		}
+		conn, err := dial(ctx, "tcp", e.url.Host)
+		if _, unreached := errors.AsType[*net.OpError](err); err != nil && !unreached {
+			return nil, errors.New("the TLS handshake with it failed")
+		}
 		if err == nil && how.Observe {
 			_, _ = fmt.Fprintln(conn, wordObserve) // The first read meets the same error.
 		}
 		return conn, err
 	}
 
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, e.url.String(), nil)
+	target := *e.url
+	target.Scheme = e.httpScheme()
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, target.String(), nil)
 	if err != nil {
 		return nil, ErrNoStream
 	}
@@ -120,8 +166,8 @@ func openWithin(ctx context.Context, e Endpoint, how Tailing) (io.ReadCloser, er
 		request.Header.Set("Authorization", how.Authorization)
 	}
 	transport := httpTransport(&guarded)
-	transport.DisableKeepAlives = true
-	client := &http.Client{Transport: transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	transport.DisableKeepAlives, transport.TLSClientConfig = true, encrypted
+	client := &http.Client{Transport: transport, CheckRedirect: noRedirect}
 	response, err := client.Do(request)
 	if failed, ok := errors.AsType[*net.OpError](err); ok {
 		return nil, failed

@@ -1,6 +1,7 @@
 package sdk
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync"
@@ -44,7 +45,9 @@ func (p *process) runAlone(stopping context.Context) (err error) {
 	ctx, stopFeeding := context.WithCancelCause(s.ctx)
 	defer context.AfterFunc(stopping, func() { stopFeeding(endpoint.ErrStop) })()
 	var background sync.WaitGroup
-	background.Go(func() { s.saveRegularly(ctx) })
+	// This outlasts a stop, as a broker's messages that were on their way need a checkpoint to be acknowledged.
+	saving, stopSaving := context.WithCancel(s.ctx)
+	background.Go(func() { s.saveRegularly(saving) })
 	background.Go(func() {
 		if _, err := p.region.directive.await(ctx, func(d *pb.Directive) bool { return d.GetRegionUid() != "" }); err == nil {
 			stopFeeding(errClaimed)
@@ -60,6 +63,7 @@ func (p *process) runAlone(stopping context.Context) (err error) {
 	}
 	claimed := errors.Is(context.Cause(ctx), errClaimed)
 	stopFeeding(nil)
+	stopSaving()
 	background.Wait()
 
 	switch {
@@ -104,6 +108,7 @@ func withClosing(err, closing error) error {
 // hurry sees to it that a step which is told to stop is not held up for long.
 func (s *session) hurry() {
 	if out := s.process.out.Load(); out != nil {
+		s.receipts.droppedAtStop.Store(new(out.Stats().Dropped))
 		out.Hurry()
 	}
 	time.AfterFunc(stopGrace, func() { s.end(nil) })
@@ -121,9 +126,15 @@ func (s *session) saveLast() error {
 	return p.saveCarried()
 }
 
+// keepsState reports whether the step has checkpoints.
+func (s *session) keepsState() bool {
+	_, stateful := s.step.(Stateful)
+	return stateful && s.process.store != nil
+}
+
 func (s *session) saveRegularly(ctx context.Context) {
 	p := s.process
-	if _, stateful := s.step.(Stateful); !stateful || p.store == nil {
+	if !s.holdsSamples() {
 		return
 	}
 	var savedCalls uint64
@@ -137,13 +148,14 @@ func (s *session) saveRegularly(ctx context.Context) {
 			return
 		}
 		var state []byte
+		var covered []*receipt
 		err := s.call(func() (err error) {
-			idle := s.calls == savedCalls+1 && !requested
-			savedCalls = s.calls
-			if idle {
+			idle := s.calls == savedCalls+1 && !requested || !s.keepsState()
+			savedCalls, covered = s.calls, s.receipts.cover()
+			if idle && len(covered) == 0 {
 				return nil
 			}
-			if err := s.flush(); err != nil {
+			if err := s.flush(); err != nil || !s.keepsState() {
 				return err
 			}
 			state, err = s.state()
@@ -151,12 +163,19 @@ func (s *session) saveRegularly(ctx context.Context) {
 		})
 		if err != nil {
 			s.end(err)
-		} else if state != nil {
+		} else if len(covered) > 0 {
+			// The results go first. A step that has the samples in its state may not emit them again when they are repeated.
+			err = s.passOn(ctx)
+		}
+		if err == nil && state != nil {
 			// A full disk is no reason to stop: the model in memory is then the only one.
-			if err := p.save(checkpoint.Key{}, state); err != nil {
+			if err = p.save(checkpoint.Key{}, state); err != nil {
 				p.Log.Error("Going on without a new checkpoint", zap.Error(err))
-				savedCalls = 0
 			}
 		}
+		if err != nil {
+			savedCalls = 0
+		}
+		settle(covered, outcome{err: cmp.Or(err, context.Cause(s.ctx))}) // A step that is abandoned may not have flushed.
 	}
 }

@@ -78,6 +78,7 @@ func (m *member) checkpoint(id int64) error {
 			return err
 		}
 		m.taken.Store(id)
+		settle(m.receipts.cover(), outcome{inRegion: m.key(id), epoch: m.epoch.GetNumber()})
 		return m.Wait(func() error {
 			m.emitting.Lock()
 			defer m.emitting.Unlock()

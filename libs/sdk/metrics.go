@@ -62,6 +62,8 @@ func (p *process) collect(series chan<- prometheus.Metric) {
 	for name, in := range totalsBySource(links) {
 		send("samples_in_total", "Samples that were read.", "source", name, in.samples)
 		send("bytes_in_total", "Bytes that were read.", "source", name, in.bytes)
+		send("bad_messages_total", "Messages and requests that could not be read, and were skipped.", "source", name, in.bad)
+		send("repeated_samples_total", "Samples that a broker had handed out before, so the step may have had them twice.", "source", name, in.repeats)
 		send("input_reconnects_total", "Connections after the first.", "source", name, in.reconnects)
 		send("input_connected", "1 while the source is connected.", "source", name, in.connected)
 	}
@@ -69,6 +71,7 @@ func (p *process) collect(series chan<- prometheus.Metric) {
 		send("samples_out_total", "Samples that were emitted.", "output", name, out.Samples)
 		send("bytes_out_total", "Bytes that were sent, to all clients together.", "output", name, out.Bytes)
 		send("dropped_samples_total", "Samples that were not delivered, once for each client that missed them.", "output", name, out.Dropped)
+		send("resent_samples_total", "Samples that took more than one attempt, so the receiver may have them twice.", "output", name, out.Resent)
 		send("output_reconnects_total", "Connections after the first.", "output", name, max(out.Connects, 1)-1)
 		send("queue_depth", "Samples that wait for the slowest client.", "output", name, uint64(out.Queued))
 		send("output_clients", "Clients that are connected.", "output", name, uint64(out.Clients))
@@ -79,7 +82,7 @@ func (p *process) collect(series chan<- prometheus.Metric) {
 	}
 }
 
-type inputTotals struct{ samples, bytes, reconnects, connected uint64 }
+type inputTotals struct{ samples, bytes, reconnects, connected, bad, repeats uint64 }
 
 // totalsBySource adds up links whose names are the same once their secrets are hidden.
 func totalsBySource(links []*endpoint.Link) map[string]inputTotals {
@@ -88,6 +91,7 @@ func totalsBySource(links []*endpoint.Link) map[string]inputTotals {
 		if t := totals[link.Name]; link.Input {
 			totals[link.Name] = inputTotals{
 				t.samples + link.Samples.Load(), t.bytes + link.Bytes.Load(), t.reconnects + link.Reconnects(), t.connected | oneIf(link.Connected()),
+				t.bad + link.Bad.Load(), t.repeats + link.Repeats.Load(),
 			}
 		}
 	}

@@ -29,6 +29,8 @@ type session struct {
 	calls uint64 // so far
 	// failure is the error of a call that may have left the step's state half changed.
 	failure error
+
+	receipts receipts
 }
 
 // begin makes a step, and gives it a state unless that is nil.
@@ -165,6 +167,7 @@ func (s *session) feed(ctx context.Context, open <-chan struct{}, inputs []endpo
 	if out := s.process.out.Load(); out != nil && !s.member && !s.process.Live {
 		options.Settle = out.Flush
 	}
+	options.Secure = s.secure
 	options.Changed = func(from endpoint.Origin, change endpoint.Change) {
 		if err := s.announce(Source{from.Input, from.Source}, Change(change)); err != nil {
 			fail(err)

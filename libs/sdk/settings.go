@@ -103,6 +103,9 @@ func (s *settings) readInputs() error {
 			}
 		}
 		input, err := endpoint.ParseInput(text)
+		if err == nil && assigned != "" && strings.Contains(text, assigned) {
+			input, err = input.OfSource(s.Getenv)
+		}
 		if err != nil {
 			return fmt.Errorf("%s: %w", givenBy, err)
 		}

@@ -44,10 +44,13 @@ const (
 	DecimalComma
 )
 
-// Reader reads samples from a stream of either format. It buffers its input.
+// Reader reads samples from a stream of any format. It buffers its input.
 type Reader struct {
 	// Dialect may be set before the first Read.
 	Dialect Dialect
+	// Format may be set to JSON or Influx before the first Read. With any other value, the first bytes tell
+	// CSV, binary and JSON lines apart.
+	Format Format
 
 	in      *window
 	decoder decoder
@@ -60,7 +63,12 @@ type decoder interface {
 
 // NewReader returns a Reader that detects the format of r by its first bytes.
 func NewReader(r io.Reader) *Reader {
-	return &Reader{in: &window{source: r}}
+	in := &window{source: r}
+	if message, ok := r.(*bytes.Buffer); ok && message.Len() < initialWindowSize {
+		in.storage = make([]byte, message.Len()+1) // A broker's messages are many and small, and each has a Reader.
+		in.unread = in.storage[:0]
+	}
+	return &Reader{in: in}
 }
 
 // Read stores the next sample in s, with its time in UTC. It reuses s.Values: see [Sample.Clone].
@@ -81,7 +89,7 @@ func (r *Reader) Read(s *Sample) error {
 func (r *Reader) detect() (decoder, error) {
 	_ = r.in.need(len(binaryMagic)) // A decoder meets the same error, and can say where.
 	if len(r.in.unread) < len(binaryMagic) {
-		return newCSVDecoder(r.in, r.Dialect, r.isFile()), nil
+		return r.textDecoder(r.in), nil
 	}
 	start := r.in.unread
 	startsWith := func(prefix string) bool { return bytes.HasPrefix(start, []byte(prefix)) }
@@ -97,7 +105,7 @@ func (r *Reader) detect() (decoder, error) {
 	case startsWith("\xfe\xff"), start[0] == 0 && start[2] == 0:
 		return r.utf16Decoder(unicode.BigEndian), nil
 	default:
-		return newCSVDecoder(r.in, r.Dialect, r.isFile()), nil
+		return r.textDecoder(r.in), nil
 	}
 }
 
@@ -113,7 +121,27 @@ func (r *Reader) isFile() bool {
 
 func (r *Reader) utf16Decoder(order unicode.Endianness) decoder {
 	text := unicode.UTF16(order, unicode.UseBOM).NewDecoder().Reader(r.in)
-	return newCSVDecoder(&window{source: text}, r.Dialect, r.isFile())
+	return r.textDecoder(&window{source: text})
+}
+
+func (r *Reader) textDecoder(in *window) decoder {
+	_ = in.need(1)
+	switch isFile := r.isFile(); {
+	case r.Format == Influx:
+		return &influxDecoder{lines: lines{in: in, isFile: isFile}, record: newRecord(r.Dialect, isFile)}
+	case r.Format == JSON, startsObject(in.unread):
+		return &jsonDecoder{in: in, record: newRecord(r.Dialect, isFile)}
+	default:
+		return newCSVDecoder(in, r.Dialect, isFile)
+	}
+}
+
+// startsObject tells JSON from the title of a table, such as {job="node"}, by the quote after the brace.
+func startsObject(start []byte) bool {
+	const space = " \t\r\n"
+	rest, opened := bytes.CutPrefix(bytes.TrimLeft(start, byteOrderMark+space+"["), []byte("{"))
+	rest = bytes.TrimLeft(rest, space)
+	return opened && (len(rest) == 0 || rest[0] == '"')
 }
 
 // resize gives s the header and room for its values.

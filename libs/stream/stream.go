@@ -1,8 +1,9 @@
-// Package stream reads and writes Bitflow's two stream formats, CSV and binary.
+// Package stream reads and writes Bitflow's two stream formats, CSV and binary, and also JSON lines and
+// InfluxDB's line protocol.
 //
 // A stream is a sequence of samples. Each has a time, tags, and one value for
 // every metric of its header, and the header may change from one sample to the
-// next. Whatever a [Writer] accepts, a [Reader] gives back unchanged.
+// next. Whatever a [Writer] accepts, a [Reader] gives back unchanged, but for what line protocol cannot carry.
 package stream
 
 import (
@@ -14,7 +15,7 @@ import (
 )
 
 // Sizes that a Reader and a Writer refuse to exceed, so that no peer can make a step grow without bound.
-// A sample within them fits both formats.
+// A sample within them fits CSV and binary.
 const (
 	// MaxHeaderSize is the most bytes that the metric names of a header take, with one separator each.
 	MaxHeaderSize = 32 << 20
@@ -36,6 +37,10 @@ type Format int
 const (
 	CSV Format = iota + 1
 	Binary
+	// JSON is one object on each line.
+	JSON
+	// Influx is InfluxDB's line protocol. It has no empty tags, no NaN and no infinities, so those are left out.
+	Influx
 )
 
 // String returns the format's name.
@@ -45,6 +50,10 @@ func (f Format) String() string {
 		return "CSV"
 	case Binary:
 		return "binary"
+	case JSON:
+		return "JSON"
+	case Influx:
+		return "line protocol"
 	default:
 		return fmt.Sprintf("Format(%d)", int(f))
 	}

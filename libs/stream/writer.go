@@ -49,6 +49,9 @@ func (w *Writer) Write(s *Sample) error {
 }
 
 func (w *Writer) encode(s *Sample) error {
+	if w.format == JSON || w.format == Influx {
+		return w.encodeLine(s)
+	}
 	appendHeader, appendSample := appendCSVHeader, appendCSVSample
 	if w.format == Binary {
 		appendHeader, appendSample = appendBinaryHeader, appendBinarySample
@@ -61,4 +64,17 @@ func (w *Writer) encode(s *Sample) error {
 	}
 	w.encoded = appendSample(w.encoded, s)
 	return nil
+}
+
+// encodeLine is for the formats in which each sample names its metrics.
+func (w *Writer) encodeLine(s *Sample) (err error) {
+	if w.format == JSON {
+		w.encoded = appendJSONSample(w.encoded[:0], s)
+	} else {
+		w.encoded, err = appendInfluxSample(w.encoded[:0], s)
+	}
+	if len(w.encoded) > MaxLineSize {
+		return fmt.Errorf("as %v it is longer than %d bytes", w.format, MaxLineSize)
+	}
+	return err
 }
