@@ -486,6 +486,15 @@ spec:
                 description: Scheduler lists placement strategies, separated by commas.
                   They are tried before the default ones.
                 type: string
+              shards:
+                default: 1
+                description: |-
+                  Shards is the number of pods that divide the sources of an all-to-one step, or of each of its
+                  groups. An edit moves only the sources that have to move, and restarts no pod.
+                format: int32
+                maximum: 256
+                minimum: 1
+                type: integer
               suspend:
                 description: Suspend removes the step's pods until it is unset.
                 type: boolean
@@ -4222,6 +4231,10 @@ spec:
               message: only an all-to-one step can group its sources
               rule: self.type == 'all-to-one' || !has(self.groupBy) || size(self.groupBy)
                 == 0
+            - fieldPath: .shards
+              message: only an all-to-one step can have more than one shard
+              rule: self.type == 'all-to-one' || !has(self.shards) || self.shards
+                == 1
           status:
             description: StepStatus is what the operator reports about a step.
             properties:
@@ -4324,6 +4337,16 @@ spec:
                 description: ReadyPods counts the desired pods that are Ready.
                 format: int32
                 type: integer
+              selector:
+                description: Selector is the label selector of the step's pods, by
+                  which an autoscaler finds them.
+                type: string
+              shards:
+                description: |-
+                  Shards is the number of shards that have to exist. It rises with spec.shards at once, and falls
+                  to it when the surplus shards have handed over their models, or their time is up.
+                format: int32
+                type: integer
               updatedPods:
                 description: UpdatedPods counts the desired pods that run with their
                   current inputs.
@@ -4365,4 +4388,8 @@ spec:
     served: true
     storage: true
     subresources:
+      scale:
+        labelSelectorPath: .status.selector
+        specReplicasPath: .spec.shards
+        statusReplicasPath: .status.shards
       status: {}

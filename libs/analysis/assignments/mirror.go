@@ -188,7 +188,8 @@ func (m *Mirror) setStep(key types.NamespacedName, step *pb.Step) []string {
 	}
 	view.Matched = int(step.GetMatchedSources())
 	if old := view.Step; old == nil || string(old.UID) != step.GetUid() || old.Generation != step.GetGeneration() ||
-		old.Deleting != step.GetDeleting() || old.Invalid != step.GetValidationError() {
+		old.Deleting != step.GetDeleting() || old.Invalid != step.GetValidationError() ||
+		old.Invalid == "" && old.KeptShards != max(int(step.GetShards()), 1) {
 		view.Step = spec.StepFromProto(step)
 		return sets.KeySet(view.Assignments).UnsortedList()
 	}

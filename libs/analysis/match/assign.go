@@ -13,9 +13,10 @@ import (
 // assignment is the reason for one pod. It is replaced, never changed.
 type assignment struct {
 	spec *spec.Step
-	// seen is set for one-to-one steps, and group for the others.
+	// seen is set for one-to-one steps, and group and shard for the others.
 	seen  *view
 	group *group
+	shard int
 	// input is what the pod's sources pass on.
 	input   lineage.Traits
 	hold    pb.Hold

@@ -12,7 +12,11 @@ func (seen *view) digest() uint64 {
 	if seen.stored == nil {
 		return 0
 	}
-	sum := sha256.Sum256(fmt.Appendf(nil, "%s %t %s", seen.name, seen.stored.Ready, seen.stored.URL))
+	return digestOf("%s %t %s", seen.name, seen.stored.Ready, seen.stored.URL)
+}
+
+func digestOf(format string, values ...any) uint64 {
+	sum := sha256.Sum256(fmt.Appendf(nil, format, values...))
 	return binary.BigEndian.Uint64(sum[:])
 }
 
@@ -22,7 +26,9 @@ func (a *assignment) inputsDigest() uint64 {
 		return 0
 	case a.seen != nil:
 		return a.seen.digest()
+	case a.spec.KeptShards > 1:
+		return a.group.shard(a.shard).digest + digestOf("%d of %d shards", a.spec.Shards, a.spec.KeptShards)
 	default:
-		return a.group.digest
+		return a.group.shard(0).digest
 	}
 }

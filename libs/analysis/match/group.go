@@ -8,14 +8,18 @@ import (
 	pb "bitflow.com/bitflow/proto/bitflow/v1"
 )
 
-// group is the sources of one pod of an all-to-one step. A singleton has one, which is empty.
+// group is the sources that the shards of an all-to-one step divide. A singleton has one, which is empty.
+//
+// What holds a pod back, and what its outputs inherit, follows from the whole group. So a source that
+// moves to another shard changes no output, and no consumer.
 type group struct {
-	name    string
-	members sets.Set[*view]
+	name   string
+	size   int
+	shards []shard
+	// pods names the shards that have an assignment, surplus ones included.
+	pods []string
 	// holds counts the members by what holds them back.
 	holds map[pb.Hold]int
-	// digest is that of its source list, if the step has an agent.
-	digest uint64
 
 	// The rest is for merging steps: the members that follow from another merging step, and a tally
 	// of the others.
@@ -24,12 +28,21 @@ type group struct {
 	ordering []lineage.Traits // the tally when the order was last worked out
 }
 
+// shard is the sources of one pod.
+type shard struct {
+	members sets.Set[*view]
+	// digest is that of its source list, if the step has an agent.
+	digest uint64
+	// relisted is set while a change of the digest has yet to be reported.
+	relisted bool
+}
+
 // touchGroup returns a group, new or not, and has its assignment looked at again.
 func (n *namespace) touchGroup(st *step, name string) *group {
 	g := st.groups[name]
 	if g == nil {
 		g = &group{name: name}
-		g.reset()
+		g.reset(st.spec.Shards)
 		st.groups[name] = g
 	}
 	st.stale.Insert(g)
@@ -37,20 +50,37 @@ func (n *namespace) touchGroup(st *step, name string) *group {
 	return g
 }
 
-func (g *group) reset() {
-	g.members, g.holds, g.fed, g.tally = sets.New[*view](), map[pb.Hold]int{}, sets.New[*view](), lineage.NewTally()
-	g.digest = 0
+func (g *group) reset(shards int) {
+	g.size, g.holds, g.fed, g.tally = 0, map[pb.Hold]int{}, sets.New[*view](), lineage.NewTally()
+	g.shards = make([]shard, shards)
+	for i := range g.shards {
+		g.shards[i].members = sets.New[*view]()
+	}
 }
 
-func (g *group) count(seen *view, hold pb.Hold, merges bool, delta int) {
+// shard returns a shard's sources. A surplus one has none.
+func (g *group) shard(number int) shard {
+	if number >= len(g.shards) {
+		return shard{}
+	}
+	return g.shards[number]
+}
+
+func (g *group) count(st *step, seen *view, hold pb.Hold, delta int) {
+	g.size += delta
 	g.holds[hold] += delta
+	own := &g.shards[ShardOf(seen.name, len(g.shards))]
 	if delta > 0 {
-		g.members.Insert(seen)
+		own.members.Insert(seen)
 	} else {
-		g.members.Delete(seen)
+		own.members.Delete(seen)
+	}
+	if st.spec.Spec.Agent && hold == pb.Hold_HOLD_UNSPECIFIED {
+		own.digest += uint64(delta) * seen.digest()
+		own.relisted = true
 	}
 	switch {
-	case !merges || Frozen(hold):
+	case !st.merges() || Frozen(hold):
 	case seen.merge != nil && delta > 0:
 		g.fed.Insert(seen)
 	case seen.merge != nil:
@@ -73,16 +103,15 @@ func (n *namespace) assignGroups(st *step) {
 }
 
 func (n *namespace) assignGroup(st *step, g *group) {
-	pod := n.podName(st, g.name)
-	next := &assignment{group: g, spec: st.spec, reach: lookahead}
+	next := assignment{group: g, spec: st.spec, reach: lookahead}
 	var head derivation
 	if st.is(apiv1.AllToOne) {
-		if len(g.members) == 0 {
+		if g.size == 0 {
 			delete(st.groups, g.name)
-			n.unassign(pod)
+			n.keepPods(st, g, 0)
 			return
 		}
-		// The pod runs if any one of its sources would let it; holds are numbered from mild to severe.
+		// The pods run if any one of the sources would let them; holds are numbered from mild to severe.
 		for g.holds[next.hold] == 0 {
 			next.hold++
 		}
@@ -94,9 +123,29 @@ func (n *namespace) assignGroup(st *step, g *group) {
 		}
 		next.input, head.merge = lineage.Merge(inputs), st
 	}
-	if old := n.index.assignments[pod]; old == nil || old.spec != next.spec || old.hold != next.hold || !old.input.Equal(next.input) {
-		n.assign(pod, next, head)
-	} else if st.spec.Spec.Agent {
-		n.index.changes.Pods.Insert(n.key(pod)) // its digest may have changed
+	n.keepPods(st, g, st.spec.KeptShards)
+	for number := range g.shards {
+		if own := &g.shards[number]; own.relisted {
+			own.relisted = false
+			n.index.changes.Pods.Insert(n.key(g.pods[number]))
+		}
+	}
+	for number, pod := range g.pods {
+		next.shard = number
+		if old := n.index.assignments[pod]; old == nil || old.spec != next.spec || old.hold != next.hold || !old.input.Equal(next.input) {
+			n.assign(pod, new(next), head)
+		}
+	}
+}
+
+// keepPods names a group's first so many pods, and ends the assignments of the others.
+func (n *namespace) keepPods(st *step, g *group, count int) {
+	for len(g.pods) < count {
+		g.pods = append(g.pods, n.shardName(st, g.name, len(g.pods)))
+	}
+	surplus := g.pods[count:]
+	g.pods = g.pods[:count]
+	for _, pod := range surplus {
+		n.unassign(pod)
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"bitflow.com/bitflow/libs/analysis/match"
 	"bitflow.com/bitflow/libs/analysis/names"
 	"bitflow.com/bitflow/libs/analysis/spec"
 	apiv1 "bitflow.com/bitflow/libs/api/v1"
@@ -17,13 +18,15 @@ import (
 type outcome struct {
 	Step, Source, URL string
 	Hold              pb.Hold
+	Shard, Shards     int
+	Peers             []string
 	Lineage           []string
 	Outputs           map[string]map[string]string
 	Inputs            []string
 }
 
 // model is a matcher for one namespace that tests every step against every source, from scratch.
-// It shares nothing with the index but the names.
+// It shares nothing with the index but the names and ShardOf.
 type model struct {
 	namespace string
 	steps     []*spec.Step // sorted by name
@@ -96,7 +99,7 @@ func (m *model) evaluate() {
 		}
 	}
 	for _, step := range m.active(apiv1.Singleton) {
-		m.assign(step, "", nil, "", modelLookahead)
+		m.assign(step, "", 0, nil, "", modelLookahead)
 	}
 	done := map[string]bool{}
 	var merge func(*spec.Step)
@@ -121,7 +124,9 @@ func (m *model) evaluate() {
 			}
 		}
 		for group, inputs := range groups {
-			m.assign(step, group, inputs, step.Name, modelLookahead)
+			for shard := range step.KeptShards {
+				m.assign(step, group, shard, inputs, step.Name, modelLookahead)
+			}
 		}
 	}
 	for _, step := range m.active(apiv1.AllToOne) {
@@ -158,16 +163,23 @@ func (m *model) flow(f flow) {
 		outputs += len(step.Spec.Outputs)
 	}
 	for _, step := range takers {
-		m.assign(step, f.name, []flow{f}, f.merge, f.reach/max(outputs, 1))
+		m.assign(step, f.name, 0, []flow{f}, f.merge, f.reach/max(outputs, 1))
 	}
 }
 
-func (m *model) assign(step *spec.Step, source string, inputs []flow, merge string, reach int) {
-	pod := names.Pod("", m.namespace, step.Name, source)
+func (m *model) assign(step *spec.Step, source string, shard int, inputs []flow, merge string, reach int) {
+	pod := names.Shard("", m.namespace, step.Name, source, shard)
+	o := outcome{Step: step.Name, Shard: shard, Lineage: []string{step.Name}}
+	if step.Spec.Type == apiv1.AllToOne {
+		o.Shards = step.Shards
+		for peer := range step.KeptShards {
+			o.Peers = append(o.Peers, names.Shard("", m.namespace, step.Name, source, peer))
+		}
+	}
 	if step.Spec.Type != apiv1.OneToOne {
 		source = ""
 	}
-	o := outcome{Step: step.Name, Source: source, Lineage: []string{step.Name}}
+	o.Source = source
 	if source != "" && inputs[0].stored != nil {
 		o.URL = inputs[0].stored.URL
 	}
@@ -178,7 +190,7 @@ func (m *model) assign(step *spec.Step, source string, inputs []flow, merge stri
 		if i == 0 || hold < o.Hold {
 			o.Hold = hold
 		}
-		if hold == pb.Hold_HOLD_UNSPECIFIED {
+		if hold == pb.Hold_HOLD_UNSPECIFIED && match.ShardOf(f.name, step.Shards) == shard {
 			o.Inputs = append(o.Inputs, f.name)
 		}
 		if source != "" || hold < pb.Hold_HOLD_SOURCE_INVALID && len(step.Spec.Outputs) > 0 {

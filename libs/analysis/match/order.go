@@ -171,7 +171,10 @@ func (g *graph) offers(from *step) offers {
 	found := offers{}
 	for name, inputs := range byGroup {
 		if len(inputs) > 0 {
-			g.follow(from, name, lineage.Merge(inputs), lookahead, found)
+			merged := lineage.Merge(inputs)
+			for shard := range from.spec.KeptShards {
+				g.follow(from, g.namespace.shardName(from, name, shard), merged, lookahead, found)
+			}
 		}
 	}
 	if g.offered == nil {
@@ -182,8 +185,7 @@ func (g *graph) offers(from *step) offers {
 }
 
 // follow walks the outputs of one would-be assignment, through one-to-one steps, to merging steps.
-func (g *graph) follow(st *step, source string, input lineage.Traits, reach int, found offers) {
-	pod := g.namespace.podName(st, source)
+func (g *graph) follow(st *step, pod string, input lineage.Traits, reach int, found offers) {
 	for _, output := range st.spec.Spec.Outputs {
 		derived := outputOf(st.spec, pod, input, output)
 		traits := derived.Traits
@@ -201,7 +203,7 @@ func (g *graph) follow(st *step, source string, input lineage.Traits, reach int,
 			case next.merges() && found[next] == nil:
 				found[next] = []lineage.Traits{}
 			case next.oneToOne() && !tooDeep && share > 0:
-				g.follow(next, derived.name, traits, share, found)
+				g.follow(next, g.namespace.podName(next, derived.name), traits, share, found)
 			}
 		}
 	}

@@ -37,7 +37,7 @@ func TestIndexAgreesWithBruteForce(t *testing.T) {
 			t.Repeat(map[string]func(*rapid.T){
 				"edit": func(t *rapid.T) {
 					for range rapid.IntRange(1, 3).Draw(t, "edits") {
-						pick(t, e.editStep, e.editStep, e.editSource, e.editSource, e.removeStep, e.removeSource, e.tamper)(t)
+						pick(t, e.editStep, e.editStep, e.editSource, e.editSource, e.removeStep, e.removeSource, e.tamper, e.scale)(t)
 					}
 				},
 				"store outputs": e.storeOutputs,
@@ -123,7 +123,9 @@ func (e *editor) editStep(t *rapid.T) {
 	}
 	if b.Spec.Type == apiv1.AllToOne {
 		b.Spec.GroupBy = pick(t, nil, nil, []string{"kind"}, []string{"zone", "kind"})
+		b.Shards(pick[int32](t, 1, 1, 2, 3))
 	}
+	b.Status.Shards, b.Spec.Agent = pick[int32](t, 0, 0, 0, 2, 3), rapid.Bool().Draw(t, "agent")
 	for _, name := range []string{"out", "more"}[:pick(t, 1, 1, 1, 0, 2)] {
 		key, value := drawLabel(t)
 		b.Output(name, key, value)
@@ -138,7 +140,21 @@ func (e *editor) editStep(t *rapid.T) {
 	}
 	t.Logf("step %s/%s: %s %v where %s by %v, outputs %v, linger %v, deleted %v",
 		b.Namespace, b.Name, b.Spec.Type, b.Spec.Ingest, b.Spec.Where, b.Spec.GroupBy, b.Spec.Outputs, b.Spec.Linger, b.DeletionTimestamp)
-	e.setStep(b.Read())
+	step := b.Read()
+	t.Logf("it has %d shards, and keeps %d", step.Shards, step.KeptShards)
+	e.setStep(step)
+}
+
+// scale changes nothing but the shards of a step.
+func (e *editor) scale(t *rapid.T) {
+	for _, key := range sortedKeys(e.steps) {
+		if step := *e.steps[key]; !step.Held() && step.Spec.Type == apiv1.AllToOne && rapid.Bool().Draw(t, "scale") {
+			step.Shards = pick(t, 1, 2, 3)
+			step.KeptShards = max(step.Shards, pick(t, 0, step.KeptShards))
+			t.Logf("scale %s to %d shards, keeping %d", key, step.Shards, step.KeptShards)
+			e.setStep(&step)
+		}
+	}
 }
 
 func (e *editor) editSource(t *rapid.T) {
@@ -309,6 +325,11 @@ func (e *editor) checkMatches(t *rapid.T, m *model) {
 			listed++
 			if want := slices.Sorted(slices.Values(takers[source.GetName()])); !slices.Equal(want, match.GetSteps()) {
 				t.Fatalf("source %s is taken by %v, want %v", source.GetName(), match.GetSteps(), want)
+			}
+			for _, pod := range match.GetPods() {
+				if !slices.Contains(m.pods[pod].Inputs, source.GetName()) {
+					t.Fatalf("source %s is said to be read by pod %s, which reads %v", source.GetName(), pod, m.pods[pod].Inputs)
+				}
 			}
 		}
 	}

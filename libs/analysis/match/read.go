@@ -32,8 +32,10 @@ func (x *Index) Within(namespace string) Changes {
 	if n := x.namespaces[namespace]; n != nil {
 		for name, st := range n.steps {
 			all.Steps.Insert(n.key(name))
-			for group := range st.groups {
-				all.Pods.Insert(n.key(n.podName(st, group)))
+			for _, g := range st.groups {
+				for _, pod := range g.pods {
+					all.Pods.Insert(n.key(pod))
+				}
 			}
 			if st.oneToOne() {
 				for src := range st.members {
@@ -75,7 +77,7 @@ func (x *Index) Assignment(pod string) *pb.Assignment {
 		InputsDigest: a.inputsDigest(),
 	}
 	if a.seen == nil {
-		message.Group = a.group.name
+		message.Group, message.Shard = a.group.name, int32(a.shard)
 	} else {
 		message.Source = a.seen.proto(a.spec.Namespace)
 		message.Origin.Root = a.seen.root
@@ -102,7 +104,7 @@ func (x *Index) Inputs(pod string) (inputs []*pb.Source, known bool) {
 		return []*pb.Source{a.seen.proto(a.spec.Namespace)}, true
 	}
 	st := x.namespaces[a.spec.Namespace].steps[a.spec.Name]
-	for seen := range a.group.members {
+	for seen := range a.group.shard(a.shard).members {
 		if st.holdOf(seen) == pb.Hold_HOLD_UNSPECIFIED {
 			inputs = append(inputs, seen.proto(a.spec.Namespace))
 		}
@@ -197,7 +199,7 @@ func (n *namespace) podFor(st *step, seen *view) string {
 	if st.oneToOne() {
 		return n.podName(st, seen.name)
 	}
-	return n.podName(st, st.spec.GroupOf(seen.Labels))
+	return n.shardName(st, st.spec.GroupOf(seen.Labels), ShardOf(seen.name, st.spec.Shards))
 }
 
 func (seen *view) proto(namespace string) *pb.Source {

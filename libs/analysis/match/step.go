@@ -127,8 +127,8 @@ func (n *namespace) removeStep(st *step) {
 		n.link(st, src, false)
 	}
 	n.regroup.Delete(st)
-	for name := range st.groups {
-		n.unassign(n.podName(st, name))
+	for _, g := range st.groups {
+		n.keepPods(st, g, 0)
 	}
 }
 
@@ -139,7 +139,7 @@ func (n *namespace) respec(st *step, given *spec.Step) {
 	candidates := sets.KeySet(st.members)
 	st.matched = 0
 	for name := range st.groups {
-		n.touchGroup(st, name).reset()
+		n.touchGroup(st, name).reset(given.Shards)
 	}
 	for _, seen := range st.members {
 		n.count(st, seen, 1)
@@ -203,9 +203,5 @@ func (n *namespace) count(st *step, seen *view, delta int) {
 	if st.oneToOne() {
 		return
 	}
-	g := n.touchGroup(st, st.spec.GroupOf(seen.Labels))
-	g.count(seen, hold, st.merges(), delta)
-	if st.spec.Spec.Agent && hold == pb.Hold_HOLD_UNSPECIFIED {
-		g.digest += uint64(delta) * seen.digest()
-	}
+	n.touchGroup(st, st.spec.GroupOf(seen.Labels)).count(st, seen, hold, delta)
 }

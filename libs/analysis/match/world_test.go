@@ -116,6 +116,8 @@ func (w *world) outcomes() map[string]outcome {
 			Step: a.GetStep(), Source: a.GetSource().GetName(), URL: a.GetSource().GetUrl(), Hold: a.GetHold(),
 			Lineage: a.GetOrigin().GetLineage(), Outputs: map[string]map[string]string{},
 		}
+		_, shards, peers := w.index.Shards(a.GetPod())
+		o.Shard, o.Shards, o.Peers = int(a.GetShard()), int(shards), peers
 		for _, output := range a.GetOutputs() {
 			o.Outputs[output.GetName()] = output.GetLabels()
 		}

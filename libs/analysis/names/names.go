@@ -5,6 +5,7 @@ package names
 import (
 	"encoding/hex"
 	"regexp"
+	"strconv"
 	"strings"
 
 	"github.com/google/uuid"
@@ -31,6 +32,15 @@ var (
 func Pod(prefix, namespace, step, source string) string {
 	id := uuid.NewSHA1(podSpace, []byte(namespace+"/"+step+"/"+source))
 	return podStem(prefix, step) + hex.EncodeToString(id[len(id)-naming.HashDigits/2:])
+}
+
+// Shard names the pod of one shard of an all-to-one step. The first has the name that the pod of
+// a step without shards has. No source or group has a "#" in its name.
+func Shard(prefix, namespace, step, group string, shard int) string {
+	if shard > 0 {
+		group += "#" + strconv.Itoa(shard)
+	}
+	return Pod(prefix, namespace, step, group)
 }
 
 // MayBelongTo reports whether Pod could have given this name to a pod of the step.

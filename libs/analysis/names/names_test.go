@@ -20,6 +20,8 @@ func TestNamesNeverChange(t *testing.T) {
 		"the prefix leaves the suffix alone":          {names.Pod("bf-", "default", "detect", "cpu"), "bf-detect-82dbc6993fa3"},
 		"the namespace is in the suffix":              {names.Pod("", "other", "detect", "cpu"), "detect-984a6a81df34"},
 		"an all-to-one pod has no source":             {names.Pod("", "default", "merge", ""), "merge-58791832ed0e"},
+		"its first shard has that name":               {names.Shard("", "default", "merge", "", 0), "merge-58791832ed0e"},
+		"another shard has its own":                   {names.Shard("", "default", "merge", "zone=a", 3), "merge-fadd70748de1"},
 		"a long step is cut, and loses its last dash": {names.Pod("", "default", long, "cpu"), "abcdefghi-abcdefghi-abcdefghi-abcdefghi-abcdefghi-151bd066cf0b"},
 		"an output is named after its pod":            {names.Output("pod123", "results"), "output.pod123.results"},
 		"a long output is cut and hashed":             {names.Output("pod123", long), "output.pod123." + long[:226] + "-f178712b9754"},

@@ -7,6 +7,7 @@ import (
 	"iter"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -136,6 +137,10 @@ func (r *Renderer) metadata(assignment *pb.Assignment) metav1.ObjectMeta {
 	maps.Copy(meta.Labels, r.installation.Labels)
 	meta.Labels[apiv1.LabelStep] = naming.LabelValue(r.step.Name)
 	meta.Labels[apiv1.LabelType] = string(r.step.Spec.Type)
+	delete(meta.Labels, apiv1.LabelShard)
+	if shard := assignment.GetShard(); shard > 0 {
+		meta.Labels[apiv1.LabelShard] = strconv.Itoa(int(shard))
+	}
 
 	maps.Copy(meta.Annotations, template.Annotations)
 	// A template copied from one of our pods must not bring that pod's records along.

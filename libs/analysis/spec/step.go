@@ -48,6 +48,9 @@ type Step struct {
 	Linger     time.Duration
 	MinReady   time.Duration
 	MaxPods    int
+	// Shards divide the sources, and are at least 1. KeptShards have a pod: those, and the surplus ones
+	// that status.shards keeps until they have handed over their models.
+	Shards, KeptShards int
 
 	// MainContainer is the index of the container that gets the agent's settings and the checkpoint folder.
 	MainContainer int
@@ -83,6 +86,8 @@ func ReadStep(object *unstructured.Unstructured) (*Step, Problems) {
 		problems = step.compile()
 	}
 	step.Invalid = problems.String()
+	reported, _, _ := unstructured.NestedInt64(object.Object, "status", "shards")
+	step.keepShards(int(reported))
 	return step, problems
 }
 
@@ -93,6 +98,7 @@ func (s *Step) compile() Problems {
 	s.compileSelectors(&problems)
 	s.compileWhere(&problems)
 	s.checkGroupBy(&problems)
+	s.compileShards(&problems)
 	checkTemplate(&problems, &s.Spec.Template)
 	checkOutputs(&problems, s.Spec.Outputs)
 	s.compileAgent(&problems)

@@ -24,6 +24,7 @@ func (s *Step) Proto() *pb.Step {
 	}
 	if s.Invalid == "" {
 		message.SpecJson, _ = json.Marshal(s.Spec) // it was decoded from JSON
+		message.Shards = int32(s.KeptShards)
 	}
 	return message
 }
@@ -53,6 +54,7 @@ func StepFromProto(message *pb.Step) *Step {
 	} else {
 		step.Invalid = step.compile().String()
 	}
+	step.keepShards(int(message.GetShards()))
 	return step
 }
 
@@ -61,7 +63,8 @@ func SameVersion(a, b *Step) bool {
 	if a == nil || b == nil {
 		return a == b
 	}
-	return a.UID == b.UID && a.Generation == b.Generation && a.Deleting == b.Deleting && a.Invalid == b.Invalid
+	return a.UID == b.UID && a.Generation == b.Generation && a.Deleting == b.Deleting && a.Invalid == b.Invalid &&
+		(a.Invalid != "" || a.KeptShards == b.KeptShards)
 }
 
 // Version differs between any two specs that steps of this name have had.

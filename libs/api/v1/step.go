@@ -13,6 +13,7 @@ import (
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:path=bitflow-steps,singular=bitflow-step,shortName=bst;bfst,categories=bitflow
 // +kubebuilder:subresource:status
+// +kubebuilder:subresource:scale:specpath=.spec.shards,statuspath=.status.shards,selectorpath=.status.selector
 // +kubebuilder:printcolumn:name="Type",type=string,JSONPath=`.spec.type`
 // +kubebuilder:printcolumn:name="Sources",type=integer,JSONPath=`.status.matchedSources`
 // +kubebuilder:printcolumn:name="Desired",type=integer,JSONPath=`.status.desiredPods`
@@ -52,6 +53,7 @@ const (
 // +kubebuilder:validation:XValidation:rule="self.type == 'one-to-one' || !has(self.followSource) || !self.followSource",message="only a one-to-one step can follow its source",fieldPath=".followSource"
 // +kubebuilder:validation:XValidation:rule="self.type != 'singleton' || !has(self.where) || size(self.where) == 0",message="a singleton takes no sources",fieldPath=".where"
 // +kubebuilder:validation:XValidation:rule="self.type == 'all-to-one' || !has(self.groupBy) || size(self.groupBy) == 0",message="only an all-to-one step can group its sources",fieldPath=".groupBy"
+// +kubebuilder:validation:XValidation:rule="self.type == 'all-to-one' || !has(self.shards) || self.shards == 1",message="only an all-to-one step can have more than one shard",fieldPath=".shards"
 type StepSpec struct {
 	// Type is one-to-one (a pod per source), all-to-one (one pod for all) or singleton (one pod, no sources).
 	// +kubebuilder:default=one-to-one
@@ -74,6 +76,14 @@ type StepSpec struct {
 	// +listType=set
 	// +optional
 	GroupBy []string `json:"groupBy,omitempty"`
+
+	// Shards is the number of pods that divide the sources of an all-to-one step, or of each of its
+	// groups. An edit moves only the sources that have to move, and restarts no pod.
+	// +kubebuilder:default=1
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=256
+	// +optional
+	Shards *int32 `json:"shards,omitempty"`
 
 	// Template is the analysis pod. {BITFLOW_…} placeholders in command, args and env are filled in.
 	Template PodTemplate `json:"template"`
@@ -270,6 +280,15 @@ type StepStatus struct {
 	// +listType=atomic
 	// +optional
 	WaitingReasons []WaitingReason `json:"waitingReasons,omitempty"`
+
+	// Shards is the number of shards that have to exist. It rises with spec.shards at once, and falls
+	// to it when the surplus shards have handed over their models, or their time is up.
+	// +optional
+	Shards int32 `json:"shards,omitempty"`
+
+	// Selector is the label selector of the step's pods, by which an autoscaler finds them.
+	// +optional
+	Selector string `json:"selector,omitempty"`
 
 	// Connectivity counts the desired pods by what their agents report. Only a step with agent has it.
 	// +optional

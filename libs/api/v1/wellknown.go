@@ -9,6 +9,8 @@ const (
 	LabelType = "bitflow-analysis-type"
 	// LabelSource, on one-to-one pods, names the source.
 	LabelSource = "bitflow-data-source-name"
+	// LabelShard, on the pods of every shard but the first, is the shard's number, counted from 0.
+	LabelShard = "bitflow.com/shard"
 	// LabelPod, on outputs, names the pod that serves it.
 	LabelPod = "bitflow-pod"
 	// LabelDepth, on outputs, is the length of the longest pipeline that leads to it.

@@ -561,6 +561,11 @@ func (in *StepSpec) DeepCopyInto(out *StepSpec) {
 		*out = make([]string, len(*in))
 		copy(*out, *in)
 	}
+	if in.Shards != nil {
+		in, out := &in.Shards, &out.Shards
+		*out = new(int32)
+		**out = **in
+	}
 	in.Template.DeepCopyInto(&out.Template)
 	if in.Outputs != nil {
 		in, out := &in.Outputs, &out.Outputs

@@ -321,7 +321,9 @@ type Step struct {
 	Deleting        bool   `protobuf:"varint,7,opt,name=deleting,proto3" json:"deleting,omitempty"`
 	MatchedSources  int32  `protobuf:"varint,8,opt,name=matched_sources,json=matchedSources,proto3" json:"matched_sources,omitempty"`
 	// Left out of the assignment stream. Unset until the step's status is about its present spec.
-	Progress      *Progress `protobuf:"bytes,9,opt,name=progress,proto3" json:"progress,omitempty"`
+	Progress *Progress `protobuf:"bytes,9,opt,name=progress,proto3" json:"progress,omitempty"`
+	// How many shards have assignments: the greater of spec.shards and status.shards.
+	Shards        int32 `protobuf:"varint,10,opt,name=shards,proto3" json:"shards,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -417,6 +419,13 @@ func (x *Step) GetProgress() *Progress {
 		return x.Progress
 	}
 	return nil
+}
+
+func (x *Step) GetShards() int32 {
+	if x != nil {
+		return x.Shards
+	}
+	return 0
 }
 
 // Progress is a step's status.
@@ -704,8 +713,10 @@ type Assignment struct {
 	Since *timestamppb.Timestamp `protobuf:"bytes,8,opt,name=since,proto3" json:"since,omitempty"`
 	// Set for steps with groupBy: the group's labels, as "a=b,x=y".
 	Group string `protobuf:"bytes,9,opt,name=group,proto3" json:"group,omitempty"`
-	// Set for steps with an agent. It changes whenever the pod's source list does.
-	InputsDigest  uint64 `protobuf:"fixed64,10,opt,name=inputs_digest,json=inputsDigest,proto3" json:"inputs_digest,omitempty"`
+	// Set for steps with an agent. It changes whenever the answer of MatcherService.ListInputs does.
+	InputsDigest uint64 `protobuf:"fixed64,10,opt,name=inputs_digest,json=inputsDigest,proto3" json:"inputs_digest,omitempty"`
+	// Which shard of its step or group the pod is, counted from 0.
+	Shard         int32 `protobuf:"varint,11,opt,name=shard,proto3" json:"shard,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -806,6 +817,13 @@ func (x *Assignment) GetGroup() string {
 func (x *Assignment) GetInputsDigest() uint64 {
 	if x != nil {
 		return x.InputsDigest
+	}
+	return 0
+}
+
+func (x *Assignment) GetShard() int32 {
+	if x != nil {
+		return x.Shard
 	}
 	return 0
 }
@@ -954,7 +972,7 @@ const file_bitflow_v1_assignment_proto_rawDesc = "" +
 	"\x04step\x18\x01 \x01(\tR\x04step\x12\x10\n" +
 	"\x03pod\x18\x02 \x01(\tR\x03pod\x12\x17\n" +
 	"\apod_uid\x18\x03 \x01(\tR\x06podUid\x12\x12\n" +
-	"\x04node\x18\x04 \x01(\tR\x04node\"\xa9\x02\n" +
+	"\x04node\x18\x04 \x01(\tR\x04node\"\xc1\x02\n" +
 	"\x04Step\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x10\n" +
@@ -966,7 +984,9 @@ const file_bitflow_v1_assignment_proto_rawDesc = "" +
 	"\x10validation_error\x18\x06 \x01(\tR\x0fvalidationError\x12\x1a\n" +
 	"\bdeleting\x18\a \x01(\bR\bdeleting\x12'\n" +
 	"\x0fmatched_sources\x18\b \x01(\x05R\x0ematchedSources\x120\n" +
-	"\bprogress\x18\t \x01(\v2\x14.bitflow.v1.ProgressR\bprogress\"\x81\x04\n" +
+	"\bprogress\x18\t \x01(\v2\x14.bitflow.v1.ProgressR\bprogress\x12\x16\n" +
+	"\x06shards\x18\n" +
+	" \x01(\x05R\x06shards\"\x81\x04\n" +
 	"\bProgress\x12'\n" +
 	"\x0fmatched_sources\x18\x01 \x01(\x05R\x0ematchedSources\x12!\n" +
 	"\fdesired_pods\x18\x02 \x01(\x05R\vdesiredPods\x12\x1d\n" +
@@ -990,7 +1010,7 @@ const file_bitflow_v1_assignment_proto_rawDesc = "" +
 	"\x12ConnectivityCounts\x12\x12\n" +
 	"\x04full\x18\x01 \x01(\x05R\x04full\x12\x18\n" +
 	"\apartial\x18\x02 \x01(\x05R\apartial\x12\x12\n" +
-	"\x04none\x18\x03 \x01(\x05R\x04none\"\xe9\x02\n" +
+	"\x04none\x18\x03 \x01(\x05R\x04none\"\xff\x02\n" +
 	"\n" +
 	"Assignment\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n" +
@@ -1003,7 +1023,8 @@ const file_bitflow_v1_assignment_proto_rawDesc = "" +
 	"\x05since\x18\b \x01(\v2\x1a.google.protobuf.TimestampR\x05since\x12\x14\n" +
 	"\x05group\x18\t \x01(\tR\x05group\x12#\n" +
 	"\rinputs_digest\x18\n" +
-	" \x01(\x06R\finputsDigest\"6\n" +
+	" \x01(\x06R\finputsDigest\x12\x14\n" +
+	"\x05shard\x18\v \x01(\x05R\x05shard\"6\n" +
 	"\x06Origin\x12\x18\n" +
 	"\alineage\x18\x01 \x03(\tR\alineage\x12\x12\n" +
 	"\x04root\x18\x02 \x01(\tR\x04root\"\xb2\x01\n" +

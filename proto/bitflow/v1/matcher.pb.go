@@ -376,8 +376,14 @@ func (x *ListInputsRequest) GetPod() string {
 }
 
 type ListInputsResponse struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Sources       []*Source              `protobuf:"bytes,1,rep,name=sources,proto3" json:"sources,omitempty"`
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Sources []*Source              `protobuf:"bytes,1,rep,name=sources,proto3" json:"sources,omitempty"`
+	// The rest is set for the pods of all-to-one steps. This is the pod's shard, counted from 0.
+	Shard int32 `protobuf:"varint,2,opt,name=shard,proto3" json:"shard,omitempty"`
+	// The step's spec.shards. A shard from this number on is surplus, and has no sources.
+	Shards int32 `protobuf:"varint,3,opt,name=shards,proto3" json:"shards,omitempty"`
+	// The pods of all shards of the step or group, surplus ones included, by shard.
+	Peers         []string `protobuf:"bytes,4,rep,name=peers,proto3" json:"peers,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -415,6 +421,27 @@ func (*ListInputsResponse) Descriptor() ([]byte, []int) {
 func (x *ListInputsResponse) GetSources() []*Source {
 	if x != nil {
 		return x.Sources
+	}
+	return nil
+}
+
+func (x *ListInputsResponse) GetShard() int32 {
+	if x != nil {
+		return x.Shard
+	}
+	return 0
+}
+
+func (x *ListInputsResponse) GetShards() int32 {
+	if x != nil {
+		return x.Shards
+	}
+	return 0
+}
+
+func (x *ListInputsResponse) GetPeers() []string {
+	if x != nil {
+		return x.Peers
 	}
 	return nil
 }
@@ -870,9 +897,12 @@ const file_bitflow_v1_matcher_proto_rawDesc = "" +
 	"\vassignments\x18\x02 \x03(\v2\x16.bitflow.v1.AssignmentR\vassignments\x12\x18\n" +
 	"\aunknown\x18\x03 \x03(\tR\aunknown\"%\n" +
 	"\x11ListInputsRequest\x12\x10\n" +
-	"\x03pod\x18\x01 \x01(\tR\x03pod\"B\n" +
+	"\x03pod\x18\x01 \x01(\tR\x03pod\"\x86\x01\n" +
 	"\x12ListInputsResponse\x12,\n" +
-	"\asources\x18\x01 \x03(\v2\x12.bitflow.v1.SourceR\asources\"&\n" +
+	"\asources\x18\x01 \x03(\v2\x12.bitflow.v1.SourceR\asources\x12\x14\n" +
+	"\x05shard\x18\x02 \x01(\x05R\x05shard\x12\x16\n" +
+	"\x06shards\x18\x03 \x01(\x05R\x06shards\x12\x14\n" +
+	"\x05peers\x18\x04 \x03(\tR\x05peers\"&\n" +
 	"\x12ListMatchesRequest\x12\x10\n" +
 	"\x03all\x18\x01 \x01(\bR\x03all\"\xbe\x01\n" +
 	"\x13ListMatchesResponse\x12&\n" +

@@ -94,7 +94,9 @@ func (c *coordinator) observe(ctx context.Context, namespace string) *region.Nam
 		Step: func(name string) region.Step {
 			if _, read := steps[name]; !read {
 				step := c.mirror.Read(key(name)).Step
-				steps[name] = region.Step{Exists: step != nil, Agent: step != nil && step.Spec.Agent, Held: step != nil && step.Held()}
+				steps[name] = region.Step{
+					Exists: step != nil, Agent: step != nil && step.Spec.Agent, Held: step != nil && step.Held(), Sharded: step != nil && step.KeptShards > 1,
+				}
 			}
 			return steps[name]
 		},

@@ -32,9 +32,14 @@ type Namespace struct {
 // Step is what a region needs to know of a step.
 type Step struct {
 	Exists, Agent bool
+	// Sharded is set while it has more than one shard. They hand models to each other outside any
+	// checkpoint that a region could roll back to, so they cannot be members.
+	Sharded bool
 	// Held is set while the step is invalid or being deleted. Its assignments are then unknown.
 	Held bool
 }
+
+func (s Step) canJoin() bool { return s.Agent && !s.Sharded }
 
 // Membership is who should be in a region.
 type Membership struct {
@@ -50,7 +55,7 @@ type Membership struct {
 // oldest, so that a new one cannot take members from one that works.
 func (n *Namespace) owner(lineage []string) (owner *apiv1.BitflowRegion) {
 	for _, r := range n.Regions {
-		if !slices.Contains(lineage, r.Spec.StartStep) || !n.Step(r.Spec.StartStep).Agent {
+		if !slices.Contains(lineage, r.Spec.StartStep) || !n.Step(r.Spec.StartStep).canJoin() {
 			continue
 		}
 		if owner == nil || cmp.Or(r.CreationTimestamp.Compare(owner.CreationTimestamp.Time), cmp.Compare(r.Name, owner.Name)) < 0 {
@@ -69,7 +74,7 @@ func (n *Namespace) RegionOf(step, pod string) (*apiv1.BitflowRegion, error) {
 		}
 	}
 	a := n.Assignment(step, pod)
-	if a == nil || len(n.Regions) == 0 || !n.Step(step).Agent {
+	if a == nil || len(n.Regions) == 0 || !n.Step(step).canJoin() {
 		return nil, nil
 	}
 	sources, err := n.sourcesOf(a)
@@ -91,6 +96,8 @@ func (n *Namespace) MembersOf(r *apiv1.BitflowRegion, reach *Reach) (Membership,
 		return Membership{Invalid: fmt.Sprintf("spec.startStep: there is no step %q", r.Spec.StartStep)}, nil
 	case !start.Agent:
 		return Membership{Invalid: fmt.Sprintf("spec.startStep: step %q needs spec.agent", r.Spec.StartStep)}, nil
+	case start.Sharded:
+		return Membership{Invalid: fmt.Sprintf("spec.startStep: step %q has more than one shard, which a region cannot roll back together", r.Spec.StartStep)}, nil
 	}
 
 	if err := reach.update(n, r.Spec.StartStep); err != nil {
@@ -125,6 +132,8 @@ func (n *Namespace) divide(r *apiv1.BitflowRegion, reach *Reach) (inside map[str
 	for name, pod := range reach.pods {
 		if !n.Step(pod.step).Agent {
 			outside[pod.step] = "has no agent"
+		} else if n.Step(pod.step).Sharded {
+			outside[pod.step] = "has more than one shard"
 		} else if owner := n.owner(pod.lineage); owner.Name != r.Name {
 			outside[pod.step] = fmt.Sprintf("is in region %q", owner.Name)
 		} else {

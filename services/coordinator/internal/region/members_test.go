@@ -37,6 +37,7 @@ func TestMembers(t *testing.T) {
 		start   string
 		other   *apiv1.BitflowRegion
 		held    string
+		sharded string
 		matcher error
 		want    Membership
 	}{
@@ -45,6 +46,12 @@ func TestMembers(t *testing.T) {
 		}},
 		"stay with an older region": {start: "b", other: starting("old", "c", 1), want: Membership{
 			Members: []apiv1.RegionMember{member("b")}, Outside: `step "c" is in region "old", step "join" is in region "old", step "plain" has no agent`,
+		}},
+		"leave out a step with shards": {start: "b", sharded: "join", want: Membership{
+			Members: present, Outside: `step "join" has more than one shard, step "plain" has no agent`,
+		}},
+		"need a start with one shard": {start: "b", sharded: "b", want: Membership{
+			Invalid: `spec.startStep: step "b" has more than one shard, which a region cannot roll back together`,
 		}},
 		"are none inside an older region":       {start: "c", other: starting("old", "b", 1), want: Membership{Invalid: `spec.startStep: step "c" is in region "old"`}},
 		"need a start":                          {start: "z", want: Membership{Invalid: `spec.startStep: there is no step "z"`}},
@@ -60,6 +67,7 @@ func TestMembers(t *testing.T) {
 				"stray":   step("stray", true, nil, "stray"),
 				test.held: {Exists: true, Held: true},
 			}
+			steps[test.sharded] = Step{Exists: true, Agent: true, Sharded: true}
 			assignments["stray"].Hold = pb.Hold_HOLD_SOURCE_INVALID
 			r := starting("r", test.start, 2)
 			r.Status.Members = present
@@ -82,6 +90,9 @@ func TestMembers(t *testing.T) {
 				if in, _ := n.RegionOf(member.Step, member.Pod); in != r {
 					t.Errorf("pod %s is told that it is in %v", member.Pod, in)
 				}
+			}
+			if in, _ := n.RegionOf("join", "join"); test.sharded == "join" && in != nil {
+				t.Errorf("a shard is told to wait for region %s", in.Name)
 			}
 			if diff := cmp.Diff(test.want, got); diff != "" || !errors.Is(err, test.matcher) {
 				t.Errorf("error %v; (-want +got):\n%s", err, diff)

@@ -103,7 +103,7 @@ func (m *matcher) onStep(object *unstructured.Unstructured, deleted bool) {
 	progress := progressOf(object)
 	m.edit(func() {
 		m.progress[key] = progress
-		// Most events are only the pod manager's status writes.
+		// Most events are only the pod manager's status writes, of which just status.shards matters here.
 		if known, _ := m.index.Step(key); !spec.SameVersion(known, step) {
 			m.index.SetStep(step)
 		}

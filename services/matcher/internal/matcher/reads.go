@@ -21,7 +21,10 @@ import (
 
 func (m *matcher) ListInputs(request *pb.ListInputsRequest, stream pb.MatcherService_ListInputsServer) error {
 	whole, known := &pb.ListInputsResponse{}, false
-	if err := m.read(func() { whole.Sources, known = m.index.Inputs(request.GetPod()) }); err != nil {
+	if err := m.read(func() {
+		whole.Sources, known = m.index.Inputs(request.GetPod())
+		whole.Shard, whole.Shards, whole.Peers = m.index.Shards(request.GetPod())
+	}); err != nil {
 		return err
 	}
 	if !known {

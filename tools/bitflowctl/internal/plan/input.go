@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
 
 	"bitflow.com/bitflow/libs/analysis/installation"
 	"bitflow.com/bitflow/libs/analysis/lineage"
@@ -36,6 +37,8 @@ type input struct {
 	pods, neighbours []*podstate.Pod
 	reserved         spec.Reserved
 	live             bool
+	// resharded has the number of shards so far, for each step in which a manifest changes it.
+	resharded map[types.NamespacedName]int
 
 	configMap string
 	// written has the manifest of each step that came from one.
@@ -45,7 +48,7 @@ type input struct {
 func newInput(reader *manifest.Reader, configMap string) *input {
 	in := &input{
 		cluster: placement.Cluster{Settings: settings.Default(), LimitRanges: map[string][]*corev1.LimitRange{}},
-		errors:  []Error{}, configMap: configMap, written: map[*spec.Step]*manifest.Object{},
+		errors:  []Error{}, configMap: configMap, written: map[*spec.Step]*manifest.Object{}, resharded: map[types.NamespacedName]int{},
 	}
 	for _, problem := range reader.Problems {
 		in.errors = append(in.errors, Error{Object: problem.Place, Message: problem.Message})
@@ -162,9 +165,9 @@ func (in *input) addSource(object *manifest.Object) spec.Problems {
 }
 
 func (in *input) addStep(object *manifest.Object) spec.Problems {
+	delete(object.Object, "status") // it keeps surplus shards for a while, and a plan shows the end
 	step, problems := in.reserved.ReadStep(&object.Unstructured)
 	delete(object.Object, "spec")
-	delete(object.Object, "status")
 	var envelope metav1.PartialObjectMetadata
 	around := spec.Decode("", object.Object, &envelope)
 	if len(around) == 0 {

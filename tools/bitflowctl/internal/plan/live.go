@@ -18,6 +18,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/jsonmergepatch"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/dynamic"
@@ -172,14 +173,22 @@ func (l *snapshot) readNodes(ctx context.Context, planned sets.Set[string]) erro
 // apply takes a manifest in place of the stored object. An invalid step changes nothing that runs.
 func (l *snapshot) apply(object manifest.Object) {
 	key := keyOf(&object.Unstructured)
-	if stored := l.stored[key]; stored == nil {
+	stored := l.stored[key]
+	if stored == nil {
 		object.SetCreationTimestamp(metav1.NewTime(time.Now()))
 	} else if err := mergeInto(&object.Unstructured, stored); err != nil {
 		l.report(&object, spec.Problems{{Field: "metadata", Message: "cannot be merged with the stored object: " + err.Error()}})
 		return
 	}
-	if l.add(&object) {
-		delete(l.stored, key)
+	if !l.add(&object) {
+		return
+	}
+	delete(l.stored, key)
+	if stored != nil && stored.GetKind() == apiv1.StepKind {
+		before, _ := spec.ReadStep(stored)
+		if after := l.steps[len(l.steps)-1]; !before.Held() && before.Spec.Type == after.Spec.Type && before.Shards != after.Shards {
+			l.resharded[types.NamespacedName{Namespace: after.Namespace, Name: after.Name}] = before.Shards
+		}
 	}
 }
 

@@ -23,7 +23,9 @@ type Plan struct {
 	Pods []*corev1.Pod `json:"pods"`
 	// Sources are the outputs, with stand-in addresses.
 	Sources []*apiv1.BitflowSource `json:"sources"`
-	Errors  []Error                `json:"errors"`
+	// Shards say which pod reads which source, for the steps that have more than one.
+	Shards []Shard `json:"shards,omitempty"`
+	Errors []Error `json:"errors"`
 }
 
 // Changes is what `plan --live -o json` prints.
@@ -31,6 +33,7 @@ type Changes struct {
 	Create  []Change `json:"create"`
 	Restart []Change `json:"restart"`
 	Delete  []Change `json:"delete"`
+	Moves   []Move   `json:"moves,omitempty"`
 	// Kept counts the pods that go on running.
 	Kept   int     `json:"kept"`
 	Errors []Error `json:"errors"`
@@ -44,6 +47,7 @@ type Change struct {
 	// Source or Group is what the pod is for, if either.
 	Source string `json:"source,omitempty"`
 	Group  string `json:"group,omitempty"`
+	Shard  int    `json:"shard,omitempty"`
 	Reason string `json:"reason,omitempty"`
 }
 
@@ -73,13 +77,17 @@ func (s *simulation) describe(plan *Plan) {
 		}
 		plan.Pods, plan.Sources = append(plan.Pods, pod), append(plan.Sources, at.outputs...)
 	}
+	plan.Shards = s.shardsOf(s.isSharded)
 	plan.Errors = append(plan.Errors, s.obstacles()...)
 }
 
 // compare adds how the pods in the end differ from those that run.
 func (s *simulation) compare(changes *Changes) {
 	for _, at := range slices.SortedFunc(maps.Values(s.slots), byName) {
-		change := Change{Namespace: at.step.Namespace, Pod: at.name, Step: at.step.Name, Source: at.assignment.GetSource().GetName(), Group: at.assignment.GetGroup()}
+		change := Change{
+			Namespace: at.step.Namespace, Pod: at.name, Step: at.step.Name,
+			Source: at.assignment.GetSource().GetName(), Group: at.assignment.GetGroup(), Shard: int(at.assignment.GetShard()),
+		}
 		switch ran := at.before != nil && !at.before.Terminating(); {
 		case !ran && at.pod != nil && at.pod != at.before:
 			changes.Create = append(changes.Create, change)
@@ -91,9 +99,13 @@ func (s *simulation) compare(changes *Changes) {
 			changes.Restart = append(changes.Restart, change)
 		default:
 			change.Source, change.Group, change.Reason = at.before.Source, at.before.Group, whyDeleted(s.step(at.step).Spec, at.verdict)
+			if shard := s.surplusShard(at); shard > 0 {
+				change.Shard, change.Reason = shard, "its shard is surplus"
+			}
 			changes.Delete = append(changes.Delete, change)
 		}
 	}
+	changes.Moves = s.moves()
 	changes.Errors = append(changes.Errors, s.obstacles()...)
 }
 

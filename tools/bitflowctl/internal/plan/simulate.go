@@ -42,6 +42,9 @@ type simulation struct {
 	slots   map[string]*slot
 	address netip.Addr
 	now     time.Time
+	// These tell what an edit of spec.shards does.
+	podPrefix string
+	resharded map[types.NamespacedName]int
 	// ceiling is the most assignments to follow, and started counts the pods that it has made.
 	ceiling, started int
 }
@@ -69,7 +72,7 @@ type slot struct {
 func simulate(in *input, given *installation.Installation) (*simulation, error) {
 	s := &simulation{
 		index: match.NewIndex(given.PodPrefix), cluster: in.cluster, placing: in.placing, steps: map[types.NamespacedName]*plannedStep{}, slots: map[string]*slot{},
-		address: standIns, now: time.Now(), ceiling: MaxAssignments + len(in.pods),
+		address: standIns, now: time.Now(), ceiling: MaxAssignments + len(in.pods), podPrefix: given.PodPrefix, resharded: in.resharded,
 	}
 	s.cluster.Random = rand.New(rand.NewPCG(1, 1))
 	for _, step := range in.steps {
