@@ -68,6 +68,9 @@ func (n *namespace) askPair(st *step, src *source) Question {
 		for _, r := range rulesOf(given) {
 			answer.Checks = append(answer.Checks, r.check(s))
 		}
+		if pod != "" && given.Shards > 1 {
+			answer.Checks = append(answer.Checks, shardCheck(given, s.name))
+		}
 		return answer
 	}
 }

@@ -3,9 +3,12 @@ package match
 import (
 	"crypto/sha256"
 	"encoding/binary"
+	"fmt"
 
 	"bitflow.com/bitflow/libs/analysis/names"
+	"bitflow.com/bitflow/libs/analysis/spec"
 	apiv1 "bitflow.com/bitflow/libs/api/v1"
+	pb "bitflow.com/bitflow/proto/bitflow/v1"
 )
 
 // ShardOf returns which of so many shards reads a source, counted from 0. With one shard more, a source
@@ -26,6 +29,13 @@ func ShardOf(source string, shards int) int {
 			return int(shard)
 		}
 		shard = next
+	}
+}
+
+func shardCheck(step *spec.Step, source string) *pb.Check {
+	return &pb.Check{
+		Field: "spec.shards", Rule: fmt.Sprintf("one of %d shards reads it", step.Shards),
+		Holds: true, Evidence: fmt.Sprint("its name gives shard ", ShardOf(source, step.Shards)),
 	}
 }
 

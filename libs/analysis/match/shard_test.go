@@ -90,3 +90,12 @@ func TestScalingChangesOnlyTheSourceListsOfThePodsThatStay(t *testing.T) {
 		}
 	}
 }
+
+func TestAnExplanationNamesTheShard(t *testing.T) {
+	w := worldOf(steps{fixture.Step("merge").Type(apiv1.AllToOne).Shards(8)}, fixture.Source("cpu", "kind", "raw"))
+	answer, shard := w.ask(t, "merge", "cpu"), match.ShardOf("cpu", 8)
+	last := answer.GetChecks()[len(answer.GetChecks())-1]
+	if last.GetEvidence() != fmt.Sprint("its name gives shard ", shard) || answer.GetPod() != names.Shard("", fixture.Namespace, "merge", "", shard) {
+		t.Errorf("got %v, want shard %d and its pod", answer, shard)
+	}
+}
