@@ -102,7 +102,7 @@ func (o *options) plan(reader *manifest.Reader) *Plan {
 	for _, object := range distinct(reader, cmp.Or(o.cluster.Namespace(), "default")) {
 		in.add(&object)
 	}
-	in.checkPlaceholders(&o.Installation)
+	in.checkTemplates(&o.Installation)
 
 	plan := &Plan{Pods: []*corev1.Pod{}, Sources: []*apiv1.BitflowSource{}, Errors: in.errors}
 	if outcome, err := simulate(in, &o.Installation); err != nil {

@@ -104,10 +104,11 @@ func (in *input) report(object *manifest.Object, problems spec.Problems) {
 	}
 }
 
-// checkPlaceholders needs the settings, and so every object, to have been read. Such a step does run.
-func (in *input) checkPlaceholders(given *installation.Installation) {
+// checkTemplates needs the settings, and so every object, to have been read. A step that fails these checks does get its pods.
+func (in *input) checkTemplates(given *installation.Installation) {
 	for _, step := range in.steps {
 		in.report(in.written[step], render.New(step, given, in.cluster.Settings).Unfilled())
+		in.report(in.written[step], checkTransforms(&step.Spec.Template.Spec))
 	}
 }
 

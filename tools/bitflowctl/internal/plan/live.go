@@ -104,7 +104,7 @@ func readLive(ctx context.Context, session *connect.Session, reader *manifest.Re
 			fmt.Fprintf(notes, "bitflowctl: what discovery makes of %s %s is not previewed\n", object.GetKind(), show.Inert(object.GetName()))
 		}
 	}
-	l.checkPlaceholders(given)
+	l.checkTemplates(given)
 	return l.input, given, l.addStored()
 }
 
