@@ -2,12 +2,14 @@ package program
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"os/exec"
 	"os/signal"
+	"slices"
 	"sync/atomic"
 	"syscall"
 
@@ -31,6 +33,9 @@ type process struct {
 	command *exec.Cmd
 	input   io.Closer
 	writer  *stream.Writer
+	// mark is the tags of a mark, if the program takes those. answered fires when one has come back.
+	mark     stream.Tags
+	answered chan struct{}
 	// awaited is set once the step has asked it to end.
 	awaited atomic.Bool
 	// signalled is set once it has been sent a stop. A shell dies of that, while its children may still be at work.
@@ -41,45 +46,40 @@ type process struct {
 	outcome error
 }
 
-func start(rt *sdk.Runtime, command []string, stateFile string) (*process, error) {
-	cmd := exec.Command(command[0], command[1:]...)
+func start(rt *sdk.Runtime, options Options, stateFile string) (*process, error) {
+	cmd := exec.Command(options.Command[0], options.Command[1:]...)
+	p := &process{command: cmd, answered: make(chan struct{}, 1), exited: make(chan struct{}), ended: make(chan struct{})}
+	format := stream.CSV
+	if options.SDK {
+		format, p.mark = stream.Binary, stream.Tags{}.With("bitflow-mark", rand.Text())
+	}
 	// Python would hold its results back until it has a few kilobytes of them.
-	cmd.Env = append([]string{"PYTHONUNBUFFERED=1"}, os.Environ()...)
+	cmd.Env = slices.Concat([]string{"PYTHONUNBUFFERED=1"}, os.Environ(), []string{envMark + "=" + p.mark.String()})
 	if stateFile != "" {
 		cmd.Env = append(cmd.Env, EnvStateFile+"="+stateFile)
 	}
-	cmd.Stderr = os.Stderr
 	isolate(cmd)
-	// Wait would close a StdoutPipe with output still unread.
-	output, programsEnd, err := os.Pipe()
+	ours, theirs, err := connect(cmd, options.SDK)
 	if err != nil {
 		return nil, err
 	}
-	defer programsEnd.Close()
-	cmd.Stdout = programsEnd
-	input, err := cmd.StdinPipe()
-	if err != nil {
-		return nil, errors.Join(err, output.Close())
-	}
+	defer func() { _ = theirs.close() }()
+	p.input, p.writer = ours.input, stream.NewWriter(ours.input, format)
 
 	signals := make(chan os.Signal, len(otherSignals)+2)
 	signal.Notify(signals, otherSignals...)
-	if stateFile == "" { // Otherwise a stop reaches it as the end of its input, at which it saves.
+	if !options.KeepsState && !options.SDK { // Otherwise a stop reaches it through its input, and it saves.
 		signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
 	}
 	if err := cmd.Start(); err != nil {
 		signal.Stop(signals)
-		return nil, errors.Join(fmt.Errorf("start the program: %w", err), output.Close())
-	}
-	p := &process{
-		command: cmd, input: input, writer: stream.NewWriter(input, stream.CSV),
-		exited: make(chan struct{}), ended: make(chan struct{}),
+		return nil, errors.Join(fmt.Errorf("start the program: %w", err), ours.close())
 	}
 	go p.attend(rt.Context(), signals)
 	go p.reap()
 	go func() {
-		defer output.Close()
-		p.outcome = p.relay(rt, output)
+		defer ours.output.Close()
+		p.outcome = p.relay(rt, ours.output)
 		close(p.ended)
 		if !p.awaited.Load() {
 			rt.Stop(p.outcome)
@@ -115,6 +115,7 @@ func (p *process) reap() {
 	if p.command.Wait() != nil && !p.signalled.Load() {
 		p.kill()
 	}
+	p.closeInput() // A child may have it open without reading, and a write would wait forever.
 }
 
 // relay emits all that the program writes, and returns how it has ended.
@@ -122,7 +123,7 @@ func (p *process) relay(rt *sdk.Runtime, output io.Reader) (err error) {
 	reader := stream.NewReader(output)
 	for sample := new(stream.Sample); err == nil; {
 		if err = reader.Read(sample); err == nil {
-			err = rt.Emit(sample)
+			err = p.pass(rt, sample)
 		}
 	}
 	_, broken := errors.AsType[*stream.ParseError](err)
@@ -137,11 +138,29 @@ func (p *process) relay(rt *sdk.Runtime, output io.Reader) (err error) {
 	case state.ExitCode() > 0:
 		return &ExitError{name, state.ExitCode()}
 	case broken:
-		return fmt.Errorf("%s wrote something other than samples to standard output: %w", name, err)
+		return fmt.Errorf("%s wrote something other than samples to %s: %w", name, p.outputName(), err)
 	case !complete:
 		return err
 	case status.Signaled():
 		return &ExitError{name, 128 + int(status.Signal())}
+	}
+	return nil
+}
+
+func (p *process) outputName() string {
+	if len(p.command.ExtraFiles) > 0 {
+		return "descriptor 4"
+	}
+	return "standard output"
+}
+
+func (p *process) pass(rt *sdk.Runtime, sample *stream.Sample) error {
+	if sample.Tags != p.mark || p.mark == (stream.Tags{}) {
+		return rt.Emit(sample)
+	}
+	select {
+	case p.answered <- struct{}{}:
+	default:
 	}
 	return nil
 }

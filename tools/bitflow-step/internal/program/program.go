@@ -1,9 +1,11 @@
-// Package program makes a step of any program that reads CSV on standard input, and writes it on standard output.
+// Package program makes a step of any program that reads CSV on standard input and writes it on standard output,
+// or that is built on the Python SDK.
 package program
 
 import (
 	"context"
 	"errors"
+	"io"
 	"io/fs"
 	"os"
 	"os/signal"
@@ -17,6 +19,9 @@ import (
 // EnvStateFile names the file in which a program keeps its state.
 const EnvStateFile = "BITFLOW_STATE_FILE"
 
+// envMark has the tags of a mark. It is empty without --sdk, by which an SDK can tell that the flag was forgotten.
+const envMark = "BITFLOW_MARK"
+
 // exitGrace is how long a program gets to end once the step is being closed.
 const exitGrace = 10 * time.Second
 
@@ -25,23 +30,25 @@ type Options struct {
 	Command []string
 	// Reads is unset for a program that only makes samples.
 	Reads bool
-	// KeepsState says that the program writes its state to a file at the end of its input, and reads
-	// it at its start. It is then run anew after each checkpoint.
+	// KeepsState says that the program reads its state from a file at its start. It writes that file at the end of
+	// its input, and is run anew after each checkpoint; or, with SDK, at each mark.
 	KeepsState bool
+	// SDK says that the program reads binary samples from descriptor 3, writes them to 4, and answers marks.
+	SDK bool
 }
 
 // New returns the step.
 func New(rt *sdk.Runtime, options Options) (sdk.Step, error) {
-	s := &source{rt: rt, command: options.Command}
+	s := &source{rt: rt, options: options}
 	switch {
 	case options.KeepsState && !options.Reads:
 		return nil, errors.New("--state needs an input, as the end of that tells the program to save")
+	case options.KeepsState && options.SDK:
+		return withState(marked{filter{s}}, s)
 	case options.KeepsState:
-		dir, err := os.MkdirTemp("", "bitflow-exec-")
-		s.stateFile = filepath.Join(dir, "state")
-		unheard := make(chan os.Signal, 1)
-		signal.Notify(unheard, otherSignals...)
-		return stateful{filter{s}, unheard}, err
+		return withState(restarted{filter{s}}, s)
+	case options.SDK:
+		return marked{filter{s}}, nil
 	case rt.InRegion():
 		// Nothing else tells which of the samples given to it the program is done with.
 		return nil, errors.New("in a region, bitflow-step exec needs --state")
@@ -55,14 +62,14 @@ func New(rt *sdk.Runtime, options Options) (sdk.Step, error) {
 // source is a program that gets no input.
 type source struct {
 	rt        *sdk.Runtime
-	command   []string
+	options   Options
 	stateFile string
 	running   *process // nil before the start, and between two runs
 }
 
 func (s *source) start() (err error) {
 	if s.running == nil {
-		s.running, err = start(s.rt, s.command, s.stateFile)
+		s.running, err = start(s.rt, s.options, s.stateFile)
 	}
 	return err
 }
@@ -114,14 +121,35 @@ func (f filter) Finish() error {
 	return f.end(f.rt.Context())
 }
 
-// stateful is a filter whose state is a file.
+// restarted is a filter that shows by ending that it is done with its samples.
+type restarted struct{ filter }
+
+func (r restarted) Flush() error { return r.end(r.rt.Context()) }
+
+// flushing is a program that has written its state when Flush returns.
+type flushing interface {
+	sdk.Processor
+	sdk.Ticker
+	sdk.Flusher
+	sdk.Finisher
+	io.Closer
+}
+
+// stateful is a program whose state is a file.
 type stateful struct {
-	filter
+	flushing
+	stateFile string
 	// unheard takes the signals meant for the program, which between two runs would otherwise kill the step.
 	unheard chan os.Signal
 }
 
-func (s stateful) Flush() error { return s.end(s.rt.Context()) }
+func withState(program flushing, s *source) (sdk.Step, error) {
+	dir, err := os.MkdirTemp("", "bitflow-exec-")
+	s.stateFile = filepath.Join(dir, "state")
+	unheard := make(chan os.Signal, 1)
+	signal.Notify(unheard, otherSignals...)
+	return stateful{program, s.stateFile, unheard}, err
+}
 
 func (s stateful) Save() ([]byte, error) {
 	state, err := os.ReadFile(s.stateFile)
@@ -140,5 +168,5 @@ func (s stateful) Restore(state []byte) error {
 
 func (s stateful) Close() error {
 	defer signal.Stop(s.unheard)
-	return errors.Join(s.filter.Close(), os.RemoveAll(filepath.Dir(s.stateFile)))
+	return errors.Join(s.flushing.Close(), os.RemoveAll(filepath.Dir(s.stateFile)))
 }
