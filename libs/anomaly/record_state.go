@@ -62,6 +62,6 @@ func (all *causes) code(c *coder) {
 	list(c, &all.othersNear, c.text)
 	list(c, &all.series, func(s *cause) {
 		c.text(&s.name)
-		c.fixed(&s.joined, &s.size, &s.lowest, &s.highest, &s.lasted, s.went[:], &s.directed)
+		c.fixed(&s.joined, &s.size, &s.lowest, &s.highest, &s.lasted, &s.went[up], &s.went[down], &s.directed)
 	})
 }

@@ -101,12 +101,6 @@ func TestStreamsAreToldApartByTheirTags(t *testing.T) {
 
 func TestTheModelsTakeNoMoreThanTheirCapacity(t *testing.T) {
 	const capacity = 8 << 20
-	heap := func() int64 {
-		var stats runtime.MemStats
-		runtime.GC()
-		runtime.ReadMemStats(&stats)
-		return int64(stats.HeapAlloc)
-	}
 	wide := newSource(1)
 	for range 2000 {
 		wide.series = append(wide.series, steady)

@@ -24,7 +24,7 @@ const (
 
 // Reporter hears how sending goes. It is called from the sender's goroutine.
 type Reporter interface {
-	// Tried tells the outcome of an attempt to store something, or to find out whether the history is on.
+	// Tried tells the outcome of an attempt to store something, or to find out whether the history is on. It is not called while the sender is Off.
 	Tried(err error)
 	// Refused tells of what the history will never take.
 	Refused(lost Count, err error)
@@ -166,7 +166,9 @@ func (s *Sender) run(ctx context.Context) {
 			return
 		}
 		s.noteAnswer(err)
-		s.Reporter.Tried(err)
+		if !s.Off() {
+			s.Reporter.Tried(err)
+		}
 		if err == nil {
 			pause.Reset()
 			s.awaitWork(ctx)

@@ -62,14 +62,13 @@ func (r *Recorder) Observe(from sdk.Source, sample *stream.Sample) {
 func (r *Recorder) Tried(err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	failing := err != nil && !errors.Is(err, history.ErrOff)
 	switch {
-	case failing && !r.failing:
+	case err != nil && !r.failing:
 		r.log.Warn("Cannot reach the history, retrying", zap.Error(err))
 	case err == nil && r.failing:
 		r.log.Info("The history works again")
 	}
-	r.failing = failing
+	r.failing = err != nil
 }
 
 // Refused implements [history.Reporter].
