@@ -1,6 +1,10 @@
 package transform
 
-import "slices"
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
 
 // bind finds the series that an expression reads, and pairs them by their labels, as PromQL does. A series without
 // labels goes with all of them. It returns the labels of each row too.
@@ -38,13 +42,23 @@ func (p *planner) bind(r *rule) (binding, []labelSet) {
 		}
 	}
 	if lacking != "" {
-		p.note(Missing, r, "the sample has no %s%.200s", lacking, lackingFor)
+		p.note(Missing, r, "the sample has no %s%.200s%s", lacking, lackingFor, p.hintFor(r, lacking))
 	}
 	if r.Name == setTag && len(b.rows) > 1 {
 		p.note(Failed, r, "a tag has one value, but the expression reads %d sets of labels; use a selector, or max()", len(b.rows))
 		b.rows = nil
 	}
 	return b, labels
+}
+
+// hintFor explains a name such as disk-io that CEL has read as a subtraction, which only a header can show.
+func (p *planner) hintFor(r *rule, lacking string) string {
+	for _, c := range p.columns {
+		if strings.ContainsAny(c.base, "-/") && c.base != lacking && strings.Contains(c.base, lacking) && strings.Contains(r.Value, c.base) {
+			return fmt.Sprintf("; write the metric %s as metrics[%[1]q]", c.base)
+		}
+	}
+	return ""
 }
 
 // asksFor reports whether the expression has has() for a variable, and so expects that it may be missing.

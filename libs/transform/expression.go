@@ -140,7 +140,7 @@ const selectorHint = `write a selector, or a name with other characters than let
 
 var (
 	promQLName  = regexp.MustCompile(`\w\{|\w:\w+:\w`)
-	promQLLogic = regexp.MustCompile(`(?i)\s(and|or|not)\s|[^=!<>]=[^=]`)
+	promQLLogic = regexp.MustCompile(`(?i)\s(and|or|not)\s|[^=!<>]=[^=]|!~|\^`)
 )
 
 // hintFor helps somebody who has written PromQL.
@@ -149,7 +149,7 @@ func hintFor(text string) string {
 	case promQLName.MatchString(text):
 		return "; " + selectorHint
 	case promQLLogic.MatchString(text):
-		return "; CEL's operators are ==, &&, || and !"
+		return "; CEL's operators are ==, &&, || and !, and it has matches() for =~ and pow() for ^"
 	default:
 		return ""
 	}

@@ -2,6 +2,7 @@ package transform
 
 import (
 	"math"
+	"strconv"
 	"strings"
 	"sync"
 
@@ -10,8 +11,12 @@ import (
 	"github.com/google/cel-go/common/types/ref"
 )
 
-// modulo stands in for %, which CEL has only for integers.
-const modulo = "%"
+const (
+	// modulo stands in for %, which CEL has only for integers.
+	modulo = "%"
+	// toString stands in for string(), which would spell the number 1000000 as 1e+06.
+	toString = "string()"
+)
 
 // environment is built on first use, so that a step without an expression does not pay for it.
 // It has no macros, which are CEL's only loops.
@@ -36,6 +41,12 @@ var environment = sync.OnceValues(func() (*cel.Env, error) {
 	}
 	global("isNaN", cel.BoolType, cel.UnaryBinding(func(x ref.Val) ref.Val { return types.Bool(math.IsNaN(asNumber(x))) }), number)
 	global("isInf", cel.BoolType, cel.UnaryBinding(func(x ref.Val) ref.Val { return types.Bool(math.IsInf(asNumber(x), 0)) }), number)
+	global(toString, text, cel.UnaryBinding(func(x ref.Val) ref.Val {
+		if number, ok := x.(types.Double); ok {
+			return types.String(strconv.FormatFloat(float64(number), 'f', -1, 64))
+		}
+		return x.ConvertToType(types.StringType)
+	}), cel.DynType)
 
 	// CEL's own extension for text learns what a replace() costs only after it has built the result.
 	method("replace", text, cel.FunctionBinding(replace), text, text, text)

@@ -80,6 +80,10 @@ func (w *rewriter) visitCall(node ast.Expr, call ast.CallExpr) {
 	switch call.FunctionName() {
 	case operators.Modulo:
 		node.SetKindCase(w.nodes.NewCall(0, modulo, args...))
+	case overloads.TypeConvertString:
+		if !call.IsMemberFunction() {
+			node.SetKindCase(w.nodes.NewCall(0, toString, args...))
+		}
 	case overloads.Size, overloads.TypeConvertInt, overloads.TypeConvertUint:
 		w.convert(node, overloads.TypeConvertDouble)
 	case operators.Index:

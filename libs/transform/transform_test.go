@@ -103,6 +103,7 @@ func TestWhatBecomesOfASample(t *testing.T) {
 		"a tag's key is taken":   {args{"--rename-tag", "i=h", "--keep-if", "has(tags.h)"}, "h=b i=a | a: 1", "h=b i=a | a: 1", []NoteKind{NameTaken}},
 		"a computed tag":         {args{"--set-tag", `h=tags.k8s.i.split(":")[0].upper().replace("-", ".")`, "--ignore-tag", "k8s.i"}, "k8s.i=db-1:9100 | a: 1", "h=DB.1 | a: 1", nil},
 		"a tag from a metric":    {args{"--set", "b=a*2", "--set-tag", `l=b>1 ? "high" : "low"`, "--drop-if", `tags.l=="low"`}, "| a: 1", "l=high | a: 1, b: 2", nil},
+		"a number as a tag":      {args{"--set-tag", "v=string(a)+string(a>1)"}, "| a: 1000000", "v=1000000true | a: 1e+06", nil},
 		"an empty tag is none":   {args{"--set-tag", "h=tags.namespace"}, "h=a | a: 1", "| a: 1", nil},
 		"a tag from many series": {args{"--set-tag", "h=string(a)"}, "h=a | a{x=1}: 1, a{x=2}: 2", "h=a | a{x=1}: 1, a{x=2}: 2", []NoteKind{Failed}},
 
@@ -172,6 +173,13 @@ func TestAWrongFlagIsRefusedWithItsPlaceAndCause(t *testing.T) {
 		if wrong, ok := errors.AsType[*Error](err); !ok || !strings.Contains(err.Error(), want) || wrong.Flag.Value != args[len(args)-1] {
 			t.Errorf("%.80q: got %v, want %q", args, err, want)
 		}
+	}
+}
+
+func TestANameThatReadsAsASubtractionIsExplained(t *testing.T) {
+	_, notes := transformerFor(t, "--set", "x=2*disk-io").Apply(parse(t, "| disk-io: 1"))
+	if len(notes) != 1 || !strings.HasSuffix(notes[0].Detail, `as metrics["disk-io"]`) {
+		t.Errorf("got %v", notes)
 	}
 }
 

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"slices"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -23,7 +25,9 @@ func Main() int {
 	context.AfterFunc(ctx, stop) // so that a second signal kills a step that is slow to stop
 
 	if command, err := rootCommand().ExecuteContextC(ctx); err != nil {
-		fmt.Fprintf(os.Stderr, "%s: %v\n", command.CommandPath(), err)
+		// One failure may have ended both the step's work and its last flush.
+		lines := slices.Compact(strings.Split(err.Error(), "\n"))
+		fmt.Fprintf(os.Stderr, "%s: %s\n", command.CommandPath(), strings.Join(lines, "\n"))
 		if exit, ok := errors.AsType[*program.ExitError](err); ok {
 			return exit.Code
 		}
