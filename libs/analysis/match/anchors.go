@@ -1,11 +1,13 @@
 package match
 
 import (
-	"k8s.io/apimachinery/pkg/util/sets"
+	"slices"
 
 	"bitflow.com/bitflow/libs/analysis/selector"
-	"bitflow.com/bitflow/libs/operator/multimap"
 )
+
+// telling is the length from which a needle is taken to be as selective as a whole label.
+const telling = 4
 
 // anchor is something that a source must have for a step to take it. A source is tested only
 // against the steps that are anchored at what it has.
@@ -25,86 +27,119 @@ const (
 	atLabel
 )
 
-// anchorsOf returns anchors of one kind, of which every source of the step has at least one.
-func anchorsOf(terms selector.All) []anchor {
-	best, bestNeedle := []anchor{{}}, 0
+// stepsByAnchor finds the steps that could take a source.
+type stepsByAnchor struct {
+	// needles has the anchors of that kind, by their text alone, and steps the others.
+	steps   map[anchor][]*step
+	needles map[string][]*step
+	// lengths counts the steps at needles of each length.
+	lengths map[int]int
+	// search numbers the calls of candidates.
+	search int
+}
+
+func newStepsByAnchor() *stepsByAnchor {
+	return &stepsByAnchor{steps: map[anchor][]*step{}, needles: map[string][]*step{}, lengths: map[int]int{}}
+}
+
+// anchorsOf returns anchors of one kind, of which every source of the step has at least one. Among
+// equals it takes those with the fewest steps: a label that all steps ask for tells none apart.
+func (index *stepsByAnchor) anchorsOf(terms selector.All) []anchor {
+	best, bestWorth, bestCrowd := []anchor{{}}, 0, 0
 	for _, term := range terms {
-		key, keyIsLiteral := term.Key.Literal()
-		switch needles := term.Value.Needles(); {
-		case term.Absent:
-		case isLiteral(term):
-			value, _ := term.Value.Literal()
-			return []anchor{{atLabel, key, value}}
-		case selector.Shortest(needles) > bestNeedle:
-			best, bestNeedle = nil, selector.Shortest(needles)
-			for needle := range sets.New(needles...) {
-				best = append(best, anchor{kind: atNeedle, value: needle})
-			}
-		case keyIsLiteral && best[0].kind == anywhere:
-			best = []anchor{{kind: atKey, key: key}}
+		anchors, worth := anchorsAt(term)
+		crowd := 0
+		for _, at := range anchors {
+			crowd = max(crowd, len(index.at(at)))
+		}
+		if worth > bestWorth || worth == bestWorth && crowd < bestCrowd {
+			best, bestWorth, bestCrowd = anchors, worth, crowd
 		}
 	}
 	return best
 }
 
-// stepsByAnchor finds the steps that could take a source.
-type stepsByAnchor struct {
-	steps multimap.Sets[anchor, *step]
-	// needles counts the anchors of that kind by their length.
-	needles map[int]int
+// anchorsAt returns the anchors that one term offers, and how selective they are likely to be.
+func anchorsAt(term selector.Term) (anchors []anchor, worth int) {
+	key, keyIsLiteral := term.Key.Literal()
+	switch needles := term.Value.Needles(); {
+	case term.Absent:
+	case isLiteral(term):
+		value, _ := term.Value.Literal()
+		return []anchor{{atLabel, key, value}}, 1 + telling
+	case needles != nil:
+		for _, needle := range needles {
+			anchors = append(anchors, anchor{kind: atNeedle, value: needle})
+		}
+		return anchors, 1 + min(selector.Shortest(needles), telling)
+	case keyIsLiteral:
+		return []anchor{{kind: atKey, key: key}}, 1
+	}
+	return nil, -1
 }
 
-func newStepsByAnchor() stepsByAnchor {
-	return stepsByAnchor{multimap.Sets[anchor, *step]{}, map[int]int{}}
+func (index *stepsByAnchor) at(at anchor) []*step {
+	if at.kind == atNeedle {
+		return index.needles[at.value]
+	}
+	return index.steps[at]
 }
 
-func (index stepsByAnchor) add(st *step) {
-	st.anchors = anchorsOf(st.spec.Selector)
+func (index *stepsByAnchor) add(st *step) {
+	st.anchors = index.anchorsOf(st.spec.Selector)
 	for _, at := range st.anchors {
-		index.steps.Set(at, st, true)
 		if at.kind == atNeedle {
-			index.needles[len(at.value)]++
+			index.needles[at.value] = append(index.needles[at.value], st)
+			index.lengths[len(at.value)]++
+		} else {
+			index.steps[at] = append(index.steps[at], st)
 		}
 	}
 }
 
-func (index stepsByAnchor) remove(st *step) {
+func (index *stepsByAnchor) remove(st *step) {
 	for _, at := range st.anchors {
-		index.steps.Set(at, st, false)
-		if at.kind == atNeedle {
-			index.needles[len(at.value)]--
-			if index.needles[len(at.value)] == 0 {
-				delete(index.needles, len(at.value))
-			}
+		if at.kind != atNeedle {
+			unlist(index.steps, at, st)
+			continue
+		}
+		unlist(index.needles, at.value, st)
+		index.lengths[len(at.value)]--
+		if index.lengths[len(at.value)] == 0 {
+			delete(index.lengths, len(at.value))
 		}
 	}
 	st.anchors = nil
 }
 
-// candidates returns, once each, the steps that could take a source with these labels.
-func (index stepsByAnchor) candidates(labels map[string]string) []*step {
-	var found []*step
-	collect := func(at anchor) {
-		for st := range index.steps[at] {
-			found = append(found, st)
+func unlist[K comparable](lists map[K][]*step, key K, st *step) {
+	lists[key] = slices.DeleteFunc(lists[key], func(other *step) bool { return other == st })
+	if len(lists[key]) == 0 {
+		delete(lists, key)
+	}
+}
+
+// candidates appends, once each, the steps that could take a source with these labels.
+func (index *stepsByAnchor) candidates(found []*step, labels []label) []*step {
+	index.search++
+	found = append(found, index.steps[anchor{}]...)
+	for _, l := range labels {
+		found = append(found, index.steps[anchor{kind: atKey, key: l.key}]...)
+		found = append(found, index.steps[anchor{atLabel, l.key, l.value}]...)
+		if len(index.needles) > 0 {
+			found = index.withNeedleIn(found, selector.Fold(l.value))
 		}
 	}
-	collect(anchor{})
-	for key, value := range labels {
-		collect(anchor{kind: atKey, key: key})
-		collect(anchor{atLabel, key, value})
-	}
+	return found
+}
 
-	// Only needles can lead to the same step twice.
-	seen := sets.New[*step]()
-	for length := range index.needles {
-		for _, value := range labels {
-			for end := length; end <= len(value); end++ {
-				for st := range index.steps[anchor{kind: atNeedle, value: value[end-length : end]}] {
-					if !seen.Has(st) {
-						seen.Insert(st)
-						found = append(found, st)
-					}
+func (index *stepsByAnchor) withNeedleIn(found []*step, value string) []*step {
+	for length := range index.lengths {
+		for end := length; end <= len(value); end++ {
+			for _, st := range index.needles[value[end-length:end]] {
+				if st.foundIn != index.search { // only needles can lead to the same step twice
+					st.foundIn = index.search
+					found = append(found, st)
 				}
 			}
 		}

@@ -9,11 +9,12 @@ func (x *Index) Leftovers(sources, steps int) []string {
 		sizes["sources"] += len(n.sources)
 		sizes["steps"] += len(n.steps)
 		sizes["merging"] += len(n.merging)
-		sizes["anchors"] += len(n.byAnchor.steps) + len(n.byAnchor.needles)
+		sizes["anchors"] += len(n.byAnchor.steps) + len(n.byAnchor.needles) + len(n.byAnchor.lengths)
+		sizes["regexes"] += len(n.regexes.byText)
 		sizes["outputs"] += len(n.stepsMade) + len(n.podsMade) + len(n.downstream)
 		sizes["regroup"] += len(n.regroup)
-		for _, values := range n.byLabel {
-			sizes["labels"] += max(len(values), 1)
+		for _, key := range n.byLabel {
+			sizes["labels"] += max(len(key.values), 1)
 		}
 	}
 	if sources+steps == 0 {
@@ -26,6 +27,14 @@ func (x *Index) Leftovers(sources, steps int) []string {
 		}
 	}
 	return found
+}
+
+// Work returns how often a step has been compared with a source, and how often a regex has run for that.
+func (x *Index) Work() (comparisons, regexRuns int) {
+	for _, n := range x.namespaces {
+		regexRuns += n.regexes.runs
+	}
+	return x.comparisons, regexRuns
 }
 
 // Released names the outputs that would linger, had settle not run out of patience with them.

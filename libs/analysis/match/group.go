@@ -19,18 +19,19 @@ type group struct {
 	// pods names the shards that have an assignment, surplus ones included.
 	pods []string
 	// holds counts the members by what holds them back.
-	holds map[pb.Hold]int
+	holds [pb.Hold_HOLD_TOO_DEEP + 1]int
+	stale bool
 
 	// The rest is for merging steps: the members that follow from another merging step, and a tally
 	// of the others.
 	fed      sets.Set[*view]
 	tally    *lineage.Tally
-	ordering []lineage.Traits // the tally when the order was last worked out
+	ordering []lineage.Traits // the tally as the forecasts have it
 }
 
 // shard is the sources of one pod.
 type shard struct {
-	members sets.Set[*view]
+	members members
 	// digest is that of its source list, if the step has an agent.
 	digest uint64
 	// relisted is set while a change of the digest has yet to be reported.
@@ -42,19 +43,20 @@ func (n *namespace) touchGroup(st *step, name string) *group {
 	g := st.groups[name]
 	if g == nil {
 		g = &group{name: name}
-		g.reset(st.spec.Shards)
+		g.reset(st)
 		st.groups[name] = g
 	}
-	st.stale.Insert(g)
-	n.regroup.Insert(st)
+	if !g.stale {
+		g.stale, st.stale = true, append(st.stale, g)
+		n.regroup.Insert(st)
+	}
 	return g
 }
 
-func (g *group) reset(shards int) {
-	g.size, g.holds, g.fed, g.tally = 0, map[pb.Hold]int{}, sets.New[*view](), lineage.NewTally()
-	g.shards = make([]shard, shards)
-	for i := range g.shards {
-		g.shards[i].members = sets.New[*view]()
+func (g *group) reset(st *step) {
+	*g = group{name: g.name, shards: make([]shard, st.spec.Shards), pods: g.pods, stale: g.stale}
+	if st.merges() {
+		g.fed, g.tally = sets.New[*view](), lineage.NewTally()
 	}
 }
 
@@ -66,15 +68,10 @@ func (g *group) shard(number int) shard {
 	return g.shards[number]
 }
 
-func (g *group) count(st *step, seen *view, hold pb.Hold, delta int) {
+func (g *group) count(st *step, seen *view, hold pb.Hold, delta int) *members {
 	g.size += delta
 	g.holds[hold] += delta
 	own := &g.shards[ShardOf(seen.name, len(g.shards))]
-	if delta > 0 {
-		own.members.Insert(seen)
-	} else {
-		own.members.Delete(seen)
-	}
 	if st.spec.Spec.Agent && hold == pb.Hold_HOLD_UNSPECIFIED {
 		own.digest += uint64(delta) * seen.digest()
 		own.relisted = true
@@ -90,14 +87,17 @@ func (g *group) count(st *step, seen *view, hold pb.Hold, delta int) {
 	default:
 		g.tally.Remove(&seen.Traits)
 	}
+	return &own.members
 }
 
 // assignGroups brings the assignments of an all-to-one or singleton step up to date.
 func (n *namespace) assignGroups(st *step) {
 	n.regroup.Delete(st)
-	for _, g := range st.stale.UnsortedList() {
-		st.stale.Delete(g)
-		n.noteTally(g) // an assignment before this one may have changed which outputs linger
+	stale := st.stale
+	st.stale = nil
+	for _, g := range stale {
+		g.stale = false
+		n.noteTally(st, g) // an assignment before this one may have changed which outputs linger
 		n.assignGroup(st, g)
 	}
 }

@@ -22,6 +22,8 @@ type Index struct {
 	assignments map[string]*assignment // by pod name, which is distinct across namespaces
 	unsettled   sets.Set[*namespace]
 	changes     Changes
+	// round numbers the sets of changes, and comparisons counts those of a step with a source.
+	round, comparisons int
 }
 
 // Changes names the steps and the assignments that may have changed or gone.
@@ -42,6 +44,7 @@ func NewIndex(podPrefix string) *Index {
 		assignments: map[string]*assignment{},
 		unsettled:   sets.New[*namespace](),
 		changes:     NewChanges(),
+		round:       1,
 	}
 }
 
@@ -77,6 +80,7 @@ func (x *Index) Settle() Changes {
 	clear(x.unsettled)
 	changes := x.changes
 	x.changes = NewChanges()
+	x.round++
 	return changes
 }
 
@@ -90,6 +94,7 @@ func (x *Index) edit(name string) *namespace {
 			steps:      map[string]*step{},
 			byLabel:    sourcesByLabel{},
 			byAnchor:   newStepsByAnchor(),
+			regexes:    regexes{byText: map[string]*regex{}},
 			stepsMade:  multimap.Sets[string, *source]{},
 			podsMade:   multimap.Sets[string, *source]{},
 			downstream: sets.New[*source](),
@@ -109,7 +114,13 @@ type namespace struct {
 	steps   map[string]*step
 
 	byLabel  sourcesByLabel
-	byAnchor stepsByAnchor
+	byAnchor *stepsByAnchor
+	regexes  regexes
+	// scratch spares each match of a source its allocations.
+	scratch struct {
+		labels []label
+		steps  []*step
+	}
 	// The stored outputs, by the name of their step and of their pod.
 	stepsMade, podsMade multimap.Sets[string, *source]
 

@@ -8,36 +8,79 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"bitflow.com/bitflow/libs/analysis/selector"
-	"bitflow.com/bitflow/libs/operator/multimap"
 )
 
 // sourcesByLabel finds sources by key, then value.
-type sourcesByLabel map[string]multimap.Sets[string, *source]
+type sourcesByLabel map[string]*labelKey
+
+type labelKey struct {
+	values   map[string]*labelValue
+	verdicts verdicts
+}
+
+// labelValue is the sources that have one label. Most labels are on a single source, which takes no set.
+type labelValue struct {
+	only   *source
+	shared *sharedValue
+}
+
+type sharedValue struct {
+	sources  sets.Set[*source]
+	verdicts verdicts
+}
+
+func (v *labelValue) size() int {
+	if v.shared == nil {
+		return 1
+	}
+	return len(v.shared.sources)
+}
+
+func (v *labelValue) appendTo(sources []*source) []*source {
+	if v.shared == nil {
+		return append(sources, v.only)
+	}
+	return slices.AppendSeq(sources, maps.Keys(v.shared.sources))
+}
 
 func (index sourcesByLabel) add(src *source, labels map[string]string) {
 	for key, value := range labels {
-		if index[key] == nil {
-			index[key] = multimap.Sets[string, *source]{}
+		k := index[key]
+		if k == nil {
+			k = &labelKey{values: map[string]*labelValue{}}
+			index[key] = k
 		}
-		index[key].Set(value, src, true)
+		switch v := k.values[value]; {
+		case v == nil:
+			k.values[value] = &labelValue{only: src}
+		case v.shared == nil:
+			*v = labelValue{shared: &sharedValue{sources: sets.New(v.only, src)}}
+		default:
+			v.shared.sources.Insert(src)
+		}
 	}
 }
 
 func (index sourcesByLabel) remove(src *source, labels map[string]string) {
 	for key, value := range labels {
-		index[key].Set(value, src, false)
-		if len(index[key]) == 0 {
+		values := index[key].values
+		if v := values[value]; v.size() > 1 {
+			v.shared.sources.Delete(src)
+			continue
+		}
+		delete(values, value)
+		if len(values) == 0 {
 			delete(index, key)
 		}
 	}
 }
 
-// satisfying returns the sets of sources that have a label which matches the term. Its patterns
+// satisfying returns the labels that match the term, and on how many sources they are. Its patterns
 // run once for each distinct label, however many sources carry it.
-func (index sourcesByLabel) satisfying(term selector.Term) (found []sets.Set[*source], size int) {
-	for values := range matching(index, term.Key) {
-		for sources := range matching(values, term.Value) {
-			found, size = append(found, sources), size+len(sources)
+func (index sourcesByLabel) satisfying(term selector.Term) (found []*labelValue, size int) {
+	for k := range matching(index, term.Key) {
+		for v := range matching(k.values, term.Value) {
+			found, size = append(found, v), size+v.size()
 		}
 	}
 	return found, size
@@ -60,25 +103,24 @@ func matching[M ~map[string]V, V any](index M, pattern selector.Pattern) iter.Se
 }
 
 // candidateSources returns the sources that satisfy the most selective of the terms.
-func (n *namespace) candidateSources(terms selector.All) sets.Set[*source] {
+func (n *namespace) candidateSources(terms selector.All) (candidates []*source) {
 	// Looking up a literal is free, while a pattern has to visit every distinct label.
 	literalOnly := slices.ContainsFunc(terms, isLiteral)
-	var best []sets.Set[*source]
-	bestSize := -1
+	var best []*labelValue
+	bestSize := len(n.sources)
 	for _, term := range terms {
 		if term.Absent || literalOnly && !isLiteral(term) {
 			continue
 		}
-		if found, size := n.byLabel.satisfying(term); bestSize < 0 || size < bestSize {
+		if found, size := n.byLabel.satisfying(term); size < bestSize {
 			best, bestSize = found, size
 		}
 	}
-	if bestSize < 0 {
-		return sets.New(slices.Collect(maps.Values(n.sources))...)
+	if bestSize == len(n.sources) {
+		return slices.Collect(maps.Values(n.sources))
 	}
-	candidates := make(sets.Set[*source], bestSize)
-	for _, sources := range best {
-		maps.Copy(candidates, sources)
+	for _, v := range best {
+		candidates = v.appendTo(candidates)
 	}
 	return candidates
 }

@@ -6,7 +6,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"bitflow.com/bitflow/libs/analysis/lineage"
 	"bitflow.com/bitflow/libs/operator/multimap"
 )
 
@@ -22,18 +21,16 @@ func (n *namespace) settle() {
 		// The outputs of a singleton are like declared sources: they can bear on the order.
 		n.regroupAll(func(st *step) bool { return !st.selects() })
 		for st := range n.regroup {
-			for g := range st.stale {
-				n.noteTally(g)
+			for _, g := range st.stale {
+				n.noteTally(st, g)
 			}
 		}
 		if n.reorder {
-			n.reorder = false
 			n.setOrder(n.order())
+			n.reorder = false
 		}
-		for _, st := range n.merging {
-			if n.regroup.Has(st) {
-				n.assignGroups(st)
-			}
+		for st := n.nextToMerge(0); st != nil; st = n.nextToMerge(st.rank) {
+			n.assignGroups(st)
 		}
 		n.regroupAll(func(st *step) bool { return !st.merges() })
 	}
@@ -48,11 +45,22 @@ func (n *namespace) regroupAll(due func(*step) bool) {
 	}
 }
 
-// noteTally has the order worked out again if it rests on a tally that has changed.
-func (n *namespace) noteTally(g *group) {
-	if merged := g.tally.Merged(); !slices.EqualFunc(merged, g.ordering, lineage.Traits.Equal) {
-		g.ordering, n.reorder = merged, true
+// nextToMerge returns the first merging step after that rank that has stale groups, or nil.
+func (n *namespace) nextToMerge(after int) (next *step) {
+	for st := range n.regroup {
+		if st.merges() && st.rank > after && (next == nil || st.rank < next.rank) {
+			next = st
+		}
 	}
+	return next
+}
+
+// forgetOrder has the order worked out from scratch.
+func (n *namespace) forgetOrder() {
+	for _, st := range n.merging {
+		st.forecasts = nil
+	}
+	n.merging, n.reorder = nil, true
 }
 
 func (n *namespace) setOrder(order []*step) {
@@ -64,7 +72,7 @@ func (n *namespace) setOrder(order []*step) {
 	n.merging = order
 	if changed {
 		for _, src := range n.downstream.UnsortedList() {
-			n.rematch(src)
+			n.rematch(src, src.view)
 		}
 	}
 }
@@ -84,9 +92,12 @@ func (n *namespace) order() []*step {
 	}
 	slices.SortFunc(steps, byName)
 
-	g := &graph{namespace: n, steps: steps, feeders: multimap.Sets[*step, *step]{}}
-	for len(steps) > 1 && g.admitNext() {
-		g.offered = nil // an edge changes the labels downstream, and so which other edges there are
+	g := &graph{
+		namespace: n, feeders: map[*step][]*step{}, fed: map[*step][]*step{}, offering: multimap.Sets[*step, *step]{},
+		current: map[*step]*forecast{}, used: map[*step][]*forecast{},
+	}
+	if len(steps) > 1 {
+		g.admitAll(steps)
 	}
 
 	order := make([]*step, 0, len(steps))
@@ -97,15 +108,14 @@ func (n *namespace) order() []*step {
 			return
 		}
 		placed.Insert(st)
-		for _, feeder := range steps {
-			if g.feeders[st].Has(feeder) {
-				place(feeder)
-			}
+		for _, feeder := range g.feeders[st] {
+			place(feeder)
 		}
 		order = append(order, st)
 	}
 	for _, st := range steps {
 		place(st)
+		st.forecasts = g.used[st]
 	}
 	return order
 }
@@ -115,96 +125,87 @@ func byName(a, b *step) int { return cmp.Compare(a.spec.Name, b.spec.Name) }
 // graph is the edges between merging steps that have been admitted so far.
 type graph struct {
 	namespace *namespace
-	steps     []*step
-	feeders   multimap.Sets[*step, *step]
-	offered   map[*step]offers
+	// feeders has the edges into each step, sorted by name, and fed those out of it.
+	feeders, fed map[*step][]*step
+	// current is each step's forecast under those edges, and used all that it has had.
+	current map[*step]*forecast
+	used    map[*step][]*forecast
+	// offering has, by step, those that have offered it something since it was last looked at.
+	offering multimap.Sets[*step, *step]
+	// waiting is the keys of offering, sorted by name.
+	waiting []*step
 }
 
-// offers is what follows from one merging step, by the merging step that would take it. What is
-// too deep for that step makes an edge, but passes nothing on.
-type offers map[*step][]lineage.Traits
-
-// admitNext admits the edges into the first step that has any left, and reports whether one had.
-func (g *graph) admitNext() bool {
-	for _, into := range g.steps {
-		admitted := false
-		for _, from := range g.steps {
-			if _, offered := g.offers(from)[into]; offered && !g.feeders[into].Has(from) && !g.leads(into, from, sets.New[*step]()) {
-				g.feeders.Set(into, from, true)
-				admitted = true
-			}
+func (g *graph) admitAll(steps []*step) {
+	for _, st := range steps {
+		g.forecast(st)
+	}
+	for len(g.waiting) > 0 {
+		into := g.waiting[0]
+		g.waiting = g.waiting[1:]
+		if !g.admit(into) {
+			continue
 		}
-		if admitted {
-			return true
+		// An edge changes the labels downstream, and so which other edges there are.
+		outdated := g.downstream(into, sets.New[*step]())
+		for st := range outdated {
+			delete(g.current, st)
+		}
+		for st := range outdated {
+			g.forecast(st)
 		}
 	}
-	return false
 }
 
-func (g *graph) leads(from, to *step, visited sets.Set[*step]) bool {
-	if from == to {
-		return true
-	}
-	visited.Insert(to)
-	for feeder := range g.feeders[to] {
-		if !visited.Has(feeder) && g.leads(from, feeder, visited) {
-			return true
+// admit admits the edges into a step that close no cycle, and reports whether there were any.
+func (g *graph) admit(into *step) (admitted bool) {
+	downstream := g.downstream(into, sets.New[*step]())
+	for from := range g.offering[into] {
+		if at, known := slices.BinarySearchFunc(g.feeders[into], from, byName); !known && g.current[from].edges[into] > 0 && !downstream.Has(from) {
+			g.feeders[into], g.fed[from] = slices.Insert(g.feeders[into], at, from), append(g.fed[from], into)
+			admitted = true
 		}
 	}
-	return false
+	delete(g.offering, into)
+	return admitted
 }
 
-func (g *graph) offers(from *step) offers {
-	if known, ok := g.offered[from]; ok {
-		return known
-	}
-	byGroup := map[string][]lineage.Traits{}
-	for name, group := range from.groups {
-		byGroup[name] = slices.Clone(group.ordering)
-	}
-	for feeder := range g.feeders[from] {
-		for _, input := range g.offers(feeder)[from] {
-			name := from.spec.GroupOf(input.Labels)
-			byGroup[name] = append(byGroup[name], input)
+// downstream adds a step to the set, and all that it leads to.
+func (g *graph) downstream(st *step, found sets.Set[*step]) sets.Set[*step] {
+	if !found.Has(st) {
+		found.Insert(st)
+		for _, next := range g.fed[st] {
+			g.downstream(next, found)
 		}
 	}
-	found := offers{}
-	for name, inputs := range byGroup {
-		if len(inputs) > 0 {
-			merged := lineage.Merge(inputs)
-			for shard := range from.spec.KeptShards {
-				g.follow(from, g.namespace.shardName(from, name, shard), merged, lookahead, found)
-			}
-		}
-	}
-	if g.offered == nil {
-		g.offered = map[*step]offers{}
-	}
-	g.offered[from] = found
 	return found
 }
 
-// follow walks the outputs of one would-be assignment, through one-to-one steps, to merging steps.
-func (g *graph) follow(st *step, pod string, input lineage.Traits, reach int, found offers) {
-	for _, output := range st.spec.Spec.Outputs {
-		derived := outputOf(st.spec, pod, input, output)
-		traits := derived.Traits
-		var takers []*step
-		for _, next := range g.namespace.byAnchor.candidates(traits.Labels) {
-			if next.matches(derived) {
-				takers = append(takers, next)
-			}
-		}
-		share := shareOfReach(reach, takers)
-		for _, next := range takers {
-			switch tooDeep := next.tooDeep(traits); {
-			case next.merges() && !tooDeep:
-				found[next] = append(found[next], traits)
-			case next.merges() && found[next] == nil:
-				found[next] = []lineage.Traits{}
-			case next.oneToOne() && !tooDeep && share > 0:
-				g.follow(next, g.namespace.podName(next, derived.name), traits, share, found)
-			}
+// forecast returns a step's current one. Most have been made for an earlier order, and kept up to date since.
+func (g *graph) forecast(st *step) *forecast {
+	if f := g.current[st]; f != nil {
+		return f
+	}
+	var feeders []*forecast
+	for _, feeder := range g.feeders[st] {
+		feeders = append(feeders, g.forecast(feeder))
+	}
+	var f *forecast
+	if i := slices.IndexFunc(st.forecasts, func(f *forecast) bool { return slices.Equal(f.feeders, feeders) }); i >= 0 {
+		f = st.forecasts[i]
+		f.readers = nil
+	} else {
+		f = g.namespace.newForecast(st, feeders)
+	}
+	for _, feeder := range feeders {
+		feeder.readers = append(feeder.readers, f)
+	}
+	for into := range f.edges {
+		g.offering.Set(into, st, true)
+		if at, listed := slices.BinarySearchFunc(g.waiting, into, byName); !listed {
+			g.waiting = slices.Insert(g.waiting, at, into)
 		}
 	}
+	g.current[st], g.used[st] = f, append(g.used[st], f)
+	return f
 }

@@ -101,7 +101,7 @@ func drawSelector(t *rapid.T) apiv1.Selector {
 		apiv1.Selector{Key: key, Value: value},
 		apiv1.Selector{Key: pick(t, key, "k*", "*"), Value: pick(t, "*", "x*", "*y"), Check: apiv1.CheckWildcard},
 		apiv1.Selector{Key: key, Value: value, Check: apiv1.CheckExact},
-		apiv1.Selector{Key: pick(t, "^k", "n", "depth"), Value: pick(t, "x|1", "^y", ""), Check: apiv1.CheckRegex},
+		apiv1.Selector{Key: pick(t, "^k", "n", "depth"), Value: pick(t, "x|1", "^y", "", "(?i)XY", "^.$"), Check: apiv1.CheckRegex},
 		apiv1.Selector{Key: pick(t, key, apiv1.LabelDepth), Check: apiv1.CheckPresent},
 		apiv1.Selector{Key: pick(t, key, apiv1.LabelDepth), Check: apiv1.CheckAbsent},
 		apiv1.Selector{Key: key, Values: []string{value, "y"}, Check: pick(t, apiv1.CheckIn, apiv1.CheckNotIn)},

@@ -38,7 +38,7 @@ func (x *Index) Within(namespace string) Changes {
 				}
 			}
 			if st.oneToOne() {
-				for src := range st.members {
+				for _, src := range st.members {
 					all.Pods.Insert(n.key(n.podName(st, src.name)))
 				}
 			}
@@ -49,6 +49,22 @@ func (x *Index) Within(namespace string) Changes {
 
 // Size returns the number of assignments. It may be read while the index is unsettled.
 func (x *Index) Size() int { return len(x.assignments) }
+
+// Objects returns how many sources and steps a namespace has, outputs that do not exist yet included.
+func (x *Index) Objects(namespace string) int {
+	if n := x.namespaces[namespace]; n != nil {
+		return len(n.sources) + len(n.steps)
+	}
+	return 0
+}
+
+// Outputs returns how many outputs of a step are stored.
+func (x *Index) Outputs(step types.NamespacedName) int {
+	if n := x.namespaces[step.Namespace]; n != nil {
+		return len(n.stepsMade[step.Name])
+	}
+	return 0
+}
 
 // Step returns a step and the number of sources that it takes, or nil.
 func (x *Index) Step(key types.NamespacedName) (step *spec.Step, matched int) {
@@ -104,9 +120,9 @@ func (x *Index) Inputs(pod string) (inputs []*pb.Source, known bool) {
 		return []*pb.Source{a.seen.proto(a.spec.Namespace)}, true
 	}
 	st := x.namespaces[a.spec.Namespace].steps[a.spec.Name]
-	for seen := range a.group.shard(a.shard).members {
-		if st.holdOf(seen) == pb.Hold_HOLD_UNSPECIFIED {
-			inputs = append(inputs, seen.proto(a.spec.Namespace))
+	for _, src := range a.group.shard(a.shard).members {
+		if st.holdOf(src.view) == pb.Hold_HOLD_UNSPECIFIED {
+			inputs = append(inputs, src.view.proto(a.spec.Namespace))
 		}
 	}
 	return inputs, true

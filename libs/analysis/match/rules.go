@@ -11,7 +11,7 @@ import (
 	pb "bitflow.com/bitflow/proto/bitflow/v1"
 )
 
-// rule is one of the things that step.takes asks for, or the validity of the source.
+// rule is one of the things that namespace.takes asks for, or the validity of the source.
 type rule struct {
 	field, text string
 	holds       func(suspect) bool

@@ -1,8 +1,6 @@
 package match
 
 import (
-	"slices"
-
 	"bitflow.com/bitflow/libs/analysis/lineage"
 	"bitflow.com/bitflow/libs/analysis/names"
 	"bitflow.com/bitflow/libs/analysis/selector"
@@ -20,8 +18,10 @@ type source struct {
 	stored  *spec.Source
 	derived *derivation
 	// view is what steps see, or nil for an orphan.
-	view  *view
-	steps []*step
+	view *view
+	// steps take it, each with the source at that place among its members.
+	steps  []*step
+	places []int32
 }
 
 // derivation is an output as its assignment defines it.
@@ -137,14 +137,14 @@ func (n *namespace) refresh(src *source) {
 		n.byLabel.remove(src, src.view.Labels)
 		n.downstream.Delete(src)
 	}
-	src.view = n.see(src)
-	if src.view != nil {
-		n.byLabel.add(src, src.view.Labels)
-		if src.view.merge != nil {
+	seen := n.see(src)
+	if seen != nil {
+		n.byLabel.add(src, seen.Labels)
+		if seen.merge != nil {
 			n.downstream.Insert(src)
 		}
 	}
-	n.rematch(src)
+	n.rematch(src, seen)
 	if src.stored == nil && src.derived == nil {
 		delete(n.sources, src.name)
 	}
@@ -157,28 +157,6 @@ func (n *namespace) refreshRetained(outputs []*source) {
 			n.refresh(src)
 		}
 	}
-}
-
-func (n *namespace) rematch(src *source) {
-	var takers []*step
-	if src.view != nil {
-		for _, st := range n.byAnchor.candidates(src.view.Labels) {
-			if st.takes(src.view) {
-				takers = append(takers, st)
-			}
-		}
-	}
-	previous := src.steps
-	src.steps = takers
-	for _, st := range takers {
-		n.join(st, src)
-	}
-	for _, st := range previous {
-		if !slices.Contains(takers, st) {
-			n.leave(st, src)
-		}
-	}
-	n.spread(src)
 }
 
 // spread brings the one-to-one assignments of a source up to date.

@@ -1,7 +1,6 @@
 package match
 
 import (
-	"maps"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -14,39 +13,44 @@ import (
 
 // step is a step and the sources that it takes.
 type step struct {
-	spec    *spec.Step
+	spec *spec.Step
+	// kind is its type, or "" while it is held.
+	kind    apiv1.StepType
+	terms   []term
 	anchors []anchor
-	// members are those sources, each as it was when it was counted.
-	members map[*source]*view
-	// matched counts those that nothing holds back.
+	// members are the sources of a one-to-one step. Those of the others are in their groups.
+	members members
+	// matched counts the sources that nothing holds back.
 	matched int
+	// changedIn is the last round that has noted a change of it, and foundIn the last search that has found it.
+	changedIn, foundIn int
 
 	// groups are those of an all-to-one or singleton step, by name. The assignments of the stale ones
 	// are out of date.
 	groups map[string]*group
-	stale  sets.Set[*group]
-	// rank is a merging step's place in the namespace's order.
-	rank int
+	stale  []*group
+	// rank is a merging step's place in the namespace's order, which rests on the forecasts.
+	rank      int
+	forecasts []*forecast
 	// kept has, for a step that is held, the pod for each source that it was taking until then. It is
 	// only ever shown: the assignments must not depend on what an index has seen before.
 	kept map[string]string
 }
 
-func (st *step) is(stepType apiv1.StepType) bool {
-	return !st.spec.Held() && st.spec.Spec.Type == stepType
-}
+func (st *step) is(stepType apiv1.StepType) bool { return st.kind == stepType }
 
 func (st *step) oneToOne() bool { return st.is(apiv1.OneToOne) }
 func (st *step) selects() bool  { return st.oneToOne() || st.is(apiv1.AllToOne) }
 func (st *step) merges() bool   { return st.is(apiv1.AllToOne) && len(st.spec.Spec.Outputs) > 0 }
 
 // matches applies the selectors and the rule against recursion.
-func (st *step) matches(d *derivation) bool {
-	return !d.Passed(st.spec.Name) && st.spec.Selects(d.subject())
+func (n *namespace) matches(st *step, d *derivation, labels []label) bool {
+	n.index.comparisons++
+	return !d.Passed(st.spec.Name) && n.regexes.hold(st.terms, labels) && st.spec.Admits(d.subject())
 }
 
-func (st *step) takes(seen *view) bool {
-	return seen != nil && st.selects() && !st.closesRing(seen) && st.matches(&seen.derivation)
+func (n *namespace) takes(st *step, seen *view) bool {
+	return seen != nil && st.selects() && !st.closesRing(seen) && n.matches(st, &seen.derivation, n.labelsOf(&seen.derivation))
 }
 
 func (st *step) closesRing(seen *view) bool {
@@ -83,7 +87,9 @@ func (n *namespace) setStep(name string, given *spec.Step) {
 		return
 	}
 	n.index.changes.Steps.Insert(n.key(name))
-	n.reorder = true
+	if st != nil && len(st.spec.Spec.Outputs) > 0 || given != nil && len(given.Spec.Outputs) > 0 {
+		n.forgetOrder()
+	}
 
 	var kept map[string]string
 	if st != nil && given != nil && given.Held() {
@@ -97,7 +103,7 @@ func (n *namespace) setStep(name string, given *spec.Step) {
 	}
 	if given != nil {
 		if st == nil {
-			st = &step{spec: given, members: map[*source]*view{}, groups: map[string]*group{}, stale: sets.New[*group]()}
+			st = &step{spec: given, groups: map[string]*group{}}
 			n.steps[name] = st
 		}
 		st.kept = kept
@@ -111,10 +117,10 @@ func (n *namespace) readers(st *step) map[string]string {
 	if st.spec.Held() {
 		return st.kept
 	}
-	pods := make(map[string]string, len(st.members))
-	for src, seen := range st.members {
-		if st.holdOf(seen) == pb.Hold_HOLD_UNSPECIFIED {
-			pods[src.name] = n.podFor(st, seen)
+	pods := make(map[string]string, st.matched)
+	for _, src := range st.sources() {
+		if st.holdOf(src.view) == pb.Hold_HOLD_UNSPECIFIED {
+			pods[src.name] = n.podFor(st, src.view)
 		}
 	}
 	return pods
@@ -123,7 +129,8 @@ func (n *namespace) readers(st *step) map[string]string {
 func (n *namespace) removeStep(st *step) {
 	delete(n.steps, st.spec.Name)
 	n.byAnchor.remove(st)
-	for _, src := range slices.Collect(maps.Keys(st.members)) {
+	n.regexes.release(st.terms)
+	for _, src := range st.sources() {
 		n.link(st, src, false)
 	}
 	n.regroup.Delete(st)
@@ -134,74 +141,28 @@ func (n *namespace) removeStep(st *step) {
 
 func (n *namespace) respec(st *step, given *spec.Step) {
 	n.byAnchor.remove(st)
-	st.spec = given
-	// How a member counts depends on the spec, so all are counted afresh.
-	candidates := sets.KeySet(st.members)
-	st.matched = 0
-	for name := range st.groups {
-		n.touchGroup(st, name).reset(given.Shards)
+	taken, oldTerms := st.sources(), st.terms
+	st.spec, st.terms = given, nil
+	if !given.Held() {
+		st.kind, st.terms = given.Spec.Type, n.regexes.compile(given.Selector)
 	}
-	for _, seen := range st.members {
-		n.count(st, seen, 1)
+	n.regexes.release(oldTerms) // only now, so that the regexes that stay keep their verdicts
+
+	// How a source counts depends on the spec, so all are counted afresh.
+	st.members, st.matched = nil, 0
+	for name := range st.groups {
+		n.touchGroup(st, name).reset(st)
+	}
+	for _, src := range taken {
+		src.places[slices.Index(src.steps, st)] = n.count(st, src.view, 1).add(src)
 	}
 	if st.selects() {
 		n.byAnchor.add(st)
-		maps.Copy(candidates, n.candidateSources(given.Selector))
-	}
-	for src := range candidates {
-		n.link(st, src, st.takes(src.view))
+		for src := range sets.New(taken...).Insert(n.candidateSources(given.Selector)...) {
+			n.link(st, src, n.takes(st, src.view))
+		}
 	}
 	if st.is(apiv1.Singleton) {
 		n.touchGroup(st, "")
 	}
-}
-
-// link sets whether one step takes one source.
-func (n *namespace) link(st *step, src *source, takes bool) {
-	_, member := st.members[src]
-	switch {
-	case takes:
-		if !member {
-			src.steps = append(src.steps, st)
-		}
-		n.join(st, src)
-	case member:
-		src.steps = slices.DeleteFunc(src.steps, func(other *step) bool { return other == st })
-		n.leave(st, src)
-	default:
-		return
-	}
-	if st.oneToOne() {
-		n.spread(src)
-	}
-}
-
-func (n *namespace) join(st *step, src *source) {
-	if counted, ok := st.members[src]; counted == src.view {
-		return
-	} else if ok {
-		n.count(st, counted, -1)
-	}
-	st.members[src] = src.view
-	n.count(st, src.view, 1)
-}
-
-func (n *namespace) leave(st *step, src *source) {
-	n.count(st, st.members[src], -1)
-	delete(st.members, src)
-	if st.oneToOne() {
-		n.unassign(n.podName(st, src.name))
-	}
-}
-
-func (n *namespace) count(st *step, seen *view, delta int) {
-	hold := st.holdOf(seen)
-	if hold == pb.Hold_HOLD_UNSPECIFIED {
-		st.matched += delta
-	}
-	n.index.changes.Steps.Insert(n.key(st.spec.Name))
-	if st.oneToOne() {
-		return
-	}
-	n.touchGroup(st, st.spec.GroupOf(seen.Labels)).count(st, seen, hold, delta)
 }

@@ -32,7 +32,8 @@ func TestNeedles(t *testing.T) {
 		{apiv1.CheckRegex, "^(eu|us)-west$", []string{"eu-west", "us-west"}},
 		{apiv1.CheckRegex, "a.*longer[0-9]+b", []string{"longer"}},
 		{apiv1.CheckRegex, "web|", nil},
-		{apiv1.CheckRegex, "(?i)web", nil},
+		{apiv1.CheckRegex, "(?i)Web", []string{"web"}},
+		{apiv1.CheckRegex, "(?i)DB[a-b]", []string{"dba", "dbb"}},
 	} {
 		got := slices.Sorted(slices.Values(valuePattern(t, test.check, test.value).Needles()))
 		if diff := cmp.Diff(test.want, got); diff != "" {
@@ -44,9 +45,9 @@ func TestNeedles(t *testing.T) {
 func TestEveryMatchContainsANeedle(t *testing.T) {
 	var expression func(t *rapid.T, depth int) string
 	expression = func(t *rapid.T, depth int) string {
-		forms := []string{"a", "ab", "bca", "[ab]", "[^a]", ".", "", "^", "$", "(?i:A)", "(_)", "__", "___", "(_|_)", "(_|_|_)", "(_)*", "(_)+", "(_)?", "(_){2}"}
+		forms := []string{"a", "ab", "bca", "[ab]", "[^a]", ".", "", "^", "$", "(?i:A)", "(?i:s)", "B", "(?i:[kσ])", "(?i:_)", "(_)", "__", "___", "(_|_)", "(_|_|_)", "(_)*", "(_)+", "(_)?", "(_){2}"}
 		if depth == 0 {
-			forms = forms[:10]
+			forms = forms[:13]
 		}
 		form := rapid.SampledFrom(forms).Draw(t, "form")
 		for range strings.Count(form, "_") {
@@ -57,8 +58,8 @@ func TestEveryMatchContainsANeedle(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		text := expression(t, 3) + expression(t, 3) + expression(t, 3)
 		pattern := valuePattern(t, apiv1.CheckRegex, text)
-		for _, value := range rapid.SliceOfN(rapid.StringOfN(rapid.RuneFrom([]rune("abc")), 0, 12, -1), 50, 50).Draw(t, "values") {
-			contained := slices.ContainsFunc(pattern.Needles(), func(needle string) bool { return strings.Contains(value, needle) })
+		for _, value := range rapid.SliceOfN(rapid.StringOfN(rapid.RuneFrom([]rune("aaabbbcABsſ\u212aΣς")), 0, 12, -1), 50, 50).Draw(t, "values") {
+			contained := slices.ContainsFunc(pattern.Needles(), func(needle string) bool { return strings.Contains(selector.Fold(value), needle) })
 			if pattern.Needles() != nil && pattern.Matches(value) && !contained {
 				t.Fatalf("%q matches %q, which has none of %q", text, value, pattern.Needles())
 			}

@@ -105,6 +105,7 @@ type Pattern struct {
 	text    string
 	match   func(string) bool // nil if only text itself matches
 	needles []string
+	isRegex bool
 
 	// These are for near misses.
 	oneOf         []string
@@ -113,6 +114,9 @@ type Pattern struct {
 
 // Literal returns the only string that matches, if there is just one. Indexes look it up.
 func (p Pattern) Literal() (string, bool) { return p.text, p.match == nil }
+
+// Regex returns the expression, if the pattern is one.
+func (p Pattern) Regex() (string, bool) { return p.text, p.isRegex }
 
 // Matches reports whether s matches.
 func (p Pattern) Matches(s string) bool {
@@ -160,7 +164,7 @@ func regex(text string) (Pattern, error) {
 	}
 	needles, _ := needlesOf(parsed)
 	ignoringCase := sync.OnceValues(func() (*regexp.Regexp, error) { return regexp.Compile("(?i)" + text) })
-	return Pattern{text: text, needles: useful(needles), match: compiled.MatchString, matchesFolded: func(s string) bool {
+	return Pattern{text: text, isRegex: true, needles: useful(needles), match: compiled.MatchString, matchesFolded: func(s string) bool {
 		folded, err := ignoringCase()
 		return err == nil && folded.MatchString(s)
 	}}, nil

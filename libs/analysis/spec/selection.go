@@ -59,9 +59,9 @@ func (s *Step) checkGroupBy(problems *Problems) {
 	}
 }
 
-// Selects reports whether a source passes the step's selectors and its where, and has a group.
-func (s *Step) Selects(source selector.Subject) bool {
-	if !s.Selector.Holds(source.Labels) || s.MissingGroupKey(source.Labels) != "" {
+// Admits reports whether a source that passes the step's selectors also passes its where, and has a group.
+func (s *Step) Admits(source selector.Subject) bool {
+	if s.MissingGroupKey(source.Labels) != "" {
 		return false
 	}
 	holds, _ := s.Where.Holds(source) // `bitflowctl explain` shows the error
