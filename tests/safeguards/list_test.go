@@ -51,6 +51,11 @@ var safeguards = []safeguard{
 		"operator", "TestFailingOverToAMatcherThatIsBehind",
 	},
 	{
+		"proving that a watch has caught up", matcher, "services/matcher/internal/matcher/confirm.go",
+		"return feed.CatchUp(ctx, namespace) }", "return nil }",
+		"operator", "TestALargeNamespaceIsNotListed",
+	},
+	{
 		"reading the settings before a pod is replaced", pods, steps + "remove.go",
 		"l.settings.Fresh(ctx)", "l.settings.Get(), error(nil)",
 		"operator", "TestAPodManagerWithOldSettings",

@@ -29,10 +29,14 @@ func matching(ctx context.Context, r *report) error {
 		sources   int
 		selectors func(step int) []apiv1.Selector
 		goal      target
+		// The short ones get more rounds, as a load that comes and goes bears more on each.
+		rounds int
 	}{
-		{"match-vs-brute-force", 100000, mixed, atLeast(20)},
-		{"match-catch-all", 10000, catchAll, target{}},
-		{"match-all-regex", 2000, opaque, target{}},
+		{"match-vs-brute-force", 100000, mixed, atLeast(20), 1},
+		{"match-catch-all", 10000, catchAll, atLeast(2), 3},
+		{"match-all-regex", 2000, ignoringCase, atLeast(5), 3},
+		{"match-opaque-shared", 2000, opaque("node", `^\D{%d}\d{%d}$`), target{}, 1},
+		{"match-opaque-distinct", 2000, opaque("component", `\d\D{%d}\d.{%d}$`), target{}, 1},
 	} {
 		sources, steps := matchSources(scenario.sources), readSteps(scenario.selectors)
 		if want, got := bruteForce(sources, steps), indexed(sources, steps); got != want || want == 0 {
@@ -42,7 +46,7 @@ func matching(ctx context.Context, r *report) error {
 		for i := 0; i < len(sources); i += bruteSample + 1 { // a stride that meets every kind of source
 			sample = append(sample, sources[i])
 		}
-		scores, err := alternate(ctx, *rounds, sourcesPerSecond(indexed, sources, steps), sourcesPerSecond(bruteForce, sample, steps))
+		scores, err := alternate(ctx, scenario.rounds**rounds, sourcesPerSecond(indexed, sources, steps), sourcesPerSecond(bruteForce, sample, steps))
 		if err != nil {
 			return err
 		}
@@ -161,7 +165,14 @@ func catchAll(step int) []apiv1.Selector {
 	return mixed(step)
 }
 
-// opaque is a regex with no text that an index could look up.
-func opaque(step int) []apiv1.Selector {
+// ignoringCase has regexes for both key and value, over a label that no two sources share.
+func ignoringCase(step int) []apiv1.Selector {
 	return []apiv1.Selector{{Key: "(?i)component", Value: fmt.Sprintf("(?i)%08x$", step), Check: apiv1.CheckRegex}}
+}
+
+// opaque gives each step a regex of its own, with no text that an index could look up.
+func opaque(key, format string) func(step int) []apiv1.Selector {
+	return func(step int) []apiv1.Selector {
+		return []apiv1.Selector{{Key: key, Value: fmt.Sprintf(format, 1+step%40, 1+step/40), Check: apiv1.CheckRegex}}
+	}
 }

@@ -37,6 +37,16 @@ func (x *Index) Work() (comparisons, regexRuns int) {
 	return x.comparisons, regexRuns
 }
 
+// Order names the merging steps of a namespace, upstream first.
+func (x *Index) Order(namespace string) (order []string) {
+	if n := x.namespaces[namespace]; n != nil {
+		for _, st := range n.merging {
+			order = append(order, st.spec.Name)
+		}
+	}
+	return order
+}
+
 // Released names the outputs that would linger, had settle not run out of patience with them.
 func (x *Index) Released(namespace string) []string {
 	var released []string

@@ -384,6 +384,9 @@ func (e *editor) checkAnotherOrder(t *rapid.T) {
 	if want, got := e.outcomes(), other.outcomes(); !reflect.DeepEqual(want, got) {
 		t.Fatalf("assignments (-before +after a restart):\n%s", cmp.Diff(want, got))
 	}
+	if want, got := e.index.Order(namespaces[0]), other.index.Order(namespaces[0]); !slices.Equal(want, got) {
+		t.Fatalf("the merging steps are in the order %v, and after a restart %v", want, got)
+	}
 }
 
 func (e *editor) checkNothingLeaks(t *rapid.T) {

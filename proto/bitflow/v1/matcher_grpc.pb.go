@@ -36,8 +36,8 @@ const (
 type MatcherServiceClient interface {
 	// WatchAssignments sends a snapshot, then changes. They are complete, but may be behind.
 	WatchAssignments(ctx context.Context, in *WatchAssignmentsRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[WatchAssignmentsResponse], error)
-	// ConfirmAssignments works out some assignments again, from uncached reads. It precedes every
-	// deletion.
+	// ConfirmAssignments gives some assignments as they follow from what the API server holds now,
+	// whatever a cache says. It precedes every deletion.
 	ConfirmAssignments(ctx context.Context, in *ConfirmAssignmentsRequest, opts ...grpc.CallOption) (*ConfirmAssignmentsResponse, error)
 	// ListInputs sends the sources that one pod reads. An unknown pod has none. A pod of an
 	// invalid step gives UNAVAILABLE.
@@ -154,8 +154,8 @@ func (c *matcherServiceClient) ExplainMatch(ctx context.Context, in *ExplainMatc
 type MatcherServiceServer interface {
 	// WatchAssignments sends a snapshot, then changes. They are complete, but may be behind.
 	WatchAssignments(*WatchAssignmentsRequest, grpc.ServerStreamingServer[WatchAssignmentsResponse]) error
-	// ConfirmAssignments works out some assignments again, from uncached reads. It precedes every
-	// deletion.
+	// ConfirmAssignments gives some assignments as they follow from what the API server holds now,
+	// whatever a cache says. It precedes every deletion.
 	ConfirmAssignments(context.Context, *ConfirmAssignmentsRequest) (*ConfirmAssignmentsResponse, error)
 	// ListInputs sends the sources that one pod reads. An unknown pod has none. A pod of an
 	// invalid step gives UNAVAILABLE.

@@ -7,11 +7,9 @@ import (
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
-	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"bitflow.com/bitflow/libs/analysis"
@@ -32,10 +30,12 @@ type matcher struct {
 	reserved spec.Reserved
 	tenancy  *tenancy
 	validity *validity
+	feeds    []*service.Feed
 
 	mu          sync.Mutex
 	index       *match.Index
 	progress    map[types.NamespacedName]*pb.Progress
+	owed        owedOutputs
 	subscribers sets.Set[*subscriber]
 }
 
@@ -53,11 +53,19 @@ func Setup(s *analysis.Service) error {
 	m := &matcher{
 		service: s, reserved: spec.Reserved{Namespace: s.Namespace, ServiceAccounts: s.ServiceAccounts, Secret: s.TLSSecret},
 		index: match.NewIndex(s.PodPrefix), progress: map[types.NamespacedName]*pb.Progress{}, subscribers: sets.New[*subscriber](),
+		owed: owedOutputs{},
 	}
 	m.tenancy = watchTenancy(s.Service, m.resend)
 	m.validity = newValidity(s.Service, m.tenancy)
-	service.Watch(s.Service, &apiv1.BitflowSource{}, cache.Options{DefaultTransform: service.Reduce(trimSource)}, m.onSource)
-	service.Watch(s.Service, newStep(), cache.Options{}, m.onStep)
+	sources, err := service.NewFeed(s.Service, &apiv1.BitflowSource{}, &apiv1.BitflowSourceList{}, m.setSource, m.deleteSource)
+	if err != nil {
+		return err
+	}
+	steps, err := service.NewFeed(s.Service, newStep(), newStepList(), m.setStep, m.deleteStep)
+	if err != nil {
+		return err
+	}
+	m.feeds = []*service.Feed{sources, steps}
 	pb.RegisterMatcherServiceServer(s.GRPC, m)
 	s.Lead(m.tenancy.acquire)
 	s.Lead(m.validity.report)
@@ -71,38 +79,40 @@ func newStep() *unstructured.Unstructured {
 	return step
 }
 
-func trimSource(source *apiv1.BitflowSource) *apiv1.BitflowSource {
-	source.ManagedFields = nil
-	delete(source.Annotations, corev1.LastAppliedConfigAnnotation)
-	return source
+func newStepList() *unstructured.UnstructuredList {
+	steps := &unstructured.UnstructuredList{}
+	steps.SetGroupVersionKind(apiv1.GroupVersion.WithKind(apiv1.StepKind + "List"))
+	return steps
 }
 
-func (m *matcher) onSource(object *apiv1.BitflowSource, deleted bool) {
-	key := client.ObjectKeyFromObject(object)
-	if deleted {
-		m.validity.forget(key)
-		m.edit(func() { m.index.DeleteSource(key) })
-		return
-	}
+func (m *matcher) setSource(object *apiv1.BitflowSource) {
 	source := spec.ReadSource(object)
 	m.validity.observe(object, source.Problems.String())
 	m.edit(func() { m.index.SetSource(source) })
 }
 
-func (m *matcher) onStep(object *unstructured.Unstructured, deleted bool) {
+func (m *matcher) deleteSource(key types.NamespacedName) {
+	m.validity.forget(key)
+	m.edit(func() { m.index.DeleteSource(key) })
+}
+
+func (m *matcher) deleteStep(key types.NamespacedName) {
+	m.tenancy.onStep(key, true)
+	m.edit(func() {
+		m.index.DeleteStep(key)
+		delete(m.progress, key)
+		delete(m.owed, key)
+	})
+}
+
+func (m *matcher) setStep(object *unstructured.Unstructured) {
 	key := client.ObjectKeyFromObject(object)
-	m.tenancy.onStep(key, deleted)
-	if deleted {
-		m.edit(func() {
-			m.index.DeleteStep(key)
-			delete(m.progress, key)
-		})
-		return
-	}
+	m.tenancy.onStep(key, false)
 	step, _ := m.reserved.ReadStep(object)
 	progress := progressOf(object)
 	m.edit(func() {
 		m.progress[key] = progress
+		m.owed.note(step, object)
 		// Most events are only the pod manager's status writes, of which just status.shards matters here.
 		if known, _ := m.index.Step(key); !spec.SameVersion(known, step) {
 			m.index.SetStep(step)
