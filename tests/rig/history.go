@@ -132,7 +132,8 @@ func (h *History) see(pod *corev1.Pod, gone bool) {
 	if life == nil {
 		life = &Life{Step: pod.Annotations[apiv1.AnnotationStep], Source: pod.Annotations[apiv1.AnnotationSource] + pod.Annotations[apiv1.AnnotationGroup], Node: NodeOf(pod), Began: now}
 		life.Duplicate = slices.ContainsFunc(h.lives, func(other *Life) bool {
-			return !other.Gone && other.Source == life.Source && other.Step == life.Step && other.Namespace == pod.Namespace
+			return !other.Gone && other.Source == life.Source && other.Step == life.Step && other.Namespace == pod.Namespace &&
+				other.Labels[apiv1.LabelShard] == pod.Labels[apiv1.LabelShard]
 		})
 		h.byUID[pod.UID], h.lives = life, append(h.lives, life)
 		if h.present[life.Node] == nil {
