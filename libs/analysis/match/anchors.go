@@ -1,13 +1,15 @@
 package match
 
 import (
+	"cmp"
+	"math"
 	"slices"
 
 	"bitflow.com/bitflow/libs/analysis/selector"
 )
 
-// telling is the length from which a needle is taken to be as selective as a whole label.
-const telling = 4
+// telling is the worth from which an anchor is taken to be selective: that of a needle of four bytes.
+const telling = 5
 
 // anchor is something that a source must have for a step to take it. A source is tested only
 // against the steps that are anchored at what it has.
@@ -43,7 +45,7 @@ func newStepsByAnchor() *stepsByAnchor {
 }
 
 // anchorsOf returns anchors of one kind, of which every source of the step has at least one. Among
-// equals it takes those with the fewest steps: a label that all steps ask for tells none apart.
+// telling ones it takes those with the fewest steps: a label that all steps ask for tells none apart.
 func (index *stepsByAnchor) anchorsOf(terms selector.All) []anchor {
 	best, bestWorth, bestCrowd := []anchor{{}}, 0, 0
 	for _, term := range terms {
@@ -52,7 +54,7 @@ func (index *stepsByAnchor) anchorsOf(terms selector.All) []anchor {
 		for _, at := range anchors {
 			crowd = max(crowd, len(index.at(at)))
 		}
-		if worth > bestWorth || worth == bestWorth && crowd < bestCrowd {
+		if cmp.Or(cmp.Compare(min(worth, telling), min(bestWorth, telling)), cmp.Compare(bestCrowd, crowd), cmp.Compare(worth, bestWorth)) > 0 {
 			best, bestWorth, bestCrowd = anchors, worth, crowd
 		}
 	}
@@ -66,12 +68,12 @@ func anchorsAt(term selector.Term) (anchors []anchor, worth int) {
 	case term.Absent:
 	case isLiteral(term):
 		value, _ := term.Value.Literal()
-		return []anchor{{atLabel, key, value}}, 1 + telling
+		return []anchor{{atLabel, key, value}}, math.MaxInt
 	case needles != nil:
 		for _, needle := range needles {
 			anchors = append(anchors, anchor{kind: atNeedle, value: needle})
 		}
-		return anchors, 1 + min(selector.Shortest(needles), telling)
+		return anchors, 1 + selector.Shortest(needles)
 	case keyIsLiteral:
 		return []anchor{{kind: atKey, key: key}}, 1
 	}
