@@ -85,8 +85,8 @@ type Endpoint struct {
 var (
 	formatPrefixes = map[string]stream.Format{"csv": stream.CSV, "bin": stream.Binary, "json": stream.JSON, "influx": stream.Influx}
 	hostAndPort    = regexp.MustCompile(`^([\w.-]*|\[[\w:.%]+\]):\d+$`)
-	// lastWildcard is MQTT's, which would otherwise start the URL's fragment.
-	lastWildcard = regexp.MustCompile(`^([^?#]*)/#(\?|$)`)
+	// withWildcard is a URL up to its query, if a # in it is MQTT's wildcard, and not the start of parameters.
+	withWildcard = regexp.MustCompile(`^[^?#]*#[^?=]*(\?|$)`)
 	secretKey    = regexp.MustCompile(`(?i)((?:^|&)[^&=]*(?:pass|pwd|secret|token|key|auth|sig)[^&=]*=)[^&]*`)
 )
 
@@ -212,7 +212,7 @@ func (e *Endpoint) cutPrefix() error {
 
 func (e *Endpoint) parseAddress(writtenScheme, rest string) (err error) {
 	if _, registered := protocols[e.scheme]; registered {
-		rest = lastWildcard.ReplaceAllString(rest, "$1/%23$2")
+		rest = withWildcard.ReplaceAllStringFunc(rest, strings.NewReplacer("#", "%23").Replace)
 	}
 	if e.url, err = url.Parse(e.scheme + "://" + rest); err != nil {
 		if strings.Contains(rest, "@") { // The cause may quote a piece of the password.
@@ -274,6 +274,9 @@ func (e Endpoint) WithTokenFile(path string) Endpoint {
 
 // Local reports whether e is a file or a standard stream. Only such an input has an end.
 func (e Endpoint) Local() bool { return e.url == nil }
+
+// Acknowledges reports whether e, as an output, has a receiver that acknowledges samples and keeps them.
+func (e Endpoint) Acknowledges() bool { return e.sink != nil }
 
 // Serves reports whether e, as an output, waits for clients.
 func (e Endpoint) Serves() bool { return e.scheme == schemeListen || e.isHTTP() }

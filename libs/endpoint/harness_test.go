@@ -108,7 +108,12 @@ type consumer struct {
 
 func consume(t *testing.T, input string) consumer {
 	t.Helper()
-	opts, logs := observed(endpoint.Options{})
+	return consumeWith(t, input, endpoint.Options{})
+}
+
+func consumeWith(t *testing.T, input string, opts endpoint.Options) consumer {
+	t.Helper()
+	opts, logs := observed(opts)
 	c := consumer{logs, make(chan int, 1024)}
 	inputs := []endpoint.Endpoint{must(endpoint.ParseInput(input))}
 	background(t, func(ctx context.Context) error {

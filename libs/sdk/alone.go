@@ -163,8 +163,8 @@ func (s *session) saveRegularly(ctx context.Context) {
 		})
 		if err != nil {
 			s.end(err)
-		} else if len(covered) > 0 {
-			// The results go first. A step that has the samples in its state may not emit them again when they are repeated.
+		} else if len(covered) > 0 || state != nil && p.output.Acknowledges() {
+			// The results go first. A step that is restored to this state would not emit them again.
 			err = s.passOn(ctx)
 		}
 		if err == nil && state != nil {

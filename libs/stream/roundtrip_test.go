@@ -51,7 +51,7 @@ var (
 
 func checkRoundTrip(t rapid.TB, want []stream.Sample) {
 	t.Helper()
-	for _, format := range formats {
+	for _, format := range append(formats, stream.JSON) {
 		written, err := writeAll(want, format)
 		if err != nil {
 			t.Fatalf("write %v: %v", format, err)

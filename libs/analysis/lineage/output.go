@@ -3,6 +3,8 @@ package lineage
 import (
 	"errors"
 	"maps"
+	"net/netip"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -67,7 +69,7 @@ func locate(source *apiv1.BitflowSource, template string, producer *Producer) {
 	}
 }
 
-// OutputURL replaces the host in a URL. It works on the text, because net/url would re-encode
+// OutputURL replaces the host in a URL, unless that is the name of a broker. It works on the text, because net/url would re-encode
 // the rest, which has to stay as it is.
 func OutputURL(template, address string) (string, error) {
 	scheme, rest, ok := strings.Cut(template, "://")
@@ -86,8 +88,19 @@ func OutputURL(template, address string) (string, error) {
 			return "", errors.New("has a port that is not a number from 1 to 65535")
 		}
 	}
+	if onBroker.MatchString(scheme) && len(tail) > 1 && isName(strings.TrimSuffix(host, port)) {
+		return template, nil
+	}
 	if strings.Contains(address, ":") {
 		address = "[" + address + "]"
 	}
 	return scheme + "://" + user + address + port + tail, nil
+}
+
+var onBroker = regexp.MustCompile(`(?i)^(\w+\+)?(nats|kafka|mqtt)$`)
+
+// isName reports whether a host cannot be a pod that runs a broker of its own, as an address or localhost may be.
+func isName(host string) bool {
+	_, err := netip.ParseAddr(strings.Trim(host, "[]"))
+	return err != nil && host != "" && host != "localhost"
 }

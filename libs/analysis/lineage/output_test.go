@@ -2,6 +2,7 @@ package lineage_test
 
 import (
 	"net/url"
+	"regexp"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -19,6 +20,9 @@ var outputURLs = map[string]struct{ template, address, want string }{
 	"an IPv6 address gets brackets":     {"tcp://:9000", "2001:db8::1", "tcp://[2001:db8::1]:9000"},
 	"an IPv6 host is overwritten whole": {"http://[2001:db8::1]/a", "192.0.2.1", "http://192.0.2.1/a"},
 	"the rest stays byte for byte":      {"HTTP://u:p@:1/a%2fb c?x=a@b:c#{}", "192.0.2.1", "HTTP://u:p@192.0.2.1:1/a%2fb c?x=a@b:c#{}"},
+	"a broker keeps its host":           {"json+kafka://kafka:9092/scored?group=g", "192.0.2.1", "json+kafka://kafka:9092/scored?group=g"},
+	"a pod may be its own broker":       {"mqtt://0.0.0.0:1883/a/#", "192.0.2.1", "mqtt://192.0.2.1:1883/a/#"},
+	"a scheme may have a plus":          {"otlp+http://:4318", "192.0.2.1", "otlp+http://192.0.2.1:4318"},
 	"a scheme is required":              {":9000", "192.0.2.1", ""},
 	"a URL in the query is no scheme":   {"/a?u=tcp://:1", "192.0.2.1", ""},
 	"port 0 is refused":                 {"tcp://:0", "192.0.2.1", ""},
@@ -43,6 +47,9 @@ func FuzzOutputURL(f *testing.F) {
 		first, err := lineage.OutputURL(template, "2001:db8::1")
 		if err != nil {
 			t.Skip("refused")
+		}
+		if other, _ := lineage.OutputURL(template, "192.0.2.1"); other == first && regexp.MustCompile(`(?i)^[^:]*(nats|kafka|mqtt)://`).MatchString(template) {
+			t.Skip("on a broker")
 		}
 		if parsed, err := url.Parse(first); err == nil && parsed.Scheme != "" && parsed.Hostname() != "2001:db8::1" {
 			t.Errorf("%q has the host %q", first, parsed.Hostname())

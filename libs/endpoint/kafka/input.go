@@ -58,7 +58,7 @@ func (r *reader) consume(ctx context.Context, t *target) (err error) {
 		kgo.ConsumeTopics(t.topic), kgo.ConsumerGroup(group), kgo.DisableAutoCommit(), kgo.FetchIsolationLevel(kgo.ReadCommitted()),
 		kgo.ConsumeStartOffset(t.start), kgo.ConsumeResetOffset(kgo.NewOffset().AtStart()),
 		kgo.SessionTimeout(t.sessionTimeout), kgo.HeartbeatInterval(t.sessionTimeout/5),
-		kgo.FetchMaxBytes(fetchBytes), kgo.MaxDecompressBatchBytes(broker.MaxMessage+usualBatch),
+		kgo.FetchMaxBytes(fetchBytes), kgo.MaxDecompressBatchBytes(maxBatch),
 		kgo.OnOffsetsFetched(r.offsets.fetched),
 		kgo.OnPartitionsAssigned(func(_ context.Context, _ *kgo.Client, assigned map[string][]int32) {
 			if partitions := assigned[t.topic]; len(partitions) > 0 {
@@ -139,7 +139,7 @@ func (r *reader) deliver(ctx context.Context, records []*kgo.Record) error {
 // cope deals with an error of a poll. The client goes on by itself after all but one.
 func (r *reader) cope(err error) {
 	if large, ok := errors.AsType[*kgo.ErrDecompressTooLarge](err); ok {
-		r.in.Bad(fmt.Errorf("partition %d, offset %d: the batch unpacks to more than %d bytes", large.Partition, large.Offset, broker.MaxMessage))
+		r.in.Bad(fmt.Errorf("partition %d, offset %d: the batch unpacks to more than %d bytes", large.Partition, large.Offset, maxBatch))
 		next := kgo.EpochOffset{Epoch: large.Epoch, Offset: large.NextOffset}
 		r.client.SetOffsets(map[string]map[int32]kgo.EpochOffset{large.Topic: {large.Partition: next}})
 		r.ledger.Add(position{large.Partition, next})

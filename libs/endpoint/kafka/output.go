@@ -14,15 +14,15 @@ import (
 	"bitflow.com/bitflow/libs/stream"
 )
 
-// usualBatch stays within a broker's default limit. Only a single larger sample goes beyond it.
-const usualBatch = 1_000_000
+// maxBatch has room for the largest message, with its key.
+const maxBatch = broker.MaxMessage + stream.MaxTagsSize + 1024
 
 // Open implements [endpoint.Sink].
 func (t *target) Open(ctx context.Context, out *endpoint.Outlet) (endpoint.Sender, error) {
 	// The producer is idempotent and waits for all replicas, which are the library's defaults.
 	client, err := t.newClient(ctx, out.Access,
 		kgo.DefaultProduceTopic(t.topic), kgo.AllowAutoTopicCreation(), kgo.ProducerLinger(0),
-		kgo.ProducerBatchMaxBytes(broker.MaxMessage+usualBatch),
+		kgo.ProducerBatchMaxBytes(maxBatch),
 		kgo.AllowIdempotentProduceCancellation(), // It is cancelled only when the output is closed.
 	)
 	if err != nil {

@@ -10,11 +10,21 @@ import (
 
 const kafkaVersion = "4.1.2"
 
-var mosquitto = bundle{title: "Mosquitto", folder: "mosquitto", names: []string{"mosquitto"}, condaPackages: []string{"mosquitto"}, needsLibraries: true}
-
-// FindMosquitto finds the MQTT broker.
+// FindMosquitto returns the folder that the MQTT broker and its clients are installed in, with their libraries.
 func FindMosquitto(ctx context.Context, progress func(message string)) (string, error) {
-	return findSingle(ctx, mosquitto, progress)
+	client, err := findCached(ctx, bundle{
+		title: "Mosquitto", folder: "mosquitto", names: []string{"mosquitto_pub"}, condaPackages: []string{"mosquitto"}, needsLibraries: true,
+	}, progress)
+	return filepath.Join(filepath.Dir(client), "env"), err
+}
+
+// FindAnyJava finds java, which for Kafka must be 17 or later.
+func FindAnyJava(ctx context.Context, progress func(message string)) (string, error) {
+	if path, err := exec.LookPath("java"); err == nil {
+		return path, nil
+	}
+	home, err := FindJava(ctx, 17, progress)
+	return filepath.Join(home, "bin", "java"), err
 }
 
 // FindNATS finds nats-server, which conda-forge does not have.
