@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -147,8 +148,22 @@ const (
 // The names are Bitflow's own, and those that Telegraf and Prometheus use.
 var parts = map[string]part{tagsField: inTags, "labels": inTags, valuesField: inValues, "fields": inValues}
 
+// Python writes NaN and Infinity without quotes, although JSON has no such words.
+var stringOrLiteral = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|NaN|-?Infinity`)
+
+func quoteLiteral(match []byte) []byte {
+	if match[0] == '"' {
+		return match
+	}
+	number, _ := strconv.ParseFloat(string(match), 64)
+	return fmt.Appendf(nil, `"%v"`, number)
+}
+
 func (d *jsonDecoder) parse(object []byte, s *Sample) error {
 	d.reset()
+	if bytes.Contains(object, []byte("NaN")) || bytes.Contains(object, []byte("Infinity")) {
+		object = stringOrLiteral.ReplaceAllFunc(object, quoteLiteral)
+	}
 	d.tokens, d.time = json.NewDecoder(bytes.NewReader(object)), time.Time{}
 	d.tokens.UseNumber()
 	_, _ = d.tokens.Token() // the opening brace
@@ -221,13 +236,13 @@ func (d *jsonDecoder) add(in part, name string, value json.Token) error {
 		}
 		return d.members(opened, func(key string, value json.Token) error { return d.add(in, name+"_"+key, value) })
 	}
-	_, isText := value.(string)
+	written, isText := value.(string)
 	switch isTag := in == inTags || slices.Contains(d.asTags, name); {
 	case slices.Contains(d.leftOut, name), isTag && value == nil:
 		return nil
 	case isTag, isText && in == anywhere && !notFinite(value):
 		return d.addTag(name, fmt.Sprint(value))
-	case value == nil:
+	case value == nil, isText && table.IsMissing(written):
 		return d.addValue(name, math.NaN())
 	case value == true:
 		return d.addValue(name, 1)

@@ -52,6 +52,10 @@ var jsonCases = map[string]lineCase{
 		in:      `{` + noonInJSON + `,"disk":{"ok":true,"free":null},"load":[1,2],"x":"+Inf","a,b":0}`,
 		wantCSV: "time,tags,disk_ok,disk_free,load_0,load_1,x,a_b\n" + noon + ",,1,NaN,1,2,+Inf,0\n",
 	},
+	"Python's, with missing values": {
+		in:      `{` + noonInJSON + `,"note":"a NaN","a":NaN,"b":-Infinity,"values":{"c":Infinity,"d":"n/a"}}`,
+		wantCSV: "time,tags,a,b,c,d\n" + noon + ",note=a_NaN,NaN,-Inf,+Inf,NaN\n",
+	},
 	"the flags of CSV apply": {
 		in:      `{"at":"31.01.2026 13:00","rack":7,"note":"x","cpu":1}`,
 		dialect: stream.Dialect{TimeColumn: "at", TagColumns: "rack", IgnoreColumns: "note", Location: time.FixedZone("", 3600)},

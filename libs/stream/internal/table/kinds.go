@@ -37,7 +37,7 @@ func (c *columns) classify(row []string, after iter.Seq[[]string]) error {
 	for i, k := range c.kinds {
 		switch {
 		case k != unknown:
-		case i >= len(row) || isMissing(row[i]):
+		case i >= len(row) || IsMissing(row[i]):
 			needed = needed || !c.surveyed
 		default:
 			needed = true
@@ -68,7 +68,7 @@ func (c *columns) survey(row []string, after iter.Seq[[]string]) {
 	lead, filled := make([]int, len(c.kinds)), make([]bool, len(c.kinds))
 	tally := func(fields []string) (more bool) {
 		open = slices.DeleteFunc(open, func(i int) bool {
-			if i >= len(fields) || isMissing(fields[i]) {
+			if i >= len(fields) || IsMissing(fields[i]) {
 				return false
 			}
 			filled[i] = true

@@ -12,7 +12,8 @@ import (
 // missingValues are the ways to write that nothing was measured.
 var missingValues = []string{"", "na", "n/a", "#n/a", "null", "none", "undefined", "-"}
 
-func isMissing(field string) bool {
+// IsMissing reports whether a field is one of them.
+func IsMissing(field string) bool {
 	return len(field) <= len("undefined") && slices.Contains(missingValues, strings.ToLower(field))
 }
 

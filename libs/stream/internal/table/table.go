@@ -224,7 +224,7 @@ func (p *Parser) parseRow(fields []string) (*Row, error) {
 			}
 		case number, unknown:
 			value := math.NaN()
-			if !isMissing(field) {
+			if !IsMissing(field) {
 				value, err = p.readNumber(field, fields)
 			}
 			row.Values = append(row.Values, value)
