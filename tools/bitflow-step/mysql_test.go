@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"io"
 	"net"
-	"os/exec"
-	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
@@ -14,7 +12,6 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/go-sql-driver/mysql"
 	"github.com/google/go-cmp/cmp"
 
 	"bitflow.com/bitflow/tools/localcluster/servers"
@@ -24,51 +21,21 @@ const password = "hunter2"
 
 // mysqld is a real server, with a database db and a user sink.
 type mysqld struct {
-	*process
-	admin        *sql.DB
-	program, dir string
-	port         string
+	*servers.MySQLServer
+	port string
 }
 
 func startMySQL(t *testing.T) *mysqld {
-	m := &mysqld{program: servers.MySQL(t), dir: t.TempDir(), port: freePort(t)}
-	if out, err := exec.CommandContext(t.Context(), m.program, m.args("--initialize-insecure")...).CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, out)
-	}
-	config := mysql.NewConfig()
-	config.User, config.Net, config.Addr = "root", "tcp", "127.0.0.1:"+m.port
-	config.MultiStatements, config.Logger = true, new(mysql.NopLogger)
-	connector, err := mysql.NewConnector(config)
-	check(t, err)
-	m.admin = sql.OpenDB(connector)
-	t.Cleanup(func() { m.admin.Close() })
-	m.boot(t)
-	_, err = m.admin.Exec(`CREATE DATABASE db; CREATE USER sink IDENTIFIED BY '` + password + `'; GRANT CREATE, INSERT, SELECT, UPDATE ON db.* TO sink`)
+	m := &mysqld{MySQLServer: servers.StartMySQL(t)}
+	_, m.port, _ = net.SplitHostPort(m.Address)
+	_, err := m.Admin.Exec(`CREATE DATABASE db; CREATE USER sink IDENTIFIED BY '` + password + `'; GRANT CREATE, INSERT, SELECT, UPDATE ON db.* TO sink`)
 	check(t, err)
 	return m
 }
 
-func (m *mysqld) args(more ...string) []string {
-	return append([]string{
-		"--no-defaults", "--user=root", "--datadir=" + filepath.Join(m.dir, "data"), "--socket=", "--secure-file-priv=NULL",
-		"--bind-address=127.0.0.1", "--port=" + m.port, "--mysqlx=OFF", "--skip-log-bin", "--performance-schema=OFF",
-		"--innodb-redo-log-capacity=8M",
-	}, more...)
-}
-
-func (m *mysqld) boot(t *testing.T) {
-	m.process = other(t, m.program, m.args()...).start()
-	m.await("MySQL", func() bool { return m.admin.Ping() == nil })
-}
-
-func (m *mysqld) crash() {
-	check(m.t, m.Process.Kill())
-	_ = m.Wait()
-}
-
 // query returns a line for each row of a single column, or the error.
 func (m *mysqld) query(text string) string {
-	rows, err := m.admin.Query(text)
+	rows, err := m.Admin.Query(text)
 	if err != nil {
 		return err.Error()
 	}
@@ -154,7 +121,7 @@ func (m *mysqld) otherOrder(t *testing.T) {
 }
 
 func (m *mysqld) refusalAtTheStart(t *testing.T) {
-	_, err := m.admin.Exec("CREATE TABLE db.other (a INT)")
+	_, err := m.Admin.Exec("CREATE TABLE db.other (a INT)")
 	check(t, err)
 	for want, url := range map[string]string{
 		"Access denied for user 'nobody'": "nobody@127.0.0.1:" + m.port + "/db",
@@ -230,12 +197,12 @@ func (m *mysqld) lostReply(t *testing.T) {
 // One server stands in for both: the old primary is the sessions that are read-only, and the new one those that come later.
 func (m *mysqld) failover(t *testing.T) {
 	sinkTo(t, m.port, "failover", "--in", fileWith(t, numbers(1, 10))).start().succeed()
-	check(t, errorOf(m.admin.Exec("SET GLOBAL transaction_read_only = ON")))
+	check(t, errorOf(m.Admin.Exec("SET GLOBAL transaction_read_only = ON")))
 	sink := sinkTo(t, m.port, "failover", "--in", "-")
 	in := sink.feed()
 	send(t, in, numbers(11, 20))
 	sink.awaitLog("READ ONLY")
-	check(t, errorOf(m.admin.Exec("SET GLOBAL transaction_read_only = OFF")))
+	check(t, errorOf(m.Admin.Exec("SET GLOBAL transaction_read_only = OFF")))
 	check(t, in.Close())
 	if sink.succeed(); m.countAndSum("failover") != "20 210" {
 		t.Errorf("count and sum are %s, want 20 210", m.countAndSum("failover"))
@@ -255,7 +222,7 @@ func (m *mysqld) outage(t *testing.T) {
 	send(t, staysIn, numbers(1, 10))
 	stays.await("the first rows", func() bool { return m.countAndSum("stays") == "10 55" })
 
-	m.crash()
+	m.Kill()
 	send(t, both, numbers(11, 30_000)) // More than a pipe holds, so both have rows in their queues.
 	stays.awaitLog("tried again")
 	leaves.awaitLog("tried again")
@@ -267,7 +234,7 @@ func (m *mysqld) outage(t *testing.T) {
 	}
 	queued, _ := strconv.Atoi(unwritten[1])
 
-	m.boot(t)
+	m.Start()
 	check(t, staysIn.Close())
 	stays.succeed()
 	sinkTo(t, m.port, "leaves", "--in", "-", "--checkpoint-dir", dir).start().succeed()

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -13,6 +12,8 @@ import (
 
 	gocql "github.com/apache/cassandra-gocql-driver/v2"
 	"golang.org/x/sync/errgroup"
+
+	"bitflow.com/bitflow/libs/dburl"
 )
 
 const (
@@ -26,8 +27,20 @@ const (
 	maxPartitionKey = 1<<16 - 32
 	// The rows of a batch belong to many nodes, so each is sent by itself, to one that owns it.
 	parallelInserts = 64
-	requestTimeout  = 10 * time.Second
 )
+
+// CassandraAddress is a Destination.
+type CassandraAddress struct{ dburl.Cassandra }
+
+// ParseCassandra reads a cassandra:// URL, where the arguments stand in for a user and a password that are left out.
+func ParseCassandra(text, user, password string) (CassandraAddress, error) {
+	a, err := dburl.ParseCassandra(text, user, password)
+	a.Table = cmp.Or(a.Table, defaultTable)
+	return CassandraAddress{a}, err
+}
+
+// Open does not connect yet.
+func (a CassandraAddress) Open() (Table, error) { return &cassandraTable{CassandraAddress: a}, nil }
 
 type cassandraTable struct {
 	CassandraAddress
@@ -41,7 +54,7 @@ func (*cassandraTable) Storable(r Row) bool {
 // validText keeps Cassandra from refusing a name. The row's id is still that of the name as it came.
 func validText(name string) string { return strings.ToValidUTF8(name, "\uFFFD") }
 
-func (t *cassandraTable) name() string { return fmt.Sprintf("%q.%q", t.keyspace, t.table) }
+func (t *cassandraTable) name() string { return fmt.Sprintf("%q.%q", t.Keyspace, t.Table) }
 
 func (t *cassandraTable) Insert(ctx context.Context, rows []Row) (err error) {
 	if t.session == nil {
@@ -58,21 +71,11 @@ func (t *cassandraTable) Insert(ctx context.Context, rows []Row) (err error) {
 }
 
 func (t *cassandraTable) connect(ctx context.Context) (err error) {
-	config := gocql.NewCluster(net.JoinHostPort(t.host, t.port))
-	config.Authenticator, config.Consistency, config.DefaultIdempotence = t.login, t.consistency, true
-	config.Timeout, config.ConnectTimeout, config.RetryPolicy = requestTimeout, requestTimeout, &gocql.SimpleRetryPolicy{NumRetries: 2}
-	config.PoolConfig.HostSelectionPolicy = gocql.TokenAwareHostPolicy(gocql.RoundRobinHostPolicy())
-	if t.datacenter != "" {
-		config.HostFilter = gocql.DataCenterHostFilter(t.datacenter)
-	}
-	if t.tls != nil {
-		config.SslOpts = &gocql.SslOptions{Config: t.tls, EnableHostVerification: true}
-	}
-	if t.session, err = config.CreateSession(); err != nil {
+	if t.session, err = t.Connect(); err != nil {
 		return err
 	}
 	var exists string
-	err = t.session.Query("SELECT table_name FROM system_schema.tables WHERE keyspace_name = ? AND table_name = ?", t.keyspace, t.table).ScanContext(ctx, &exists)
+	err = t.session.Query("SELECT table_name FROM system_schema.tables WHERE keyspace_name = ? AND table_name = ?", t.Keyspace, t.Table).ScanContext(ctx, &exists)
 	// Only now, because even CREATE TABLE IF NOT EXISTS needs a permission that the user may lack.
 	if errors.Is(err, gocql.ErrNotFound) {
 		err = t.session.Query("CREATE TABLE IF NOT EXISTS " + t.name() + " " + cassandraColumns).ExecContext(ctx)
@@ -82,8 +85,8 @@ func (t *cassandraTable) connect(ctx context.Context) (err error) {
 
 func (t *cassandraTable) insert(ctx context.Context, rows []Row) error {
 	statement := "INSERT INTO " + t.name() + " (metric, tags, day, time, micros, id, value) VALUES (?, ?, ?, ?, ?, ?, ?)"
-	if t.ttl > 0 {
-		statement += fmt.Sprintf(" USING TTL %d", int64(t.ttl.Seconds()))
+	if t.TTL > 0 {
+		statement += fmt.Sprintf(" USING TTL %d", int64(t.TTL.Seconds()))
 	}
 	if len(rows) == 0 {
 		// Unlike the session, this notices that every node is gone.

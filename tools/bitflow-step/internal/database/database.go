@@ -3,6 +3,8 @@ package database
 
 import "context"
 
+const defaultTable = "samples"
+
 // Destination names a table, and how to log in to it.
 type Destination interface {
 	// Open does not connect yet.

@@ -1,6 +1,7 @@
 package database
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"encoding/json"
@@ -9,6 +10,8 @@ import (
 	"strings"
 
 	"github.com/go-sql-driver/mysql"
+
+	"bitflow.com/bitflow/libs/dburl"
 )
 
 // The key begins with the time, so that rows are appended and a range of time is read in one piece.
@@ -28,6 +31,16 @@ const (
 	maxMetricBytes = 4 << 20
 )
 
+// Address is a Destination in MySQL.
+type Address struct{ dburl.MySQL }
+
+// ParseAddress reads a mysql:// URL, where password stands in for one that is left out.
+func ParseAddress(text, password string) (Address, error) {
+	a, err := dburl.ParseMySQL(text, password)
+	a.Table = cmp.Or(a.Table, defaultTable)
+	return Address{a}, err
+}
+
 type mysqlTable struct {
 	db   *sql.DB
 	name string // quoted
@@ -35,11 +48,11 @@ type mysqlTable struct {
 
 // Open does not connect yet.
 func (a Address) Open() (Table, error) {
-	connector, err := mysql.NewConnector(a.config)
+	connector, err := mysql.NewConnector(a.Config)
 	if err != nil {
 		return nil, err
 	}
-	return &mysqlTable{sql.OpenDB(connector), "`" + strings.ReplaceAll(a.table, "`", "``") + "`"}, nil
+	return &mysqlTable{sql.OpenDB(connector), "`" + strings.ReplaceAll(a.Table, "`", "``") + "`"}, nil
 }
 
 func (*mysqlTable) Storable(r Row) bool {

@@ -1,4 +1,4 @@
-package database
+package dburl
 
 import (
 	"fmt"
@@ -8,11 +8,11 @@ import (
 
 func TestParseCassandra(t *testing.T) {
 	for text, want := range map[string]string{
-		"cassandra://db/metrics": "cassandra://db:9042/metrics {env secret []} samples LOCAL_QUORUM 0s  false",
+		"cassandra://db/metrics": "cassandra://db:9042/metrics {env secret []}  LOCAL_QUORUM 0s  false",
 		"cassandra://u:p%2F@[::1]:1/M?table=T&consistency=one&ttl=720h&dc=a+b&tls=true": "cassandra://[::1]:1/M {u p/ []} T ONE 720h0m0s a b true",
 	} {
 		a, err := ParseCassandra(text, "env", "secret")
-		if got := fmt.Sprintf("%s %v %s %v %v %s %t", a, a.login, a.table, a.consistency, a.ttl, a.datacenter, a.tls != nil); err != nil || got != want {
+		if got := fmt.Sprintf("%s %v %s %v %v %s %t", a, a.login, a.Table, a.Consistency, a.TTL, a.Datacenter, a.TLS != nil); err != nil || got != want {
 			t.Errorf("got %q, %v, want %q", got, err, want)
 		}
 	}

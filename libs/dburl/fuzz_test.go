@@ -1,6 +1,7 @@
-package database
+package dburl
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 )
@@ -13,9 +14,9 @@ func FuzzAddressNeverShowsThePassword(f *testing.F) {
 		if !strings.HasPrefix(rest, "@") || strings.Contains(inPassword+rest, password) {
 			return
 		}
-		mysql, mysqlErr := ParseAddress("mysql://me:"+password+inPassword+rest, "")
+		mysql, mysqlErr := ParseMySQL("mysql://me:"+password+inPassword+rest, "")
 		cassandra, cassandraErr := ParseCassandra("cassandra://me:"+password+inPassword+rest, "", "")
-		for address, err := range map[Destination]error{&mysql: mysqlErr, &cassandra: cassandraErr} {
+		for address, err := range map[fmt.Stringer]error{&mysql: mysqlErr, &cassandra: cassandraErr} {
 			if err != nil && strings.Contains(err.Error(), password) || err == nil && strings.Contains(address.String(), password) {
 				t.Errorf("it shows with %q and %q", inPassword, rest)
 			}
