@@ -128,7 +128,7 @@ func (s *Store) newSession() (_ *session, err error) {
 	defer cancel()
 	c := &session{store: s, id: unique(), logs: map[kind]*openLog{}, readers: map[int64]int{}, filters: map[int64][]uint32{}}
 	if s.config.Database == nil {
-		c.backend, err = openEmbedded(s.config.Dir)
+		c.backend, err = openEmbedded(s.config.Dir, s.config.Log)
 	} else {
 		c.backend, err = openDatabase(ctx, s.config.Database)
 	}

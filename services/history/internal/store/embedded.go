@@ -2,13 +2,14 @@ package store
 
 import (
 	"bytes"
+	"cmp"
 	"context"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"sync"
 	"syscall"
 	"time"
@@ -16,6 +17,12 @@ import (
 	"github.com/shirou/gopsutil/v4/disk"
 	bolt "go.etcd.io/bbolt"
 	bolterrors "go.etcd.io/bbolt/errors"
+	"go.uber.org/zap"
+)
+
+const (
+	draftSuffix   = ".new"
+	damagedSuffix = ".damaged"
 )
 
 var manifestKey = []byte("manifest")
@@ -23,6 +30,7 @@ var manifestKey = []byte("manifest")
 // embedded has a bbolt file for each segment, since such a file never shrinks, and deleting it frees the disk at once.
 type embedded struct {
 	dir string
+	log *zap.Logger
 	// manifest is locked while it is open, which keeps other processes out of the folder.
 	manifest *bolt.DB
 
@@ -30,7 +38,7 @@ type embedded struct {
 	files map[int64]*bolt.DB // nil once it is closed
 }
 
-func openEmbedded(dir string) (backend, error) {
+func openEmbedded(dir string, log *zap.Logger) (backend, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, fileError(err)
 	}
@@ -44,12 +52,12 @@ func openEmbedded(dir string) (backend, error) {
 	if err != nil {
 		return nil, fileError(err)
 	}
-	return &embedded{dir: dir, manifest: manifest, files: map[int64]*bolt.DB{}}, nil
+	return &embedded{dir: dir, log: log, manifest: manifest, files: map[int64]*bolt.DB{}}, nil
 }
 
 // createFile gives the file its name only once it is valid, as bbolt cannot open one whose first write was cut short.
 func createFile(path string, pageSize int) error {
-	draft := path + ".new"
+	draft := path + draftSuffix
 	_ = os.Remove(draft)
 	defer os.Remove(draft)
 	db, err := bolt.Open(draft, 0o600, &bolt.Options{PageSize: pageSize, Timeout: time.Millisecond})
@@ -120,7 +128,7 @@ func (e *embedded) swapManifest(_ context.Context, old, version int64, data []by
 }
 
 func (e *embedded) path(segment int64) string {
-	return filepath.Join(e.dir, fmt.Sprintf("%x.db", binary.BigEndian.AppendUint64(nil, uint64(segment))))
+	return filepath.Join(e.dir, fmt.Sprintf("%016x.db", segment))
 }
 
 func (e *embedded) create(segment int64, dense bool) error {
@@ -147,11 +155,19 @@ func (e *embedded) file(segment int64) (db *bolt.DB, err error) {
 	return db, err
 }
 
-// transact passes over a segment that has been dropped, even just now.
+// transact gives errSuperseded for a segment that has been dropped, even just now. It sets aside one that is
+// damaged, which would otherwise fail every read until its time is up.
 func (e *embedded) transact(segment int64, how func(*bolt.DB, func(*bolt.Tx) error) error, do func(*bolt.Tx) error) error {
-	db, err := e.file(segment)
-	if err == nil {
-		err = how(db, do)
+	err := guarded(func() error {
+		db, err := e.file(segment)
+		if err != nil {
+			return err
+		}
+		return how(db, do)
+	})
+	if errors.Is(err, errDamaged) || errors.Is(err, bolterrors.ErrInvalid) || errors.Is(err, bolterrors.ErrChecksum) {
+		e.log.Error("A file of the history is damaged, and is left out from now on", zap.String("file", e.path(segment)), zap.Error(err))
+		return cmp.Or(e.release(segment, func(path string) error { return os.Rename(path, path+damagedSuffix) }), errSuperseded)
 	}
 	if errors.Is(err, bolterrors.ErrDatabaseNotOpen) {
 		_, err = e.file(segment)
@@ -160,6 +176,17 @@ func (e *embedded) transact(segment int64, how func(*bolt.DB, func(*bolt.Tx) err
 		return errSuperseded
 	}
 	return fileError(err)
+}
+
+// guarded is needed because bbolt answers a damaged page with a panic, and a file that is too short with a fault.
+func guarded(do func() error) (err error) {
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("%w: %v", errDamaged, cause)
+		}
+	}()
+	return do()
 }
 
 func (e *embedded) view(segment int64, table byte, read func(*bolt.Bucket)) error {
@@ -220,6 +247,13 @@ func (e *embedded) scan(_ context.Context, segment int64, from, to []byte, budge
 }
 
 func (e *embedded) drop(_ context.Context, segment int64) error {
+	return e.release(segment, func(path string) error {
+		return errors.Join(os.RemoveAll(path), os.RemoveAll(path+draftSuffix), os.RemoveAll(path+damagedSuffix))
+	})
+}
+
+// release closes a segment's file, and has it taken away before anyone can open it again.
+func (e *embedded) release(segment int64, takeAway func(path string) error) error {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if e.files == nil {
@@ -229,7 +263,7 @@ func (e *embedded) drop(_ context.Context, segment int64) error {
 		_ = db.Close() // Nothing in it matters any more.
 		delete(e.files, segment)
 	}
-	return errors.Join(os.RemoveAll(e.path(segment)), os.RemoveAll(e.path(segment)+".new"))
+	return takeAway(e.path(segment))
 }
 
 func (e *embedded) size(segment int64) int64 {

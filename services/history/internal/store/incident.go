@@ -69,7 +69,7 @@ func (h *head) position() position {
 
 func (h *head) indexEntry() entry {
 	at := h.position()
-	return entry{append([]byte{indexTable, h.class()}, at[:]...), h.namespace[:]}
+	return entry{append([]byte{indexTable, h.class()}, at[:]...), slices.Clone(h.namespace[:])}
 }
 
 func (h *head) entry() entry {

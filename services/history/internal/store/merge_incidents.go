@@ -3,6 +3,7 @@ package store
 import (
 	"bytes"
 	"context"
+	"errors"
 	"slices"
 )
 
@@ -61,29 +62,29 @@ func (m *incidentMerge) copyLatest(ctx context.Context) error {
 	m.names = m.names[:0]
 	heads = slices.DeleteFunc(heads, func(h *head) bool { return h == nil || !lists(m.inputs, h.segment) })
 	for some := range slices.Chunk(heads, 8) { // A body may have megabytes.
-		for _, table := range []byte{bodyTable, summaryTable} {
-			values, err := m.fetch(ctx, some, table)
-			if err != nil {
+		bodies, bodyErr := m.fetch(ctx, some, bodyTable)
+		summaries, summaryErr := m.fetch(ctx, some, summaryTable)
+		if err := errors.Join(bodyErr, summaryErr); err != nil {
+			return err
+		}
+		for i, h := range some {
+			if bodies[i] == nil || summaries[i] == nil {
+				continue // Its segment is being deleted.
+			}
+			m.note(h)
+			if err := m.out.add(ctx, entry{h.key(bodyTable), bodies[i]}, entry{h.key(summaryTable), summaries[i]}, h.entry()); err != nil {
 				return err
 			}
-			for i, h := range some {
-				if err := m.out.add(ctx, entry{h.key(table), values[i]}); err != nil {
-					return err
-				}
-			}
-		}
-	}
-	for _, h := range heads {
-		covered, has := m.out.Spans[h.class()]
-		if !has {
-			covered = noTime
-		}
-		m.out.Spans[h.class()] = covered.with(h.span)
-		index := h.indexEntry()
-		m.filter, m.index = append(m.filter, h.name[:4]...), append(m.index, entry{index.key, slices.Clone(index.value)})
-		if err := m.out.add(ctx, h.entry()); err != nil {
-			return err
 		}
 	}
 	return nil
+}
+
+func (m *incidentMerge) note(h *head) {
+	covered, has := m.out.Spans[h.class()]
+	if !has {
+		covered = noTime
+	}
+	m.out.Spans[h.class()] = covered.with(h.span)
+	m.filter, m.index = append(m.filter, h.name[:4]...), append(m.index, h.indexEntry())
 }

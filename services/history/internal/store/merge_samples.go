@@ -41,11 +41,14 @@ func (c *session) mergeSamples(ctx context.Context, inputs []segment, out *build
 
 func (m *sampleMerge) visit(ctx context.Context, segment int64, e entry) error {
 	if stream := streamKey(e.key); stream != m.stream {
+		if !isTagsKey(e.key) {
+			return nil // Its segment is being deleted.
+		}
 		if err := m.flush(ctx); err != nil {
 			return err
 		}
 		m.stream = stream
-		return m.copyText(ctx, e) // A stream begins with its tags.
+		return m.copyText(ctx, e)
 	} else if isTagsKey(e.key) {
 		return nil
 	}

@@ -62,7 +62,6 @@ func (c *session) makeRoom(ctx context.Context) error {
 	}
 	victim, found := nextVictim(segments)
 	if !found {
-		c.store.diskFull.Store(true)
 		return errFull
 	}
 	short := new(shortage)

@@ -79,8 +79,9 @@ type Store struct {
 	failedAt time.Time
 	closed   bool
 
-	bytes                      atomic.Int64
-	diskFull                   atomic.Bool
+	bytes atomic.Int64
+	// diskFull is set during a shortage, and refusing if the last commit has found no space at all.
+	diskFull, refusing         atomic.Bool
 	values, incidents, evicted atomic.Uint64
 }
 
@@ -128,7 +129,7 @@ func (s *Store) Stats() Stats {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return Stats{
-		Bytes: s.bytes.Load(), Up: s.session != nil, DiskFull: s.diskFull.Load(),
+		Bytes: s.bytes.Load(), Up: s.session != nil, DiskFull: s.diskFull.Load() || s.refusing.Load(),
 		Values: s.values.Load(), Incidents: s.incidents.Load(), EvictedBytes: s.evicted.Load(),
 	}
 }
@@ -142,7 +143,9 @@ func (s *Store) DescribeStore(ctx context.Context, _ *pb.DescribeStoreRequest) (
 			return err
 		}
 		response.Namespaces = namespacesOf(slices.Concat(c.readable(m, samples), c.readable(m, incidents)))
-		if m.Shortage != nil {
+		if s.refusing.Load() {
+			response.Warning = "The history's disk is too full to take new records. Give it more space."
+		} else if m.Shortage != nil {
 			response.Warning = "The history's disk is full, so the oldest records are deleted before their time. " +
 				"Give it more space, keep fewer sources, or shorten the retention."
 		}

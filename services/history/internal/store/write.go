@@ -122,6 +122,7 @@ func (s *Store) commitAll() {
 		ctx, cancel := context.WithTimeoutCause(context.Background(), patience, errSlow)
 		err := s.use(ctx, func(c *session) error { return c.commit(ctx, writes) })
 		cancel()
+		s.refusing.Store(status.Code(err) == codes.ResourceExhausted)
 		for _, w := range writes {
 			w.done <- err
 		}
