@@ -31,6 +31,8 @@ type session struct {
 	manifest atomic.Pointer[manifest]
 	// logs belongs to the goroutine that commits.
 	logs map[kind]*openLog
+	// purging is when room was last made, unless a write has succeeded since.
+	purging atomic.Pointer[time.Time]
 
 	mu sync.Mutex
 	// readers counts the reads of each segment, which is not dropped under them merely for having been merged.

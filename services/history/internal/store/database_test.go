@@ -80,7 +80,7 @@ func TestMySQL(t *testing.T) {
 		f := named("full").open(t, Config{})
 		f.put(incident("oldest", 0, 0))
 		admin(t, "ALTER TABLE db.full_segments TABLESPACE innodb_system")
-		overfill(f, 16<<20)
+		overfill(f, 10<<20)
 	})
 }
 

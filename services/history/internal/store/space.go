@@ -3,10 +3,16 @@ package store
 import (
 	"context"
 	"errors"
-	"math"
 	"slices"
+	"time"
 
 	"go.uber.org/zap"
+)
+
+const (
+	minDatabaseRoom = 8 << 20
+	// purgeTime is how long a database gets to reuse the space of deleted rows, before more are deleted.
+	purgeTime = 5 * time.Second
 )
 
 // sized gives the segments with their present sizes, which the manifest has only for those that are complete.
@@ -34,7 +40,8 @@ func (c *session) room() (bytes int64, known bool) {
 func (c *session) limits(k kind) limits {
 	room, known := c.room()
 	if !known {
-		room = math.MaxInt64
+		// A database may be full at any moment, which must not cost most of what it holds.
+		room = max(room, minDatabaseRoom)
 	}
 	return c.store.config.limits(k, room)
 }
@@ -54,8 +61,14 @@ func (c *session) trim(ctx context.Context) error {
 	return nil
 }
 
-// makeRoom answers a full disk. It gives up one segment, and fails with errFull if there is none.
+// makeRoom answers a full disk. It gives up at most one segment, and fails with errFull if there is none.
 func (c *session) makeRoom(ctx context.Context) error {
+	room, known := c.room()
+	if last := c.purging.Load(); !known && last != nil && time.Since(*last) < purgeTime {
+		time.Sleep(purgeTime / 20)
+		return nil
+	}
+	defer func() { c.purging.Store(new(time.Now())) }()
 	segments := c.sized(c.manifest.Load().Segments)
 	if i := slices.IndexFunc(segments, func(s segment) bool { return s.State == dead }); i >= 0 {
 		return c.discard(ctx, segments[i].ID)
@@ -64,8 +77,7 @@ func (c *session) makeRoom(ctx context.Context) error {
 	if !found {
 		return errFull
 	}
-	short := new(shortage)
-	short.Room, _ = c.room()
+	short := &shortage{Room: room}
 	if retention := c.store.config.retention(victim.Kind); retention > 0 {
 		short.Until = victim.Until.Add(retention)
 	}

@@ -142,6 +142,7 @@ func (c *session) commit(ctx context.Context, writes []*write) error {
 		for len(records) > 0 {
 			err := c.append(ctx, k, namespaces, records)
 			if err == nil {
+				c.purging.Store(nil)
 				break
 			}
 			delete(c.logs, k)
