@@ -18,3 +18,4 @@ web-lint: web/node_modules ## Lint and type-check the dashboard, and fail if its
 .PHONY: web-test
 web-test: build web/node_modules ## Test the dashboard in Chromium, against the demo; SCREENSHOTS=FOLDER keeps pictures
 	cd web && BITFLOW_TEST_BIN="$(CURDIR)/$(BIN)" npm test
+	BITFLOW_TEST_BIN="$(CURDIR)/$(BIN)" go test -vet off -count 1 ./tests/access -run TestTheDashboard -browser

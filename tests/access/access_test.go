@@ -32,7 +32,7 @@ var cluster *rig.Rig
 
 func TestMain(m *testing.M) {
 	rig.Main(m, localcluster.Config{
-		Simulate: true, Enable: []string{"workflows"}, ServiceArgs: []string{"-tls-secret", secretName, "-tls-issue", "-service-accounts", "operator"},
+		Simulate: true, Enable: []string{"workflows", "history"}, ServiceArgs: []string{"-tls-secret", secretName, "-tls-issue", "-service-accounts", "operator"},
 		ArgsOf: map[string][]string{rig.Matcher: {"-olm"}},
 	}, nil, &cluster)
 }

@@ -37,7 +37,8 @@ func TestTheLifeOfACluster(t *testing.T) {
 		name string
 		run  func(*testing.T)
 	}{
-		{"access", l.access}, {"heap", l.heap}, {"monitoring", l.monitoring}, {"backup", func(t *testing.T) { l.backUp(t, bucket) }},
+		{"access", l.access}, {"heap", l.heap}, {"monitoring", l.monitoring}, {"history", l.history},
+		{"backup", func(t *testing.T) { l.backUp(t, bucket) }},
 		{"volumes", l.volumes}, {"patch", l.patch}, {"scale", l.scale}, {"replace", l.replace}, {"bad_setting", l.badSetting},
 		{"datacenter", l.datacenter}, {"stop", l.stop}, {"restore", func(t *testing.T) { l.restore(t, bucket) }},
 		{"schedule", func(t *testing.T) { l.schedule(t, bucket) }}, {"managers", l.managers},
@@ -156,6 +157,11 @@ func (l life) heap(t *testing.T) {
 func (l life) monitoring(t *testing.T) {
 	name := l.prefix + "-cassandra"
 	suite.MustHaveData(t, name, append(suite.Queries(t, name, "main $(POD_IP) 'Cluster'"), `count(cassandra_up == 1) == 3`))
+}
+
+func (life) history(t *testing.T) {
+	suite.Long(t)
+	suite.HistoryIn(t, "k8ssandraCluster=main")
 }
 
 func (l life) patch(t *testing.T) {

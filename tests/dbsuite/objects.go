@@ -34,11 +34,16 @@ func (s *Suite) Kubectl(t testing.TB, args ...string) string {
 // Bitflowctl returns what the command prints.
 func (s *Suite) Bitflowctl(t testing.TB, args ...string) string {
 	t.Helper()
-	printed, err := s.Bed.Command(t.Context(), testbed.Program("bitflowctl"), append(args, "--namespace", Namespace)...).CombinedOutput()
+	printed, err := s.tryBitflowctl(t, args...)
 	if err != nil {
 		t.Errorf("bitflowctl %v: %v\n%s", args, err, printed)
 	}
-	return string(printed)
+	return printed
+}
+
+func (s *Suite) tryBitflowctl(t testing.TB, args ...string) (string, error) {
+	printed, err := s.Bed.Command(t.Context(), testbed.Program("bitflowctl"), append(args, "--namespace", Namespace)...).CombinedOutput()
+	return string(printed), err
 }
 
 // Apply applies manifests.
