@@ -72,6 +72,12 @@ func (b *backend) Export(ctx context.Context, request *otlpRequest) (response *o
 	return response, nil
 }
 
+func (b *backend) count() int {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return len(b.points)
+}
+
 func (b *backend) has(want ...string) error {
 	b.mu.Lock()
 	defer b.mu.Unlock()

@@ -224,11 +224,7 @@ func TestMemoryStaysFlatWhileTheReceiverStalls(t *testing.T) {
 			rig.Must(t, rig.Equal("requests taken during the stall", takenBefore, taken.Load()), rig.Equal("whether memory is flat", true, step.memory("VmHWM") < before+10))
 
 			finish()
-			rig.Eventually(t, func() error {
-				store.mu.Lock()
-				defer store.mu.Unlock()
-				return rig.Equal("points that have arrived", taken.Load()*width, int64(len(store.points)))
-			})
+			rig.Eventually(t, func() error { return rig.Equal("points that have arrived", taken.Load()*width, int64(store.count())) })
 		})
 	}
 }
@@ -259,4 +255,21 @@ func TestAWrongURLIsRefusedAtTheStart(t *testing.T) {
 			t.Errorf("%s: %v: %s", args, err, said)
 		}
 	}
+}
+
+func TestAPlannedStopPassesOnAllThatWasAnswered(t *testing.T) {
+	t.Parallel()
+	const seconds, width = 40, 1000
+	store := new(backend).start(t)
+	step, address := listener(t, "remote-write://:0?wait=5m", "--out", "otlp://"+store.address)
+	for second := range seconds {
+		var all []prompb.TimeSeries
+		for i := range width {
+			all = append(all, seriesOf(fmt.Sprint("metric_", i), 1+second, 1))
+		}
+		rig.Must(t, post("http://"+address+"/api/v1/write", writeRequest(all...)).is(http.StatusNoContent, ""))
+	}
+	before := store.count()
+	step.stop()
+	rig.Must(t, rig.Equal("points before and after the stop", []int{0, seconds * width}, []int{before, store.count()}))
 }

@@ -136,7 +136,9 @@ func TestLabelsAreSortedAndUnique(t *testing.T) {
 
 func FuzzDecode(f *testing.F) {
 	for _, c := range decodings {
-		f.Add(c.message == messageV2, c.request)
+		if len(c.request) < 1000 { // The fuzzer would spend its time on shortening a long one.
+			f.Add(c.message == messageV2, c.request)
+		}
 	}
 	f.Add(false, requestV1(prompb.TimeSeries{Labels: good.Labels, Samples: []prompb.Sample{{Timestamp: math.MinInt64 / 1000_000}, {Timestamp: math.MaxInt64 / 1000_000}}}))
 	f.Fuzz(func(_ *testing.T, v2 bool, request []byte) {

@@ -20,7 +20,7 @@ import (
 // TenantHeader is how Mimir, Cortex and others tell their tenants apart.
 const TenantHeader = "X-Scope-OrgID"
 
-var tenantName = regexp.MustCompile(`^[!-~]{1,150}$`)
+var tenantName = regexp.MustCompile(`^[!-~]+$`)
 
 // Target is where an output sends to.
 type Target struct {
@@ -36,7 +36,7 @@ func ParseOutput(address endpoint.Address, defaultPath string, also ...string) (
 	case address.URL.Hostname() == "":
 		err = errors.New("it has no host to send to")
 	case query.Has("tenant") && !tenantName.MatchString(query.Get("tenant")):
-		err = errors.New("tenant is 1 to 150 ASCII characters, without spaces")
+		err = errors.New("tenant is ASCII, without spaces")
 	}
 	u := url.URL{Scheme: "http", Host: address.URL.Host, Path: cmp.Or(address.URL.Path, defaultPath), RawPath: address.URL.RawPath}
 	if address.TLS {
