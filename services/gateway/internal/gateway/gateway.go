@@ -91,6 +91,8 @@ type gateway struct {
 	secrets        *secrets
 	hidePasswords  bool
 	workflowSecret string
+	databases      *databases
+	loopbackOnly   bool
 
 	streamRanges                []netip.Prefix
 	tails, tailBytes, overviews *semaphore.Weighted
@@ -123,6 +125,10 @@ func (o *Options) Setup(s *analysis.Service) error {
 		streamRanges: o.streamRanges, tails: semaphore.NewWeighted(maxTails), overviews: semaphore.NewWeighted(maxOverviews),
 		tailBytes: semaphore.NewWeighted(sharedTailBytes),
 		secrets:   newSecrets(s.Delegate), hidePasswords: o.hidePasswords, workflowSecret: o.workflowSecret,
+	}
+	g.loopbackOnly = o.loopbackOnly
+	if g.databases, err = newDatabases(s.Service); err != nil {
+		return err
 	}
 	if o.workflowManager != "" {
 		manager, err := s.Dial(o.workflowManager)
