@@ -4338,8 +4338,8 @@ spec:
                 format: int32
                 type: integer
               waitingReasons:
-                description: WaitingReasons say why, the commonest first. A pod that
-                  is about to be created has none.
+                description: WaitingReasons say why. A pod that is about to be created
+                  has none.
                 items:
                   description: WaitingReason is why some of a step's pods do not exist.
                   properties:

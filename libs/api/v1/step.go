@@ -266,7 +266,7 @@ type StepStatus struct {
 	// +optional
 	WaitingPods int32 `json:"waitingPods"`
 
-	// WaitingReasons say why, the commonest first. A pod that is about to be created has none.
+	// WaitingReasons say why. A pod that is about to be created has none.
 	// +listType=atomic
 	// +optional
 	WaitingReasons []WaitingReason `json:"waitingReasons,omitempty"`

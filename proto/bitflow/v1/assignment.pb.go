@@ -437,7 +437,7 @@ type Progress struct {
 	// Those of the Degraded condition, while it is true.
 	DegradedReason  string `protobuf:"bytes,11,opt,name=degraded_reason,json=degradedReason,proto3" json:"degraded_reason,omitempty"`
 	DegradedMessage string `protobuf:"bytes,12,opt,name=degraded_message,json=degradedMessage,proto3" json:"degraded_message,omitempty"`
-	// Why the waiting pods do not exist, the commonest reason first.
+	// Why the waiting pods do not exist.
 	WaitingReasons []*WaitingReason `protobuf:"bytes,13,rep,name=waiting_reasons,json=waitingReasons,proto3" json:"waiting_reasons,omitempty"`
 	unknownFields  protoimpl.UnknownFields
 	sizeCache      protoimpl.SizeCache

@@ -46,7 +46,7 @@ func (g *gauges) set(step types.NamespacedName, status apiv1.StepStatus, degrade
 		degradedGauge: {"": 0}, // so that a step which is well has a series too
 	}
 	for _, waiting := range status.WaitingReasons {
-		next[waitingGauge][waiting.Reason] = int(waiting.Pods)
+		next[waitingGauge][waiting.Reason] += int(waiting.Pods)
 	}
 	for _, finding := range degraded {
 		next[degradedGauge][finding.Reason] = finding.Pods

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 
@@ -109,17 +108,17 @@ func (st *step) whyQueued() podstate.Trouble {
 
 // waitingReasons tells every replica, through the status, what only the leader knows: why a pod that could be made is not.
 func (st *step) waitingReasons() (reasons []apiv1.WaitingReason) {
-	waiting := maps.Clone(st.troubles)
-	maps.DeleteFunc(waiting, func(name string, _ podstate.Trouble) bool { return st.slots[name].counted.Waiting == 0 })
-	if trouble := st.whyQueued(); trouble.Reason != "" {
-		for s := range st.queued {
-			waiting[s.name] = trouble
-		}
-		if st.probe != nil {
-			waiting[st.probe.name] = trouble
+	waiting := map[string]podstate.Trouble{}
+	for name, trouble := range st.troubles {
+		if st.slots[name].counted.Waiting > 0 {
+			waiting[name] = trouble
 		}
 	}
-	for _, finding := range rollout.Findings(waiting) {
+	findings := rollout.Findings(waiting)
+	if trouble := st.whyQueued(); trouble.Reason != "" {
+		findings = slices.Insert(findings, 0, rollout.Finding{Trouble: trouble, Pods: len(st.queued) + count(st.probe != nil)})
+	}
+	for _, finding := range findings {
 		reasons = append(reasons, apiv1.WaitingReason{Reason: finding.Reason, Message: fmt.Sprintf("%.600s", finding.Message), Pods: int32(finding.Pods)})
 	}
 	return reasons
