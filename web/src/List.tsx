@@ -1,34 +1,45 @@
 import type { ComponentChildren, JSX } from "preact";
+import { type Health, healthWords } from "./api";
+import { Rows } from "./Rows";
 
-const shown = 20;
+interface Named {
+  namespace: string;
+  name: string;
+  kind?: string;
+}
 
 interface Props<T> {
   title: string;
   items: T[] | undefined;
   error: string | undefined;
-  troubled: (item: T) => boolean;
+  health: (item: T) => Health;
   /** What follows an item's name. */
   row: (item: T) => ComponentChildren;
 }
 
 /** A section for something that not everyone uses: it is left out while there is none. Those in trouble come first. */
-export function List<T extends { namespace: string; name: string }>({ title, items = [], error, troubled, row }: Props<T>): JSX.Element | null {
+export function List<T extends Named>({ title, items = [], error, health, row }: Props<T>): JSX.Element | null {
   if (items.length === 0 && !error) return null;
   const severalNamespaces = new Set(items.map(({ namespace }) => namespace)).size > 1;
-  const first = items.toSorted((a, b) => Number(troubled(b)) - Number(troubled(a))).slice(0, shown);
+  const severity = (item: T): number => Object.keys(healthWords).indexOf(health(item));
+  const failing = items.filter((item) => health(item) === "HEALTH_FAILING").length;
   return (
     <section aria-label={title}>
-      <h2>{title} {items.length > 0 && <span class="count">{items.length}</span>}</h2>
+      <h2>
+        {title} {items.length > 0 && <span class="count">{items.length}</span>} {failing > 0 && <span class="failing">{failing} failing</span>}
+      </h2>
       {error && <p class="faint">{error}</p>}
-      <ul class={error ? "rows stale" : "rows"}>
-        {first.map((item) => (
-          <li key={`${item.namespace}/${item.name}`}>
+      <Rows
+        class={error ? "rows stale" : "rows"}
+        items={items.toSorted((a, b) => severity(b) - severity(a))}
+        first={20}
+        row={(item) => (
+          <li key={`${item.kind}/${item.namespace}/${item.name}`}>
             <strong>{severalNamespaces ? `${item.namespace}/${item.name}` : item.name}</strong>
             {row(item)}
           </li>
-        ))}
-      </ul>
-      {items.length > shown && <p class="faint">{items.length - shown} more, which bitflowctl lists.</p>}
+        )}
+      />
     </section>
   );
 }

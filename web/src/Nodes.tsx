@@ -1,8 +1,7 @@
 import type { JSX } from "preact";
-import { type NodeBudget, type Size } from "./api";
+import type { NodeBudget, Size } from "./api";
 import { route, useLive } from "./live";
-
-const shown = 20;
+import { Rows } from "./Rows";
 
 function fullness({ budget, use }: NodeBudget): number {
   return budget ? Math.max(+use.cpuMillis / (+budget.cpuMillis || 1), +use.memoryBytes / (+budget.memoryBytes || 1)) : 0;
@@ -10,27 +9,30 @@ function fullness({ budget, use }: NodeBudget): number {
 
 export function Nodes(): JSX.Element {
   const { data, error } = useLive<{ nodes: NodeBudget[] }>(route(["nodes"]));
-  const nodes = data?.nodes.toSorted((a, b) => fullness(b) - fullness(a)) ?? [];
+  const nodes = data?.nodes.toSorted((a, b) => Number(a.ready) - Number(b.ready) || fullness(b) - fullness(a)) ?? [];
   return (
     <section aria-label="Node budgets">
       <h2>Node budgets {data && <span class="count">{nodes.length}</span>}</h2>
       {!data && <p class="empty">{error ?? "Loading…"}</p>}
+      {data && error && <p class="faint">{error}</p>}
       {data && nodes.length === 0 && <p class="empty">The cluster has no nodes.</p>}
-      <ul class="rows">
-        {nodes.slice(0, shown).map((node) => (
-          <li key={node.node}>
-            <strong>{node.node}</strong>
-            <span class="faint">
-              {node.containers} {node.budget ? `of ${node.slots} slots` : "containers, no budget"}
-            </span>
-            {!node.ready && <span class="failing">not ready</span>}
-            <Use node={node} name="CPU" unit="m" of={(size) => +size.cpuMillis} />
-            <Use node={node} name="Memory" unit="Mi" of={(size) => Math.floor(+size.memoryBytes / 2 ** 20)} />
-          </li>
-        ))}
-      </ul>
-      {nodes.length > shown && <p class="faint">{nodes.length - shown} more, none of them fuller.</p>}
+      <Rows class={error ? "rows stale" : "rows"} items={nodes} first={20} row={row} />
     </section>
+  );
+}
+
+function row(node: NodeBudget): JSX.Element {
+  return (
+    <li key={node.node}>
+      <strong>{node.node}</strong>
+      <span class="faint">
+        {node.containers} {node.budget ? `of ${node.slots} slots` : "containers, no budget"}
+      </span>
+      {!node.ready && <span class="failing">✕ not Ready</span>}
+      {fullness(node) > 1 && <span class="failing">✕ over budget</span>}
+      <Use node={node} name="CPU" unit="m" of={(size) => +size.cpuMillis} />
+      <Use node={node} name="Memory" unit="Mi" of={(size) => +size.memoryBytes / 2 ** 20} />
+    </li>
   );
 }
 
@@ -41,7 +43,8 @@ function Use({ node, name, unit, of }: { node: NodeBudget; name: string; unit: s
     <label class={use > budget ? "use failing" : "use"}>
       {name}
       <progress value={use} max={budget || 1} />
-      {`${use}${unit} of ${budget}${unit}`}
+      {`${Math.floor(use)}${unit} of ${Math.floor(budget)}${unit}`}
+      {use > budget && `, ${Math.ceil(use - budget)}${unit} over`}
     </label>
   );
 }

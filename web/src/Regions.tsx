@@ -1,12 +1,17 @@
 import type { JSX } from "preact";
+import { Ago } from "./Ago";
 import { healthWords, type Region } from "./api";
 import { List } from "./List";
 import { route, useLive } from "./live";
-import type { Select } from "./selection";
+import { select } from "./subject";
 
-export function Regions({ select }: { select: Select }): JSX.Element {
+export function Regions(): JSX.Element {
   const { data, error } = useLive<{ regions: Region[] }>(route(["regions"]));
-  const row = ({ namespace, health, state, message, checkpoint, pods, steps }: Region): JSX.Element => (
+  return <List title="Regions" items={data?.regions} error={error} health={({ health }) => health} row={row} />;
+}
+
+function row({ namespace, health, state, message, checkpoint, pods, steps, lastReset }: Region): JSX.Element {
+  return (
     <>
       <span class={healthWords[health]}>{state || "Pending"}</span>
       <span class="faint">
@@ -18,7 +23,12 @@ export function Regions({ select }: { select: Select }): JSX.Element {
         ))}
       </div>
       <p class={health === "HEALTH_OK" ? "faint" : healthWords[health]}>{message}</p>
+      {lastReset && (
+        <p>
+          Last reset <Ago time={lastReset.time} />, to checkpoint {lastReset.checkpoint}: {lastReset.cause}
+          {lastReset.number !== "1" && <span class="faint"> ({lastReset.number} resets so far)</span>}
+        </p>
+      )}
     </>
   );
-  return <List title="Regions" items={data?.regions} error={error} troubled={({ health }) => health !== "HEALTH_OK"} row={row} />;
 }

@@ -1,14 +1,9 @@
 import type { JSX } from "preact";
+import { navigate } from "./address";
 import type { Graph } from "./api";
-import type { Select } from "./selection";
+import { select } from "./subject";
 
-interface Props {
-  graph: Graph;
-  select: Select;
-  search: (text: string) => void;
-}
-
-export function Sources({ graph, select, search }: Props): JSX.Element {
+export function Sources({ graph }: { graph: Graph }): JSX.Element {
   const hidden = graph.sourcesFound - graph.sources.length;
   return (
     <section aria-label="Sources">
@@ -23,7 +18,7 @@ export function Sources({ graph, select, search }: Props): JSX.Element {
             {!source.ready && <span class="waiting">its pod is away</span>}
             <div>
               {source.displayLabels.map((label) => (
-                <button key={label} class="chip" title="Search for this label" onClick={() => search(label)}>{label}</button>
+                <button key={label} class="chip" title="Search for this label" onClick={() => navigate({ search: label })}>{label}</button>
               ))}
             </div>
             {source.validationError && <p class="failing">{source.validationError}</p>}

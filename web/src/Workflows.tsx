@@ -9,7 +9,7 @@ export function Workflows(): JSX.Element {
   const { data, error } = useLive<{ enabled: boolean; workflows: Workflow[] }>(route(["workflows"]));
   return (
     <>
-      <List title="Workflows" items={data?.workflows} error={error} troubled={({ health }) => health !== "HEALTH_OK"} row={workflowRow} />
+      <List title="Workflows" items={data?.workflows} error={error} health={({ health }) => health} row={workflowRow} />
       {data?.enabled && <Functions />}
     </>
   );
@@ -36,12 +36,14 @@ function onwards({ branches, outputs }: Flow): string {
 
 function Functions(): JSX.Element {
   const { data, error } = useLive<{ functions: StoredFunction[] }>(route(["functions"]));
-  const row = ({ environment, memory, digest, hasCode, workflows }: StoredFunction): JSX.Element => (
+  const row = ({ environment, memory, digest, hasCode, trouble, workflows }: StoredFunction): JSX.Element => (
     <>
       <span>{environment}</span>
-      {hasCode ? <code title={digest}>{digest.slice(0, 12)}</code> : <span class="failing">no code</span>}
+      {hasCode && <code title={digest}>{digest.slice(0, 12)}</code>}
+      {trouble && <span class="failing">{hasCode ? "does not load" : "no code"}</span>}
       <span class="faint">{[memory, `called by ${workflows.join(", ") || "no workflow"}`].filter(Boolean).join(", ")}</span>
+      {trouble && <p class="failing">{trouble}</p>}
     </>
   );
-  return <List title="Functions" items={data?.functions} error={error} troubled={({ hasCode }) => !hasCode} row={row} />;
+  return <List title="Functions" items={data?.functions} error={error} health={({ trouble }) => (trouble ? "HEALTH_FAILING" : "HEALTH_OK")} row={row} />;
 }

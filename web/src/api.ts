@@ -2,8 +2,11 @@
 
 export type Health = "HEALTH_OK" | "HEALTH_IDLE" | "HEALTH_WAITING" | "HEALTH_FAILING";
 
-/** Each is also a class of the style sheet. */
+/** From good to bad. Each is also a class of the style sheet. */
 export const healthWords: Record<Health, string> = { HEALTH_OK: "ok", HEALTH_IDLE: "idle", HEALTH_WAITING: "waiting", HEALTH_FAILING: "failing" };
+
+/** These tell trouble without colour. */
+export const healthMarks: Partial<Record<Health, string>> = { HEALTH_WAITING: "▲", HEALTH_FAILING: "✕" };
 
 export interface Vertex {
   id: string;
@@ -19,6 +22,24 @@ export interface Vertex {
   connectivity: string;
   region: string;
   regionState: string;
+  pod: string;
+  subject: string;
+}
+
+export interface PodTrouble {
+  namespace: string;
+  step: string;
+  reason: string;
+  health: Health;
+  count: number;
+  pods: Vertex[];
+}
+
+export interface ContainerLog {
+  container: string;
+  ended: string | null;
+  text: string;
+  error: string;
 }
 
 export interface Edge {
@@ -42,6 +63,8 @@ export interface Graph {
   edges: Edge[];
   sources: Source[];
   sourcesFound: number;
+  pods: { ok: number; waiting: number; failing: number };
+  troubles: PodTrouble[];
 }
 
 export interface Region {
@@ -53,6 +76,24 @@ export interface Region {
   checkpoint: string;
   pods: string[];
   steps: string[];
+  lastReset: { time: string; cause: string; checkpoint: string; number: string } | null;
+}
+
+/** A cluster or, if it names one, a backup or a restore. */
+export interface Database {
+  kind: string;
+  namespace: string;
+  name: string;
+  cluster: string;
+  version: string;
+  nodesUp: number;
+  nodes: number;
+  health: Health;
+  reason: string;
+  message: string;
+  since: string | null;
+  warnings: string[];
+  conditions: { part: string; type: string; status: string; reason: string; message: string }[];
 }
 
 export interface Flow {
@@ -80,6 +121,7 @@ export interface StoredFunction {
   memory: string;
   digest: string;
   hasCode: boolean;
+  trouble: string;
   workflows: string[];
 }
 
@@ -106,19 +148,32 @@ export interface Check {
   nearMiss: string;
 }
 
+export interface NearMiss {
+  step: string;
+  source: string;
+  checks: Check[];
+}
+
+export interface Taker {
+  step: string;
+  pod: string;
+}
+
+export interface NodeVerdict {
+  node: string;
+  chosen: boolean;
+  rejection: string;
+  trouble: string;
+  arithmetic: string;
+}
+
 export interface Explanation {
   summary: string;
   running: boolean;
   pod: string;
   checks: Check[];
-  nearMisses: { source: string; check: Check }[];
-  nodes: { node: string; rejection: string; chosen: boolean; arithmetic: string }[];
-}
-
-/** A value that is not finite comes as text, such as "NaN". */
-export interface Sample {
-  time: string;
-  tags: Record<string, string>;
-  metrics: string[];
-  values: (number | string)[];
+  takers: Taker[];
+  nearMisses: NearMiss[];
+  nearMissesFound: number;
+  nodes: NodeVerdict[];
 }

@@ -22,46 +22,63 @@ export interface Point {
   y: number;
 }
 
-const card = { width: 196, height: 58 };
-/** The room above an expanded vertex's members, for its name. */
-const header = 14;
+export const cardWidth = 216;
+const margin = 16;
+const apart = { cards: 18, stages: 48 };
 
-/** Places the vertices from left to right. An expanded one is a frame around its members. */
-export function layOut(vertices: Vertex[], edges: Edge[]): Layout {
+/**
+ * Places the vertices from left to right, or downwards. An expanded one is a frame around its members, which keep their order.
+ * The heights are those of the cards, and of the frames' titles.
+ */
+export function layOut(vertices: Vertex[], edges: Edge[], heightOf: (id: string) => number, downwards: boolean): Layout {
+  const frames = vertices.filter(({ members }) => members.length > 0);
+  // dagre has no padding for a frame: it keeps its border as far from the members as it would an edge, or half a stage.
+  const title = Math.max(0, ...frames.map(({ id }) => heightOf(id) + 4));
   const graph = new dagre.graphlib.Graph({ compound: true });
-  graph.setGraph({ rankdir: "LR", nodesep: 22, edgesep: 28, ranksep: 52, marginx: 16, marginy: 16 + header });
+  graph.setGraph({
+    rankdir: downwards ? "TB" : "LR",
+    nodesep: apart.cards,
+    edgesep: downwards ? apart.cards : Math.max(apart.cards, 2 * title - apart.cards),
+    ranksep: downwards ? Math.max(apart.stages, 2 * title) : apart.stages,
+    marginx: margin,
+    marginy: margin,
+  });
   for (const vertex of vertices) {
-    graph.setNode(vertex.id, { ...card });
+    graph.setNode(vertex.id, { width: cardWidth, height: heightOf(vertex.id) });
     for (const member of vertex.members) {
-      graph.setNode(member.id, { ...card });
+      graph.setNode(member.id, { width: cardWidth, height: heightOf(member.id) });
       graph.setParent(member.id, vertex.id);
     }
   }
   for (const edge of edges) graph.setEdge(edge.from, edge.to, {});
-  dagre.layout(graph);
+  const constraints = frames.flatMap(({ members }) => members.slice(1).map(({ id }, i) => ({ left: members[i]?.id ?? "", right: id })));
+  dagre.layout(graph, { constraints });
 
   const layout: Layout = { width: 0, height: 0, boxes: new Map(), routes: [] };
   for (const id of graph.nodes()) {
     const { x, y, width, height } = graph.node(id) as Box;
-    const above = graph.children(id).length > 0 ? header : 0;
-    layout.boxes.set(id, { x: x - width / 2, y: y - height / 2 - above, width, height: height + above });
-    layout.width = Math.max(layout.width, x + width / 2 + 16);
-    layout.height = Math.max(layout.height, y + height / 2 + 16);
+    layout.boxes.set(id, { x: x - width / 2, y: y - height / 2, width, height });
+    layout.width = Math.max(layout.width, x + width / 2 + margin);
+    layout.height = Math.max(layout.height, y + height / 2 + margin);
   }
   layout.routes = edges.map(({ from, to }) => {
     const [start, end] = [layout.boxes.get(from), layout.boxes.get(to)] as [Box, Box];
     const between = (graph.edge(from, to) as { points: Point[] }).points.slice(1, -1);
-    return [{ x: start.x + start.width, y: start.y + start.height / 2 }, ...between, { x: end.x - 2, y: end.y + end.height / 2 }];
+    return downwards
+      ? [{ x: start.x + start.width / 2, y: start.y + start.height }, ...between, { x: end.x + end.width / 2, y: end.y - 2 }]
+      : [{ x: start.x + start.width, y: start.y + start.height / 2 }, ...between, { x: end.x - 2, y: end.y + end.height / 2 }];
   });
   return layout;
 }
 
-/** Returns an SVG path that is level at each point. A short edge needs none but its ends. */
-export function pathThrough(route: Point[]): string {
+/** Returns an SVG path that runs with the layout at each point. A short edge needs none but its ends. */
+export function pathThrough(route: Point[], downwards: boolean): string {
   const points = route.length > 3 ? route : route.filter((_, i) => i !== 1);
   const parts = points.map(({ x, y }, i) => {
     const last = points[i - 1];
-    return last ? `C${(last.x + x) / 2},${last.y} ${(last.x + x) / 2},${y} ${x},${y}` : `M${x},${y}`;
+    if (!last) return `M${x},${y}`;
+    const middle = { x: (last.x + x) / 2, y: (last.y + y) / 2 };
+    return downwards ? `C${last.x},${middle.y} ${x},${middle.y} ${x},${y}` : `C${middle.x},${last.y} ${middle.x},${y} ${x},${y}`;
   });
   return parts.join(" ");
 }

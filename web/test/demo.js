@@ -33,6 +33,7 @@ export class Demo {
   #dir = mkdtempSync(join(tmpdir(), "bitflow-web-"));
   #programs = [];
   #flags;
+  #kubectl;
 
   /** Takes further arguments for `local up`, such as "--data", DIR. */
   constructor(...flags) {
@@ -43,6 +44,7 @@ export class Demo {
     const up = this.#run(bitflowctl, "local", "up", "--demo", "--dir", this.#dir, ...this.#flags);
     const [, kubectl, dashboard] = await printed(up, /Look around: +(\S+) .*Dashboard: +(\S+).*anomaly_score=/s);
     const [, api] = await printed(this.#run(kubectl, "proxy", "--port=0", "--kubeconfig", join(this.#dir, "kubeconfig")), /serve on (\S+)\n/);
+    this.#kubectl = kubectl;
     this.dashboard = dashboard;
     this.api = `http://${api}/apis`;
     this.browser = await chromium.launch({ executablePath: findChromium(), args: ["--disable-gpu", "--disable-quic"] });
@@ -65,17 +67,23 @@ export class Demo {
     process.kill(Number(readFileSync(join(this.#dir, "pids", program), "utf8")), signal);
   }
 
+  /** Runs kubectl, and returns what it prints. An argument that is an object is given as JSON. */
+  kubectl(...args) {
+    const words = args.map((arg) => (typeof arg === "string" ? arg : JSON.stringify(arg)));
+    return execFileSync(this.#kubectl, [...words, "--kubeconfig", join(this.#dir, "kubeconfig")], { encoding: "utf8" });
+  }
+
   addSource(name, labels, url) {
-    return this.#create("bitflow-sources", { kind: "BitflowSource", metadata: { name, labels }, spec: { url } });
+    return this.create("bitflow-sources", { kind: "BitflowSource", metadata: { name, labels }, spec: { url } });
   }
 
   addStep(name, spec) {
     const template = { spec: { containers: [{ name: "main", image: "bitflow-step", args: ["sink"] }] } };
-    return this.#create("bitflow-steps", { kind: "BitflowStep", metadata: { name }, spec: { template, ...spec } });
+    return this.create("bitflow-steps", { kind: "BitflowStep", metadata: { name }, spec: { template, ...spec } });
   }
 
   addRegion(name, spec) {
-    return this.#create("bitflow-regions", { kind: "BitflowRegion", metadata: { name }, spec });
+    return this.create("bitflow-regions", { kind: "BitflowRegion", metadata: { name }, spec });
   }
 
   addFunction(name, python) {
@@ -83,10 +91,11 @@ export class Demo {
   }
 
   addWorkflow(name, flows) {
-    return this.#create("workflows", { kind: "Workflow", metadata: { name }, spec: { spec: flows } }, "serverless.tass.io/v1alpha1");
+    return this.create("workflows", { kind: "Workflow", metadata: { name }, spec: { spec: flows } }, "serverless.tass.io/v1alpha1");
   }
 
-  async #create(resource, object, apiVersion = "bitflow.com/v1") {
+  /** Creates any object in the namespace, given its resource's plural. */
+  async create(resource, object, apiVersion = "bitflow.com/v1") {
     const body = JSON.stringify({ apiVersion, ...object });
     const response = await fetch(`${this.api}/${apiVersion}/namespaces/default/${resource}`, { method: "POST", headers: { "Content-Type": "application/json" }, body });
     const reply = await response.text();
