@@ -15,7 +15,7 @@ import (
 
 const (
 	// forgetAfter is for a series that ends without a stale marker. It lies above any usual interval, as a rate needs the point before.
-	forgetAfter = 15 * time.Minute
+	forgetAfter, sweepEvery = 15 * time.Minute, time.Minute
 	// maxRows keeps the search among a host's times short.
 	maxRows = 8192
 	// maxFamilyBytes is when the types are forgotten. Senders repeat them.
@@ -141,7 +141,7 @@ func (g *Gatherer) column(h *host, s *Series) *column {
 			g.families.Names[s.base] = true
 		}
 	}
-	c.Series, c.seen = s, g.now
+	c.Series, c.idle = s, 0
 	return c
 }
 
@@ -155,7 +155,7 @@ func (g *Gatherer) add(h *host, p *Point) error {
 	case p.Time == c.newest.Time:
 		return nil // The sender has missed our answer, and tries again.
 	case p.Time > c.newest.Time:
-		c.newest = p.Reading
+		c.newest = p.mark()
 	}
 	r, at := h.rowFor(c, p.Time, int64(g.Tolerance))
 	if r == nil {
@@ -191,16 +191,16 @@ func (g *Gatherer) Advance(elapsed time.Duration) {
 		}
 		g.release(oldest.host) // This may be an earlier row, which came later.
 	}
-	if g.now-g.swept >= time.Minute {
+	for ; g.now-g.swept >= sweepEvery; g.swept += sweepEvery {
 		g.sweep()
 	}
 }
 
 func (g *Gatherer) sweep() {
-	g.swept = g.now
 	for tags, h := range g.hosts {
 		for _, c := range h.columns {
-			if c.waiting == 0 && g.now-c.seen >= forgetAfter {
+			c.idle++
+			if c.waiting == 0 && time.Duration(c.idle)*sweepEvery >= forgetAfter {
 				g.forget(h, c)
 			}
 		}

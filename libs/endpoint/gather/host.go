@@ -31,7 +31,7 @@ type host struct {
 	touched          bool
 }
 
-// column is a series of a host.
+// column is a series of a host. These are most of an input's memory, so its fields are small.
 type column struct {
 	*Series
 	// slot is its bit in a row.
@@ -41,16 +41,25 @@ type column struct {
 	// guessed is its role as of that version of the families.
 	version uint32
 	guessed series.Role
-	seen    time.Duration
+	// idle counts the sweeps since its last point.
+	idle uint8
 	// newest is the latest point that has arrived, and previous the last that has left.
-	newest, previous Reading
+	newest, previous mark
 	// leaving is its value in the row that is being released, and else NaN.
 	leaving float64
 	// total is the sum of its deltas.
 	total float64
 }
 
-var noReading = Reading{Time: never, Value: math.NaN()}
+// mark is what is kept of a reading.
+type mark struct {
+	Time  int64
+	Value float64
+}
+
+func (r Reading) mark() mark { return mark{r.Time, r.Value} }
+
+var noReading = mark{never, math.NaN()}
 
 func (h *host) hasRoom(name string) bool {
 	return len(h.columns) < stream.MaxMetrics && h.nameBytes+len(name)+1 <= stream.MaxHeaderSize
@@ -134,8 +143,11 @@ func (h *host) rowFor(c *column, at, tolerance int64) (*row, int) {
 
 func (g *Gatherer) newRow(h *host, at int64, position int) *row {
 	r := &row{host: h, time: at, arrived: g.now}
-	// Only for the host's next row: with many rows, the room that they do not use would add up.
-	if last := len(g.spare) - 1; last >= 0 && len(h.rows) == 0 && cap(g.spare[last]) <= 2*h.width {
+	// It gets only as much room as it is likely to need, or that of many rows would add up.
+	switch last := len(g.spare) - 1; {
+	case len(h.rows) == 1:
+		r.entries = make([]entry, 0, len(h.rows[0].entries))
+	case len(h.rows) == 0 && last >= 0 && cap(g.spare[last]) <= 2*h.width:
 		r.entries, g.spare = g.spare[last], g.spare[:last]
 	}
 	r.queued = g.waiting.PushBack(r)

@@ -154,7 +154,7 @@ func (g *Gatherer) roleOf(c *column) series.Role {
 	return c.guessed
 }
 
-func rate(from, to Reading, restarted bool) float64 {
+func rate(from mark, to Reading, restarted bool) float64 {
 	if from.Time == never || to.Time < from.Time || math.IsNaN(from.Value) {
 		return math.NaN()
 	}
@@ -165,7 +165,7 @@ func rate(from, to Reading, restarted bool) float64 {
 	return (to.Value - from.Value) / time.Duration(to.Time-from.Time).Seconds()
 }
 
-func deltaRate(previous, delta Reading) float64 {
+func deltaRate(previous mark, delta Reading) float64 {
 	since := delta.Start
 	if since == 0 || since >= delta.Time {
 		since = previous.Time
@@ -188,7 +188,7 @@ func (g *Gatherer) settle(h *host, e entry) {
 		c.previous, c.total = noReading, 0
 	default:
 		// Also if that goes back in time, or one point from a wrong clock would end the series' rates.
-		c.previous = e.Reading
+		c.previous = e.mark()
 		if c.Delta && !math.IsNaN(e.Value) {
 			c.total += e.Value
 		}

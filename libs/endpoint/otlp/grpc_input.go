@@ -28,6 +28,8 @@ const (
 	window = 256 << 10
 	// connectionRequests is how many one sender may have under way. A Collector has ten.
 	connectionRequests = 32
+	// workers keep their stacks between requests. Growing a new one each time took a twelfth of the CPU.
+	workers = 4
 )
 
 var errPath = errors.New("gRPC takes no path; for OTLP over HTTP, use otlp+http://")
@@ -56,7 +58,8 @@ func serveGRPC(ctx context.Context, intake *push.Intake) error {
 	server := grpc.NewServer(
 		grpc.ForceServerCodecV2(codec{}), grpc.MaxRecvMsgSize(push.MaxBody), grpc.MaxHeaderListSize(64<<10), grpc.MaxConcurrentStreams(connectionRequests),
 		grpc.StaticStreamWindowSize(window), grpc.StaticConnWindowSize(connectionRequests*window), grpc.ConnectionTimeout(push.Timeout),
-		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: 5 * time.Second, PermitWithoutStream: true}), grpc.WaitForHandlers(true))
+		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: 5 * time.Second, PermitWithoutStream: true}), grpc.WaitForHandlers(true),
+		grpc.NumStreamWorkers(workers))
 	r := &grpcReceiver{Intake: intake, held: semaphore.NewWeighted(heldRequests)}
 	// As a stream, which is the same on the wire. A unary handler could not refuse a request before it is in memory.
 	server.RegisterService(&grpc.ServiceDesc{ServiceName: service, Streams: []grpc.StreamDesc{{StreamName: method, Handler: r.export}}}, nil)

@@ -10,7 +10,7 @@ import (
 )
 
 // RequestBytes is when a request is full, before it is packed. A Collector takes 4 MiB by default.
-const RequestBytes = 1 << 20
+const RequestBytes = 512 << 10
 
 // Exporter builds and sends one request after another.
 type Exporter interface {
