@@ -39,7 +39,8 @@ func get(ctx context.Context, transport *http.Transport, e Endpoint, operator Op
 	if err != nil {
 		return nil, err
 	}
-	if header := credentials.Authorization(); header != "" {
+	// The client itself sends a password that stands in the URL, and does not take it along to another port or a subdomain.
+	if header := credentials.Authorization(); header != "" && (e.security.hasParameters || credentials.Token != "") {
 		request.Header.Set("Authorization", header)
 	}
 	client := new(http.Client)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -113,24 +114,57 @@ func (r *reader) consume(ctx context.Context, conn *connection) error {
 		ledger.Window = maxAckPending
 	}
 	defer ledger.Start(lasting)()
-	for {
-		message, err := messages.Next()
-		if err != nil {
-			return cmp.Or(context.Cause(conn.lost), err)
+	for due := overdue(messages, info); ; due = nil {
+		if due == nil {
+			message, err := messages.Next()
+			if err != nil {
+				return cmp.Or(context.Cause(conn.lost), err)
+			}
+			due = append(due, message)
 		}
-		about, err := message.Metadata()
-		if err != nil {
-			return err
-		}
-		// A step that was stalled or disconnected gets again what it has handled, but could not yet acknowledge.
-		if id := (messageID{about.Sequence.Stream, about.Timestamp.UnixNano()}); r.handled.add(id) {
-			where := func() string { return fmt.Sprintf("sequence %d, on %s", id.sequence, message.Subject()) }
-			if err := r.unpacker.Deliver(message.Data(), about.NumDelivered > 1, where); err != nil {
+		for _, message := range due {
+			if err := r.deliver(message); err != nil {
 				return err
 			}
+			ledger.Add(message.Reply()) // The message itself would keep its payload in memory.
 		}
-		ledger.Add(message.Reply()) // The message itself would keep its payload in memory.
 	}
+}
+
+// overdue takes the messages that an earlier connection has left unacknowledged, and sorts them.
+// The server hands them out again in the order in which it has given up on them.
+func overdue(messages jetstream.MessagesContext, info *jetstream.ConsumerInfo) (due []jetstream.Msg) {
+	sequence := func(message jetstream.Msg) uint64 {
+		if about, err := message.Metadata(); err == nil {
+			return about.Sequence.Stream
+		}
+		return 0 // deliver meets the same error.
+	}
+	for size := 0; len(due) < info.NumAckPending && size < broker.MaxMessage; {
+		message, err := messages.Next(jetstream.NextMaxWait(time.Second)) // Another pod may have them.
+		if err != nil {
+			break
+		}
+		due, size = append(due, message), size+len(message.Data())
+		if sequence(message) > info.Delivered.Stream {
+			break
+		}
+	}
+	slices.SortFunc(due, func(a, b jetstream.Msg) int { return cmp.Compare(sequence(a), sequence(b)) })
+	return due
+}
+
+func (r *reader) deliver(message jetstream.Msg) error {
+	about, err := message.Metadata()
+	if err != nil {
+		return err
+	}
+	id := messageID{about.Sequence.Stream, about.Timestamp.UnixNano()}
+	if !r.handled.add(id) {
+		return nil // The step was stalled or disconnected, and so could not acknowledge it in time.
+	}
+	where := func() string { return fmt.Sprintf("sequence %d, on %s", id.sequence, message.Subject()) }
+	return r.unpacker.Deliver(message.Data(), about.NumDelivered > 1, where)
 }
 
 func (c *connection) ack(ctx context.Context, replies []string) error {

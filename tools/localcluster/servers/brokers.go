@@ -122,7 +122,7 @@ func MosquittoProgram(t testing.TB, name string) string {
 	return filepath.Join(find(t, programs.FindMosquitto), "bin", name)
 }
 
-// StartMosquitto runs Mosquitto, which keeps nothing on disk.
+// StartMosquitto runs Mosquitto, which keeps nothing on disk. The guarded address is another server's.
 func StartMosquitto(t testing.TB) *Broker {
 	home := find(t, programs.FindMosquitto)
 	b, _ := newBroker(t)
@@ -130,19 +130,13 @@ func StartMosquitto(t testing.TB) *Broker {
 	b.run(MosquittoProgram(t, "mosquitto_passwd"), "-b", passwords, BrokerUser, BrokerPassword)
 	self, err := user.Current()
 	b.check(err)
-	b.commands = [][]string{{filepath.Join(home, "sbin", "mosquitto"), "-c", b.write("mosquitto.conf", `
-user %s
-per_listener_settings true
-set_tcp_nodelay true
-listener %d 127.0.0.1
-allow_anonymous true
-listener %d 127.0.0.1
-password_file %s
-cafile %s
-certfile %s
-keyfile %s
-require_certificate true
-`, self.Username, netip.MustParseAddrPort(b.Open).Port(), netip.MustParseAddrPort(b.Guarded).Port(), passwords, b.Certificates.CA, b.Certificates.Cert, b.Certificates.Key)}}
+	program := filepath.Join(home, "sbin", "mosquitto")
+	const common = "user %s\nset_tcp_nodelay true\nlistener %d 127.0.0.1\n"
+	b.commands = [][]string{
+		{program, "-c", b.write("open.conf", common+"allow_anonymous true\n", self.Username, netip.MustParseAddrPort(b.Open).Port())},
+		{program, "-c", b.write("guarded.conf", common+"password_file %s\ncafile %s\ncertfile %s\nkeyfile %s\nrequire_certificate true\n",
+			self.Username, netip.MustParseAddrPort(b.Guarded).Port(), passwords, b.Certificates.CA, b.Certificates.Cert, b.Certificates.Key)},
+	}
 	b.Start()
 	return b
 }
