@@ -72,7 +72,6 @@ const (
 type Endpoint struct {
 	scheme   string
 	format   stream.Format // what an output writes
-	prefixed bool          // with its format
 	path     string        // of a file
 	url      *url.URL      // of a network endpoint
 	name     string        // safe to show
@@ -109,7 +108,7 @@ func ParseInput(text string) (Endpoint, error) {
 func (e Endpoint) address() Address {
 	plain := *e.url
 	plain.User = nil
-	return Address{URL: &plain, Format: e.format, Prefixed: e.prefixed, TLS: e.security.tls}
+	return Address{URL: &plain, Format: e.format, TLS: e.security.tls}
 }
 
 // blame names e in an error, unless that is nil.
@@ -206,7 +205,7 @@ func (e *Endpoint) cutPrefix() error {
 	case registered && protocol.Format == 0:
 		return fmt.Errorf("%s:// has a format of its own, and takes no %s+", plain, prefix)
 	}
-	e.scheme, e.format, e.prefixed = plain, format, true
+	e.scheme, e.format = plain, format
 	return nil
 }
 

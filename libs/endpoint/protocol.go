@@ -44,8 +44,6 @@ type Address struct {
 	URL *url.URL
 	// Format is that of the prefix, or else the protocol's.
 	Format stream.Format
-	// Prefixed is set if the URL names the format.
-	Prefixed bool
 	// TLS is set if connections are encrypted. [Access] does that.
 	TLS bool
 }
