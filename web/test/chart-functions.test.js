@@ -159,7 +159,8 @@ test("a chart opens on the last hour of a live source, and on all of a recording
 test("names are chosen, found and shortened", () => {
   assert.deepEqual(topUp(["b"], ["c", "b", "a", "d"], 3), ["b", "c", "a"]);
   assert.deepEqual(matching(["cpu{core=10}", "CPU{core=2}", "core_temp"], " core cpu"), ["CPU{core=2}", "cpu{core=10}"]);
-  const names = ["dc=x host=a", "dc=x host=b"];
-  assert.deepEqual(names.map(shortNames(names)), ["host=a", "host=b"]);
-  assert.equal(shortNames(["", "host=a"])(""), "no tags");
+  const shortened = (...names) => names.map(shortNames(names));
+  assert.deepEqual(shortened("dc=x from=pod-1 host=a", "dc=x from=pod-2 host=b"), ["a", "b"]);
+  assert.deepEqual(shortened("dc=x disk=1 host=a", "dc=x disk=2 host=a", "dc=x disk=1 host=b"), ["disk=1 host=a", "disk=2 host=a", "disk=1 host=b"]);
+  assert.deepEqual(shortened("", "host=a"), ["no tags", "host=a"]);
 });

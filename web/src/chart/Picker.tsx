@@ -28,7 +28,7 @@ export function Picker({ title, names, chosen, most, label = (name) => name, cho
       <input
         type="search"
         aria-label={`Filter ${title.toLowerCase()}`}
-        placeholder="Filter; Enter shows the first ones"
+        placeholder="Filter by name"
         value={filter}
         onInput={(event) => setFilter(event.currentTarget.value)}
         onKeyDown={(event) => event.key === "Enter" && found.length > 0 && choose(found.slice(0, most))}

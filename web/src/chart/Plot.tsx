@@ -67,23 +67,25 @@ export function Plot({ name, children, picture, height, rest, shared }: Props): 
     if (act) event.preventDefault();
     act?.();
   };
+  const leave = ({ relatedTarget: next }: FocusEvent): void => {
+    if (!(next instanceof Element && next.matches(".plot-area"))) moveCursor(undefined);
+  };
 
   return (
     <figure class="plot" aria-label={name}>
       <figcaption>
-        <strong>{name}</strong>
-        {children}
+        <strong>{name}{children}</strong>
+        <p class={lines.length > 1 ? "plot-values several" : "plot-values"}>
+          {lines.map((line, i) => (
+            <span key={i} class={`plot-${i}`}>
+              {line.name && <span class="plot-key" title={line.name}>{line.name}</span>}
+              <data>{points[i] ? format(points[i].value) : "no value"}</data>
+            </span>
+          ))}
+          {typeof low === "number" && typeof high === "number" && <span class="faint">expected {format(low)} to {format(high)}</span>}
+        </p>
+        <time>{time !== undefined && formatTime(time, length < 10 * minute && time % 1000 !== 0)}</time>
       </figcaption>
-      <p class="plot-values">
-        {lines.map((line, i) => (
-          <span key={line.name} class={`plot-${i}`}>
-            {line.name && <span class="plot-key">{line.name} </span>}
-            <data>{points[i] ? format(points[i].value) : "no value"}</data>
-          </span>
-        ))}
-        {typeof low === "number" && typeof high === "number" && <span class="faint">expected {format(low)} to {format(high)}</span>}
-        {time !== undefined && <time>{formatTime(time, length < 10 * minute && time % 1000 !== 0)}</time>}
-      </p>
       <div class="plot-frame" style={{ height: `${height}px` }}>
         <div ref={holder} />
         {area && (
@@ -103,7 +105,7 @@ export function Plot({ name, children, picture, height, rest, shared }: Props): 
               moveCursor(timeUnder(event, range));
             }}
             onPointerLeave={(event) => event.pointerType === "mouse" && moveCursor(undefined)}
-            onBlur={(event) => event.relatedTarget instanceof Element && event.relatedTarget.matches(".plot-area") ? undefined : moveCursor(undefined)}
+            onBlur={leave}
             onDblClick={shared.zoomOut}
             onKeyDown={press}
           >

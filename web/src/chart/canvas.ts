@@ -29,6 +29,8 @@ export interface Picture {
 export const maxLines = 6;
 
 const fontSize = 11;
+const digitWidth = 0.64 * fontSize;
+const rightPadding = 12;
 const font = `${fontSize}px system-ui, sans-serif`;
 /** uPlot's JoinNullMode.Expand: a gap reaches to the line's own next point, and not to that of another line. */
 const expandGaps = 2;
@@ -38,11 +40,16 @@ export function dataOf({ lines, band }: Picture): uPlot.AlignedData {
   return uPlot.join(tables, tables.map((table) => table.map(() => expandGaps)));
 }
 
-/** Returns what the value axis has to hold. A band starts out far wider than it is later, so only most of it counts. */
-function valuesToShow({ range, lines, band }: Picture): number[] {
-  const inView = (values: (number | null)[]): number[] => values.filter((value, i): value is number => value !== null && contains(range, lines[0]?.trace.times[i] ?? NaN));
-  const quantile = (values: number[], share: number): number[] => values.sort((a, b) => a - b).splice(Math.round(share * (values.length - 1)), 1);
-  return band ? [...quantile(inView(band.lows), 0.25), ...quantile(inView(band.highs), 0.75)] : [];
+/**
+ * Returns the value axis for lines with these extremes. It reaches to the band, but not to all of it: a band can be
+ * many times as high as its line, which would then look flat.
+ */
+function valueAxis({ range, lines, band }: Picture, lowest: number, highest: number): [number, number] {
+  const inView = (edge: (number | null)[] = []): number[] => edge.filter((value, i): value is number => value !== null && contains(range, lines[0]?.trace.times[i] ?? NaN));
+  const [lows, highs] = [inView(band?.lows).sort((a, b) => a - b), inView(band?.highs).sort((a, b) => b - a)];
+  const [mostLows = lowest, mostHighs = highest] = [lows, highs].map((edge) => edge[Math.floor(edge.length / 5)]);
+  const reach = (highest - lowest) / 2 || Infinity;
+  return axisFor(Math.min(lowest, ...highs, Math.max(lowest - reach, mostLows)), Math.max(highest, ...lows, Math.min(highest + reach, mostHighs)));
 }
 
 /**
@@ -57,26 +64,21 @@ export function optionsFor(element: HTMLElement, current: () => Picture): Omit<u
   const { lines, band } = current();
   const series = lines.flatMap((_, i): uPlot.Series[] => {
     const stroke = colour(`plot-${i}`);
-    const line = { stroke, width: 1.5, points: { show: false, filter: visibleSpecks, size: 4, width: 0, fill: stroke } };
+    const line = { stroke, width: lines.length > 1 ? 1 : 1.5, points: { show: false, filter: visibleSpecks, size: 4, width: 0, fill: stroke } };
     return band && i === 0 ? [line, edge, edge] : [line];
   });
   return {
     ms: 1,
     legend: { show: false },
     cursor: { show: false },
-    padding: [8, 12, 0, 0],
+    padding: [8, rightPadding, 0, 0],
     scales: {
       x: { range: () => [current().range.since, current().range.until] },
-      y: {
-        range: (_, lowest: number | null, highest: number | null) => {
-          const others = valuesToShow(current());
-          return axisFor(Math.min(lowest ?? Infinity, ...others), Math.max(highest ?? -Infinity, ...others));
-        },
-      },
+      y: { range: (_, lowest: number | null, highest: number | null) => (lowest === null || highest === null ? [0, 1] : valueAxis(current(), lowest, highest)) },
     },
     axes: [
-      { ...axis, size: 32, space: 76, lineGap: 1.2, values: (_plot, ticks, _axis, _space, step) => formatTimeTicks(ticks, step) },
-      { ...axis, size: (_, labels: string[] | null) => Math.max(48, ...(labels ?? []).map(({ length }) => 8 + length * fontSize * 0.64)), space: 24, values: (_, ticks) => formatTicks(ticks) },
+      { ...axis, size: 32, space: 76, lineGap: 1.2, values: (plot, ticks, _axis, _space, step) => timeLabels(plot, ticks, step) },
+      { ...axis, size: (_, labels: string[] | null) => Math.max(48, ...(labels ?? []).map(({ length }) => 8 + length * digitWidth)), space: 24, values: (_, ticks) => formatTicks(ticks) },
     ],
     series: [{}, ...series],
     bands: band ? [{ series: [3, 2], fill: colour("plot-band") }] : [],
@@ -85,6 +87,12 @@ export function optionsFor(element: HTMLElement, current: () => Picture): Omit<u
       draw: [(plot) => drawMarks(plot, current(), colour("failing"))],
     },
   };
+}
+
+/** A label that the canvas would cut off is left out. */
+function timeLabels(plot: uPlot, ticks: number[], step: number): (string | null)[] {
+  const room = (tick: number): number => plot.bbox.width / uPlot.pxRatio - plot.valToPos(tick, "x") + rightPadding;
+  return formatTimeTicks(ticks, step).map((label, i) => (label.split("\n").every(({ length }) => (length * digitWidth) / 2 <= room(ticks[i]!)) ? label : null));
 }
 
 function visibleSpecks(plot: uPlot, series: number): number[] | null {
@@ -105,19 +113,18 @@ function drawShade(plot: uPlot, { range, shaded }: Picture, colour: string): voi
   plot.ctx.restore();
 }
 
-/** A mark is a dot on its line, or on the upper edge where the line has no value. Beside a band there are many, so they are smaller. */
+/** A mark is a dot on its line. It is above the plot where the line has no value, and where there are so many that they would hide it. */
 function drawMarks(plot: uPlot, { range, lines, band }: Picture, colour: string): void {
   const { ctx } = plot;
-  const radius = (band ? 2.2 : 3.5) * uPlot.pxRatio;
+  const dots = lines.flatMap(({ trace, marks }) => marks.filter((time) => contains(range, time)).map((time) => ({ time, value: trace.values[pointAt(trace, time) ?? -1] ?? null })));
+  const crowded = dots.length > plot.width / 20;
   ctx.save();
   ctx.fillStyle = colour;
-  for (const { trace, marks } of lines) {
-    for (const time of marks.filter((time) => contains(range, time))) {
-      const value = trace.values[pointAt(trace, time) ?? -1] ?? null;
-      ctx.beginPath();
-      ctx.arc(plot.valToPos(time, "x", true), value === null ? plot.bbox.top : plot.valToPos(value, "y", true), radius, 0, 2 * Math.PI);
-      ctx.fill();
-    }
+  for (const { time, value } of dots) {
+    const y = value === null || (crowded && !band) ? plot.bbox.top / 2 : plot.valToPos(value, "y", true);
+    ctx.beginPath();
+    ctx.arc(plot.valToPos(time, "x", true), y, (crowded || band ? 2.4 : 3.5) * uPlot.pxRatio, 0, 2 * Math.PI);
+    ctx.fill();
   }
   ctx.restore();
 }

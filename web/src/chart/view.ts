@@ -27,8 +27,13 @@ export function matching(names: string[], filter: string): string[] {
   return names.filter((name) => words.every((word) => name.toLowerCase().includes(word))).sort(byName);
 }
 
-/** Returns a function that names a series by just the tags in which it differs from others. */
+/** Returns a function that names a series by the value of one tag, if that tells all apart, or else by the tags that not all have. */
 export function shortNames(names: string[]): (name: string) => string {
+  const keys = (names[0] ?? "").split(" ").map((tag) => tag.slice(0, tag.indexOf("=") + 1));
+  const valueOf = (name: string, key: string): string => name.split(" ").find((tag) => tag.startsWith(key))?.slice(key.length) ?? "";
+  const valuesOf = (key: string): string[] => names.map((name) => valueOf(name, key));
+  const telling = keys.filter((key) => key && new Set(valuesOf(key).filter(Boolean)).size === names.length);
+  const [shortest] = telling.sort((a, b) => valuesOf(a).join().length - valuesOf(b).join().length);
   const shared = (tag: string): boolean => names.every((name) => name.split(" ").includes(tag));
-  return (name) => name.split(" ").filter((tag) => !shared(tag)).join(" ") || name || "no tags";
+  return (name) => (shortest && valueOf(name, shortest)) || name.split(" ").filter((tag) => !shared(tag)).join(" ") || name || "no tags";
 }

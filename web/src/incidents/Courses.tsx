@@ -57,13 +57,14 @@ export function Courses({ incident, address, theme }: { incident: Incident; addr
   );
 }
 
-/** Also returns when the series had the value that its sentence names. */
-function courseOf({ trace: stored, value }: IncidentSeries, range: Range, shaded: Range): { picture: Picture; worst: number } {
+/** Also returns when the series had the value and the range that its sentence names. */
+function courseOf({ trace: stored, value, low }: IncidentSeries, range: Range, shaded: Range): { picture: Picture; worst: number } {
   const trace = stored ? fromStore(stored) : noTrace;
   const band = stored?.lows.length ? { lows: finite(stored.lows), highs: finite(stored.highs) } : undefined;
   const during = trace.times
     .flatMap((time, i) => (contains(shaded, time) && trace.values[i] !== null ? [{ time, value: trace.values[i]!, low: band?.lows[i], high: band?.highs[i] }] : []));
   const marks = during.filter((point) => point.value < (point.low ?? -Infinity) || point.value > (point.high ?? Infinity)).map(({ time }) => time);
-  const [worst] = during.toSorted((a, b) => Math.abs(a.value - Number(value)) - Math.abs(b.value - Number(value)));
+  const unlike = (point: (typeof during)[number]): [number, number] => [Math.abs(point.value - Number(value)), Math.abs(Number(point.low) - Number(low))];
+  const [worst] = during.toSorted((a, b) => unlike(a)[0] - unlike(b)[0] || unlike(a)[1] - unlike(b)[1]);
   return { picture: { range, shaded, band, lines: [{ name: "", trace, marks }] }, worst: worst?.time ?? shaded.since };
 }

@@ -23,17 +23,18 @@ interface Props {
 
 /** One incident: what went wrong and where, and what it looked like. */
 export function Detail({ namespace, id, groups, address, theme }: Props): JSX.Element {
-  const { data, error } = useLive<{ incident: Incident }>(route(["incidents", id], { namespace }));
+  const { data: reply, error } = useLive<{ incident: Incident }>(route(["incidents", id], { namespace }));
   const section = useRef<HTMLElement>(null);
   // On a phone the list is below, and a tap on it would seem to do nothing.
   useEffect(() => {
     if (section.current && section.current.getBoundingClientRect().top < 0) scrollTo({ top: 0 });
-  }, []);
+  }, [namespace, id]);
 
   const isThis = (other: Incident): boolean => other.id === id && (!namespace || other.namespace === namespace);
   const all = groups.flat();
   const place = all.findIndex(isThis);
-  const incident = data?.incident ?? all[place];
+  const whole = reply && isThis(reply.incident) ? reply.incident : undefined;
+  const incident = whole ?? all[place];
   const neighbour = (name: string, other: Incident | undefined): JSX.Element => (
     <button disabled={!other} onClick={() => navigate(showing(other))}>{name}</button>
   );
@@ -45,14 +46,15 @@ export function Detail({ namespace, id, groups, address, theme }: Props): JSX.El
             <h2>{incident.series[0]?.name ?? "Incident"} <span class="faint">on</span> {hostOf(incident).name}</h2>
             <span class={incident.open ? "incident-state open" : "incident-state"}>{incident.open ? "Open" : "Closed"}</span>
             <div>
+              <button class="to-list" onClick={() => section.current?.previousElementSibling?.scrollIntoView()}>All incidents</button>
               {neighbour("Newer", all[place - 1])}
               {neighbour("Older", place < 0 ? undefined : all[place + 1])}
             </div>
           </div>
           <p class="incident-sentence">{incident.series[0]?.description}</p>
           <Facts incident={incident} others={groups.find((members) => members.some(isThis))?.filter((other) => !isThis(other)) ?? []} address={address} />
-          {error && <p class="waiting">{data ? "This may be out of date" : "Its charts cannot be shown"}: {error}</p>}
-          {data ? <Courses incident={incident} address={address} theme={theme} /> : !error && <p class="empty incident-loading">Loading…</p>}
+          {error && <p class="waiting">{whole ? "This may be out of date" : "Its charts cannot be shown"}: {error}</p>}
+          {whole ? <Courses key={id} incident={whole} address={address} theme={theme} /> : !error && <p class="empty incident-loading">Loading…</p>}
           <Silencers incident={incident} />
         </>
       ) : error ? (

@@ -45,7 +45,7 @@ export function Incidents({ theme }: { theme: Theme }): JSX.Element {
         </section>
         {range && incidents.length > 0 && <Timeline incidents={incidents} groups={groups} range={range} current={current} address={address} />}
         {id ? (
-          <Detail key={`${namespace}/${id}`} namespace={namespace} id={id} groups={groups} address={address} theme={theme} />
+          <Detail namespace={namespace} id={id} groups={groups} address={address} theme={theme} />
         ) : (
           <section class="incident">{fresh && incidents.length === 0 ? <Nothing filtered={filtered} /> : error ? <Reset /> : <p class="empty">Loading…</p>}</section>
         )}

@@ -18,7 +18,7 @@ interface Props {
 /** The list of incidents. It is one stop for Tab, and the arrow keys go through it. */
 export function Rows({ groups, current, address }: Props): JSX.Element {
   const list = useRef<HTMLUListElement>(null);
-  useEffect(() => reveal(list.current), [current]);
+  useEffect(() => reveal(list.current), [current, groups.length > 0]);
   const all = groups.flat();
   const stop = all.find((incident) => keyOf(incident) === current) ?? all[0];
   const severalNamespaces = all.some(({ namespace }) => namespace !== stop?.namespace);

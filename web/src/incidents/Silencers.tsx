@@ -29,7 +29,7 @@ function Flags({ silencer: { args, effect } }: { silencer: Silencer }): JSX.Elem
   };
   return (
     <li>
-      <code ref={code}>{shellWords(args)}</code>
+      <code ref={code}>{args.flatMap((arg, i) => [i > 0 && " ", <span key={i}>{shellWords([arg])}</span>])}</code>
       <button aria-live="polite" onClick={() => void copy()} onBlur={() => setLabel("Copy")}>{label}</button>
       <p class="faint">{effect}</p>
     </li>

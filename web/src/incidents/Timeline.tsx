@@ -38,6 +38,7 @@ export function Timeline({ incidents, groups, range, current, address }: Props):
       <h2>
         {counted(lanes.length, "host")}
         <span class="count">{formatRange(brushed ?? range)}</span>
+        {groups.some(({ length }) => length > 1) && <span class="count key-together">Began together</span>}
         <span class="count hint">Drag to choose a range</span>
       </h2>
       <div ref={scroller} class="timeline-lanes">
@@ -66,7 +67,7 @@ export function Timeline({ incidents, groups, range, current, address }: Props):
           {brushed && <div class="brush" style={over(range, brushed)} />}
         </div>
       </div>
-      <div class="timeline-axis" style={{ width: `${width}px` }} aria-hidden="true">
+      <div class="timeline-axis" style={{ marginLeft: `${tracks.current?.offsetLeft ?? 0}px`, width: `${width}px` }} aria-hidden="true">
         {formatTimeTicks(ticks, step).map((label, i) => <span key={ticks[i]} style={at(ticks[i] ?? 0)}>{label}</span>)}
       </div>
     </section>

@@ -59,7 +59,7 @@ export function rangeOf({ since, until, pages }: Filter, { incidents, nextPageTo
 /** Returns round times in a range, at most about this many, and how far apart they are. */
 export function ticksIn({ since, until }: Range, most: number): { ticks: number[]; step: number } {
   const least = (until - since) / Math.max(1, most);
-  const steps = [...[1, 5, 15, 30].flatMap((n) => [n * second, n * minute]), ...[1, 3, 6, 12].map((n) => n * hour), day, 2 * day, 7 * day].sort((a, b) => a - b);
+  const steps = [...[1, 5, 15, 30].flatMap((n) => [n * second, n * minute]), ...[1, 2, 3, 6, 12].map((n) => n * hour), day, 2 * day, 7 * day].sort((a, b) => a - b);
   const step = steps.find((step) => step >= least) ?? Math.ceil(least / (7 * day)) * 7 * day;
   // They are round on the local clock, whose offset may change on the way.
   const offset = (time: number): number => new Date(time).getTimezoneOffset() * minute;
