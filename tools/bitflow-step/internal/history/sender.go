@@ -35,7 +35,7 @@ type Options struct {
 	Reporter Reporter
 	// Capacity is the memory for the step's state. Samples may take half as much, and incidents a quarter.
 	Capacity func() int64
-	// Insist keeps the queue while the history is off.
+	// Insist has the sender discard nothing: neither while the history is off, nor for want of room. AwaitRoom then bounds the queue.
 	Insist bool
 }
 
@@ -114,7 +114,7 @@ func (s *Sender) add(fits func(*queue) bool, add func(*queue)) bool {
 	if s.Off() {
 		return true
 	}
-	if !fits(&s.queue) {
+	if !s.Insist && !fits(&s.queue) {
 		return false
 	}
 	add(&s.queue)

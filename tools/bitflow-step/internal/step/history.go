@@ -46,23 +46,13 @@ func HistorySink(client *history.Client) sdk.Factory {
 	}
 }
 
+// Process queues before it waits, so that a stop finds the sample there.
 func (h *historySink) Process(from sdk.Source, s *stream.Sample) error {
 	if i, err := incident.Parse(s); err == nil {
-		outline := h.outlines.Observe(i, from.Name, time.Now())
-		if err := h.add(func() bool { return h.sender.AddIncident(outline, false) }); err != nil {
-			return err
-		}
+		h.sender.AddIncident(h.outlines.Observe(i, from.Name, time.Now()), true)
 	}
-	return h.add(func() bool { return h.sender.AddSample(from.Name, s) })
-}
-
-func (h *historySink) add(try func() bool) error {
-	for !try() {
-		if err := h.wait(h.sender.AwaitRoom); err != nil {
-			return err
-		}
-	}
-	return nil
+	h.sender.AddSample(from.Name, s)
+	return h.wait(h.sender.AwaitRoom)
 }
 
 func (h *historySink) wait(await func(context.Context) error) error {
