@@ -25,7 +25,7 @@ type suite struct {
 func main() {
 	log.SetFlags(log.Ltime)
 	bin := flag.String("bin", "bin", "`folder` with Bitflow's programs, which also gets bench.json")
-	only := flag.String("only", "", "`regex` for the suites to run: fanout, growth, match, stream, detector, function, cassandra, ndb")
+	only := flag.String("only", "", "`regex` for the suites to run: fanout, growth, match, stream, detector, function, otlp, cassandra, ndb")
 	flag.Parse()
 	if err := run(*bin, *only); err != nil {
 		log.Fatal(err)
@@ -47,6 +47,7 @@ func run(bin, only string) error {
 	suites := []suite{
 		{"fanout", onCluster(bin, fanout)}, {"growth", onCluster(bin, growth)}, {"match", matching}, {"stream", streams},
 		{"detector", detection}, {"function", functions(bin)}, cassandraClusters.suite(bin), ndbClusters.suite(bin),
+		otlp(bin, "otlp-gzip", "gzip"), otlp(bin, "otlp-plain", "none"),
 	}
 	for _, s := range suites {
 		if chosen.MatchString(s.name) && err == nil {
