@@ -229,13 +229,14 @@ func TestMemoryStaysFlatWhileTheReceiverStalls(t *testing.T) {
 	}
 }
 
-func TestAnIdleStepIsSmall(t *testing.T) {
+// The pages of the program's file are left to the benchmark. How many of them count as resident differs by several MiB
+// between two copies of one file.
+func TestAnIdleStepAllocatesLittle(t *testing.T) {
 	t.Parallel()
 	for _, scheme := range []string{"remote-write", "otlp", "otlp+http"} {
 		step, _ := listener(t, scheme+"://:0", "--out", scheme+"://"+freeAddress(t))
-		resident := step.memory("VmRSS")
-		if t.Logf("%s: %.1f MiB", scheme, resident); resident >= 35 {
-			t.Errorf("%s: %.1f MiB are resident, want less than 35", scheme, resident)
+		if own := step.memory("RssAnon"); own >= 10 {
+			t.Errorf("%s: %.1f MiB are its own, want less than 10", scheme, own)
 		}
 	}
 }

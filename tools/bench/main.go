@@ -47,7 +47,7 @@ func run(bin, only string) error {
 	suites := []suite{
 		{"fanout", onCluster(bin, fanout)}, {"growth", onCluster(bin, growth)}, {"match", matching}, {"stream", streams},
 		{"detector", detection}, {"function", functions(bin)}, cassandraClusters.suite(bin), ndbClusters.suite(bin),
-		otlp(bin, "otlp-gzip", "gzip"), otlp(bin, "otlp-plain", "none"),
+		otlp(bin, "otlp-gzip", "gzip"), otlp(bin, "otlp-plain", "none"), idleStep(bin),
 	}
 	for _, s := range suites {
 		if chosen.MatchString(s.name) && err == nil {
