@@ -11,15 +11,14 @@ import (
 	"os"
 	"strings"
 
-	"github.com/prometheus/common/config"
 	"github.com/spf13/pflag"
 )
 
 // Flags name files, which are read for each request, so a Secret may rotate.
 type Flags struct {
 	tokenFile string
-	basicAuth config.BasicAuth
-	tls       config.TLSConfig
+	basicAuth basicAuth
+	tls       tlsFiles
 }
 
 // AddFlags adds flags that are named after the settings of Prometheus' scrape_config.
@@ -65,40 +64,24 @@ func (f *Flags) check() error {
 
 // Client returns a client that uses them.
 func (f *Flags) Client() (*http.Client, error) {
-	t, err := f.transport()
+	t, err := f.Transport(nil)
 	return &http.Client{Transport: t}, err
 }
 
 // Transport is for a client that chooses the address to connect to.
 func (f *Flags) Transport(dial func(ctx context.Context, network, address string) (net.Conn, error)) (http.RoundTripper, error) {
-	return f.transport(config.WithDialContextFunc(dial))
-}
-
-func (f *Flags) transport(options ...config.HTTPClientOption) (http.RoundTripper, error) {
 	if err := f.check(); err != nil {
 		return nil, err
 	}
-	anonymous := config.DefaultHTTPClientConfig
-	anonymous.ProxyFromEnvironment = true
-	anonymous.TLSConfig = config.TLSConfig{CAFile: f.tls.CAFile, InsecureSkipVerify: f.tls.InsecureSkipVerify}
-	known := anonymous
-	known.TLSConfig, known.BearerTokenFile = f.tls, f.tokenFile
-	if f.hasUser() {
-		known.BasicAuth = &f.basicAuth
+	known := &rotating{Flags: *f, dial: dial}
+	if _, err := known.transportNow(); err != nil {
+		return nil, err
 	}
-	var t transport
-	var err error
-	if t.elsewhere, err = config.NewRoundTripperFromConfig(anonymous, "scrape", options...); err != nil {
-		return nil, fmt.Errorf("--ca-file: %w", err)
-	}
-	if t.atTarget, err = config.NewRoundTripperFromConfig(known, "scrape", options...); err != nil {
-		return nil, fmt.Errorf("--cert-file and --key-file: %w", err)
-	}
-	return t, nil
+	anonymous := Flags{tls: tlsFiles{CAFile: f.tls.CAFile, InsecureSkipVerify: f.tls.InsecureSkipVerify}}
+	return transport{atTarget: known, elsewhere: &rotating{Flags: anonymous, dial: dial}}, nil
 }
 
-// transport keeps credentials from following a redirect away from the target. The library alone
-// would send them to another port or a subdomain, and show the client certificate to anyone.
+// transport keeps credentials from following a redirect away from the target, even to another port or a subdomain.
 type transport struct{ atTarget, elsewhere http.RoundTripper }
 
 func (t transport) RoundTrip(request *http.Request) (*http.Response, error) {

@@ -17,8 +17,6 @@ import (
 	"strings"
 	"testing"
 	"time"
-
-	"github.com/prometheus/common/config"
 )
 
 func write(t *testing.T, path, content string) string {
@@ -104,7 +102,7 @@ func expect(t *testing.T, client *http.Client, address, want string) {
 
 func TestATokenAndAPasswordRotate(t *testing.T) {
 	secret, address := write(t, filepath.Join(t.TempDir(), "secret"), "first\n"), servePlain(t)
-	token, basic := clientOf(t, Flags{tokenFile: secret}), clientOf(t, Flags{basicAuth: config.BasicAuth{Username: "me", PasswordFile: secret}})
+	token, basic := clientOf(t, Flags{tokenFile: secret}), clientOf(t, Flags{basicAuth: basicAuth{Username: "me", PasswordFile: secret}})
 	expect(t, token, address, "cert= header=first ")
 	expect(t, basic, address, "cert= header=me:first ")
 	write(t, secret, "second\r\n")
@@ -117,9 +115,9 @@ func TestCertificatesRotate(t *testing.T) {
 	caFile, caKey := certify(t, servers, "exporter")
 	certFile, keyFile := certify(t, clients, "first")
 	address := serveTLS(t, caFile, caKey)
-	client := clientOf(t, Flags{tls: config.TLSConfig{CAFile: caFile, CertFile: certFile, KeyFile: keyFile, ServerName: "exporter"}})
+	client := clientOf(t, Flags{tls: tlsFiles{CAFile: caFile, CertFile: certFile, KeyFile: keyFile, ServerName: "exporter"}})
 	expect(t, client, address, "cert=first header= ")
-	expect(t, clientOf(t, Flags{tls: config.TLSConfig{ServerName: "exporter"}}), address, "unknown authority")
+	expect(t, clientOf(t, Flags{tls: tlsFiles{ServerName: "exporter"}}), address, "unknown authority")
 
 	certify(t, clients, "second")
 	expect(t, client, address, "cert=second header= ")
@@ -132,7 +130,7 @@ func TestCredentialsStayWithTheTarget(t *testing.T) {
 	certFile, keyFile := certify(t, t.TempDir(), "me")
 	client := clientOf(t, Flags{
 		tokenFile: write(t, filepath.Join(t.TempDir(), "token"), "t"),
-		tls:       config.TLSConfig{CertFile: certFile, KeyFile: keyFile, InsecureSkipVerify: true},
+		tls:       tlsFiles{CertFile: certFile, KeyFile: keyFile, InsecureSkipVerify: true},
 	})
 	target, another, plain := serveTLS(t, certFile, keyFile), serveTLS(t, certFile, keyFile), servePlain(t)
 	expect(t, client, target+"?to=/moved", "cert=me header=t referer=;")
@@ -146,11 +144,11 @@ func TestBadFlagsAreRefused(t *testing.T) {
 	text := write(t, filepath.Join(t.TempDir(), "text"), "hunter2")
 	for want, access := range map[string]Flags{
 		"--bearer-token-file: cannot read": {tokenFile: "hunter2"},
-		"needs --username":                 {basicAuth: config.BasicAuth{PasswordFile: text}},
-		"either --bearer-token-file":       {tokenFile: text, basicAuth: config.BasicAuth{Username: "me"}},
-		"need each other":                  {tls: config.TLSConfig{CertFile: text}},
-		"--ca-file: ":                      {tls: config.TLSConfig{CAFile: text}},
-		"--cert-file and --key-file: ":     {tls: config.TLSConfig{CertFile: text, KeyFile: text}},
+		"needs --username":                 {basicAuth: basicAuth{PasswordFile: text}},
+		"either --bearer-token-file":       {tokenFile: text, basicAuth: basicAuth{Username: "me"}},
+		"need each other":                  {tls: tlsFiles{CertFile: text}},
+		"--ca-file: ":                      {tls: tlsFiles{CAFile: text}},
+		"--cert-file and --key-file: ":     {tls: tlsFiles{CertFile: text, KeyFile: text}},
 	} {
 		if _, err := access.Client(); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("got %v, want %q", err, want)

@@ -19,6 +19,6 @@ func TestAnIdleStepStaysUnder35MiB(t *testing.T) {
 	t.Logf("%s", regexp.MustCompile(`(?m)^(VmRSS|RssAnon|RssFile).*`).FindAll(status, -1))
 	kib, err := strconv.Atoi(string(regexp.MustCompile(`VmRSS:\s*(\d+) kB`).FindSubmatch(status)[1]))
 	if check(t, err); kib >= 35<<10 {
-		t.Errorf("it has %.1f MiB resident", float64(kib)/1024)
+		t.Errorf("it has %.1f MiB resident; a build without -tags grpcnotrace, or with text/template, keeps every unused method", float64(kib)/1024)
 	}
 }
