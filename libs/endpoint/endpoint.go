@@ -72,7 +72,6 @@ const (
 type Endpoint struct {
 	scheme   string
 	format   stream.Format // what an output writes
-	prefixed bool          // with its format
 	path     string        // of a file
 	url      *url.URL      // of a network endpoint
 	name     string        // safe to show
@@ -85,8 +84,8 @@ type Endpoint struct {
 var (
 	formatPrefixes = map[string]stream.Format{"csv": stream.CSV, "bin": stream.Binary, "json": stream.JSON, "influx": stream.Influx}
 	hostAndPort    = regexp.MustCompile(`^([\w.-]*|\[[\w:.%]+\]):\d+$`)
-	// lastWildcard is MQTT's, which would otherwise start the URL's fragment.
-	lastWildcard = regexp.MustCompile(`^([^?#]*)/#(\?|$)`)
+	// withWildcard is a URL up to its query, if a # in it is MQTT's wildcard, and not the start of parameters.
+	withWildcard = regexp.MustCompile(`^[^?#]*#[^?=]*(\?|$)`)
 	secretKey    = regexp.MustCompile(`(?i)((?:^|&)[^&=]*(?:pass|pwd|secret|token|key|auth|sig)[^&=]*=)[^&]*`)
 )
 
@@ -109,7 +108,7 @@ func ParseInput(text string) (Endpoint, error) {
 func (e Endpoint) address() Address {
 	plain := *e.url
 	plain.User = nil
-	return Address{URL: &plain, Format: e.format, Prefixed: e.prefixed, TLS: e.security.tls}
+	return Address{URL: &plain, Format: e.format, TLS: e.security.tls}
 }
 
 // blame names e in an error, unless that is nil.
@@ -206,13 +205,13 @@ func (e *Endpoint) cutPrefix() error {
 	case registered && protocol.Format == 0:
 		return fmt.Errorf("%s:// has a format of its own, and takes no %s+", plain, prefix)
 	}
-	e.scheme, e.format, e.prefixed = plain, format, true
+	e.scheme, e.format = plain, format
 	return nil
 }
 
 func (e *Endpoint) parseAddress(writtenScheme, rest string) (err error) {
 	if _, registered := protocols[e.scheme]; registered {
-		rest = lastWildcard.ReplaceAllString(rest, "$1/%23$2")
+		rest = withWildcard.ReplaceAllStringFunc(rest, strings.NewReplacer("#", "%23").Replace)
 	}
 	if e.url, err = url.Parse(e.scheme + "://" + rest); err != nil {
 		if strings.Contains(rest, "@") { // The cause may quote a piece of the password.
@@ -274,6 +273,9 @@ func (e Endpoint) WithTokenFile(path string) Endpoint {
 
 // Local reports whether e is a file or a standard stream. Only such an input has an end.
 func (e Endpoint) Local() bool { return e.url == nil }
+
+// Acknowledges reports whether e, as an output, has a receiver that acknowledges samples and keeps them.
+func (e Endpoint) Acknowledges() bool { return e.sink != nil }
 
 // Serves reports whether e, as an output, waits for clients.
 func (e Endpoint) Serves() bool { return e.scheme == schemeListen || e.isHTTP() }

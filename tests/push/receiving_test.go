@@ -224,22 +224,19 @@ func TestMemoryStaysFlatWhileTheReceiverStalls(t *testing.T) {
 			rig.Must(t, rig.Equal("requests taken during the stall", takenBefore, taken.Load()), rig.Equal("whether memory is flat", true, step.memory("VmHWM") < before+10))
 
 			finish()
-			rig.Eventually(t, func() error {
-				store.mu.Lock()
-				defer store.mu.Unlock()
-				return rig.Equal("points that have arrived", taken.Load()*width, int64(len(store.points)))
-			})
+			rig.Eventually(t, func() error { return rig.Equal("points that have arrived", taken.Load()*width, int64(store.count())) })
 		})
 	}
 }
 
-func TestAnIdleStepIsSmall(t *testing.T) {
+// The pages of the program's file are left to the benchmark. How many of them count as resident differs by several MiB
+// between two copies of one file.
+func TestAnIdleStepAllocatesLittle(t *testing.T) {
 	t.Parallel()
 	for _, scheme := range []string{"remote-write", "otlp", "otlp+http"} {
 		step, _ := listener(t, scheme+"://:0", "--out", scheme+"://"+freeAddress(t))
-		resident := step.memory("VmRSS")
-		if t.Logf("%s: %.1f MiB", scheme, resident); resident >= 35 {
-			t.Errorf("%s: %.1f MiB are resident, want less than 35", scheme, resident)
+		if own := step.memory("RssAnon"); own >= 10 {
+			t.Errorf("%s: %.1f MiB are its own, want less than 10", scheme, own)
 		}
 	}
 }
@@ -259,4 +256,21 @@ func TestAWrongURLIsRefusedAtTheStart(t *testing.T) {
 			t.Errorf("%s: %v: %s", args, err, said)
 		}
 	}
+}
+
+func TestAPlannedStopPassesOnAllThatWasAnswered(t *testing.T) {
+	t.Parallel()
+	const seconds, width = 40, 1000
+	store := new(backend).start(t)
+	step, address := listener(t, "remote-write://:0?wait=5m", "--out", "otlp://"+store.address)
+	for second := range seconds {
+		var all []prompb.TimeSeries
+		for i := range width {
+			all = append(all, seriesOf(fmt.Sprint("metric_", i), 1+second, 1))
+		}
+		rig.Must(t, post("http://"+address+"/api/v1/write", writeRequest(all...)).is(http.StatusNoContent, ""))
+	}
+	before := store.count()
+	step.stop()
+	rig.Must(t, rig.Equal("points before and after the stop", []int{0, seconds * width}, []int{before, store.count()}))
 }

@@ -31,6 +31,8 @@ type session struct {
 	manifest atomic.Pointer[manifest]
 	// logs belongs to the goroutine that commits.
 	logs map[kind]*openLog
+	// purging is when room was last made, unless a write has succeeded since.
+	purging atomic.Pointer[time.Time]
 
 	mu sync.Mutex
 	// readers counts the reads of each segment, which is not dropped under them merely for having been merged.
@@ -128,7 +130,7 @@ func (s *Store) newSession() (_ *session, err error) {
 	defer cancel()
 	c := &session{store: s, id: unique(), logs: map[kind]*openLog{}, readers: map[int64]int{}, filters: map[int64][]uint32{}}
 	if s.config.Database == nil {
-		c.backend, err = openEmbedded(s.config.Dir)
+		c.backend, err = openEmbedded(s.config.Dir, s.config.Log)
 	} else {
 		c.backend, err = openDatabase(ctx, s.config.Database)
 	}

@@ -122,6 +122,7 @@ func (s *Store) commitAll() {
 		ctx, cancel := context.WithTimeoutCause(context.Background(), patience, errSlow)
 		err := s.use(ctx, func(c *session) error { return c.commit(ctx, writes) })
 		cancel()
+		s.refusing.Store(status.Code(err) == codes.ResourceExhausted)
 		for _, w := range writes {
 			w.done <- err
 		}
@@ -141,6 +142,7 @@ func (c *session) commit(ctx context.Context, writes []*write) error {
 		for len(records) > 0 {
 			err := c.append(ctx, k, namespaces, records)
 			if err == nil {
+				c.purging.Store(nil)
 				break
 			}
 			delete(c.logs, k)
