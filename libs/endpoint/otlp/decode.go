@@ -302,13 +302,12 @@ func (d *decoder) addPoint(m *metric) error {
 
 // seriesOf returns the one series of a number. For a distribution, it returns its sum, its count, and one for each mark.
 func (d *decoder) seriesOf(m *metric, p *point) ([]*gather.Series, error) {
-	key := append(d.key[:0], byte(m.shape), byte(protowire.EncodeBool(m.delta)), byte(protowire.EncodeBool(m.monotonic)))
-	key = protowire.AppendBytes(protowire.AppendBytes(key, m.name), p.attributes)
+	d.key = append(d.key[:0], byte(m.shape), byte(protowire.EncodeBool(m.delta)), byte(protowire.EncodeBool(m.monotonic)))
+	d.key = protowire.AppendBytes(protowire.AppendBytes(d.key, m.name), p.attributes)
 	for _, mark := range p.marks {
-		key = binary.LittleEndian.AppendUint64(key, math.Float64bits(mark))
+		d.key = binary.LittleEndian.AppendUint64(d.key, math.Float64bits(mark))
 	}
-	d.key = key
-	if all, known := d.series.Known[string(key)]; known {
+	if all, known := d.series.Known[string(d.key)]; known {
 		return all, nil
 	}
 	labels, err := labelsIn(p.attributes)
@@ -316,7 +315,7 @@ func (d *decoder) seriesOf(m *metric, p *point) ([]*gather.Series, error) {
 		return nil, err
 	}
 	var all []*gather.Series
-	size := len(key)
+	size := len(d.key)
 	add := func(suffix string, kind model.MetricType) {
 		s := gather.NewSeries(string(m.name)+suffix, labels, kind)
 		s.Delta = m.delta
@@ -344,6 +343,6 @@ func (d *decoder) seriesOf(m *metric, p *point) ([]*gather.Series, error) {
 			return nil, err
 		}
 	}
-	d.series.Put(string(key), all, size)
+	d.series.Put(string(d.key), all, size)
 	return all, nil
 }
