@@ -43,7 +43,7 @@ func TestMySQL(t *testing.T) {
 	t.Parallel()
 	authority, certificateFile, keyFile := certificate(t)
 	// The system tablespace cannot grow, so a table that is put there becomes full.
-	m := servers.StartMySQL(t, "--ssl-cert="+certificateFile, "--ssl-key="+keyFile, "--innodb-data-file-path=ibdata1:12M")
+	m := servers.StartMySQL(t, "--ssl-cert="+certificateFile, "--ssl-key="+keyFile, "--innodb-data-file-path=ibdata1:20M")
 	admin := func(t *testing.T, statements string) {
 		t.Helper()
 		_, err := m.Admin.Exec(statements)
@@ -80,7 +80,7 @@ func TestMySQL(t *testing.T) {
 		f := named("full").open(t, Config{})
 		f.put(incident("oldest", 0, 0))
 		admin(t, "ALTER TABLE db.full_segments TABLESPACE innodb_system")
-		overfill(f, 10<<20)
+		overfill(f, 12<<20)
 	})
 }
 

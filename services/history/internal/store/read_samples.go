@@ -16,8 +16,9 @@ import (
 const (
 	// maxStretches bounds an answer: its series share that many.
 	maxStretches = 200_000
-	// maxOpenColumns bounds the memory for samples out of order, of which each segment can add a block to each series.
-	maxOpenColumns = 256
+	// maxSortedPoints bounds the memory for samples out of order. Up to seriesAtOnce share it.
+	maxSortedPoints = 4 * maxBlockRows * seriesAtOnce
+	seriesAtOnce    = 25
 )
 
 // ReadSamples is that of the HistoryService.
@@ -60,7 +61,7 @@ func (s *survey) history(ctx context.Context) (*pb.SourceHistory, error) {
 		history.Series, byStream[found.stream] = append(history.Series, series), append(byStream[found.stream], series)
 	}
 	for stream, all := range byStream {
-		for some := range slices.Chunk(all, max(1, maxOpenColumns/len(stream.segments))) {
+		for some := range slices.Chunk(all, seriesAtOnce) {
 			thinned, err := s.readTraces(ctx, stream, some)
 			if err != nil {
 				return nil, err
@@ -76,39 +77,48 @@ func (s *survey) readTraces(ctx context.Context, stream *foundStream, series []*
 	shown := span{max(s.within.First, s.covered.First), min(s.within.Last, s.covered.Last)}
 	sorters := make([]sorter, len(series))
 	for i := range sorters {
-		sorters[i].out = newThinner(shown, min(int(s.request.GetWidth()), maxStretches/len(s.series)))
+		width := min(int(s.request.GetWidth()), maxStretches/len(s.series))
+		sorters[i] = sorter{out: newThinner(shown, width), taken: shown, limit: maxSortedPoints / len(series)}
 	}
+	for left := shown; left != noTime; {
+		if err := s.readPass(ctx, stream, series, sorters, left); err != nil {
+			return false, err
+		}
+		left = noTime
+		for i := range sorters {
+			left = left.with(sorters[i].endPass(shown.Last))
+		}
+	}
+	for i := range sorters {
+		series[i].Trace = sorters[i].out.trace()
+		thinned = thinned || sorters[i].out.thinned()
+	}
+	return thinned, nil
+}
+
+func (s *survey) readPass(ctx context.Context, stream *foundStream, series []*pb.StoredSeries, sorters []sorter, within span) error {
 	var columns, owners []int
 	var known *header
-	cursors := cursorsOver(stream.segments, past(stream.key.ofTags()), appendOrdered(stream.key[:], shown.Last+1))
-	err := s.walk(ctx, cursors, 0, func(segment int64, e entry) error {
+	cursors := cursorsOver(stream.segments, past(stream.key.ofTags()), appendOrdered(stream.key[:], within.Last+1))
+	return s.walk(ctx, cursors, 0, func(segment int64, e entry) error {
 		b, err := decodeBlock(segment, e)
-		if err != nil || !b.overlaps(shown) {
+		if err != nil || !slices.ContainsFunc(sorters, func(s sorter) bool { return b.overlaps(s.taken) }) {
 			return err
 		}
 		h, err := s.header(ctx, &b)
+		if err != nil {
+			return err
+		}
 		if h != known {
 			known = h
 			columns, owners = h.locate(series)
 		}
+		times, err := s.reader.readTimes(&b)
 		if err != nil || len(columns) == 0 {
 			return err
 		}
-		times, err := s.reader.readTimes(&b)
-		if err != nil {
-			return err
-		}
-		from, to := cut(times, shown)
-		return s.reader.readColumns(ctx, &b, columns, func(i int, values []float64) {
-			sorters[owners[i]].add(b.First, times[from:to], values[from:to], b.arrival)
-		})
+		return s.reader.readColumns(ctx, &b, columns, func(i int, values []float64) { sorters[owners[i]].add(times, values, b.arrival) })
 	})
-	for i := range sorters {
-		sorters[i].release(math.MaxInt64)
-		series[i].Trace = sorters[i].out.trace()
-		thinned = thinned || sorters[i].out.thinned()
-	}
-	return thinned, err
 }
 
 // locate gives the columns of those series that the header has, in rising order, and whose each is.
@@ -120,59 +130,4 @@ func (h *header) locate(series []*pb.StoredSeries) (columns, owners []int) {
 		}
 	}
 	return columns, owners
-}
-
-// A sorter takes blocks in the order of their first times, and passes on one value for each time, in order.
-type sorter struct {
-	out             *thinner
-	times, arrivals []int64
-	values          []float64
-	// mixed is set if the times do not rise.
-	mixed bool
-	// left is how many points the last release kept back.
-	left int
-}
-
-func (s *sorter) add(first int64, times []int64, values []float64, arrival int64) {
-	// Sorting for every one of many blocks that overlap would take quadratic time.
-	if !s.mixed || len(s.times) > 2*s.left {
-		s.release(first)
-	}
-	if len(times) == 0 {
-		return
-	}
-	s.mixed = s.mixed || len(s.times) > 0 && times[0] <= s.times[len(s.times)-1]
-	s.times, s.values = append(s.times, times...), append(s.values, values...)
-	s.arrivals = slices.Grow(s.arrivals, len(times))
-	for range times {
-		s.arrivals = append(s.arrivals, arrival)
-	}
-}
-
-// release passes on the points before a time.
-func (s *sorter) release(before int64) {
-	if s.mixed {
-		order := byTime(s.times, s.arrivals)
-		s.times, s.values, s.arrivals, s.mixed = pick(s.times, order), pick(s.values, order), pick(s.arrivals, order), false
-	}
-	count, _ := slices.BinarySearch(s.times, before)
-	s.out.add(s.times[:count], s.values[:count])
-	s.times, s.values, s.arrivals = without(s.times, count), without(s.values, count), without(s.arrivals, count)
-	s.left = len(s.times)
-}
-
-// without drops the first elements, and keeps the buffer if none are left.
-func without[T any](all []T, count int) []T {
-	if count == len(all) {
-		return all[:0]
-	}
-	return all[count:]
-}
-
-func pick[T any](all []T, order []int) []T {
-	picked := make([]T, len(order))
-	for i, at := range order {
-		picked[i] = all[at]
-	}
-	return picked
 }

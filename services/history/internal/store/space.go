@@ -78,6 +78,9 @@ func (c *session) makeRoom(ctx context.Context) error {
 		return errFull
 	}
 	short := &shortage{Room: room}
+	if before := c.manifest.Load().Shortage; before != nil && !known {
+		short.Room = max(room, before.Room) // How much a database holds when it is full varies.
+	}
 	if retention := c.store.config.retention(victim.Kind); retention > 0 {
 		short.Until = victim.Until.Add(retention)
 	}

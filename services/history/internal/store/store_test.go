@@ -3,9 +3,11 @@ package store
 import (
 	"fmt"
 	"math"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -116,6 +118,26 @@ func TestEverChangingTagsTakeNoMemory(t *testing.T) {
 		t.Errorf("each stream has left %d bytes: %d", each, heap)
 	}
 	same(t, "the series found", f.samples(&pb.ReadSamplesRequest{Width: 1}).GetSeriesFound(), int32(rounds*streams))
+}
+
+func TestSamplesInRandomOrderAreSortedInSeveralPasses(t *testing.T) {
+	const rows = 2 * maxSortedPoints / seriesAtOnce
+	f := folder(t).open(t, Config{})
+	for seconds := range slices.Chunk(rand.Perm(rows), 1000) {
+		b := &pb.SampleBatch{Source: "source", Metrics: names(seriesAtOnce)}
+		for _, n := range seconds {
+			b.Times, b.Values = append(b.Times, int64(n)*second), append(b.Values, slices.Repeat([]float64{float64(n)}, seriesAtOnce)...)
+		}
+		f.put(b)
+	}
+	var want []float64
+	for n := 0.0; n < rows; n += 8 {
+		want = append(want, n, n+7)
+	}
+	all := f.samples(&pb.ReadSamplesRequest{Width: rows / 8}).GetSeries()
+	if len(all) != seriesAtOnce || slices.ContainsFunc(all, func(s *pb.StoredSeries) bool { return !slices.Equal(s.GetTrace().GetValues(), want) }) {
+		t.Errorf("%d series, or some differ", len(all))
+	}
 }
 
 func TestAReplayTakesNoSpaceOnceItIsMerged(t *testing.T) {

@@ -38,6 +38,43 @@ func TestGaps(t *testing.T) {
 	}
 }
 
+func TestASorterGivesEachTimeOnceWithinItsLimit(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		const limit, rows = 6, 8
+		blocks := rapid.SliceOfN(rapid.SliceOfNDistinct(rapid.Int64Range(0, 60), 1, rows, rapid.ID), 1, 30).Draw(t, "blocks")
+		for _, times := range blocks {
+			slices.Sort(times)
+		}
+		slices.SortStableFunc(blocks, func(a, b []int64) int { return int(a[0] - b[0]) })
+		arrivals, want := rapid.Permutation(counting("", 0, len(blocks)).Values).Draw(t, "arrivals"), map[float64]float64{}
+		s := sorter{out: newThinner(span{5, 50}, 100), taken: span{5, 50}, limit: limit}
+		for left := s.taken; left != noTime; left = s.endPass(50) {
+			for i, times := range blocks {
+				s.add(times, slices.Repeat(arrivals[i:i+1], len(times)), int64(arrivals[i]))
+				if len(s.times) > limit+rows {
+					t.Fatalf("it holds %d points", len(s.times))
+				}
+				for _, time := range times {
+					if at := float64(time) / 1000; time >= 5 && time <= 50 {
+						want[at] = max(want[at], arrivals[i])
+					}
+				}
+			}
+		}
+		trace := s.out.trace()
+		for i, v := range trace.Values {
+			if latest, due := want[trace.Times[i]]; !math.IsNaN(v) && (!due || v != latest) {
+				t.Fatalf("got %v, and want %v", trace, want)
+			} else if !math.IsNaN(v) {
+				delete(want, trace.Times[i])
+			}
+		}
+		if len(want) > 0 || !slices.IsSorted(trace.Times) {
+			t.Fatalf("%v lacks %v, or is out of order", trace, want)
+		}
+	})
+}
+
 func TestThinningKeepsExtremesAndNeitherMakesNorHidesAGap(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		values, width := rapid.SliceOfN(rapid.Float64(), 1, 700).Draw(t, "values"), rapid.IntRange(1, 50).Draw(t, "width")
