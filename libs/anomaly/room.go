@@ -40,6 +40,7 @@ func (s *Streams) sweep(crowded bool) {
 			if s.arrivals-t.arrivedAt > patience && t.open == nil {
 				s.recorder.finish(t, func(*Record) bool { return true })
 				s.room.used -= t.size(key)
+				s.owned.set(key, t, "")
 				delete(streams, key)
 			}
 		}

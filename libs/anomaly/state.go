@@ -11,21 +11,30 @@ import (
 )
 
 // stateVersion names the order of the fields in the code methods below. Users' checkpoints hold states, so every
-// version must stay readable. seed.go reads version 1.
-const stateVersion = 2
+// version must stay readable. seed.go reads version 1. Version 3 is written only if a stream knows its source: it is
+// version 2 with those sources before the records.
+const stateVersion, stateVersionBySource = 2, 3
 
 // AppendBinary appends all that has been learned, the open incidents, and the records that are not final. It holds nothing of the tuning.
 func (s *Streams) AppendBinary(to []byte) ([]byte, error) {
-	c := coder{data: append(slices.Grow(to, int(s.room.used)), stateVersion)}
-	s.code(&c)
+	version := byte(stateVersion)
+	if len(s.owned) > 0 {
+		version = stateVersionBySource
+	}
+	c := coder{data: append(slices.Grow(to, int(s.room.used)), version)}
+	s.code(&c, version)
 	return binary.BigEndian.AppendUint32(c.data, crc32.ChecksumIEEE(c.data[len(to):])), nil
 }
 
 // UnmarshalBinary makes s go on exactly as the Streams that gave the state would. An error leaves s as it was.
 func (s *Streams) UnmarshalBinary(state []byte) error {
 	restored := NewStreams(s.tuning)
-	restored.Capacity, restored.Name, restored.recorder.keep = s.Capacity, s.Name, s.recorder.keep
-	err := decode(state, stateVersion, restored.code)
+	restored.Capacity, restored.Name, restored.BySource, restored.recorder.keep = s.Capacity, s.Name, s.BySource, s.recorder.keep
+	version := byte(stateVersion)
+	if len(state) > 0 && state[0] == stateVersionBySource {
+		version = stateVersionBySource
+	}
+	err := decode(state, version, func(c *coder) { restored.code(c, version) })
 	if err != nil {
 		return err
 	}
@@ -36,7 +45,7 @@ func (s *Streams) UnmarshalBinary(state []byte) error {
 	return nil
 }
 
-func (s *Streams) code(c *coder) {
+func (s *Streams) code(c *coder, version byte) {
 	c.counts(&s.arrivals, &s.sweptAt)
 	for _, streams := range []map[streamKey]*tracked{s.streams, s.seeds} {
 		keys := sortedKeys(streams)
@@ -53,6 +62,9 @@ func (s *Streams) code(c *coder) {
 				s.room.used += t.size(*key)
 			}
 		})
+	}
+	if version == stateVersionBySource {
+		s.codeSources(c)
 	}
 	// A state without records ends here.
 	if c.reading && len(c.data) > 0 || len(s.Unfinished()) > 0 {

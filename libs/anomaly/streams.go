@@ -26,20 +26,26 @@ type Streams struct {
 	Capacity func() int64
 	// Name goes into the ids of incidents, and so tells them from those of other detectors with the same samples.
 	Name string
+	// BySource has each stream remember the source of its last sample, so that it can move with that.
+	BySource bool
 
 	tuning  *Tuning
 	streams map[streamKey]*tracked
 	// seeds are models from a checkpoint of version 1, which knew a stream by its source tag alone.
 	seeds    map[streamKey]*tracked
+	owned    ownership
 	room     room
 	recorder recorder
-	arrivals int64 // of all streams' samples. Unlike their times, it is one scale for all
-	sweptAt  int64
+	// ownedByTag is set once the streams that were restored without a source have been given that of their tag.
+	ownedByTag bool
+	arrivals   int64 // of all streams' samples. Unlike their times, it is one scale for all
+	sweptAt    int64
 }
 
 type tracked struct {
 	detector
-	arrivedAt, pace int64 // pace is the most arrivals that there usually are between two of its own
+	source          string // see ownership
+	arrivedAt, pace int64  // pace is the most arrivals that there usually are between two of its own
 	// silence and unreported are how long it has had no sample, and how long its incident has not been passed on.
 	silence, unreported time.Duration
 
@@ -49,7 +55,7 @@ type tracked struct {
 
 // NewStreams returns Streams that have seen nothing yet.
 func NewStreams(tuning *Tuning) *Streams {
-	return &Streams{tuning: tuning, streams: map[streamKey]*tracked{}, seeds: map[streamKey]*tracked{}}
+	return &Streams{tuning: tuning, streams: map[streamKey]*tracked{}, seeds: map[streamKey]*tracked{}, owned: ownership{}}
 }
 
 // Observe judges a sample of an input, and then learns from it. NaN and the infinities count as not measured.
@@ -73,6 +79,9 @@ func (s *Streams) ObserveFrom(input int, source string, sample *stream.Sample) R
 	t := s.find(key, sample)
 	if t == nil {
 		return Result{}
+	}
+	if s.BySource && t.source != source {
+		s.owned.set(key, t, source)
 	}
 	t.pace = max(s.arrivals-t.arrivedAt, t.pace-t.pace/16)
 	t.arrivedAt, t.silence, t.unreported = s.arrivals, 0, 0

@@ -50,10 +50,13 @@ func (l *listed) close() {
 	l.link.Include(false)
 }
 
-func (f *follower) update(ctx context.Context, entries []Entry) {
+func (f *follower) update(ctx context.Context, list List) {
+	if listed := f.list.opts.Listed; listed != nil {
+		listed(f.list.position, list)
+	}
 	gone := f.open
-	f.open = make(map[string]*listed, len(entries))
-	for _, e := range entries {
+	f.open = make(map[string]*listed, len(list.Sources))
+	for _, e := range list.Sources {
 		if skip := f.list.opts.Skip; f.open[e.key()] != nil || skip != nil && skip(e.Name) {
 			continue
 		}
@@ -64,8 +67,8 @@ func (f *follower) update(ctx context.Context, entries []Entry) {
 		}
 		f.open[e.key()] = source
 	}
-	// While a list is empty, it stands for the input that is missing.
-	f.list.link.Include(len(entries) == 0)
+	// While a list is empty, it stands for the input that is missing. One shard of several may well have none.
+	f.list.link.Include(len(list.Sources) == 0 && len(list.Peers) <= 1)
 	for key, source := range gone {
 		source.close()
 		f.queue(key, func() { f.announce(ctx, source, Removed) })
@@ -131,6 +134,13 @@ func (f *follower) start(ctx context.Context, source *listed, e Entry) *listed {
 	default:
 		in.opts = in.opts.about("source", in.Endpoint)
 		f.queue(e.key(), func() {
+			if admit := in.opts.Admit; admit != nil {
+				done, err := admit(reading, Origin{Input: in.position, Source: in.link.Name})
+				if err != nil {
+					return
+				}
+				defer done()
+			}
 			in.opts.Log.Info("Source added")
 			retry(reading, in.opts.Log, func() error {
 				err := in.read(reading)

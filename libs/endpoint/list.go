@@ -30,6 +30,11 @@ type Following struct {
 	// Changed hears of a source before it is read from a new address, and once it is no longer read.
 	// Calls about different sources may overlap.
 	Changed func(Origin, Change)
+	// Listed hears of each list that an input has fetched, before that is acted on.
+	Listed func(input int, list List)
+	// Admit waits until a source of a list may be read, and fails only when ctx ends. done is called
+	// after the last sample from that address has been handled.
+	Admit func(ctx context.Context, source Origin) (done func(), err error)
 }
 
 // Change is what happens to a source of a list.
@@ -58,9 +63,9 @@ func (in input) followList(ctx context.Context) {
 		if in.opts.Hint != nil {
 			hint = in.opts.Hint()
 		}
-		entries, err := FetchList(ctx, in.Endpoint)
+		list, err := fetchList(ctx, in.Endpoint)
 		if err == nil {
-			f.update(ctx, entries)
+			f.update(ctx, list)
 		} else if !failing && ctx.Err() == nil {
 			// Unknown is not empty: the sources are most likely still there.
 			in.opts.Log.Warn("Cannot fetch the source list, keeping the last one", zap.Error(err))
@@ -81,6 +86,21 @@ func (in input) followList(ctx context.Context) {
 	}
 }
 
+// List is a source list.
+type List struct {
+	Sources  []Entry
+	Sharding `json:"sharding"`
+}
+
+// Sharding is a pod's place among those that divide a step's sources. Only the gateway's list for agents has it,
+// and only if there are several.
+type Sharding struct {
+	// Shard is counted from 0. From Shards on it is surplus.
+	Shard, Shards int
+	// Peers names the pods of all shards, surplus ones included.
+	Peers []string
+}
+
 // Entry is a source of a list. In a bare list it has no name. Without a URL, its producer is missing.
 type Entry struct {
 	Name, URL string
@@ -97,42 +117,47 @@ func (e Entry) key() string {
 
 // FetchList returns what a source list names now.
 func FetchList(ctx context.Context, list Endpoint) ([]Entry, error) {
+	fetched, err := fetchList(ctx, list)
+	return fetched.Sources, err
+}
+
+func fetchList(ctx context.Context, list Endpoint) (List, error) {
 	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
 	response, err := get(ctx, sharedTransport, list, Operator{})
 	if err != nil {
-		return nil, err
+		return List{}, err
 	}
 	defer response.Body.Close()
 
-	entries, isList := decodeList(io.LimitReader(response.Body, maxListSize))
+	fetched, isList := decodeList(io.LimitReader(response.Body, maxListSize))
 	switch status := response.StatusCode; {
 	// A 404 with any other body comes from something that is not the gateway, such as a proxy.
-	case isList && (status == http.StatusOK || status == http.StatusNotFound && len(entries) == 0):
-		return entries, nil
+	case isList && (status == http.StatusOK || status == http.StatusNotFound && len(fetched.Sources) == 0):
+		return fetched, nil
 	case status != http.StatusOK:
-		return nil, fmt.Errorf("the server answered %s", response.Status)
+		return List{}, fmt.Errorf("the server answered %s", response.Status)
 	default:
-		return nil, fmt.Errorf("the reply is not a JSON array of URLs of at most %d bytes", maxListSize)
+		return List{}, fmt.Errorf("the reply is not a JSON array of URLs of at most %d bytes", maxListSize)
 	}
 }
 
 // decodeList reads a bare array of URLs, or the gateway's list for agents, which has names too.
-func decodeList(r io.Reader) (entries []Entry, ok bool) {
+func decodeList(r io.Reader) (list List, ok bool) {
 	var text json.RawMessage
 	if json.NewDecoder(r).Decode(&text) != nil {
-		return nil, false
+		return List{}, false
 	}
-	var named struct{ Sources []Entry }
+	var named List
 	if json.Unmarshal(text, &named) == nil {
-		return named.Sources, named.Sources != nil
+		return named, named.Sources != nil
 	}
 	var urls []string
 	if json.Unmarshal(text, &urls) != nil {
-		return nil, false
+		return List{}, false
 	}
 	for _, url := range urls {
-		entries = append(entries, Entry{URL: url})
+		list.Sources = append(list.Sources, Entry{URL: url})
 	}
-	return entries, true
+	return list, true
 }

@@ -13,6 +13,7 @@ import (
 	"go.uber.org/zap"
 
 	"bitflow.com/bitflow/libs/endpoint"
+	"bitflow.com/bitflow/libs/sdk/internal/peer"
 	"bitflow.com/bitflow/libs/sdk/internal/relay"
 )
 
@@ -36,6 +37,7 @@ func (p *process) startAgent(running context.Context) (stop func(), err error) {
 	routes.Handle("GET /livez", &p.health)
 	routes.Handle("GET /metrics", promhttp.HandlerFor(p.metrics.registry, promhttp.HandlerOpts{}))
 	routes.Handle("GET "+relay.Path, &p.relay)
+	routes.HandleFunc("POST "+peer.Path, p.servePeer)
 	server := &http.Server{Handler: routes, ReadHeaderTimeout: requestTimeout, IdleTimeout: time.Minute, ErrorLog: zap.NewStdLog(p.Log)}
 
 	ctx, cancel := context.WithCancel(lasting)
@@ -46,6 +48,7 @@ func (p *process) startAgent(running context.Context) (stop func(), err error) {
 	tasks.Go(func() { p.health.keepFile(ctx, cmp.Or(p.Getenv(envHealthFile), "/tmp/healthy"), p.Log) })
 	if p.gateway != "" {
 		gateway := newGateway(p.settings)
+		p.peers = &peer.Network{Pod: p.pod, Port: agentPort, Locate: gateway.locatePeers}
 		tasks.Go(func() { p.reportConnectivity(ctx, gateway) })
 		tasks.Go(func() { p.region.sync(ctx, gateway, &p.hints) })
 		context.AfterFunc(ctx, gateway.client.CloseIdleConnections)

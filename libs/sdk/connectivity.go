@@ -51,6 +51,7 @@ func connectivityOf(links []*endpoint.Link) connectivity {
 type podReport struct {
 	connectivity
 	degradation
+	HandedOver bool `json:"handedOver,omitempty"`
 }
 
 // reportConnectivity sends each change until it is accepted. A retry carries what holds by then.
@@ -60,7 +61,7 @@ func (p *process) reportConnectivity(ctx context.Context, g *gateway) {
 	damper := damper{flaps: newFlapLimiter()}
 	current := func() podReport {
 		latest, _ := p.degraded.get()
-		return podReport{connectivityOf(p.links.All()), damper.pass(latest, time.Now())}
+		return podReport{connectivityOf(p.links.All()), damper.pass(latest, time.Now()), p.handedOver.Load()}
 	}
 	for await(ctx, time.After(settling)) == nil {
 		relinked := p.linksChanged.next()

@@ -3,6 +3,7 @@ package sdk
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
@@ -13,6 +14,8 @@ import (
 
 	"github.com/cenkalti/backoff/v5"
 	"go.uber.org/zap"
+
+	"bitflow.com/bitflow/libs/sdk/internal/peer"
 )
 
 const (
@@ -24,6 +27,7 @@ const (
 type gateway struct {
 	client    *http.Client
 	base      string
+	peersURL  string
 	tokenFile string
 	log       *zap.Logger
 }
@@ -33,6 +37,7 @@ func newGateway(s *settings) *gateway {
 		// A transport of its own, so that the pod's token never goes to a proxy.
 		client:    &http.Client{Transport: &http.Transport{IdleConnTimeout: time.Minute}, Timeout: requestTimeout},
 		base:      s.gateway + "/state/job/" + url.PathEscape(s.step) + "/pe/" + url.PathEscape(s.pod) + "/",
+		peersURL:  s.gateway + "/v1/pods/" + url.PathEscape(s.pod) + "/sources?locate=true",
 		tokenFile: s.Getenv(envTokenFile),
 		log:       s.Log,
 	}
@@ -43,7 +48,7 @@ func (g *gateway) put(ctx context.Context, topic string, body func() []byte) ([]
 	pause := backoff.NewExponentialBackOff()
 	pause.InitialInterval, pause.MaxInterval = 100*time.Millisecond, 3*time.Second
 	warned := false
-	return backoff.Retry(ctx, func() ([]byte, error) { return g.putOnce(ctx, topic, body()) },
+	return backoff.Retry(ctx, func() ([]byte, error) { return g.send(ctx, http.MethodPut, g.base+topic, body()) },
 		backoff.WithBackOff(pause), backoff.WithMaxElapsedTime(0),
 		backoff.WithNotify(func(err error, _ time.Duration) {
 			if !warned {
@@ -53,8 +58,17 @@ func (g *gateway) put(ctx context.Context, topic string, body func() []byte) ([]
 		}))
 }
 
-func (g *gateway) putOnce(ctx context.Context, topic string, body []byte) ([]byte, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodPut, g.base+topic, bytes.NewReader(body))
+func (g *gateway) locatePeers(ctx context.Context) (peer.Directory, error) {
+	var reply struct{ Sharding peer.Directory }
+	text, err := g.send(ctx, http.MethodGet, g.peersURL, nil)
+	if err == nil {
+		err = json.Unmarshal(text, &reply)
+	}
+	return reply.Sharding, err
+}
+
+func (g *gateway) send(ctx context.Context, method, target string, body []byte) ([]byte, error) {
+	request, err := http.NewRequestWithContext(ctx, method, target, bytes.NewReader(body))
 	if err != nil {
 		return nil, err
 	}

@@ -25,28 +25,34 @@ type health struct {
 	progress atomic.Uint64
 	// trouble is empty while the step is alive.
 	trouble watched[string]
+	// load is nil unless the step can have shards. Others are spared reading the clock for each sample.
+	load *stopwatch
 }
 
 // work marks a call of the step, until the result is called.
 func (h *health) work() (done func()) {
 	h.busy.Store(true)
+	h.load.count(1, 0)
 	return h.rest
 }
 
 func (h *health) rest() {
 	h.progress.Add(1)
 	h.busy.Store(false)
+	h.load.count(-1, 0)
 }
 
 // wait marks a time in which the step is held up by others, until the result is called.
 func (h *health) wait() (done func()) {
 	h.waiting.Add(1)
+	h.load.count(0, 1)
 	return h.resume
 }
 
 func (h *health) resume() {
 	h.progress.Add(1)
 	h.waiting.Add(-1)
+	h.load.count(0, -1)
 }
 
 // watch keeps trouble up to date. It counts its own ticks, so a process that was frozen is not taken for stuck.

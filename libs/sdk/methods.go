@@ -13,9 +13,6 @@ func checkMethods(step Step) error {
 	if !processes && !ticks {
 		return fmt.Errorf("a step of type %T has neither a Process nor a Tick method as the SDK declares them", step)
 	}
-	if _, stateful := step.(Stateful); stateful {
-		return nil
-	}
 	methods := reflect.TypeOf(step)
 	if methods.Kind() != reflect.Pointer {
 		methods = reflect.PointerTo(methods)
@@ -23,7 +20,13 @@ func checkMethods(step Step) error {
 	// The names are constants, or the linker would keep every method of every type in the program.
 	_, saves := methods.MethodByName("Save")
 	_, restores := methods.MethodByName("Restore")
+	_, savesSources := methods.MethodByName("SaveSource")
+	_, stateful := step.(Stateful)
+	_, bySource := step.(SourceStateful)
 	switch {
+	case savesSources && !bySource:
+		return fmt.Errorf("a step of type %T has SaveSource, but not all the methods of sdk.SourceStateful as the SDK declares them", step)
+	case stateful:
 	case methods.Implements(reflect.TypeFor[Stateful]()):
 		return fmt.Errorf("a step of type %T has Save and Restore only as a pointer: return a pointer", step)
 	case saves || restores:

@@ -21,6 +21,7 @@ type metrics struct {
 	ofStep prometheus.Registerer
 
 	saved, failed, fallbacks prometheus.Counter
+	moved, lost              prometheus.Counter
 	savedAt, savedBytes      prometheus.Gauge
 
 	mu     sync.Mutex
@@ -44,7 +45,32 @@ func newMetrics(p *process) *metrics {
 	m.fallbacks = own.NewCounter(prometheus.CounterOpts{Name: "checkpoint_fallbacks_total", Help: "Checkpoints that could not be read."})
 	m.savedAt = own.NewGauge(prometheus.GaugeOpts{Name: "checkpoint_timestamp_seconds", Help: "When this process last saved a checkpoint, or 0."})
 	m.savedBytes = own.NewGauge(prometheus.GaugeOpts{Name: "checkpoint_bytes", Help: "The size of the state in that checkpoint."})
+	if p.hasList() {
+		m.addShard(own, p)
+	}
 	return m
+}
+
+// addShard adds the load to scale by, and what has come of scaling.
+func (m *metrics) addShard(own promauto.Factory, p *process) {
+	results := own.NewCounterVec(prometheus.CounterOpts{Name: "handovers_total", Help: "Sources that have come from another shard."}, []string{"result"})
+	m.moved, m.lost = results.WithLabelValues("moved"), results.WithLabelValues("lost")
+	own.NewCounterFunc(prometheus.CounterOpts{Name: "busy_seconds_total", Help: "Time in which the step has worked, and waited for nobody."},
+		func() float64 { return p.health.load.count(0, 0).Seconds() })
+	count := func() (listed, waiting int) {
+		if g := p.giver.Load(); g != nil {
+			return g.countSources()
+		}
+		return 0, 0
+	}
+	own.NewGaugeFunc(prometheus.GaugeOpts{Name: "sources", Help: "Sources on the pod's list."}, func() float64 {
+		listed, _ := count()
+		return float64(listed)
+	})
+	own.NewGaugeFunc(prometheus.GaugeOpts{Name: "sources_waiting", Help: "Sources that are not read yet, as another shard may have them."}, func() float64 {
+		_, waiting := count()
+		return float64(waiting)
+	})
 }
 
 // collect reads the counts where they are kept, so that a source's series go when it does.

@@ -12,6 +12,7 @@ import (
 
 	"bitflow.com/bitflow/libs/endpoint"
 	"bitflow.com/bitflow/libs/sdk/internal/checkpoint"
+	"bitflow.com/bitflow/libs/sdk/internal/peer"
 	"bitflow.com/bitflow/libs/sdk/internal/relay"
 	"bitflow.com/bitflow/libs/stream"
 	pb "bitflow.com/bitflow/proto/bitflow/v1"
@@ -46,6 +47,12 @@ type process struct {
 	metrics             *metrics
 	region              region
 	relay               relay.Server
+
+	// peers is nil outside a pod with an agent, and giver while the step does not follow the operator's list on its own.
+	peers *peer.Network
+	giver atomic.Pointer[giver]
+	// handedOver is set once a surplus shard can go.
+	handedOver atomic.Bool
 }
 
 // Run runs a step until it ends or fails. The end of ctx is a planned stop, and no error: the step's
@@ -56,6 +63,9 @@ func Run(ctx context.Context, config Config, newStep Factory) error {
 		return err
 	}
 	p := &process{settings: settings, newStep: newStep, degradedLog: newFlapLimiter()}
+	if p.hasList() {
+		p.health.load = new(stopwatch)
+	}
 	p.links.Changed, p.metrics = p.linksChanged.fire, newMetrics(p)
 	p.idle = p.links.Add("anything, as the step or its region has yet to start", false)
 	ctx, p.stop = context.WithCancel(ctx)

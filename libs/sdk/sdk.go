@@ -8,7 +8,7 @@
 //	}
 //
 // The methods of a step are called one at a time, so it needs no locks. An error from any of them
-// but Restore ends the program, and the state that it leaves is not saved.
+// but Restore and RestoreSource ends the program, and the state that it leaves is not saved.
 package sdk
 
 import (
@@ -17,8 +17,8 @@ import (
 	"bitflow.com/bitflow/libs/stream"
 )
 
-// Step is a [Processor], a [Ticker] or both. It may also be [Stateful], a [Flusher], a [Finisher], a
-// [SourceWatcher] and an [io.Closer].
+// Step is a [Processor], a [Ticker] or both. It may also be [Stateful], [SourceStateful], a [Flusher], a
+// [Finisher], a [SourceWatcher] and an [io.Closer].
 type Step any
 
 // Factory returns a step that has seen nothing yet. When a region rolls back, the old step is closed and
@@ -47,6 +47,20 @@ type Stateful interface {
 	// Restore is called on a new step, before any other method. After an error other than
 	// [context.Canceled], the checkpoint counts as corrupt, and a new step gets the one before it.
 	Restore(state []byte) error
+}
+
+// SourceStateful is a step whose state can be divided by source. When a source moves to another of the
+// step's shards, its part goes along. The names are those of [Source].
+//
+// A [SourceWatcher] hears that such a source is removed before its state is asked for, so it must not drop it then.
+type SourceStateful interface {
+	// SaveSource returns all that the step has learned of one source, or nothing if it does not know it.
+	SaveSource(name string) ([]byte, error)
+	// RestoreSource replaces that, before the source's first sample. After an error the step must be
+	// as it was. It then goes on, and is degraded.
+	RestoreSource(name string, state []byte) error
+	// DropSource forgets a source, if the step knows it, once another shard has its state safe. It emits nothing.
+	DropSource(name string)
 }
 
 // Flusher is a step that holds work which is no part of its state, such as rows for a database.

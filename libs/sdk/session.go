@@ -31,19 +31,24 @@ type session struct {
 	failure error
 
 	receipts receipts
+	handover *handover
 }
 
 // begin makes a step, and gives it a state unless that is nil.
 func (p *process) begin(member bool, state []byte) (*session, error) {
+	held, state, err := splitState(state)
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", checkpoint.ErrUnreadable, err)
+	}
 	s := &session{Runtime: &Runtime{
 		process: p, member: member, requests: make(chan struct{}, 1), connections: map[string]*connection{}, degraded: map[string]string{},
 	}}
 	s.ctx, s.end = context.WithCancelCause(context.Background())
-	s.fed = s.ctx
+	s.fed, s.handover = s.ctx, newHandover(s, held)
 	if p.gateway != "" {
 		go s.watchTroubles()
 	}
-	err := s.call(func() (err error) {
+	err = s.call(func() (err error) {
 		step, err := p.newStep(s.Runtime)
 		if err != nil {
 			return err
@@ -147,8 +152,8 @@ func (p *process) write(ctx context.Context, sample *stream.Sample) error {
 // until it fails or ctx ends. Nothing is given before open is closed.
 func (s *session) feed(ctx context.Context, open <-chan struct{}, inputs []endpoint.Endpoint, skip func(source string) bool) error {
 	ctx, fail := context.WithCancelCause(ctx)
-	var ticks sync.WaitGroup
-	defer ticks.Wait()
+	var background sync.WaitGroup
+	defer background.Wait()
 	defer fail(nil)
 
 	processor, processes := s.step.(Processor)
@@ -157,7 +162,7 @@ func (s *session) feed(ctx context.Context, open <-chan struct{}, inputs []endpo
 		started()
 		return s.tick(ctx, open)
 	}
-	ticks.Go(func() {
+	background.Go(func() {
 		if err := s.tick(ctx, open); err != nil {
 			fail(err)
 		}
@@ -168,6 +173,10 @@ func (s *session) feed(ctx context.Context, open <-chan struct{}, inputs []endpo
 		options.Settle = out.Flush
 	}
 	options.Secure = s.secure
+	if s.process.assignedList && !s.member { // A step with several shards is in no region.
+		options.Listed, options.Admit = s.handover.follow, s.handover.admit
+		background.Go(func() { s.handover.run(ctx) })
+	}
 	options.Changed = func(from endpoint.Origin, change endpoint.Change) {
 		if err := s.announce(Source{from.Input, from.Source}, Change(change)); err != nil {
 			fail(err)
@@ -268,7 +277,7 @@ func (s *session) state() ([]byte, error) {
 	if state == nil {
 		state = []byte{}
 	}
-	return state, nil
+	return s.handover.withHoldings(state), nil
 }
 
 // carry keeps the step's state for the next session.

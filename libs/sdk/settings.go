@@ -81,6 +81,11 @@ func (c Config) complete() (s *settings, err error) {
 	return s, nil
 }
 
+// hasList reports whether the operator gives the pod a list of sources, and it has an agent.
+func (s *settings) hasList() bool {
+	return s.gateway != "" && strings.HasSuffix(s.Getenv(envSource), "/dataSources/"+s.pod)
+}
+
 // readInputs is for a step that has turned out to be a Processor.
 func (s *settings) readInputs() error {
 	texts, givenBy, assigned := s.Inputs, "--in", s.Getenv(envSource)
@@ -93,7 +98,7 @@ func (s *settings) readInputs() error {
 		name := ""
 		if text == assigned && s.gateway != "" {
 			s.assigned = i
-			s.assignedList = strings.HasSuffix(text, "/dataSources/"+s.pod)
+			s.assignedList = s.hasList()
 			if s.assignedList {
 				// This list has names, and the sources whose producer is missing.
 				text = "dynamic://" + strings.TrimPrefix(s.gateway, "http://") + "/v1/pods/" + url.PathEscape(s.pod) + "/sources"

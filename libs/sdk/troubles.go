@@ -17,6 +17,7 @@ func (s *session) watchTroubles() {
 		s.SetDegraded("DroppingSamples", s.process.lossOfSamples())
 		s.SetDegraded("UnreadableSource", s.process.unreadableSources())
 		s.SetDegraded("CheckpointFailing", s.process.failingCheckpoints())
+		s.SetDegraded("ModelsLost", s.handover.lostModels())
 	}
 }
 

@@ -40,6 +40,7 @@ func agents(t *testing.T, cluster *rig.Rig) {
 		"tail takes nothing that is held for a step":         tailTakesNothing,
 		"a source names a Secret, which may rotate":          sourceNamesASecret,
 		"scrape tags samples with their source":              scrapeKnowsItsSources,
+		"shards come and go, and change no score":            shardsKeepTheirModels,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -2573,8 +2573,10 @@ func (x *GetSourceHistoryResponse) GetEnabled() bool {
 }
 
 type GetPodSourcesRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Pod           string                 `protobuf:"bytes,1,opt,name=pod,proto3" json:"pod,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Pod   string                 `protobuf:"bytes,1,opt,name=pod,proto3" json:"pod,omitempty"`
+	// Asks, in place of the sources, for the peers' addresses and their key. That needs the pod's token.
+	Locate        bool `protobuf:"varint,2,opt,name=locate,proto3" json:"locate,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2616,10 +2618,19 @@ func (x *GetPodSourcesRequest) GetPod() string {
 	return ""
 }
 
+func (x *GetPodSourcesRequest) GetLocate() bool {
+	if x != nil {
+		return x.Locate
+	}
+	return false
+}
+
 type GetPodSourcesResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Sorted by name. Empty for a pod that is unknown.
-	Sources       []*PodSource `protobuf:"bytes,1,rep,name=sources,proto3" json:"sources,omitempty"`
+	Sources []*PodSource `protobuf:"bytes,1,rep,name=sources,proto3" json:"sources,omitempty"`
+	// Set if the pod's step has more than one shard, and with locate.
+	Sharding      *PodSharding `protobuf:"bytes,2,opt,name=sharding,proto3,oneof" json:"sharding,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2661,6 +2672,192 @@ func (x *GetPodSourcesResponse) GetSources() []*PodSource {
 	return nil
 }
 
+func (x *GetPodSourcesResponse) GetSharding() *PodSharding {
+	if x != nil {
+		return x.Sharding
+	}
+	return nil
+}
+
+// PodSharding is a pod's place among those that divide the sources of a step, or of a group.
+type PodSharding struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Counted from 0.
+	Shard int32 `protobuf:"varint,1,opt,name=shard,proto3" json:"shard,omitempty"`
+	// How many shards divide the sources. One from this number on is surplus.
+	Shards int32 `protobuf:"varint,2,opt,name=shards,proto3" json:"shards,omitempty"`
+	// The pods of all shards, surplus ones included, by shard.
+	Peers []string `protobuf:"bytes,3,rep,name=peers,proto3" json:"peers,omitempty"`
+	// With locate: the IP addresses of the peers that run, by name.
+	Addresses map[string]string `protobuf:"bytes,4,rep,name=addresses,proto3" json:"addresses,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// With locate: the AES key that only these pods get, and with which they seal what they say to each other.
+	Key           []byte `protobuf:"bytes,5,opt,name=key,proto3" json:"key,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PodSharding) Reset() {
+	*x = PodSharding{}
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[47]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PodSharding) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PodSharding) ProtoMessage() {}
+
+func (x *PodSharding) ProtoReflect() protoreflect.Message {
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[47]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PodSharding.ProtoReflect.Descriptor instead.
+func (*PodSharding) Descriptor() ([]byte, []int) {
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{47}
+}
+
+func (x *PodSharding) GetShard() int32 {
+	if x != nil {
+		return x.Shard
+	}
+	return 0
+}
+
+func (x *PodSharding) GetShards() int32 {
+	if x != nil {
+		return x.Shards
+	}
+	return 0
+}
+
+func (x *PodSharding) GetPeers() []string {
+	if x != nil {
+		return x.Peers
+	}
+	return nil
+}
+
+func (x *PodSharding) GetAddresses() map[string]string {
+	if x != nil {
+		return x.Addresses
+	}
+	return nil
+}
+
+func (x *PodSharding) GetKey() []byte {
+	if x != nil {
+		return x.Key
+	}
+	return nil
+}
+
+type LocatePeersRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Namespace     string                 `protobuf:"bytes,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
+	Pods          []string               `protobuf:"bytes,2,rep,name=pods,proto3" json:"pods,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *LocatePeersRequest) Reset() {
+	*x = LocatePeersRequest{}
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[48]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *LocatePeersRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*LocatePeersRequest) ProtoMessage() {}
+
+func (x *LocatePeersRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[48]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use LocatePeersRequest.ProtoReflect.Descriptor instead.
+func (*LocatePeersRequest) Descriptor() ([]byte, []int) {
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{48}
+}
+
+func (x *LocatePeersRequest) GetNamespace() string {
+	if x != nil {
+		return x.Namespace
+	}
+	return ""
+}
+
+func (x *LocatePeersRequest) GetPods() []string {
+	if x != nil {
+		return x.Pods
+	}
+	return nil
+}
+
+type LocatePeersResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// By name. A pod that does not run is left out.
+	Addresses     map[string]string `protobuf:"bytes,1,rep,name=addresses,proto3" json:"addresses,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *LocatePeersResponse) Reset() {
+	*x = LocatePeersResponse{}
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[49]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *LocatePeersResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*LocatePeersResponse) ProtoMessage() {}
+
+func (x *LocatePeersResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[49]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use LocatePeersResponse.ProtoReflect.Descriptor instead.
+func (*LocatePeersResponse) Descriptor() ([]byte, []int) {
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{49}
+}
+
+func (x *LocatePeersResponse) GetAddresses() map[string]string {
+	if x != nil {
+		return x.Addresses
+	}
+	return nil
+}
+
 // PodSource is a source that a pod reads.
 type PodSource struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -2674,7 +2871,7 @@ type PodSource struct {
 
 func (x *PodSource) Reset() {
 	*x = PodSource{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[47]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[50]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2686,7 +2883,7 @@ func (x *PodSource) String() string {
 func (*PodSource) ProtoMessage() {}
 
 func (x *PodSource) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[47]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[50]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2699,7 +2896,7 @@ func (x *PodSource) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PodSource.ProtoReflect.Descriptor instead.
 func (*PodSource) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{47}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{50}
 }
 
 func (x *PodSource) GetName() string {
@@ -2734,7 +2931,7 @@ type GetLabeledSourcesRequest struct {
 
 func (x *GetLabeledSourcesRequest) Reset() {
 	*x = GetLabeledSourcesRequest{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[48]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[51]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2746,7 +2943,7 @@ func (x *GetLabeledSourcesRequest) String() string {
 func (*GetLabeledSourcesRequest) ProtoMessage() {}
 
 func (x *GetLabeledSourcesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[48]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[51]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2759,7 +2956,7 @@ func (x *GetLabeledSourcesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetLabeledSourcesRequest.ProtoReflect.Descriptor instead.
 func (*GetLabeledSourcesRequest) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{48}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{51}
 }
 
 func (x *GetLabeledSourcesRequest) GetPod() string {
@@ -2788,7 +2985,7 @@ type GetLabeledSourcesResponse struct {
 
 func (x *GetLabeledSourcesResponse) Reset() {
 	*x = GetLabeledSourcesResponse{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[49]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[52]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2800,7 +2997,7 @@ func (x *GetLabeledSourcesResponse) String() string {
 func (*GetLabeledSourcesResponse) ProtoMessage() {}
 
 func (x *GetLabeledSourcesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[49]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[52]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2813,7 +3010,7 @@ func (x *GetLabeledSourcesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetLabeledSourcesResponse.ProtoReflect.Descriptor instead.
 func (*GetLabeledSourcesResponse) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{49}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{52}
 }
 
 func (x *GetLabeledSourcesResponse) GetSources() []*LabeledSource {
@@ -2842,7 +3039,7 @@ type LabeledSource struct {
 
 func (x *LabeledSource) Reset() {
 	*x = LabeledSource{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[50]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[53]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2854,7 +3051,7 @@ func (x *LabeledSource) String() string {
 func (*LabeledSource) ProtoMessage() {}
 
 func (x *LabeledSource) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[50]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[53]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2867,7 +3064,7 @@ func (x *LabeledSource) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LabeledSource.ProtoReflect.Descriptor instead.
 func (*LabeledSource) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{50}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{53}
 }
 
 func (x *LabeledSource) GetName() string {
@@ -2902,13 +3099,15 @@ type SetConnectivityRequest struct {
 	// Set while the step does only part of its work: why, as one word in CamelCase, and what to do about it.
 	DegradedReason  string `protobuf:"bytes,5,opt,name=degraded_reason,json=degradedReason,proto3" json:"degraded_reason,omitempty"`
 	DegradedMessage string `protobuf:"bytes,6,opt,name=degraded_message,json=degradedMessage,proto3" json:"degraded_message,omitempty"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
+	// Set by a surplus shard once the others need nothing more from it. Its pod may then be deleted.
+	HandedOver    bool `protobuf:"varint,7,opt,name=handed_over,json=handedOver,proto3" json:"handed_over,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *SetConnectivityRequest) Reset() {
 	*x = SetConnectivityRequest{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[51]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[54]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2920,7 +3119,7 @@ func (x *SetConnectivityRequest) String() string {
 func (*SetConnectivityRequest) ProtoMessage() {}
 
 func (x *SetConnectivityRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[51]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[54]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2933,7 +3132,7 @@ func (x *SetConnectivityRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetConnectivityRequest.ProtoReflect.Descriptor instead.
 func (*SetConnectivityRequest) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{51}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{54}
 }
 
 func (x *SetConnectivityRequest) GetStep() string {
@@ -2978,6 +3177,13 @@ func (x *SetConnectivityRequest) GetDegradedMessage() string {
 	return ""
 }
 
+func (x *SetConnectivityRequest) GetHandedOver() bool {
+	if x != nil {
+		return x.HandedOver
+	}
+	return false
+}
+
 type SetConnectivityResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	unknownFields protoimpl.UnknownFields
@@ -2986,7 +3192,7 @@ type SetConnectivityResponse struct {
 
 func (x *SetConnectivityResponse) Reset() {
 	*x = SetConnectivityResponse{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[52]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[55]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2998,7 +3204,7 @@ func (x *SetConnectivityResponse) String() string {
 func (*SetConnectivityResponse) ProtoMessage() {}
 
 func (x *SetConnectivityResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[52]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[55]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3011,7 +3217,7 @@ func (x *SetConnectivityResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetConnectivityResponse.ProtoReflect.Descriptor instead.
 func (*SetConnectivityResponse) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{52}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{55}
 }
 
 type SyncRegionRequest struct {
@@ -3025,7 +3231,7 @@ type SyncRegionRequest struct {
 
 func (x *SyncRegionRequest) Reset() {
 	*x = SyncRegionRequest{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[53]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[56]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3037,7 +3243,7 @@ func (x *SyncRegionRequest) String() string {
 func (*SyncRegionRequest) ProtoMessage() {}
 
 func (x *SyncRegionRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[53]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[56]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3050,7 +3256,7 @@ func (x *SyncRegionRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SyncRegionRequest.ProtoReflect.Descriptor instead.
 func (*SyncRegionRequest) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{53}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{56}
 }
 
 func (x *SyncRegionRequest) GetStep() string {
@@ -3083,7 +3289,7 @@ type SyncRegionResponse struct {
 
 func (x *SyncRegionResponse) Reset() {
 	*x = SyncRegionResponse{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[54]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[57]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3095,7 +3301,7 @@ func (x *SyncRegionResponse) String() string {
 func (*SyncRegionResponse) ProtoMessage() {}
 
 func (x *SyncRegionResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[54]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[57]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3108,7 +3314,7 @@ func (x *SyncRegionResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SyncRegionResponse.ProtoReflect.Descriptor instead.
 func (*SyncRegionResponse) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{54}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{57}
 }
 
 func (x *SyncRegionResponse) GetDirective() *Directive {
@@ -3288,11 +3494,31 @@ const file_bitflow_v1_gateway_proto_rawDesc = "" +
 	"\x05width\x18\a \x01(\x05R\x05width\"i\n" +
 	"\x18GetSourceHistoryResponse\x123\n" +
 	"\ahistory\x18\x01 \x01(\v2\x19.bitflow.v1.SourceHistoryR\ahistory\x12\x18\n" +
-	"\aenabled\x18\x02 \x01(\bR\aenabled\"(\n" +
+	"\aenabled\x18\x02 \x01(\bR\aenabled\"@\n" +
 	"\x14GetPodSourcesRequest\x12\x10\n" +
-	"\x03pod\x18\x01 \x01(\tR\x03pod\"H\n" +
+	"\x03pod\x18\x01 \x01(\tR\x03pod\x12\x16\n" +
+	"\x06locate\x18\x02 \x01(\bR\x06locate\"\x8f\x01\n" +
 	"\x15GetPodSourcesResponse\x12/\n" +
-	"\asources\x18\x01 \x03(\v2\x15.bitflow.v1.PodSourceR\asources\"G\n" +
+	"\asources\x18\x01 \x03(\v2\x15.bitflow.v1.PodSourceR\asources\x128\n" +
+	"\bsharding\x18\x02 \x01(\v2\x17.bitflow.v1.PodShardingH\x00R\bsharding\x88\x01\x01B\v\n" +
+	"\t_sharding\"\xe7\x01\n" +
+	"\vPodSharding\x12\x14\n" +
+	"\x05shard\x18\x01 \x01(\x05R\x05shard\x12\x16\n" +
+	"\x06shards\x18\x02 \x01(\x05R\x06shards\x12\x14\n" +
+	"\x05peers\x18\x03 \x03(\tR\x05peers\x12D\n" +
+	"\taddresses\x18\x04 \x03(\v2&.bitflow.v1.PodSharding.AddressesEntryR\taddresses\x12\x10\n" +
+	"\x03key\x18\x05 \x01(\fR\x03key\x1a<\n" +
+	"\x0eAddressesEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"F\n" +
+	"\x12LocatePeersRequest\x12\x1c\n" +
+	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n" +
+	"\x04pods\x18\x02 \x03(\tR\x04pods\"\xa1\x01\n" +
+	"\x13LocatePeersResponse\x12L\n" +
+	"\taddresses\x18\x01 \x03(\v2..bitflow.v1.LocatePeersResponse.AddressesEntryR\taddresses\x1a<\n" +
+	"\x0eAddressesEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"G\n" +
 	"\tPodSource\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x10\n" +
 	"\x03url\x18\x02 \x01(\tR\x03url\x12\x14\n" +
@@ -3310,14 +3536,16 @@ const file_bitflow_v1_gateway_proto_rawDesc = "" +
 	"\x06labels\x18\x03 \x03(\v2%.bitflow.v1.LabeledSource.LabelsEntryR\x06labels\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xd0\x01\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xf1\x01\n" +
 	"\x16SetConnectivityRequest\x12\x12\n" +
 	"\x04step\x18\x01 \x01(\tR\x04step\x12\x10\n" +
 	"\x03pod\x18\x02 \x01(\tR\x03pod\x12\"\n" +
 	"\fconnectivity\x18\x03 \x01(\tR\fconnectivity\x12\x18\n" +
 	"\amessage\x18\x04 \x01(\tR\amessage\x12'\n" +
 	"\x0fdegraded_reason\x18\x05 \x01(\tR\x0edegradedReason\x12)\n" +
-	"\x10degraded_message\x18\x06 \x01(\tR\x0fdegradedMessage\"\x19\n" +
+	"\x10degraded_message\x18\x06 \x01(\tR\x0fdegradedMessage\x12\x1f\n" +
+	"\vhanded_over\x18\a \x01(\bR\n" +
+	"handedOver\"\x19\n" +
 	"\x17SetConnectivityResponse\"k\n" +
 	"\x11SyncRegionRequest\x12\x12\n" +
 	"\x04step\x18\x01 \x01(\tR\x04step\x12\x10\n" +
@@ -3353,7 +3581,9 @@ const file_bitflow_v1_gateway_proto_rawDesc = "" +
 	"\x11GetLabeledSources\x12$.bitflow.v1.GetLabeledSourcesRequest\x1a%.bitflow.v1.GetLabeledSourcesResponse\x12Z\n" +
 	"\x0fSetConnectivity\x12\".bitflow.v1.SetConnectivityRequest\x1a#.bitflow.v1.SetConnectivityResponse\x12K\n" +
 	"\n" +
-	"SyncRegion\x12\x1d.bitflow.v1.SyncRegionRequest\x1a\x1e.bitflow.v1.SyncRegionResponseB0Z.bitflow.com/bitflow/proto/bitflow/v1;bitflowv1b\x06proto3"
+	"SyncRegion\x12\x1d.bitflow.v1.SyncRegionRequest\x1a\x1e.bitflow.v1.SyncRegionResponse2]\n" +
+	"\vPeerService\x12N\n" +
+	"\vLocatePeers\x12\x1e.bitflow.v1.LocatePeersRequest\x1a\x1f.bitflow.v1.LocatePeersResponseB0Z.bitflow.com/bitflow/proto/bitflow/v1;bitflowv1b\x06proto3"
 
 var (
 	file_bitflow_v1_gateway_proto_rawDescOnce sync.Once
@@ -3367,7 +3597,7 @@ func file_bitflow_v1_gateway_proto_rawDescGZIP() []byte {
 	return file_bitflow_v1_gateway_proto_rawDescData
 }
 
-var file_bitflow_v1_gateway_proto_msgTypes = make([]protoimpl.MessageInfo, 58)
+var file_bitflow_v1_gateway_proto_msgTypes = make([]protoimpl.MessageInfo, 63)
 var file_bitflow_v1_gateway_proto_goTypes = []any{
 	(*GetIPRequest)(nil),                // 0: bitflow.v1.GetIPRequest
 	(*GetIPResponse)(nil),               // 1: bitflow.v1.GetIPResponse
@@ -3416,141 +3646,151 @@ var file_bitflow_v1_gateway_proto_goTypes = []any{
 	(*GetSourceHistoryResponse)(nil),    // 44: bitflow.v1.GetSourceHistoryResponse
 	(*GetPodSourcesRequest)(nil),        // 45: bitflow.v1.GetPodSourcesRequest
 	(*GetPodSourcesResponse)(nil),       // 46: bitflow.v1.GetPodSourcesResponse
-	(*PodSource)(nil),                   // 47: bitflow.v1.PodSource
-	(*GetLabeledSourcesRequest)(nil),    // 48: bitflow.v1.GetLabeledSourcesRequest
-	(*GetLabeledSourcesResponse)(nil),   // 49: bitflow.v1.GetLabeledSourcesResponse
-	(*LabeledSource)(nil),               // 50: bitflow.v1.LabeledSource
-	(*SetConnectivityRequest)(nil),      // 51: bitflow.v1.SetConnectivityRequest
-	(*SetConnectivityResponse)(nil),     // 52: bitflow.v1.SetConnectivityResponse
-	(*SyncRegionRequest)(nil),           // 53: bitflow.v1.SyncRegionRequest
-	(*SyncRegionResponse)(nil),          // 54: bitflow.v1.SyncRegionResponse
-	nil,                                 // 55: bitflow.v1.SourceStatus.LabelsEntry
-	nil,                                 // 56: bitflow.v1.TailSourceResponse.TagsEntry
-	nil,                                 // 57: bitflow.v1.LabeledSource.LabelsEntry
-	(*Pod)(nil),                         // 58: bitflow.v1.Pod
-	(*Region)(nil),                      // 59: bitflow.v1.Region
-	(*timestamppb.Timestamp)(nil),       // 60: google.protobuf.Timestamp
-	(*Activity)(nil),                    // 61: bitflow.v1.Activity
-	(*Producer)(nil),                    // 62: bitflow.v1.Producer
-	(*Progress)(nil),                    // 63: bitflow.v1.Progress
-	(Health)(0),                         // 64: bitflow.v1.Health
-	(*structpb.Struct)(nil),             // 65: google.protobuf.Struct
-	(*NodeBudget)(nil),                  // 66: bitflow.v1.NodeBudget
-	(*Vertex)(nil),                      // 67: bitflow.v1.Vertex
-	(*Edge)(nil),                        // 68: bitflow.v1.Edge
-	(*PodCounts)(nil),                   // 69: bitflow.v1.PodCounts
-	(*PodTrouble)(nil),                  // 70: bitflow.v1.PodTrouble
-	(*Check)(nil),                       // 71: bitflow.v1.Check
-	(*NearMiss)(nil),                    // 72: bitflow.v1.NearMiss
-	(*NodeVerdict)(nil),                 // 73: bitflow.v1.NodeVerdict
-	(*Taker)(nil),                       // 74: bitflow.v1.Taker
-	(*ContainerLog)(nil),                // 75: bitflow.v1.ContainerLog
-	(*Installation)(nil),                // 76: bitflow.v1.Installation
-	(*Workflow)(nil),                    // 77: bitflow.v1.Workflow
-	(*Function)(nil),                    // 78: bitflow.v1.Function
-	(*Database)(nil),                    // 79: bitflow.v1.Database
-	(*Incident)(nil),                    // 80: bitflow.v1.Incident
-	(*SourceHistory)(nil),               // 81: bitflow.v1.SourceHistory
-	(*MemberReport)(nil),                // 82: bitflow.v1.MemberReport
-	(*Directive)(nil),                   // 83: bitflow.v1.Directive
+	(*PodSharding)(nil),                 // 47: bitflow.v1.PodSharding
+	(*LocatePeersRequest)(nil),          // 48: bitflow.v1.LocatePeersRequest
+	(*LocatePeersResponse)(nil),         // 49: bitflow.v1.LocatePeersResponse
+	(*PodSource)(nil),                   // 50: bitflow.v1.PodSource
+	(*GetLabeledSourcesRequest)(nil),    // 51: bitflow.v1.GetLabeledSourcesRequest
+	(*GetLabeledSourcesResponse)(nil),   // 52: bitflow.v1.GetLabeledSourcesResponse
+	(*LabeledSource)(nil),               // 53: bitflow.v1.LabeledSource
+	(*SetConnectivityRequest)(nil),      // 54: bitflow.v1.SetConnectivityRequest
+	(*SetConnectivityResponse)(nil),     // 55: bitflow.v1.SetConnectivityResponse
+	(*SyncRegionRequest)(nil),           // 56: bitflow.v1.SyncRegionRequest
+	(*SyncRegionResponse)(nil),          // 57: bitflow.v1.SyncRegionResponse
+	nil,                                 // 58: bitflow.v1.SourceStatus.LabelsEntry
+	nil,                                 // 59: bitflow.v1.TailSourceResponse.TagsEntry
+	nil,                                 // 60: bitflow.v1.PodSharding.AddressesEntry
+	nil,                                 // 61: bitflow.v1.LocatePeersResponse.AddressesEntry
+	nil,                                 // 62: bitflow.v1.LabeledSource.LabelsEntry
+	(*Pod)(nil),                         // 63: bitflow.v1.Pod
+	(*Region)(nil),                      // 64: bitflow.v1.Region
+	(*timestamppb.Timestamp)(nil),       // 65: google.protobuf.Timestamp
+	(*Activity)(nil),                    // 66: bitflow.v1.Activity
+	(*Producer)(nil),                    // 67: bitflow.v1.Producer
+	(*Progress)(nil),                    // 68: bitflow.v1.Progress
+	(Health)(0),                         // 69: bitflow.v1.Health
+	(*structpb.Struct)(nil),             // 70: google.protobuf.Struct
+	(*NodeBudget)(nil),                  // 71: bitflow.v1.NodeBudget
+	(*Vertex)(nil),                      // 72: bitflow.v1.Vertex
+	(*Edge)(nil),                        // 73: bitflow.v1.Edge
+	(*PodCounts)(nil),                   // 74: bitflow.v1.PodCounts
+	(*PodTrouble)(nil),                  // 75: bitflow.v1.PodTrouble
+	(*Check)(nil),                       // 76: bitflow.v1.Check
+	(*NearMiss)(nil),                    // 77: bitflow.v1.NearMiss
+	(*NodeVerdict)(nil),                 // 78: bitflow.v1.NodeVerdict
+	(*Taker)(nil),                       // 79: bitflow.v1.Taker
+	(*ContainerLog)(nil),                // 80: bitflow.v1.ContainerLog
+	(*Installation)(nil),                // 81: bitflow.v1.Installation
+	(*Workflow)(nil),                    // 82: bitflow.v1.Workflow
+	(*Function)(nil),                    // 83: bitflow.v1.Function
+	(*Database)(nil),                    // 84: bitflow.v1.Database
+	(*Incident)(nil),                    // 85: bitflow.v1.Incident
+	(*SourceHistory)(nil),               // 86: bitflow.v1.SourceHistory
+	(*MemberReport)(nil),                // 87: bitflow.v1.MemberReport
+	(*Directive)(nil),                   // 88: bitflow.v1.Directive
 }
 var file_bitflow_v1_gateway_proto_depIdxs = []int32{
 	8,  // 0: bitflow.v1.GetStatusResponse.info:type_name -> bitflow.v1.StatusInfo
 	9,  // 1: bitflow.v1.GetStatusResponse.sources:type_name -> bitflow.v1.SourceStatus
 	10, // 2: bitflow.v1.GetStatusResponse.steps:type_name -> bitflow.v1.StepStatus
-	58, // 3: bitflow.v1.GetStatusResponse.pods:type_name -> bitflow.v1.Pod
-	59, // 4: bitflow.v1.GetStatusResponse.regions:type_name -> bitflow.v1.Region
-	58, // 5: bitflow.v1.GetStatusResponse.due_pods:type_name -> bitflow.v1.Pod
-	60, // 6: bitflow.v1.StatusInfo.last_check:type_name -> google.protobuf.Timestamp
-	60, // 7: bitflow.v1.StatusInfo.last_kubernetes_request:type_name -> google.protobuf.Timestamp
-	61, // 8: bitflow.v1.StatusInfo.services:type_name -> bitflow.v1.Activity
-	55, // 9: bitflow.v1.SourceStatus.labels:type_name -> bitflow.v1.SourceStatus.LabelsEntry
-	62, // 10: bitflow.v1.SourceStatus.producer:type_name -> bitflow.v1.Producer
-	63, // 11: bitflow.v1.StepStatus.progress:type_name -> bitflow.v1.Progress
-	64, // 12: bitflow.v1.StepStatus.health:type_name -> bitflow.v1.Health
-	61, // 13: bitflow.v1.GetStatisticsResponse.services:type_name -> bitflow.v1.Activity
-	65, // 14: bitflow.v1.ListMatchingSourcesResponse.steps:type_name -> google.protobuf.Struct
-	66, // 15: bitflow.v1.ListNodesResponse.nodes:type_name -> bitflow.v1.NodeBudget
-	67, // 16: bitflow.v1.GetGraphResponse.vertices:type_name -> bitflow.v1.Vertex
-	68, // 17: bitflow.v1.GetGraphResponse.edges:type_name -> bitflow.v1.Edge
+	63, // 3: bitflow.v1.GetStatusResponse.pods:type_name -> bitflow.v1.Pod
+	64, // 4: bitflow.v1.GetStatusResponse.regions:type_name -> bitflow.v1.Region
+	63, // 5: bitflow.v1.GetStatusResponse.due_pods:type_name -> bitflow.v1.Pod
+	65, // 6: bitflow.v1.StatusInfo.last_check:type_name -> google.protobuf.Timestamp
+	65, // 7: bitflow.v1.StatusInfo.last_kubernetes_request:type_name -> google.protobuf.Timestamp
+	66, // 8: bitflow.v1.StatusInfo.services:type_name -> bitflow.v1.Activity
+	58, // 9: bitflow.v1.SourceStatus.labels:type_name -> bitflow.v1.SourceStatus.LabelsEntry
+	67, // 10: bitflow.v1.SourceStatus.producer:type_name -> bitflow.v1.Producer
+	68, // 11: bitflow.v1.StepStatus.progress:type_name -> bitflow.v1.Progress
+	69, // 12: bitflow.v1.StepStatus.health:type_name -> bitflow.v1.Health
+	66, // 13: bitflow.v1.GetStatisticsResponse.services:type_name -> bitflow.v1.Activity
+	70, // 14: bitflow.v1.ListMatchingSourcesResponse.steps:type_name -> google.protobuf.Struct
+	71, // 15: bitflow.v1.ListNodesResponse.nodes:type_name -> bitflow.v1.NodeBudget
+	72, // 16: bitflow.v1.GetGraphResponse.vertices:type_name -> bitflow.v1.Vertex
+	73, // 17: bitflow.v1.GetGraphResponse.edges:type_name -> bitflow.v1.Edge
 	9,  // 18: bitflow.v1.GetGraphResponse.sources:type_name -> bitflow.v1.SourceStatus
-	69, // 19: bitflow.v1.GetGraphResponse.pods:type_name -> bitflow.v1.PodCounts
-	70, // 20: bitflow.v1.GetGraphResponse.troubles:type_name -> bitflow.v1.PodTrouble
-	71, // 21: bitflow.v1.ExplainResponse.checks:type_name -> bitflow.v1.Check
-	72, // 22: bitflow.v1.ExplainResponse.near_misses:type_name -> bitflow.v1.NearMiss
-	73, // 23: bitflow.v1.ExplainResponse.nodes:type_name -> bitflow.v1.NodeVerdict
-	74, // 24: bitflow.v1.ExplainResponse.takers:type_name -> bitflow.v1.Taker
-	75, // 25: bitflow.v1.GetPodLogResponse.logs:type_name -> bitflow.v1.ContainerLog
-	60, // 26: bitflow.v1.TailSourceResponse.time:type_name -> google.protobuf.Timestamp
-	56, // 27: bitflow.v1.TailSourceResponse.tags:type_name -> bitflow.v1.TailSourceResponse.TagsEntry
-	76, // 28: bitflow.v1.GetInstallationResponse.installation:type_name -> bitflow.v1.Installation
-	59, // 29: bitflow.v1.GetRegionsResponse.regions:type_name -> bitflow.v1.Region
-	77, // 30: bitflow.v1.GetWorkflowsResponse.workflows:type_name -> bitflow.v1.Workflow
-	78, // 31: bitflow.v1.GetFunctionsResponse.functions:type_name -> bitflow.v1.Function
-	79, // 32: bitflow.v1.GetDatabasesResponse.databases:type_name -> bitflow.v1.Database
-	80, // 33: bitflow.v1.ListIncidentsResponse.incidents:type_name -> bitflow.v1.Incident
-	80, // 34: bitflow.v1.GetIncidentResponse.incident:type_name -> bitflow.v1.Incident
-	81, // 35: bitflow.v1.GetSourceHistoryResponse.history:type_name -> bitflow.v1.SourceHistory
-	47, // 36: bitflow.v1.GetPodSourcesResponse.sources:type_name -> bitflow.v1.PodSource
-	50, // 37: bitflow.v1.GetLabeledSourcesResponse.sources:type_name -> bitflow.v1.LabeledSource
-	57, // 38: bitflow.v1.LabeledSource.labels:type_name -> bitflow.v1.LabeledSource.LabelsEntry
-	82, // 39: bitflow.v1.SyncRegionRequest.report:type_name -> bitflow.v1.MemberReport
-	83, // 40: bitflow.v1.SyncRegionResponse.directive:type_name -> bitflow.v1.Directive
-	0,  // 41: bitflow.v1.GatewayService.GetIP:input_type -> bitflow.v1.GetIPRequest
-	2,  // 42: bitflow.v1.GatewayService.GetDataSources:input_type -> bitflow.v1.GetDataSourcesRequest
-	4,  // 43: bitflow.v1.GatewayService.TriggerUpdate:input_type -> bitflow.v1.TriggerUpdateRequest
-	6,  // 44: bitflow.v1.GatewayService.GetStatus:input_type -> bitflow.v1.GetStatusRequest
-	11, // 45: bitflow.v1.GatewayService.GetHealth:input_type -> bitflow.v1.GetHealthRequest
-	13, // 46: bitflow.v1.GatewayService.GetStatistics:input_type -> bitflow.v1.GetStatisticsRequest
-	15, // 47: bitflow.v1.GatewayService.ListMatchingSources:input_type -> bitflow.v1.ListMatchingSourcesRequest
-	17, // 48: bitflow.v1.GatewayService.GetMatchingSources:input_type -> bitflow.v1.GetMatchingSourcesRequest
-	19, // 49: bitflow.v1.GatewayService.ListNodes:input_type -> bitflow.v1.ListNodesRequest
-	21, // 50: bitflow.v1.GatewayService.GetGraph:input_type -> bitflow.v1.GetGraphRequest
-	23, // 51: bitflow.v1.GatewayService.Explain:input_type -> bitflow.v1.ExplainRequest
-	25, // 52: bitflow.v1.GatewayService.GetPodLog:input_type -> bitflow.v1.GetPodLogRequest
-	27, // 53: bitflow.v1.GatewayService.TailSource:input_type -> bitflow.v1.TailSourceRequest
-	29, // 54: bitflow.v1.GatewayService.GetInstallation:input_type -> bitflow.v1.GetInstallationRequest
-	31, // 55: bitflow.v1.GatewayService.GetRegions:input_type -> bitflow.v1.GetRegionsRequest
-	33, // 56: bitflow.v1.GatewayService.GetWorkflows:input_type -> bitflow.v1.GetWorkflowsRequest
-	35, // 57: bitflow.v1.GatewayService.GetFunctions:input_type -> bitflow.v1.GetFunctionsRequest
-	37, // 58: bitflow.v1.GatewayService.GetDatabases:input_type -> bitflow.v1.GetDatabasesRequest
-	39, // 59: bitflow.v1.GatewayService.ListIncidents:input_type -> bitflow.v1.ListIncidentsRequest
-	41, // 60: bitflow.v1.GatewayService.GetIncident:input_type -> bitflow.v1.GetIncidentRequest
-	43, // 61: bitflow.v1.GatewayService.GetSourceHistory:input_type -> bitflow.v1.GetSourceHistoryRequest
-	45, // 62: bitflow.v1.GatewayService.GetPodSources:input_type -> bitflow.v1.GetPodSourcesRequest
-	48, // 63: bitflow.v1.GatewayService.GetLabeledSources:input_type -> bitflow.v1.GetLabeledSourcesRequest
-	51, // 64: bitflow.v1.GatewayService.SetConnectivity:input_type -> bitflow.v1.SetConnectivityRequest
-	53, // 65: bitflow.v1.GatewayService.SyncRegion:input_type -> bitflow.v1.SyncRegionRequest
-	1,  // 66: bitflow.v1.GatewayService.GetIP:output_type -> bitflow.v1.GetIPResponse
-	3,  // 67: bitflow.v1.GatewayService.GetDataSources:output_type -> bitflow.v1.GetDataSourcesResponse
-	5,  // 68: bitflow.v1.GatewayService.TriggerUpdate:output_type -> bitflow.v1.TriggerUpdateResponse
-	7,  // 69: bitflow.v1.GatewayService.GetStatus:output_type -> bitflow.v1.GetStatusResponse
-	12, // 70: bitflow.v1.GatewayService.GetHealth:output_type -> bitflow.v1.GetHealthResponse
-	14, // 71: bitflow.v1.GatewayService.GetStatistics:output_type -> bitflow.v1.GetStatisticsResponse
-	16, // 72: bitflow.v1.GatewayService.ListMatchingSources:output_type -> bitflow.v1.ListMatchingSourcesResponse
-	18, // 73: bitflow.v1.GatewayService.GetMatchingSources:output_type -> bitflow.v1.GetMatchingSourcesResponse
-	20, // 74: bitflow.v1.GatewayService.ListNodes:output_type -> bitflow.v1.ListNodesResponse
-	22, // 75: bitflow.v1.GatewayService.GetGraph:output_type -> bitflow.v1.GetGraphResponse
-	24, // 76: bitflow.v1.GatewayService.Explain:output_type -> bitflow.v1.ExplainResponse
-	26, // 77: bitflow.v1.GatewayService.GetPodLog:output_type -> bitflow.v1.GetPodLogResponse
-	28, // 78: bitflow.v1.GatewayService.TailSource:output_type -> bitflow.v1.TailSourceResponse
-	30, // 79: bitflow.v1.GatewayService.GetInstallation:output_type -> bitflow.v1.GetInstallationResponse
-	32, // 80: bitflow.v1.GatewayService.GetRegions:output_type -> bitflow.v1.GetRegionsResponse
-	34, // 81: bitflow.v1.GatewayService.GetWorkflows:output_type -> bitflow.v1.GetWorkflowsResponse
-	36, // 82: bitflow.v1.GatewayService.GetFunctions:output_type -> bitflow.v1.GetFunctionsResponse
-	38, // 83: bitflow.v1.GatewayService.GetDatabases:output_type -> bitflow.v1.GetDatabasesResponse
-	40, // 84: bitflow.v1.GatewayService.ListIncidents:output_type -> bitflow.v1.ListIncidentsResponse
-	42, // 85: bitflow.v1.GatewayService.GetIncident:output_type -> bitflow.v1.GetIncidentResponse
-	44, // 86: bitflow.v1.GatewayService.GetSourceHistory:output_type -> bitflow.v1.GetSourceHistoryResponse
-	46, // 87: bitflow.v1.GatewayService.GetPodSources:output_type -> bitflow.v1.GetPodSourcesResponse
-	49, // 88: bitflow.v1.GatewayService.GetLabeledSources:output_type -> bitflow.v1.GetLabeledSourcesResponse
-	52, // 89: bitflow.v1.GatewayService.SetConnectivity:output_type -> bitflow.v1.SetConnectivityResponse
-	54, // 90: bitflow.v1.GatewayService.SyncRegion:output_type -> bitflow.v1.SyncRegionResponse
-	66, // [66:91] is the sub-list for method output_type
-	41, // [41:66] is the sub-list for method input_type
-	41, // [41:41] is the sub-list for extension type_name
-	41, // [41:41] is the sub-list for extension extendee
-	0,  // [0:41] is the sub-list for field type_name
+	74, // 19: bitflow.v1.GetGraphResponse.pods:type_name -> bitflow.v1.PodCounts
+	75, // 20: bitflow.v1.GetGraphResponse.troubles:type_name -> bitflow.v1.PodTrouble
+	76, // 21: bitflow.v1.ExplainResponse.checks:type_name -> bitflow.v1.Check
+	77, // 22: bitflow.v1.ExplainResponse.near_misses:type_name -> bitflow.v1.NearMiss
+	78, // 23: bitflow.v1.ExplainResponse.nodes:type_name -> bitflow.v1.NodeVerdict
+	79, // 24: bitflow.v1.ExplainResponse.takers:type_name -> bitflow.v1.Taker
+	80, // 25: bitflow.v1.GetPodLogResponse.logs:type_name -> bitflow.v1.ContainerLog
+	65, // 26: bitflow.v1.TailSourceResponse.time:type_name -> google.protobuf.Timestamp
+	59, // 27: bitflow.v1.TailSourceResponse.tags:type_name -> bitflow.v1.TailSourceResponse.TagsEntry
+	81, // 28: bitflow.v1.GetInstallationResponse.installation:type_name -> bitflow.v1.Installation
+	64, // 29: bitflow.v1.GetRegionsResponse.regions:type_name -> bitflow.v1.Region
+	82, // 30: bitflow.v1.GetWorkflowsResponse.workflows:type_name -> bitflow.v1.Workflow
+	83, // 31: bitflow.v1.GetFunctionsResponse.functions:type_name -> bitflow.v1.Function
+	84, // 32: bitflow.v1.GetDatabasesResponse.databases:type_name -> bitflow.v1.Database
+	85, // 33: bitflow.v1.ListIncidentsResponse.incidents:type_name -> bitflow.v1.Incident
+	85, // 34: bitflow.v1.GetIncidentResponse.incident:type_name -> bitflow.v1.Incident
+	86, // 35: bitflow.v1.GetSourceHistoryResponse.history:type_name -> bitflow.v1.SourceHistory
+	50, // 36: bitflow.v1.GetPodSourcesResponse.sources:type_name -> bitflow.v1.PodSource
+	47, // 37: bitflow.v1.GetPodSourcesResponse.sharding:type_name -> bitflow.v1.PodSharding
+	60, // 38: bitflow.v1.PodSharding.addresses:type_name -> bitflow.v1.PodSharding.AddressesEntry
+	61, // 39: bitflow.v1.LocatePeersResponse.addresses:type_name -> bitflow.v1.LocatePeersResponse.AddressesEntry
+	53, // 40: bitflow.v1.GetLabeledSourcesResponse.sources:type_name -> bitflow.v1.LabeledSource
+	62, // 41: bitflow.v1.LabeledSource.labels:type_name -> bitflow.v1.LabeledSource.LabelsEntry
+	87, // 42: bitflow.v1.SyncRegionRequest.report:type_name -> bitflow.v1.MemberReport
+	88, // 43: bitflow.v1.SyncRegionResponse.directive:type_name -> bitflow.v1.Directive
+	0,  // 44: bitflow.v1.GatewayService.GetIP:input_type -> bitflow.v1.GetIPRequest
+	2,  // 45: bitflow.v1.GatewayService.GetDataSources:input_type -> bitflow.v1.GetDataSourcesRequest
+	4,  // 46: bitflow.v1.GatewayService.TriggerUpdate:input_type -> bitflow.v1.TriggerUpdateRequest
+	6,  // 47: bitflow.v1.GatewayService.GetStatus:input_type -> bitflow.v1.GetStatusRequest
+	11, // 48: bitflow.v1.GatewayService.GetHealth:input_type -> bitflow.v1.GetHealthRequest
+	13, // 49: bitflow.v1.GatewayService.GetStatistics:input_type -> bitflow.v1.GetStatisticsRequest
+	15, // 50: bitflow.v1.GatewayService.ListMatchingSources:input_type -> bitflow.v1.ListMatchingSourcesRequest
+	17, // 51: bitflow.v1.GatewayService.GetMatchingSources:input_type -> bitflow.v1.GetMatchingSourcesRequest
+	19, // 52: bitflow.v1.GatewayService.ListNodes:input_type -> bitflow.v1.ListNodesRequest
+	21, // 53: bitflow.v1.GatewayService.GetGraph:input_type -> bitflow.v1.GetGraphRequest
+	23, // 54: bitflow.v1.GatewayService.Explain:input_type -> bitflow.v1.ExplainRequest
+	25, // 55: bitflow.v1.GatewayService.GetPodLog:input_type -> bitflow.v1.GetPodLogRequest
+	27, // 56: bitflow.v1.GatewayService.TailSource:input_type -> bitflow.v1.TailSourceRequest
+	29, // 57: bitflow.v1.GatewayService.GetInstallation:input_type -> bitflow.v1.GetInstallationRequest
+	31, // 58: bitflow.v1.GatewayService.GetRegions:input_type -> bitflow.v1.GetRegionsRequest
+	33, // 59: bitflow.v1.GatewayService.GetWorkflows:input_type -> bitflow.v1.GetWorkflowsRequest
+	35, // 60: bitflow.v1.GatewayService.GetFunctions:input_type -> bitflow.v1.GetFunctionsRequest
+	37, // 61: bitflow.v1.GatewayService.GetDatabases:input_type -> bitflow.v1.GetDatabasesRequest
+	39, // 62: bitflow.v1.GatewayService.ListIncidents:input_type -> bitflow.v1.ListIncidentsRequest
+	41, // 63: bitflow.v1.GatewayService.GetIncident:input_type -> bitflow.v1.GetIncidentRequest
+	43, // 64: bitflow.v1.GatewayService.GetSourceHistory:input_type -> bitflow.v1.GetSourceHistoryRequest
+	45, // 65: bitflow.v1.GatewayService.GetPodSources:input_type -> bitflow.v1.GetPodSourcesRequest
+	51, // 66: bitflow.v1.GatewayService.GetLabeledSources:input_type -> bitflow.v1.GetLabeledSourcesRequest
+	54, // 67: bitflow.v1.GatewayService.SetConnectivity:input_type -> bitflow.v1.SetConnectivityRequest
+	56, // 68: bitflow.v1.GatewayService.SyncRegion:input_type -> bitflow.v1.SyncRegionRequest
+	48, // 69: bitflow.v1.PeerService.LocatePeers:input_type -> bitflow.v1.LocatePeersRequest
+	1,  // 70: bitflow.v1.GatewayService.GetIP:output_type -> bitflow.v1.GetIPResponse
+	3,  // 71: bitflow.v1.GatewayService.GetDataSources:output_type -> bitflow.v1.GetDataSourcesResponse
+	5,  // 72: bitflow.v1.GatewayService.TriggerUpdate:output_type -> bitflow.v1.TriggerUpdateResponse
+	7,  // 73: bitflow.v1.GatewayService.GetStatus:output_type -> bitflow.v1.GetStatusResponse
+	12, // 74: bitflow.v1.GatewayService.GetHealth:output_type -> bitflow.v1.GetHealthResponse
+	14, // 75: bitflow.v1.GatewayService.GetStatistics:output_type -> bitflow.v1.GetStatisticsResponse
+	16, // 76: bitflow.v1.GatewayService.ListMatchingSources:output_type -> bitflow.v1.ListMatchingSourcesResponse
+	18, // 77: bitflow.v1.GatewayService.GetMatchingSources:output_type -> bitflow.v1.GetMatchingSourcesResponse
+	20, // 78: bitflow.v1.GatewayService.ListNodes:output_type -> bitflow.v1.ListNodesResponse
+	22, // 79: bitflow.v1.GatewayService.GetGraph:output_type -> bitflow.v1.GetGraphResponse
+	24, // 80: bitflow.v1.GatewayService.Explain:output_type -> bitflow.v1.ExplainResponse
+	26, // 81: bitflow.v1.GatewayService.GetPodLog:output_type -> bitflow.v1.GetPodLogResponse
+	28, // 82: bitflow.v1.GatewayService.TailSource:output_type -> bitflow.v1.TailSourceResponse
+	30, // 83: bitflow.v1.GatewayService.GetInstallation:output_type -> bitflow.v1.GetInstallationResponse
+	32, // 84: bitflow.v1.GatewayService.GetRegions:output_type -> bitflow.v1.GetRegionsResponse
+	34, // 85: bitflow.v1.GatewayService.GetWorkflows:output_type -> bitflow.v1.GetWorkflowsResponse
+	36, // 86: bitflow.v1.GatewayService.GetFunctions:output_type -> bitflow.v1.GetFunctionsResponse
+	38, // 87: bitflow.v1.GatewayService.GetDatabases:output_type -> bitflow.v1.GetDatabasesResponse
+	40, // 88: bitflow.v1.GatewayService.ListIncidents:output_type -> bitflow.v1.ListIncidentsResponse
+	42, // 89: bitflow.v1.GatewayService.GetIncident:output_type -> bitflow.v1.GetIncidentResponse
+	44, // 90: bitflow.v1.GatewayService.GetSourceHistory:output_type -> bitflow.v1.GetSourceHistoryResponse
+	46, // 91: bitflow.v1.GatewayService.GetPodSources:output_type -> bitflow.v1.GetPodSourcesResponse
+	52, // 92: bitflow.v1.GatewayService.GetLabeledSources:output_type -> bitflow.v1.GetLabeledSourcesResponse
+	55, // 93: bitflow.v1.GatewayService.SetConnectivity:output_type -> bitflow.v1.SetConnectivityResponse
+	57, // 94: bitflow.v1.GatewayService.SyncRegion:output_type -> bitflow.v1.SyncRegionResponse
+	49, // 95: bitflow.v1.PeerService.LocatePeers:output_type -> bitflow.v1.LocatePeersResponse
+	70, // [70:96] is the sub-list for method output_type
+	44, // [44:70] is the sub-list for method input_type
+	44, // [44:44] is the sub-list for extension type_name
+	44, // [44:44] is the sub-list for extension extendee
+	0,  // [0:44] is the sub-list for field type_name
 }
 
 func init() { file_bitflow_v1_gateway_proto_init() }
@@ -3568,16 +3808,17 @@ func file_bitflow_v1_gateway_proto_init() {
 	file_bitflow_v1_history_proto_init()
 	file_bitflow_v1_pod_manager_proto_init()
 	file_bitflow_v1_workflow_manager_proto_init()
-	file_bitflow_v1_gateway_proto_msgTypes[49].OneofWrappers = []any{}
+	file_bitflow_v1_gateway_proto_msgTypes[46].OneofWrappers = []any{}
+	file_bitflow_v1_gateway_proto_msgTypes[52].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_bitflow_v1_gateway_proto_rawDesc), len(file_bitflow_v1_gateway_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   58,
+			NumMessages:   63,
 			NumExtensions: 0,
-			NumServices:   1,
+			NumServices:   2,
 		},
 		GoTypes:           file_bitflow_v1_gateway_proto_goTypes,
 		DependencyIndexes: file_bitflow_v1_gateway_proto_depIdxs,

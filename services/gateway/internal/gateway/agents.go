@@ -7,7 +7,10 @@ import (
 	"strings"
 
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
 
+	"bitflow.com/bitflow/libs/analysis/podstate"
 	"bitflow.com/bitflow/libs/operator/service"
 	pb "bitflow.com/bitflow/proto/bitflow/v1"
 )
@@ -23,6 +26,13 @@ func (g *gateway) GetPodSources(ctx context.Context, request *pb.GetPodSourcesRe
 	inputs, err := service.Collect(g.matcher.ListInputs(ctx, &pb.ListInputsRequest{Pod: request.GetPod()}, grpc.WaitForReady(true)))
 	if err != nil {
 		return nil, unavailable("matcher", err)
+	}
+	sharding := &pb.PodSharding{Shard: inputs.GetShard(), Shards: inputs.GetShards(), Peers: inputs.GetPeers()}
+	if request.GetLocate() {
+		return g.locatePeers(ctx, request.GetPod(), sharding)
+	}
+	if len(sharding.GetPeers()) <= 1 {
+		sharding = nil
 	}
 	// A pod's token must not be the reason why it gets no list, so it is checked only where it makes a difference.
 	var caller podIdentity
@@ -41,7 +51,28 @@ func (g *gateway) GetPodSources(ctx context.Context, request *pb.GetPodSourcesRe
 		}
 	}
 	slices.SortFunc(sources, func(a, b *pb.PodSource) int { return cmp.Compare(a.GetName(), b.GetName()) })
-	return &pb.GetPodSourcesResponse{Sources: sources}, nil
+	return &pb.GetPodSourcesResponse{Sources: sources, Sharding: sharding}, nil
+}
+
+// locatePeers adds what a shard needs to talk to the others. Anyone can give its name to a pod in a namespace
+// of their own, so the addresses and the key are those of the caller's namespace.
+func (g *gateway) locatePeers(ctx context.Context, name string, sharding *pb.PodSharding) (*pb.GetPodSourcesResponse, error) {
+	pod, err := g.podTokens.require(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	if len(sharding.GetPeers()) == 0 {
+		return nil, status.Errorf(codes.NotFound, "pod %q is no shard of an all-to-one step", pod.name)
+	}
+	located, err := g.peers.LocatePeers(ctx, &pb.LocatePeersRequest{Namespace: pod.namespace, Pods: sharding.GetPeers()})
+	if err != nil {
+		return nil, unavailable("pod manager", err)
+	}
+	sharding.Addresses = located.GetAddresses()
+	if sharding.Key, err = g.service.SharedKey("shards/" + pod.namespace + "/" + sharding.GetPeers()[0]); err != nil {
+		return nil, status.Errorf(codes.Unavailable, "make the shards' key: %v", err)
+	}
+	return &pb.GetPodSourcesResponse{Sharding: sharding}, nil
 }
 
 func (g *gateway) GetLabeledSources(ctx context.Context, request *pb.GetLabeledSourcesRequest) (*pb.GetLabeledSourcesResponse, error) {
@@ -76,9 +107,13 @@ func (g *gateway) SetConnectivity(ctx context.Context, request *pb.SetConnectivi
 	if err != nil {
 		return nil, err
 	}
+	message := request.GetMessage()
+	if request.GetHandedOver() {
+		message = podstate.MessageHandedOver
+	}
 	_, err = g.pods.ReportConnectivity(ctx, &pb.ReportConnectivityRequest{
 		Namespace: pod.namespace, Step: request.GetStep(), Pod: pod.name, PodUid: pod.uid,
-		Connectivity: request.GetConnectivity(), Message: request.GetMessage(),
+		Connectivity: request.GetConnectivity(), Message: message,
 		DegradedReason: request.GetDegradedReason(), DegradedMessage: request.GetDegradedMessage(),
 	})
 	if err != nil {

@@ -31,6 +31,7 @@ import (
 // manager is what every replica keeps up to date, so that it can answer reads and is ready to lead.
 type manager struct {
 	pb.UnimplementedPodManagerServiceServer
+	pb.UnimplementedPeerServiceServer
 	service   *analysis.Service
 	settings  *analysis.Settings
 	mirror    *assignments.Mirror
@@ -64,6 +65,7 @@ func Setup(s *analysis.Service, image string) error {
 	}
 	m.pods = s.WatchPods(fields.Everything(), m.changed)
 	pb.RegisterPodManagerServiceServer(s.GRPC, m)
+	pb.RegisterPeerServiceServer(s.GRPC, m)
 	s.Lead(m.lead)
 	s.OnRecheck(m.recheck)
 	return nil

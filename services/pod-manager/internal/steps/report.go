@@ -62,6 +62,10 @@ func (l *leader) report(ctx context.Context, st *step) error {
 	findings, degraded := st.findings(), rollout.Findings(st.degraded)
 	status := rollout.Status(st.Spec, st.matched, st.counts, findings, *st.stored, now)
 	status.WaitingReasons = st.waitingReasons()
+	var due time.Time
+	status.Selector = selectorOf(st.Spec, st.stored.Selector)
+	status.Shards, due = st.surplus.shardsToKeep(st.Spec, st.stored.Shards, now)
+	l.wakeStep(st, due)
 	rollout.SetDegraded(&status, degraded, now)
 	st.gauges.set(st.key, status, degraded)
 	if equality.Semantic.DeepEqual(&status, st.stored) {

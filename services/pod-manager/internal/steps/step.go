@@ -50,6 +50,7 @@ type step struct {
 	// unreplaceable is why the API server would refuse a replacement.
 	unreplaceable string
 
+	surplus     surplus
 	placeholder placeholder
 	reporter
 	alarm worklist.Alarm
@@ -59,7 +60,7 @@ func newStep(key types.NamespacedName) *step {
 	return &step{
 		key: key, revision: revision{epoch: -1}, batch: 1,
 		slots: map[string]*slot{}, troubles: map[string]podstate.Trouble{}, degraded: map[string]podstate.Trouble{},
-		queued: sets.New[*slot](), outdated: sets.New[*slot](),
+		queued: sets.New[*slot](), outdated: sets.New[*slot](), surplus: surplus{holding: sets.New[*slot]()},
 	}
 }
 
@@ -118,6 +119,7 @@ func (st *step) recount(s *slot) {
 
 	keepIf(st.queued, s, s.State == rollout.Missing && !s.allowed && !s.foreign)
 	keepIf(st.outdated, s, s.State == rollout.Outdated && !s.replacing)
+	keepIf(st.surplus.holding, s, st.Spec != nil && s.holdsSurplus(st.Spec.Shards))
 	note(st.troubles, s.name, s.trouble())
 	note(st.degraded, s.name, s.degradation())
 	if st.probe == s && (s.State != rollout.Missing || !s.allowed) {

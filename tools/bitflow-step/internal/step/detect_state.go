@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"slices"
 
+	"bitflow.com/bitflow/libs/sdk"
 	"bitflow.com/bitflow/tools/bitflow-step/internal/state"
 )
 
@@ -43,4 +44,22 @@ func (d *detect) Restore(encoded []byte) error {
 		}
 	}
 	return nil
+}
+
+// SourceChanged is called only for the sources of a list, which are those that can move to another shard.
+func (d *detect) SourceChanged(sdk.Source, sdk.Change) error {
+	d.streams.BySource = true
+	return nil
+}
+
+func (d *detect) SaveSource(name string) ([]byte, error) { return d.streams.MarshalSource(name) }
+
+func (d *detect) RestoreSource(name string, encoded []byte) error {
+	return d.streams.UnmarshalSource(name, encoded)
+}
+
+func (d *detect) DropSource(name string) {
+	for _, record := range d.streams.DropSource(name) {
+		delete(d.keeper.taken, record.ID) // There are records only with a keeper.
+	}
 }

@@ -13,7 +13,7 @@ import (
 	"bitflow.com/bitflow/tools/bitflow-step/internal/window"
 )
 
-// windowed is a step that acts on each finished window. The set supplies Save and Restore.
+// windowed is a step that acts on each finished window. The set supplies its state, as a whole and by source.
 type windowed[T any, C window.Content[T]] struct {
 	*window.Set[T, C]
 	rt               *sdk.Runtime
@@ -33,7 +33,9 @@ func newWindowed[T any, C window.Content[T]](rt *sdk.Runtime, kind string, size 
 	return windowed[T, C]{set, rt, late, turnedAway}, errors.Join(lateErr, err)
 }
 
-func (w windowed[T, C]) Process(from sdk.Source, s *stream.Sample) error { return w.Add(from.Input, s) }
+func (w windowed[T, C]) Process(from sdk.Source, s *stream.Sample) error {
+	return w.AddFrom(from.Input, from.Name, s)
+}
 
 func (w windowed[T, C]) Tick(time.Time) (time.Duration, error) {
 	err := w.Wait(time.Second)

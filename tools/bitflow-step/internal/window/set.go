@@ -35,6 +35,8 @@ type Options[T any] struct {
 type Set[T any, C Content[T]] struct {
 	Options[T]
 	tracks map[streamKey]*track[T]
+	// bySource is made when sources move, which many do at once, and lasts until the next sample.
+	bySource map[string][]*track[T]
 	// Both lists hold every track: the newest last, and the one that was heard from last, last.
 	byArrival, bySilence list.List
 	// clock is how long the step has waited for samples.
@@ -52,8 +54,12 @@ func NewSet[T any, C Content[T]](options Options[T]) *Set[T, C] {
 }
 
 // Add puts a sample into its window, and closes the window that it follows or fills.
-func (s *Set[T, C]) Add(input int, sample *stream.Sample) error {
+func (s *Set[T, C]) Add(input int, sample *stream.Sample) error { return s.AddFrom(input, "", sample) }
+
+// AddFrom is Add for a source that has a name, by which its windows can be saved.
+func (s *Set[T, C]) AddFrom(input int, source string, sample *stream.Sample) error {
 	t := s.trackOf(streamKey{input, sample.Tags}, sample.Time)
+	t.source, s.bySource = source, nil
 	s.bySilence.MoveToBack(t.bySilence)
 	t.interval, t.latest = sample.Time.Sub(t.latest), sample.Time
 	t.pause, t.heard = s.clock-t.heard, s.clock
@@ -125,13 +131,19 @@ func (s *Set[T, C]) Finish() error {
 func (s *Set[T, C]) Save() ([]byte, error) {
 	var windows []*Window[T]
 	for t := range s.all() {
-		for _, w := range []*Window[T]{t.stray, t.open} { // An earlier release keeps the last of a stream.
-			if w != nil {
-				windows = append(windows, w)
-			}
-		}
+		windows = t.appendWindows(windows)
 	}
 	return state.Encode(s.Kind, windows)
+}
+
+func (t *track[T]) appendWindows(windows []*Window[T]) []*Window[T] {
+	for _, w := range []*Window[T]{t.stray, t.open} { // An earlier release keeps the last of a stream.
+		if w != nil {
+			w.Source = t.source
+			windows = append(windows, w)
+		}
+	}
+	return windows
 }
 
 // Restore opens the windows that Save returned, in a new Set.
@@ -140,11 +152,18 @@ func (s *Set[T, C]) Restore(saved []byte) error {
 	if err := state.Decode(s.Kind, saved, &windows); err != nil {
 		return err
 	}
+	s.reopen(windows)
+	return nil
+}
+
+func (s *Set[T, C]) reopen(windows []*Window[T]) {
 	for _, w := range windows {
 		w.Start = writable(w.Start)
 		t := s.trackOf(streamKey{w.Input, stream.NewTags(w.Tags)}, w.Start)
-		t.stray, t.open = t.open, w
+		if s.bySource != nil && t.open == nil {
+			s.bySource[w.Source] = append(s.bySource[w.Source], t)
+		}
+		t.stray, t.open, t.source = t.open, w, w.Source
 		s.reserve(t)
 	}
-	return nil
 }

@@ -16,7 +16,9 @@ type streamKey struct {
 // track is what is kept of one stream.
 type track[T any] struct {
 	streamKey
-	open *Window[T]
+	// source is where its last sample came from, if that is known.
+	source string
+	open   *Window[T]
 	// stray holds samples that belong neither to open nor to the window after it. They may be late, or
 	// have a wrong clock, or the stream may have moved there. Only the samples that follow can tell.
 	stray *Window[T]

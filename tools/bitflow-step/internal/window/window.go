@@ -60,4 +60,6 @@ type Window[T any] struct {
 	Advanced bool
 	// Stray is set if the samples did not follow on from the stream's open window, and wait beside it.
 	Stray bool
+	// Source is where the stream's last sample came from, if that is known. It is set only in a saved state.
+	Source string
 }

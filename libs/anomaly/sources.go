@@ -1,0 +1,98 @@
+package anomaly
+
+import "strings"
+
+// ownership has the streams of each source. A stream belongs to the source that its last sample came from.
+type ownership map[string]map[streamKey]*tracked
+
+// set gives a stream to a source, or with "" to none.
+func (o ownership) set(key streamKey, t *tracked, source string) {
+	delete(o[t.source], key)
+	if len(o[t.source]) == 0 {
+		delete(o, t.source)
+	}
+	t.source = source
+	if source == "" {
+		return
+	}
+	if o[source] == nil {
+		o[source] = map[streamKey]*tracked{}
+	}
+	o[source][key] = t
+}
+
+func (s *Streams) codeSources(c *coder) {
+	for _, key := range sortedKeys(s.streams) {
+		t := s.streams[key]
+		source := t.source
+		c.text(&source)
+		if c.reading {
+			s.owned.set(key, t, source)
+		}
+	}
+	c.broken = c.broken || len(s.owned) == 0
+}
+
+// streamsOf returns those of a source. One from a state of version 2 that has had no sample since goes by its tag.
+func (s *Streams) streamsOf(source string) map[streamKey]*tracked {
+	if !s.ownedByTag {
+		s.ownedByTag = true
+		for key, t := range s.streams {
+			for tag := range strings.SplitSeq(key.tags, " ") {
+				if name, ok := strings.CutPrefix(tag, sourceTag+"="); ok && t.source == "" {
+					s.owned.set(key, t, name)
+				}
+			}
+		}
+	}
+	return s.owned[source]
+}
+
+// MarshalSource returns the part of the state that belongs to a source, or nil if there is none.
+func (s *Streams) MarshalSource(source string) ([]byte, error) {
+	part := Streams{streams: s.streamsOf(source), arrivals: s.arrivals}
+	if len(part.streams) == 0 {
+		return nil, nil
+	}
+	return part.AppendBinary(nil)
+}
+
+// UnmarshalSource makes a source go on exactly as in the Streams that gave the state. An error leaves s as it was.
+// What has been learned is taken even beyond the capacity, as it is from a checkpoint.
+func (s *Streams) UnmarshalSource(source string, state []byte) error {
+	part := NewStreams(s.tuning)
+	part.recorder.keep = s.recorder.keep
+	if err := part.UnmarshalBinary(state); err != nil {
+		return err
+	}
+	s.DropSource(source)
+	for key, t := range part.streams {
+		if other := s.streams[key]; other != nil {
+			s.recorder.finish(other, func(*Record) bool { return true })
+			s.drop(key, other)
+		}
+		s.streams[key], t.arrivedAt = t, s.arrivals
+		s.owned.set(key, t, source)
+	}
+	s.room.used += part.room.used
+	s.recorder.traces += part.recorder.traces
+	return nil
+}
+
+// DropSource forgets a source that is judged elsewhere. Its incidents stay open, and it returns their records, which go on there.
+func (s *Streams) DropSource(source string) (records []*Record) {
+	for key, t := range s.streamsOf(source) {
+		records = append(records, t.records...)
+		s.drop(key, t)
+	}
+	return records
+}
+
+func (s *Streams) drop(key streamKey, t *tracked) {
+	for _, record := range t.records {
+		s.recorder.count(record, 0)
+	}
+	s.room.used -= t.size(key)
+	s.owned.set(key, t, "")
+	delete(s.streams, key)
+}

@@ -1,0 +1,95 @@
+package anomaly_test
+
+import (
+	"fmt"
+	"reflect"
+	"testing"
+	"time"
+
+	"bitflow.com/bitflow/libs/anomaly"
+	"bitflow.com/bitflow/libs/incident"
+)
+
+func bySource() *anomaly.Streams {
+	streams := newStreams()
+	streams.BySource = true
+	streams.Record(func(*anomaly.Record) {})
+	return streams
+}
+
+func restarted(t *testing.T, streams *anomaly.Streams) *anomaly.Streams {
+	t.Helper()
+	next := bySource()
+	state, err := streams.AppendBinary(nil)
+	if err == nil {
+		err = next.UnmarshalBinary(state)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	return next
+}
+
+func TestASourceThatMovesDuringAnIncidentGoesOnAsIfItHadStayed(t *testing.T) {
+	const moveAt, rows = 403, 500
+	for name, c := range map[string]struct {
+		tag            string
+		knew, restarts bool
+	}{
+		"from a running detector":                       {"host", true, false},
+		"from a checkpoint":                             {"host", true, true},
+		"from a checkpoint that does not have its name": {"source", false, true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			stayed, giver, taker := bySource(), bySource(), bySource()
+			giver.BySource = c.knew
+			moving, other := newSource(1, during(steady, 400, 8, constant(1e3))), newSource(2, steady)
+			moving.tags, other.tags = moving.tags.With(c.tag, "a"), other.tags.With(c.tag, "b")
+			judge, states := giver, map[incident.State]int{}
+			for row := range rows {
+				if row == moveAt {
+					if c.restarts {
+						giver = restarted(t, giver)
+					}
+					state, err := giver.MarshalSource("a")
+					if err == nil {
+						err = taker.UnmarshalSource("a", state)
+					}
+					if err != nil {
+						t.Fatal(err)
+					}
+					if records := giver.DropSource("a"); len(records) != 1 || len(taker.Unfinished()) != 1 {
+						t.Fatalf("%d records have left and %d have arrived, want the open one", len(records), len(taker.Unfinished()))
+					}
+					judge = taker
+				}
+				giver.ObserveFrom(0, "b", other.sample(row))
+				sample := moving.sample(row)
+				want, got := stayed.ObserveFrom(0, "a", sample), judge.ObserveFrom(0, "a", sample)
+				if got.Score != want.Score || !reflect.DeepEqual(got.Incident, want.Incident) {
+					t.Fatalf("row %d: got %v and %+v, want %v and %+v", row, got.Score, got.Incident, want.Score, want.Incident)
+				}
+				if got.Incident != nil && row >= moveAt {
+					states[got.Incident.State]++
+				}
+			}
+			if states[incident.Opened] != 0 || states[incident.Closed] != 1 {
+				t.Errorf("after the move the incident was %v, want it closed once, and not opened", states)
+			}
+			if streams, _ := giver.Size(); streams != 1 || len(giver.Wait(time.Hour)) > 0 {
+				t.Errorf("the giver has %d streams, or an incident", streams)
+			}
+		})
+	}
+}
+
+func TestABadStateOfASourceChangesNothing(t *testing.T) {
+	streams := bySource()
+	streams.ObserveFrom(0, "a", newSource(1, steady).sample(0))
+	before, _ := streams.MarshalSource("a")
+	err := streams.UnmarshalSource("a", before[:len(before)-1])
+	after, _ := streams.MarshalSource("a")
+	if unknown, _ := streams.MarshalSource("b"); err == nil || len(before) == 0 || fmt.Sprint(before) != fmt.Sprint(after) || unknown != nil {
+		t.Errorf("got %v; the state went from %d bytes to %d, and an unknown source has %d", err, len(before), len(after), len(unknown))
+	}
+}

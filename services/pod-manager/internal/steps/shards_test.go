@@ -1,0 +1,53 @@
+package steps
+
+import (
+	"testing"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"bitflow.com/bitflow/libs/analysis/podstate"
+	"bitflow.com/bitflow/libs/analysis/spec"
+	apiv1 "bitflow.com/bitflow/libs/api/v1"
+	pb "bitflow.com/bitflow/proto/bitflow/v1"
+)
+
+func TestShardsToKeep(t *testing.T) {
+	done, silent := &podstate.Pod{ConnectivityMessage: podstate.MessageHandedOver}, &podstate.Pod{}
+	for name, c := range map[string]struct {
+		edit func(*spec.Step)
+		// last is the pod of shard 4, when the step goes from five shards to three.
+		last  *podstate.Pod
+		after time.Duration
+		want  int32
+	}{
+		"a shard that has not handed over stays": {last: silent, after: handoverTime - time.Second, want: 5},
+		"so does one without a pod":              {want: 5},
+		"until its time is up":                   {after: handoverTime, want: 3},
+		"one that has handed over goes":          {last: done, want: 3},
+		"without an agent it goes at once":       {edit: func(s *spec.Step) { s.Spec.Agent = false }, last: silent, want: 3},
+		"more shards count at once":              {edit: func(s *spec.Step) { s.Shards = 8 }, want: 8},
+		"another number starts the time again":   {edit: func(s *spec.Step) { s.Shards = 2 }, after: handoverTime, want: 5},
+		"a suspended step keeps its shards":      {edit: func(s *spec.Step) { s.Spec.Suspend = true }, after: time.Hour, want: 5},
+		"so does an invalid one":                 {edit: func(s *spec.Step) { *s = spec.Step{Invalid: "x"} }, after: time.Hour, want: 5},
+		"a step of another type has none":        {edit: func(s *spec.Step) { s.Spec.Type = apiv1.Singleton }, want: 0},
+	} {
+		t.Run(name, func(t *testing.T) {
+			step, now := &spec.Step{Shards: 3, Spec: apiv1.StepSpec{Type: apiv1.AllToOne, Agent: true}}, time.Unix(1_000_000, 0)
+			s := surplus{holding: sets.New[*slot]()}
+			for shard, pod := range []*podstate.Pod{silent, silent, silent, done, c.last} {
+				one := &slot{observedPod: observedPod{assignment: &pb.Assignment{Shard: int32(shard)}, pod: pod}}
+				keepIf(s.holding, one, one.holdsSurplus(step.Shards))
+			}
+			if kept, due := s.shardsToKeep(step, 5, now); kept == 5 && !due.Equal(now.Add(handoverTime)) {
+				t.Errorf("it is looked at again after %v", due.Sub(now))
+			}
+			if c.edit != nil {
+				c.edit(step)
+			}
+			if got, _ := s.shardsToKeep(step, 5, now.Add(c.after)); got != c.want {
+				t.Errorf("got %d, want %d", got, c.want)
+			}
+		})
+	}
+}
