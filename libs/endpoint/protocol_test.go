@@ -92,7 +92,8 @@ func TestAStalledReceiverHoldsTheStepBack(t *testing.T) {
 	ctx, stop := context.WithCancel(t.Context())
 	var writing sync.WaitGroup
 	writing.Go(func() {
-		for out.Write(ctx, numbered(1)) == nil {
+		for err := error(nil); err == nil; {
+			err = out.Write(ctx, numbered(1))
 		}
 	})
 	eventually(t, "the writer to wait", func() bool { return out.Stats().Waiting })

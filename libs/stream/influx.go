@@ -48,7 +48,7 @@ func appendInfluxSample(out []byte, s *Sample) ([]byte, error) {
 		return nil, errors.New("line protocol needs a finite value")
 	}
 	if err := line.Err(); err != nil {
-		return nil, fmt.Errorf("line protocol cannot carry it: %.200s", err)
+		return nil, fmt.Errorf("line protocol cannot carry it: %.200w", err)
 	}
 	// With all its digits, a time in early 1970 is not read as seconds.
 	return fmt.Appendf(line.Bytes(), " %019d\n", s.Time.UnixNano()), nil
@@ -73,7 +73,7 @@ func (d *influxDecoder) decode(s *Sample) error {
 			err = d.finish(s, at)
 		}
 		if broken, ok := errors.AsType[*lineprotocol.DecodeError](err); ok {
-			err = fmt.Errorf("column %d: %.200s", broken.Column, broken.Err)
+			err = fmt.Errorf("column %d: %.200w", broken.Column, broken.Err)
 		}
 		if err != nil {
 			return d.lines.ErrorHere(err)

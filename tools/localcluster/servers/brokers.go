@@ -18,7 +18,10 @@ import (
 )
 
 // The user of every broker's guarded address.
-const BrokerUser, BrokerPassword = "bitflow", "pass-w0rd"
+const (
+	BrokerUser     = "bitflow"
+	BrokerPassword = "pass-w0rd"
+)
 
 // Broker is a real message broker on loopback, which keeps its addresses and its data across restarts.
 type Broker struct {

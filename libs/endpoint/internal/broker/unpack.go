@@ -38,12 +38,14 @@ func (u *Unpacker) Deliver(payload []byte, repeated bool, where func() string) e
 	var read, shared *stream.Header
 	for {
 		err := reader.Read(&u.sample)
-		if _, broken := errors.AsType[*stream.ParseError](err); broken {
-			return bad(err)
-		} else if errors.Is(err, io.EOF) && read == nil && len(payload) > 0 && u.Format != stream.Influx {
+		_, broken := errors.AsType[*stream.ParseError](err)
+		switch ended := !broken && errors.Is(err, io.EOF); {
+		case ended && read == nil && len(payload) > 0 && u.Format != stream.Influx:
 			return bad(errors.New("it holds no sample")) // An empty one deletes a key, and a line may have only text.
-		} else if err != nil {
+		case ended:
 			return nil
+		case err != nil:
+			return bad(err)
 		}
 		if u.sample.Header != read {
 			read, shared = u.sample.Header, u.share(u.sample.Header)

@@ -83,13 +83,13 @@ func parseTime(field string, order DateOrder, zone *time.Location) (_ time.Time,
 	return time.Time{}, false, errors.New(Excerpt(field) + " " + problem)
 }
 
-// parseUnixTime tells seconds, milliseconds, microseconds and nanoseconds apart by their length.
 // ParseTime reads a time that stands in no table.
 func ParseTime(text string, order DateOrder, zone *time.Location) (time.Time, error) {
 	t, _, err := parseTime(text, order, zone)
 	return t, err
 }
 
+// parseUnixTime tells seconds, milliseconds, microseconds and nanoseconds apart by their length.
 func parseUnixTime(field string) (time.Time, bool) {
 	match := unixTime.FindStringSubmatch(field)
 	if match == nil {
