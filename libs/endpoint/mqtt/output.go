@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"fmt"
 
 	"github.com/eclipse/paho.golang/packets"
 	"github.com/eclipse/paho.golang/paho"
@@ -66,7 +67,9 @@ func (s *sender) publish(ctx context.Context, conn *connection, payload []byte) 
 	case err == nil:
 	case answer == nil:
 		conn.Close()
-	case answer.ReasonCode == packets.PubackPayloadFormatInvalid, answer.ReasonCode == tooLarge:
+	case answer.ReasonCode == tooLarge:
+		return endpoint.Refused(fmt.Errorf("the broker takes no message of %d bytes", len(payload)))
+	case answer.ReasonCode == packets.PubackPayloadFormatInvalid:
 		return endpoint.Refused(err)
 	}
 	return err
