@@ -110,7 +110,9 @@ linters:
             - pkg: bitflow.com/bitflow/libs/workflow
               desc: only workflows, the gateway and the tools import workflows
     misspell:
-      ignore-rules: [comparision] # as Tass spells that field of a workflow
+      ignore-rules:
+        - comparision # as Tass spells that field of a workflow
+        - mosquitto
     nolintlint:
       require-explanation: true
       require-specific: true

@@ -27,7 +27,10 @@ build: $(PROGRAMS:%=$(BIN)/%) ## Build every program into bin/
 # Go knows best what is out of date, so these always ask it.
 $(BIN)/%: FORCE
 	@echo "building $*"
-	@go build $(RACE_FLAG) -ldflags "-w $(LDFLAGS)" -o $@ ./$(or $(wildcard tools/$*),services/$(*:bitflow-%=%))
+	@go build $(RACE_FLAG) $(TAGS) -ldflags "-w $(LDFLAGS)" -o $@ ./$(or $(wildcard tools/$*),services/$(*:bitflow-%=%))
+
+# gRPC's page of traces brings in html/template, with which the linker keeps every method. That is 4 MiB in each pod.
+$(BIN)/bitflow-step: TAGS := -tags grpcnotrace
 
 # etcd is not ours to check for races.
 $(BIN)/bitflow-etcd: RACE_FLAG :=
@@ -140,7 +143,7 @@ lint: $(TOOLS)/golangci-lint $(TOOLS)/buf $(TOOLS)/actionlint ## Run every linte
 	$(TOOLS)/actionlint
 
 .PHONY: script-lint
-script-lint: ## Lint and type-check the Python and JavaScript of the shims and the examples
+script-lint: ## Lint and type-check the Python SDK, and the Python and JavaScript of the shims and the examples
 	tools/scripts/lint
 
 .PHONY: bundle-lint

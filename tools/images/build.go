@@ -52,7 +52,11 @@ func (o options) programs(ctx context.Context, arch string, out io.Writer) ([]pa
 }
 
 func (o options) build(ctx context.Context, mainPackage, arch, file string) error {
-	build := exec.CommandContext(ctx, "go", "build", "-o", file, "-buildvcs=false", fmt.Sprintf("-trimpath=%t", !o.quick),
+	tags := ""
+	if filepath.Base(mainPackage) == "bitflow-step" {
+		tags = "grpcnotrace" // as in the Makefile, which says why
+	}
+	build := exec.CommandContext(ctx, "go", "build", "-o", file, "-tags="+tags, "-buildvcs=false", fmt.Sprintf("-trimpath=%t", !o.quick),
 		"-ldflags=-s -X bitflow.com/bitflow/libs/version.stamp="+o.version, mainPackage)
 	build.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS=linux", "GOARCH="+arch)
 	build.Stderr = os.Stderr

@@ -21,6 +21,9 @@ service:
 served:
   - {apiGroups: [bitflow.com], resources: [bitflow-sources, bitflow-steps, bitflow-regions], verbs: [get, list, watch]}
   - {apiGroups: [serverless.tass.io], resources: [functions, workflows, workflowruntimes], verbs: [get, list, watch]}
+  - {apiGroups: [k8ssandra.io], resources: [k8ssandraclusters, cassandrabackups, cassandrarestores], verbs: [list]}
+  - {apiGroups: [cassandra.datastax.com], resources: [cassandradatacenters], verbs: [list]}
+  - {apiGroups: [mysql.oracle.com], resources: [ndbs, ndbbackups, ndbrestores], verbs: [list]}
 cluster:
   - {apiGroups: [""], resources: [nodes], verbs: [list]}
 

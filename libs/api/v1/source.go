@@ -28,7 +28,7 @@ type SourceSpec struct {
 	// +kubebuilder:validation:MaxLength=4096
 	URL string `json:"url"`
 
-	// SecretName names a Secret with the credentials for an http or https URL: the key token, or username and
+	// SecretName names a Secret with the credentials for the URL: the key token, or username and
 	// password. It needs the label bitflow.com/source-credentials: "true", and a step needs agent to use it.
 	// +kubebuilder:validation:MaxLength=253
 	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$`

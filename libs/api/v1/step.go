@@ -203,6 +203,7 @@ type Output struct {
 	Name string `json:"name"`
 
 	// URL is the source's URL, whose host is replaced by the pod's address, such as tcp://:9000.
+	// The DNS name of a broker stays.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=2048
 	URL string `json:"url"`

@@ -77,10 +77,10 @@ func rightsFor(method, served string) (rights []right, open bool) {
 	case pb.GatewayService_GetStatus_FullMethodName, pb.GatewayService_ListMatchingSources_FullMethodName, pb.GatewayService_GetMatchingSources_FullMethodName,
 		pb.GatewayService_GetGraph_FullMethodName, pb.GatewayService_GetRegions_FullMethodName,
 		pb.GatewayService_GetWorkflows_FullMethodName, pb.GatewayService_GetFunctions_FullMethodName, pb.GatewayService_ListIncidents_FullMethodName,
-		"/bitflow.v1.GatewayService/GetDatabases":
+		pb.GatewayService_GetDatabases_FullMethodName:
 		return nil, false // these show what access.readable returns
 	case pb.GatewayService_Explain_FullMethodName, pb.GatewayService_TailSource_FullMethodName, pb.GatewayService_GetInstallation_FullMethodName,
-		pb.GatewayService_GetIncident_FullMethodName, pb.GatewayService_GetSourceHistory_FullMethodName, "/bitflow.v1.GatewayService/GetPodLog":
+		pb.GatewayService_GetIncident_FullMethodName, pb.GatewayService_GetSourceHistory_FullMethodName, pb.GatewayService_GetPodLog_FullMethodName:
 		return nil, false // these start with gateway.enter
 	case pb.GatewayService_ListNodes_FullMethodName:
 		return toListNodes, false
