@@ -27,7 +27,7 @@ var nodeExporter []byte
 var history []byte
 
 const (
-	scrapeStep, detectStep, alertStep = "node-scrape", "node-detect", "node-alert"
+	scrapeStep, detectStep, alertStep, historyStep = "node-scrape", "node-detect", "node-alert", "node-history"
 
 	incidentsFile = "incidents.csv"
 	minInterval   = 10 * time.Millisecond

@@ -76,6 +76,9 @@ func (d *Demo) Run(ctx context.Context, cluster *localcluster.Cluster, dir strin
 		return err
 	}
 	for _, object := range objects {
+		if object.GetName() == historyStep && cluster.Process("bitflow-history") == nil {
+			continue // It would only fail, and say that the history is off.
+		}
 		object.SetLabels(labels.Merge(object.GetLabels(), labels.Set{partOf: demoName}))
 		err := c.Create(ctx, object)
 		if err != nil {
