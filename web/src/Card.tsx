@@ -30,7 +30,7 @@ export function Card({ vertex, box, prefix, selection, toggle }: Props): JSX.Ele
       class={`${expanded ? "frame" : "card"} ${health} ${kind.includes("SOURCE") ? "source" : ""}`}
       style={{ left: `${box.x}px`, top: `${box.y}px`, width: `${box.width}px`, height: `${box.height}px` }}
     >
-      <div class="face" data-id={id} style={expanded ? { width: `${cardWidth}px` } : undefined}>
+      <div class="face" data-id={id} style={expanded ? { width: `${cardWidth + 32}px` } : undefined}>
         <button
           class="subject"
           aria-label={`${vertex.subject ? `${vertex.step} for ${title}` : title}, ${health}`}

@@ -26,7 +26,7 @@ export function List<T extends Named>({ title, items = [], error, health, row }:
   return (
     <section aria-label={title}>
       <h2>
-        {title} {items.length > 0 && <span class="count">{items.length}</span>} {failing > 0 && <span class="failing">{failing} failing</span>}
+        {title} {items.length > 0 && <span class="count">{items.length}</span>} {failing > 0 && <span class="failing">✕ {failing} failing</span>}
       </h2>
       {error && <p class="faint">{error}</p>}
       <Rows

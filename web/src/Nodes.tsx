@@ -44,7 +44,6 @@ function Use({ node, name, unit, of }: { node: NodeBudget; name: string; unit: s
       {name}
       <progress value={use} max={budget || 1} />
       {`${Math.floor(use)}${unit} of ${Math.floor(budget)}${unit}`}
-      {use > budget && `, ${Math.ceil(use - budget)}${unit} over`}
     </label>
   );
 }

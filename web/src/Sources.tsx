@@ -25,7 +25,7 @@ export function Sources({ graph }: { graph: Graph }): JSX.Element {
           </li>
         ))}
       </ul>
-      {graph.sourcesFound === 0 && <p class="empty">No sources.</p>}
+      {graph.sourcesFound === 0 && <p class="empty">There are none to show.</p>}
       {hidden > 0 && <p class="faint">{hidden.toLocaleString("en")} more. Search to find them.</p>}
     </section>
   );

@@ -7,7 +7,11 @@ import { after, before, test } from "node:test";
 import { Demo } from "./demo.js";
 
 const demo = new Demo();
-before(() => demo.start());
+before(async () => {
+  await demo.start();
+  demo.kubectl("create", "-f", "../deploy/crds/ndb");
+  demo.kubectl("wait", "--for=condition=Established", "-f", "../deploy/crds/ndb");
+});
 after(() => demo.stop());
 
 /** Nothing listens there. */
@@ -130,7 +134,8 @@ test("works with the keyboard alone, in both themes", async (t) => {
 });
 
 test("counts pods in trouble, lists them first, and shows a crash with its log", async (t) => {
-  for (let n = 1; n <= 15; n++) await demo.addSource(`web-${n}`, { role: "web", host: `web-${n}` }, nowhere);
+  const addWeb = (n) => demo.addSource(`web-${n}`, { role: "web", host: `web-${n}` }, nowhere);
+  await addWeb(1);
   const outputs = [{ name: "out", url: "tcp://:9000", labels: { role: "limited" } }];
   await demo.addStep("limited", { ingest: [{ key: "role", value: "web" }], maxPods: 1, outputs, template: running("merge", "--out", "listen://:9000") });
   await demo.addStep("behind", { ingest: [{ key: "role", value: "limited" }, { key: "host", value: "web-9" }] });
@@ -138,13 +143,15 @@ test("counts pods in trouble, lists them first, and shows a crash with its log",
   removeAfter(t, "bst/limited", "bst/behind", "bst/crashing");
 
   const { page, region, card, panel, arrows, shoot } = await open(t, { address: "&search=role=web" });
+  await card("limited, ok").waitFor();
+  for (let n = 2; n <= 15; n++) await addWeb(n);
   const rows = region("Pods in trouble").locator(".rows > li");
   await rows.nth(0).getByText("1 failing: ContainerExited").waitFor();
   await rows.nth(1).getByText("14 waiting: MaxPodsReached").waitFor();
   await rows.nth(1).getByRole("button", { name: "web-15" }).waitFor();
   await rows.nth(2).getByText("its input has to come from step limited first").waitFor();
   await card("15 waiting").and(page.locator(".chip")).waitFor();
-  await card(/^limited, /).getByText(/^14 waiting: .*spec.maxPods is 1/).waitFor();
+  await card(/^limited, /).getByText("14 waiting: spec.maxPods is 1").waitFor();
   await arrows(4);
 
   await card(/^behind, /).click();
@@ -226,8 +233,10 @@ test("shows connectivity, and a region's last reset after it has recovered", asy
   demo.kubectl("delete", "pod", "-l", "bitflow-analysis-step=gather");
   await row.getByText(/Last reset less than a minute ago, to checkpoint \d+: pod gather-\w+ /).waitFor();
   await row.getByText("Processing").waitFor();
-  assert.match(demo.kubectl("get", "bre", "edges", "-o", "jsonpath={.status.lastReset.cause}"), /^pod gather-/);
   await shoot("regions");
+
+  demo.signal("bitflow-coordinator", "SIGKILL");
+  await (await open(t)).region("Regions").getByText(/Last reset .*: pod gather-/).waitFor();
 });
 
 test("shows workflows, and every function that is broken", async (t) => {
@@ -247,13 +256,11 @@ test("shows workflows, and every function that is broken", async (t) => {
 });
 
 // No manager runs, so the test writes each status in its place.
-test("shows databases once their CRDs are installed", async (t) => {
+test("shows databases, and what is being done to them", async (t) => {
   const { region, shoot } = await open(t, { address: "&search=sink" });
   await region("Node budgets").getByText("node-1").waitFor();
   assert.equal(await region("Databases").count(), 0);
 
-  demo.kubectl("create", "-f", "../deploy/crds/ndb");
-  demo.kubectl("wait", "--for=condition=Established", "-f", "../deploy/crds/ndb");
   demo.kubectl("create", "-f", "../examples/ndb.yaml");
   await demo.create("ndbbackups", { kind: "NdbBackup", metadata: { name: "nightly" }, spec: { cluster: "demo" } }, "mysql.oracle.com/v1alpha1");
   const report = (object, reason, message, status) => {

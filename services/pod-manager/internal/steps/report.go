@@ -116,6 +116,9 @@ func (st *step) waitingReasons() (reasons []apiv1.WaitingReason) {
 	}
 	findings := rollout.Findings(waiting)
 	if trouble := st.whyQueued(); trouble.Reason != "" {
+		if trouble.Reason == rollout.ReasonMaxPods {
+			trouble.Message = fmt.Sprintf("spec.maxPods is %d", st.Spec.MaxPods) // The count has a field of its own here.
+		}
 		findings = slices.Insert(findings, 0, rollout.Finding{Trouble: trouble, Pods: len(st.queued) + count(st.probe != nil)})
 	}
 	for _, finding := range findings {
