@@ -32,7 +32,8 @@ node makes of the pod. Without a source, tell how the step fares with all. The e
 	command.Flags().StringVar(&request.Source, "source", "", "without a step, list those that take or nearly take the source of this `name`")
 	format := show.AddFormat(command, "table")
 	return connected(command, func(ctx context.Context, c *call) error {
-		names := append(c.args, "", "")
+		names := make([]string, 2)
+		copy(names, c.args)
 		request.Namespace, request.Step, request.Source = c.Namespace, names[0], cmp.Or(request.GetSource(), names[1])
 		e, err := c.Explain(ctx, request)
 		if err != nil {
