@@ -3,7 +3,7 @@ import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import type { Graph, Vertex } from "./api";
 import { Card } from "./Card";
 import { useWidth } from "./chart/pointer";
-import { type Box, cardWidth, layOut, pathThrough } from "./layout";
+import { type Box, cardWidth, layOut, middleOf, pathThrough } from "./layout";
 import type { Selection } from "./subject";
 
 /** Beyond this many, the layout would take seconds, and nobody could read it. */
@@ -69,7 +69,7 @@ function Drawing({ graph: { vertices, edges }, all, selection, open, setOpen }: 
             <path d="M0,0 L8,4 L0,8 z" />
           </marker>
           {layout.routes.map((route, i) => {
-            const [{ x, y }, streams] = [route[route.length >> 1] ?? { x: 0, y: 0 }, edges[i]?.streams ?? 0];
+            const [{ x, y }, streams] = [middleOf(route), edges[i]?.streams ?? 0];
             return (
               <g key={i}>
                 <path class="edge" d={pathThrough(route, downwards)} marker-end="url(#arrow)" />

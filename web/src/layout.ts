@@ -34,12 +34,13 @@ export function layOut(vertices: Vertex[], edges: Edge[], heightOf: (id: string)
   const frames = vertices.filter(({ members }) => members.length > 0);
   // dagre has no padding for a frame: it keeps its border as far from the members as it would an edge, or half a stage.
   const title = Math.max(0, ...frames.map(({ id }) => heightOf(id) + 4));
+  const ranksep = downwards ? Math.max(apart.stages, 2 * title) : apart.stages;
   const graph = new dagre.graphlib.Graph({ compound: true });
   graph.setGraph({
     rankdir: downwards ? "TB" : "LR",
     nodesep: apart.cards,
     edgesep: downwards ? apart.cards : Math.max(apart.cards, 2 * title - apart.cards),
-    ranksep: downwards ? Math.max(apart.stages, 2 * title) : apart.stages,
+    ranksep,
     marginx: margin,
     marginy: margin,
   });
@@ -51,8 +52,7 @@ export function layOut(vertices: Vertex[], edges: Edge[], heightOf: (id: string)
     }
   }
   for (const edge of edges) graph.setEdge(edge.from, edge.to, {});
-  const constraints = frames.flatMap(({ members }) => members.slice(1).map(({ id }, i) => ({ left: members[i]?.id ?? "", right: id })));
-  dagre.layout(graph, { constraints });
+  dagre.layout(graph);
 
   const layout: Layout = { width: 0, height: 0, boxes: new Map(), routes: [] };
   for (const id of graph.nodes()) {
@@ -61,9 +61,14 @@ export function layOut(vertices: Vertex[], edges: Edge[], heightOf: (id: string)
     layout.width = Math.max(layout.width, x + width / 2 + margin);
     layout.height = Math.max(layout.height, y + height / 2 + margin);
   }
+  for (const { members } of frames) restack(members.map(({ id }) => layout.boxes.get(id) as Box), downwards);
   layout.routes = edges.map(({ from, to }) => {
     const [start, end] = [layout.boxes.get(from), layout.boxes.get(to)] as [Box, Box];
-    const between = (graph.edge(from, to) as { points: Point[] }).points.slice(1, -1);
+    // Only the points beside other stages' cards are kept. Those near the ends may lead to where a member was.
+    const near = 1.5 * ranksep;
+    const between = (graph.edge(from, to) as { points: Point[] }).points.filter(({ x, y }) =>
+      downwards ? y > start.y + start.height + near && y < end.y - near : x > start.x + start.width + near && x < end.x - near,
+    );
     return downwards
       ? [{ x: start.x + start.width / 2, y: start.y + start.height }, ...between, { x: end.x + end.width / 2, y: end.y - 2 }]
       : [{ x: start.x + start.width, y: start.y + start.height / 2 }, ...between, { x: end.x - 2, y: end.y + end.height / 2 }];
@@ -71,9 +76,22 @@ export function layOut(vertices: Vertex[], edges: Edge[], heightOf: (id: string)
   return layout;
 }
 
-/** Returns an SVG path that runs with the layout at each point. A short edge needs none but its ends. */
-export function pathThrough(route: Point[], downwards: boolean): string {
-  const points = route.length > 3 ? route : route.filter((_, i) => i !== 1);
+/** Puts the members that share a stage into the given order, which has those in trouble first. dagre minds only the crossings. */
+function restack(members: Box[], downwards: boolean): void {
+  const [place, size] = downwards ? (["x", "width"] as const) : (["y", "height"] as const);
+  const stageOf = ({ x, y, height }: Box): number => (downwards ? y + height / 2 : x);
+  for (const stage of new Set(members.map(stageOf))) {
+    const boxes = members.filter((box) => stageOf(box) === stage);
+    let next = Math.min(...boxes.map((box) => box[place]));
+    for (const box of boxes) {
+      box[place] = next;
+      next += box[size] + apart.cards;
+    }
+  }
+}
+
+/** Returns an SVG path that runs with the layout at each point. */
+export function pathThrough(points: Point[], downwards: boolean): string {
   const parts = points.map(({ x, y }, i) => {
     const last = points[i - 1];
     if (!last) return `M${x},${y}`;
@@ -81,4 +99,10 @@ export function pathThrough(route: Point[], downwards: boolean): string {
     return downwards ? `C${last.x},${middle.y} ${x},${middle.y} ${x},${y}` : `C${middle.x},${last.y} ${middle.x},${y} ${x},${y}`;
   });
   return parts.join(" ");
+}
+
+/** Returns a point of that path, for its label. */
+export function middleOf(points: Point[]): Point {
+  const [before, after] = [points[(points.length - 1) >> 1], points[points.length >> 1]] as [Point, Point];
+  return { x: (before.x + after.x) / 2, y: (before.y + after.y) / 2 };
 }
