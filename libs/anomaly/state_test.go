@@ -169,7 +169,7 @@ func TestABadStateIsAnErrorAndChangesNothing(t *testing.T) {
 			refuses(sealed(body[:i]), "corrupt")
 		}
 		refuses(sealed(append(slices.Clone(body), 0)), "corrupt")
-		refuses(sealed([]byte{3}), "version 3")
+		refuses(sealed([]byte{4}), "version 4")
 	}
 	if !bytes.Equal(save(t, streams), golden(t, 2)) {
 		t.Error("the detector has changed")

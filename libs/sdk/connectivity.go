@@ -68,12 +68,16 @@ func (p *process) reportConnectivity(ctx context.Context, g *gateway) {
 		if last := accepted; current() != last {
 			_, err := g.put(ctx, "connectivity", func() []byte {
 				accepted = current()
+				if accepted.HandedOver {
+					p.saidHandedOver.Store(true)
+				}
 				body, _ := json.Marshal(accepted) // strings only
 				return body
 			})
 			if err != nil {
 				return
 			}
+			p.saidHandedOver.Store(accepted.HandedOver)
 			if now := accepted.connectivity; now != last.connectivity {
 				p.Log.Info("Connectivity", zap.String("state", now.Connectivity), zap.String("detail", now.Message))
 			}

@@ -46,8 +46,8 @@ type handover struct {
 	// waiting are listed, but may not be read yet. reading counts the readers, which outlast the listing.
 	waiting map[string]*claim
 	reading map[string]int
-	// owed has, by pod, the sources of which that is to release its copy. If unsaved, a checkpoint comes first.
-	owed    map[string]map[string]bool
+	// owed has, by pod and source, the version that makes its copy outdated. If unsaved, a checkpoint comes first.
+	owed    map[string]map[string]int64
 	unsaved bool
 	lost    modelLoss
 
@@ -70,7 +70,7 @@ type modelLoss struct {
 }
 
 func newHandover(s *session, held holdings) *handover {
-	return &handover{session: s, holdings: held, waiting: map[string]*claim{}, reading: map[string]int{}, owed: map[string]map[string]bool{}}
+	return &handover{session: s, holdings: held, waiting: map[string]*claim{}, reading: map[string]int{}, owed: map[string]map[string]int64{}}
 }
 
 // run takes and gives sources until ctx ends.
@@ -128,12 +128,7 @@ func (h *handover) follow(input int, list endpoint.List) {
 	}
 
 	maps.DeleteFunc(h.waiting, func(source string, _ *claim) bool { return !listed[source] })
-	for pod, sources := range h.owed {
-		maps.DeleteFunc(sources, func(source string, _ bool) bool { return !listed[source] })
-		if len(sources) == 0 || !slices.Contains(list.Peers, pod) {
-			delete(h.owed, pod)
-		}
-	}
+	maps.DeleteFunc(h.owed, func(pod string, _ map[string]int64) bool { return !slices.Contains(list.Peers, pod) })
 	alone := len(formerReaders(list.Sharding)) == 0
 	for source := range listed {
 		switch held := h.holdings.Sources[source]; {

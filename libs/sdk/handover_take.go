@@ -49,8 +49,7 @@ type finding struct {
 	busy   bool
 }
 
-// weigh reads the answers about a source, of which this shard has that version, or 0. It brings doubts up to date.
-// A pod that has left the step meanwhile keeps its entry there.
+// weigh reads the answers about a source, of which this shard has that version, or 0. It adds to doubts.
 func weigh(source string, own int64, shards int, answers []answer, doubts map[string]string) finding {
 	f := finding{best: offer{Version: own}}
 	for _, a := range answers {
@@ -63,7 +62,6 @@ func weigh(source string, own int64, shards int, answers []answer, doubts map[st
 		case a.Shards != shards:
 			doubts[a.pod] = fmt.Sprintf("counts %d shards, and not %d", a.Shards, shards)
 		default:
-			delete(doubts, a.pod)
 			if offered.Version > 0 {
 				f.copies = append(f.copies, a.pod)
 			}
@@ -121,6 +119,9 @@ func (h *handover) takeSources(ctx context.Context) (more bool) {
 	if len(claims) == 0 {
 		return false
 	}
+	if h.process.saidHandedOver.Load() {
+		return true // Were the shard surplus again before that is taken back, it would be deleted with what it takes now.
+	}
 
 	answers := h.ask(ctx, formerReaders(sharding), sharding.Shards, slices.Collect(maps.Keys(claims)))
 	if ctx.Err() != nil {
@@ -129,6 +130,8 @@ func (h *handover) takeSources(ctx context.Context) (more bool) {
 	_, stateful := h.step.(SourceStateful)
 	byPod := map[string][]taking{}
 	for source, c := range claims {
+		// Only of a pod that has been removed is there nothing new to learn.
+		maps.DeleteFunc(c.doubts, func(pod, _ string) bool { return slices.Contains(sharding.Peers, pod) })
 		if f := weigh(source, own[source], sharding.Shards, answers, c.doubts); c.ripe(f, answers, stateful, time.Now()) {
 			byPod[f.from] = append(byPod[f.from], taking{source, c, f})
 		}
@@ -187,6 +190,9 @@ func (h *handover) take(t taking, fetched bool, refusal error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if h.waiting[t.source] != t.claim {
+		if fetched && refusal == nil { // Its next shard has to hear of this copy.
+			h.holdings.Sources[t.source] = &holding{Version: max(t.best.Version, 1)}
+		}
 		return
 	}
 	delete(h.waiting, t.source)
@@ -204,9 +210,9 @@ func (h *handover) take(t taking, fetched bool, refusal error) {
 			continue
 		}
 		if h.owed[pod] == nil {
-			h.owed[pod] = map[string]bool{}
+			h.owed[pod] = map[string]int64{}
 		}
-		h.owed[pod][t.source], h.unsaved = true, true
+		h.owed[pod][t.source], h.unsaved = h.holdings.Sources[t.source].Version, true
 	}
 
 	switch _, stateful := h.step.(SourceStateful); {
@@ -236,9 +242,9 @@ func (h *handover) releaseCopies(ctx context.Context) (more bool) {
 	h.unsaved = false
 	for pod, sources := range h.owed {
 		due[pod] = map[string]int64{}
-		for source := range sources {
+		for source, version := range sources {
 			if len(due[pod]) < sourcesPerCall {
-				due[pod][source] = h.holdings.Sources[source].Version
+				due[pod][source] = version
 			}
 		}
 	}
@@ -268,8 +274,10 @@ func (h *handover) releaseCopies(ctx context.Context) (more bool) {
 func (h *handover) released(pod string, versions map[string]int64, busy map[string]bool) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	maps.DeleteFunc(h.owed[pod], func(source string, _ bool) bool {
-		return !busy[source] && versions[source] == h.holdings.Sources[source].Version // It may have left and come back.
+	maps.DeleteFunc(h.owed[pod], func(source string, version int64) bool {
+		held := h.holdings.Sources[source]
+		wentBack := held == nil || !held.latest // Should it come here once more, that pod is asked again.
+		return versions[source] == version && (!busy[source] || wentBack)
 	})
 	if len(h.owed[pod]) == 0 {
 		delete(h.owed, pod)

@@ -51,8 +51,8 @@ type process struct {
 	// peers is nil outside a pod with an agent, and giver while the step does not follow the operator's list on its own.
 	peers *peer.Network
 	giver atomic.Pointer[giver]
-	// handedOver is set once a surplus shard can go.
-	handedOver atomic.Bool
+	// handedOver is set once a surplus shard can go, and saidHandedOver for as long as the operator may believe that.
+	handedOver, saidHandedOver atomic.Bool
 }
 
 // Run runs a step until it ends or fails. The end of ctx is a planned stop, and no error: the step's

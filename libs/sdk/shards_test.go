@@ -65,9 +65,24 @@ func TestChangesInQuickSuccessionAndListsThatLag(t *testing.T) {
 			time.Sleep(time.Duration(i%4) * 20 * time.Millisecond) // This only varies what overlaps.
 		}
 	}
-	f.shrink(3, 5)
 	f.settle(3)
+	f.shrink(3, 5)
 	stop()
+	f.verify()
+}
+
+func TestAShardThatHasHandedOverTakesThatBackBeforeItTakesASource(t *testing.T) {
+	t.Parallel()
+	f := running(t, 2, "b-1")
+	f.scale(1, 2)
+	f.await("the report", func() bool { return f.reports[1].HandedOver })
+	f.scale(2, 2)
+	f.await("the model to come back", func() bool {
+		if f.steps[1].counts["b-1"] > 0 && f.reports[1].HandedOver {
+			t.Error("the shard has a model, and the operator would delete it")
+		}
+		return f.steps[1].counts["b-1"] > 0
+	})
 	f.verify()
 }
 

@@ -59,7 +59,7 @@ func (s *Set[T, C]) Add(input int, sample *stream.Sample) error { return s.AddFr
 // AddFrom is Add for a source that has a name, by which its windows can be saved.
 func (s *Set[T, C]) AddFrom(input int, source string, sample *stream.Sample) error {
 	t := s.trackOf(streamKey{input, sample.Tags}, sample.Time)
-	t.source, s.bySource = source, nil
+	t.source, t.lent, s.bySource = source, false, nil
 	s.bySilence.MoveToBack(t.bySilence)
 	t.interval, t.latest = sample.Time.Sub(t.latest), sample.Time
 	t.pause, t.heard = s.clock-t.heard, s.clock
@@ -103,6 +103,7 @@ func (s *Set[T, C]) Wait(waited time.Duration) (err error) {
 	s.clock += waited
 	for t := range s.all() {
 		switch silence := s.clock - t.heard; {
+		case t.lent:
 		case s.Size.byTime() && silence-grace > s.Size.Length:
 			err = s.finish(t)
 		case t.stray != nil && t.stray.Start.After(t.open.Start) && silence >= 2*t.pause+strayGrace:

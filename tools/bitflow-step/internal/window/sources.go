@@ -25,11 +25,11 @@ func (s *Set[T, C]) tracksOf(source string) []*track[T] {
 	return s.bySource[source]
 }
 
-// SaveSource returns the open windows of a source, or nil if it has none.
+// SaveSource returns the open windows of a source, or nil if it has none. They stay open until its next sample.
 func (s *Set[T, C]) SaveSource(source string) ([]byte, error) {
 	var windows []*Window[T]
 	for _, t := range s.tracksOf(source) {
-		windows = t.appendWindows(windows)
+		windows, t.lent = t.appendWindows(windows), true
 	}
 	if len(windows) == 0 {
 		return nil, nil

@@ -51,3 +51,14 @@ func TestMovingASourceChangesNoWindow(t *testing.T) {
 		}
 	})
 }
+
+func TestSilenceClosesAWindowThatHasMovedOnlyWhereItWent(t *testing.T) {
+	size := window.Size{Length: time.Second}
+	giver, taker := newRecorder(size), newRecorder(size)
+	added := giver.AddFrom(0, "a", &stream.Sample{Time: time.Unix(1, 0)})
+	saved, err := giver.SaveSource("a")
+	err = errors.Join(added, err, taker.RestoreSource("a", saved), giver.Wait(time.Minute), taker.Wait(time.Minute))
+	if err != nil || len(giver.events) != 0 || len(taker.events) != 1 {
+		t.Errorf("the giver has closed %v and the taker %v: %v", giver.events, taker.events, err)
+	}
+}

@@ -18,7 +18,9 @@ type track[T any] struct {
 	streamKey
 	// source is where its last sample came from, if that is known.
 	source string
-	open   *Window[T]
+	// lent is set while another shard may have its windows. Silence must not close them here too.
+	lent bool
+	open *Window[T]
 	// stray holds samples that belong neither to open nor to the window after it. They may be late, or
 	// have a wrong clock, or the stream may have moved there. Only the samples that follow can tell.
 	stray *Window[T]
