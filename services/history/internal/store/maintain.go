@@ -30,12 +30,17 @@ func (c *session) maintainOnce(ctx context.Context) (worked bool, err error) {
 	}
 	for _, k := range kinds {
 		inputs := nextCompaction(c.sized(c.readable(c.manifest.Load(), k)), c.limits(k), c.store.config.Now())
-		if len(inputs) > 0 {
-			if err := c.compact(ctx, inputs); err != nil {
-				return false, err
-			}
-			worked = true
+		if len(inputs) == 0 {
+			continue
 		}
+		err := c.compact(ctx, inputs)
+		if err == nil && k == incidents {
+			err = c.settle(ctx)
+		}
+		if err != nil {
+			return false, err
+		}
+		worked = true
 	}
 	return worked, nil
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"maps"
 	"slices"
 )
 
@@ -87,4 +88,49 @@ func (m *incidentMerge) note(h *head) {
 	}
 	m.out.Spans[h.class()] = covered.with(h.span)
 	m.filter, m.index = append(m.filter, h.name[:4]...), append(m.index, h.indexEntry())
+}
+
+// settle takes open incidents out of the spans of sealed segments once they are superseded. An open one overlaps
+// every later time, so each list would otherwise look through all old segments.
+func (c *session) settle(ctx context.Context) error {
+	const class = byte(len(longest) - 1)
+	all := c.readable(c.manifest.Load(), incidents)
+	for _, s := range all {
+		if s.Spans[class].Last != allTime.Last {
+			continue
+		}
+		var names []digest
+		index := []byte{indexTable, class}
+		err := c.walk(ctx, cursorsOver([]segment{s}, index, past(index)), 0, func(_ int64, e entry) error {
+			names = append(names, digest(e.key[len(index)+8:]))
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+		heads, err := c.latest(ctx, all, names)
+		if err != nil {
+			return err
+		}
+		covered := noTime
+		for _, h := range heads {
+			if h != nil && h.segment == s.ID {
+				covered = covered.with(h.span)
+			}
+		}
+		if covered.Last == allTime.Last {
+			continue
+		}
+		err = c.change(ctx, func(m *manifest) error {
+			if settled := m.find(s.ID); settled != nil {
+				settled.Spans = maps.Clone(s.Spans)
+				settled.Spans[class] = covered
+			}
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -80,6 +80,18 @@ func TestABadRequestIsRefusedAsAWhole(t *testing.T) {
 
 func errorOf[T any](_ T, err error) error { return err }
 
+func TestAListPassesOverASegmentWhoseOpenIncidentsHaveEnded(t *testing.T) {
+	f, ends, lasts := folder(t).open(t, Config{}), incident("ends", 0, time.Minute), incident("lasts", 0, time.Minute)
+	ends.Open, lasts.Open = true, true
+	for _, i := range []*pb.Incident{ends, lasts, {Id: "ends", Start: ends.Start, End: ends.End, Revision: 1}} {
+		f.put(i)
+		f.pass(2 * maxLogAge)
+	}
+	since := epoch.Add(day).UnixMicro()
+	later := search{segments: f.session.manifest.Load().Segments, within: span{since, allTime.Last}}
+	same(t, "the list, and the segments read", []any{ids(f.list(&pb.FindIncidentsRequest{Since: at(since)})), len(later.cursors(nil))}, []any{"lasts", 1})
+}
+
 func TestAPageOfLargeIncidentsEndsEarly(t *testing.T) {
 	f := folder(t).open(t, Config{})
 	for n := range 8 {
