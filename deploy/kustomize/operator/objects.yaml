@@ -1731,6 +1731,28 @@ rules:
   - get
   - list
   - watch
+- apiGroups:
+  - k8ssandra.io
+  resources:
+  - k8ssandraclusters
+  - cassandrabackups
+  - cassandrarestores
+  verbs:
+  - list
+- apiGroups:
+  - cassandra.datastax.com
+  resources:
+  - cassandradatacenters
+  verbs:
+  - list
+- apiGroups:
+  - mysql.oracle.com
+  resources:
+  - ndbs
+  - ndbbackups
+  - ndbrestores
+  verbs:
+  - list
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role

@@ -1298,6 +1298,28 @@ spec:
           - get
           - list
           - watch
+        - apiGroups:
+          - k8ssandra.io
+          resources:
+          - k8ssandraclusters
+          - cassandrabackups
+          - cassandrarestores
+          verbs:
+          - list
+        - apiGroups:
+          - cassandra.datastax.com
+          resources:
+          - cassandradatacenters
+          verbs:
+          - list
+        - apiGroups:
+          - mysql.oracle.com
+          resources:
+          - ndbs
+          - ndbbackups
+          - ndbrestores
+          verbs:
+          - list
         serviceAccountName: bitflow-viewer
       - rules:
         - apiGroups:

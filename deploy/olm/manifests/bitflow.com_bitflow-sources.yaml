@@ -63,7 +63,7 @@ spec:
             properties:
               secretName:
                 description: |-
-                  SecretName names a Secret with the credentials for an http or https URL: the key token, or username and
+                  SecretName names a Secret with the credentials for the URL: the key token, or username and
                   password. It needs the label bitflow.com/source-credentials: "true", and a step needs agent to use it.
                 maxLength: 253
                 pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$

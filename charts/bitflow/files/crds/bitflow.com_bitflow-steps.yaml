@@ -450,8 +450,9 @@ spec:
                       minLength: 1
                       type: string
                     url:
-                      description: URL is the source's URL, whose host is replaced
-                        by the pod's address, such as tcp://:9000.
+                      description: |-
+                        URL is the source's URL, whose host is replaced by the pod's address, such as tcp://:9000.
+                        The DNS name of a broker stays.
                       maxLength: 2048
                       minLength: 1
                       type: string

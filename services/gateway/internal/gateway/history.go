@@ -71,7 +71,7 @@ func (g *gateway) GetIncident(ctx context.Context, request *pb.GetIncidentReques
 	if g.history == nil {
 		return nil, status.Error(codes.NotFound, historyOff)
 	}
-	found, err := g.history.ReadIncident(ctx, &pb.ReadIncidentRequest{Namespace: namespace, Id: request.GetId()})
+	found, err := g.history.ReadIncident(ctx, &pb.ReadIncidentRequest{Namespace: namespace, Id: request.GetId()}, service.LargeReply)
 	if err != nil {
 		return nil, relay("history", err)
 	}

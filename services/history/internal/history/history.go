@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/KimMachineGun/automemlimit/memlimit"
 	"github.com/prometheus/client_golang/prometheus"
 
 	"bitflow.com/bitflow/libs/operator/service"
@@ -16,6 +17,9 @@ import (
 
 // Setup opens the store. The service is ready while a database is away too, so that its callers are told the cause.
 func (o *Options) Setup(s *service.Service) error {
+	// Compactions leave much garbage. Without a cgroup's limit there is nothing to stay within.
+	_, _ = memlimit.SetGoMemLimitWithOpts(memlimit.WithRatio(0.7))
+
 	config := store.Config{
 		Dir: o.dir, Retention: time.Duration(o.retention), IncidentRetention: time.Duration(o.incidentRetention), MaxBytes: o.maxSize.Value(), Log: s.Log,
 	}
