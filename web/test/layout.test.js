@@ -9,11 +9,12 @@ const vertex = (id, ...members) => ({ id, members: members.map((id) => vertex(id
 const heightOf = (id) => 40 + 20 * (id.charCodeAt(id.length - 1) % 3);
 const apart = (a, b) => a.x + a.width <= b.x || b.x + b.width <= a.x || a.y + a.height <= b.y || b.y + b.height <= a.y;
 
-const pods = ["p1", "p2", "p3", "p4", "p5", "p6"];
+// Pods are named by hashes, so their order is not that of the edges, which are sorted.
+const pods = Array.from({ length: 15 }, (_, i) => `p${(7 * i + 3) % 15}`);
 for (const [name, [vertices, arrows]] of Object.entries({
   "the last shares its source with another step": [
     [vertex("many"), vertex("one"), vertex("next"), vertex("other"), vertex("step", ...pods)],
-    [["p5", "next"], ...pods.slice(0, -1).map((pod) => ["many", pod]), ["one", "p6"], ["one", "other"]],
+    [[pods.at(-2), "next"], ...pods.slice(0, -1).map((pod) => ["many", pod]), ["one", pods.at(-1)], ["one", "other"]],
   ],
   "their sources are in the opposite order": [
     [vertex("set", ...pods.map((pod) => `s${pod}`)), vertex("step", ...pods)],
@@ -26,7 +27,7 @@ for (const [name, [vertices, arrows]] of Object.entries({
 })) {
   for (const downwards of [false, true]) {
     test(`members keep their order and their room ${downwards ? "downwards" : "sideways"} if ${name}`, () => {
-      const { boxes } = layOut(vertices, arrows.map(([from, to]) => ({ from, to })), heightOf, downwards);
+      const { boxes } = layOut(vertices, arrows.toSorted().map(([from, to]) => ({ from, to })), heightOf, downwards);
       const cards = vertices.flatMap((vertex) => (vertex.members.length > 0 ? vertex.members : [vertex])).map(({ id }) => boxes.get(id));
       cards.forEach((card, i) => assert.ok(cards.slice(0, i).every((other) => apart(card, other)), "cards overlap"));
 
