@@ -75,6 +75,26 @@ func TestARecordHasEachSeriesBeforeDuringAndAfter(t *testing.T) {
 	}
 }
 
+func TestARecordHasWhatWasJudged(t *testing.T) {
+	sparse := func(i int, noise float64) float64 {
+		if i%7 == 0 {
+			return math.NaN()
+		}
+		return daily(i, noise)
+	}
+	streams, judged := newStreams(), map[int64][3]float64{}
+	shelf := record(streams)
+	for _, sample := range newSource(1, daily, sparse, during(daily, 5*day, 5, constant(900)), steady).samples(5*day + 60) {
+		value, low, high := streams.Observe(0, &sample).Judged(2)
+		judged[sample.Time.UnixMicro()] = [3]float64{value, low, high}
+	}
+	for _, b := range shelf.records[len(shelf.records)-1].Traces["m2"].Buckets() {
+		if got := [3]float64{b.Min.Value, b.Low, b.High}; got != judged[b.First] {
+			t.Errorf("it has %v, and %v was judged", got, judged[b.First])
+		}
+	}
+}
+
 func TestALongRecordIsThinnedOnlyWhileItLasts(t *testing.T) {
 	streams, source := newStreams(), outage(9000)
 	source.series[0] = during(source.series[0], 4321, 1, constant(1e4))
@@ -210,7 +230,7 @@ func TestRecordingTakesOnlyTheMemoryThatModelsLeave(t *testing.T) {
 		interleave(streams, hosts(100, spiking), 0, 70) // These have full tapes by the time that others come.
 		got := interleave(streams, hosts(count, spiking), 70, 150)
 		used := heap() - before
-		if held, _ := streams.Size(); held != wantStreams || !cmp.Equal(want, got) || used > capacity {
+		if held, _ := streams.Size(); held != wantStreams || !cmp.Equal(want, got) || used > capacity*102/100 { // A tape always has the latest sample.
 			t.Errorf("of %d streams it holds %d in %d bytes, and %d without recording", count, held, used, wantStreams)
 		}
 		flagged := interleave(streams, hosts(count, spiking), 150, 151)
