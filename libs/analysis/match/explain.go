@@ -3,6 +3,7 @@ package match
 import (
 	"cmp"
 	"fmt"
+	"iter"
 	"maps"
 	"slices"
 
@@ -43,9 +44,9 @@ func (x *Index) Ask(key types.NamespacedName, source string) (Question, error) {
 	st, src := n.steps[key.Name], n.sources[source]
 	switch {
 	case st == nil && (key.Name != "" || source == ""):
-		return nil, notFound("step", key.Name, key.Namespace, slices.Collect(maps.Keys(n.steps)))
+		return nil, notFound("step", key.Name, key.Namespace, maps.Keys(n.steps))
 	case src == nil && source != "":
-		return nil, notFound("source", source, key.Namespace, slices.Collect(maps.Keys(n.sources)))
+		return nil, notFound("source", source, key.Namespace, maps.Keys(n.sources))
 	case src == nil:
 		return n.askStep(st), nil
 	case st == nil:
@@ -154,10 +155,15 @@ func whyUnused(src *source) *pb.Check {
 	return &pb.Check{Field: "source", Rule: "the source is in use", Evidence: "it is an output that no pod is due to serve"}
 }
 
-func notFound(kind, name, namespace string, existing []string) error {
-	hint := ""
-	if i := slices.IndexFunc(existing[:min(len(existing), maxExamined)], func(other string) bool { return selector.Slip(name, other) != "" }); i >= 0 {
-		hint = fmt.Sprintf("; did you mean %q?", existing[i])
+func notFound(kind, name, namespace string, existing iter.Seq[string]) error {
+	hint, examined := "", 0
+	for other := range existing {
+		if selector.Slip(name, other) != "" {
+			hint = fmt.Sprintf("; did you mean %q?", other)
+		}
+		if examined++; hint != "" || examined == maxExamined {
+			break
+		}
 	}
 	return fmt.Errorf("there is no %s %.300q in namespace %.80q%s", kind, name, namespace, hint)
 }

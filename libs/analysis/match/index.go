@@ -24,6 +24,8 @@ type Index struct {
 	changes     Changes
 	// round numbers the sets of changes, and comparisons counts those of a step with a source.
 	round, comparisons int
+	// catalog is nil unless users read this index.
+	catalog *Catalog
 }
 
 // Changes names the steps and the assignments that may have changed or gone.

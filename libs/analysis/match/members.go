@@ -68,6 +68,7 @@ func (n *namespace) link(st *step, src *source, takes bool) {
 	case !takes:
 		return
 	}
+	n.refile(src)
 	if st.oneToOne() {
 		n.spread(src)
 	}
@@ -75,6 +76,7 @@ func (n *namespace) link(st *step, src *source, takes bool) {
 
 // rematch gives a source its next view, and the steps that take that.
 func (n *namespace) rematch(src *source, seen *view) {
+	n.refile(src)
 	previous := src.steps
 	for i, st := range previous {
 		n.count(st, src.view, -1).remove(st, src.places[i])

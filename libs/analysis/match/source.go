@@ -22,6 +22,7 @@ type source struct {
 	// steps take it, each with the source at that place among its members.
 	steps  []*step
 	places []int32
+	filing filing
 }
 
 // derivation is an output as its assignment defines it.

@@ -15,6 +15,14 @@ http:
       post: /triggerUpdate
     - selector: bitflow.v1.GatewayService.GetStatus
       get: /status
+    - selector: bitflow.v1.GatewayService.GetSummary
+      get: /v1/summary
+    - selector: bitflow.v1.GatewayService.GetSources
+      get: /v1/sources
+    - selector: bitflow.v1.GatewayService.GetSteps
+      get: /v1/steps
+    - selector: bitflow.v1.GatewayService.GetPods
+      get: /v1/pods
     - selector: bitflow.v1.GatewayService.GetHealth
       get: /health
     - selector: bitflow.v1.GatewayService.GetStatistics

@@ -596,7 +596,9 @@ type StepStatus struct {
 	Progress *Progress `protobuf:"bytes,7,opt,name=progress,proto3" json:"progress,omitempty"`
 	Health   Health    `protobuf:"varint,8,opt,name=health,proto3,enum=bitflow.v1.Health" json:"health,omitempty"`
 	// The counts in progress.connectivity, in words: "2 Full, 1 Partial".
-	Connectivity  string `protobuf:"bytes,9,opt,name=connectivity,proto3" json:"connectivity,omitempty"`
+	Connectivity string `protobuf:"bytes,9,opt,name=connectivity,proto3" json:"connectivity,omitempty"`
+	// How many sources it takes.
+	SourceCount   int32 `protobuf:"varint,10,opt,name=source_count,json=sourceCount,proto3" json:"source_count,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -694,6 +696,582 @@ func (x *StepStatus) GetConnectivity() string {
 	return ""
 }
 
+func (x *StepStatus) GetSourceCount() int32 {
+	if x != nil {
+		return x.SourceCount
+	}
+	return 0
+}
+
+type GetSummaryRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Empty for all that Bitflow serves.
+	Namespace     string `protobuf:"bytes,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetSummaryRequest) Reset() {
+	*x = GetSummaryRequest{}
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetSummaryRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetSummaryRequest) ProtoMessage() {}
+
+func (x *GetSummaryRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetSummaryRequest.ProtoReflect.Descriptor instead.
+func (*GetSummaryRequest) Descriptor() ([]byte, []int) {
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *GetSummaryRequest) GetNamespace() string {
+	if x != nil {
+		return x.Namespace
+	}
+	return ""
+}
+
+type GetSummaryResponse struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Info    *StatusInfo            `protobuf:"bytes,1,opt,name=info,proto3" json:"info,omitempty"`
+	Sources *SourceTotals          `protobuf:"bytes,2,opt,name=sources,proto3" json:"sources,omitempty"`
+	Pods    *PodTotals             `protobuf:"bytes,3,opt,name=pods,proto3" json:"pods,omitempty"`
+	// The first 10 of each.
+	InvalidSources   []*SourceStatus `protobuf:"bytes,4,rep,name=invalid_sources,json=invalidSources,proto3" json:"invalid_sources,omitempty"`
+	DisconnectedPods []*Pod          `protobuf:"bytes,5,rep,name=disconnected_pods,json=disconnectedPods,proto3" json:"disconnected_pods,omitempty"`
+	unknownFields    protoimpl.UnknownFields
+	sizeCache        protoimpl.SizeCache
+}
+
+func (x *GetSummaryResponse) Reset() {
+	*x = GetSummaryResponse{}
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetSummaryResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetSummaryResponse) ProtoMessage() {}
+
+func (x *GetSummaryResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetSummaryResponse.ProtoReflect.Descriptor instead.
+func (*GetSummaryResponse) Descriptor() ([]byte, []int) {
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *GetSummaryResponse) GetInfo() *StatusInfo {
+	if x != nil {
+		return x.Info
+	}
+	return nil
+}
+
+func (x *GetSummaryResponse) GetSources() *SourceTotals {
+	if x != nil {
+		return x.Sources
+	}
+	return nil
+}
+
+func (x *GetSummaryResponse) GetPods() *PodTotals {
+	if x != nil {
+		return x.Pods
+	}
+	return nil
+}
+
+func (x *GetSummaryResponse) GetInvalidSources() []*SourceStatus {
+	if x != nil {
+		return x.InvalidSources
+	}
+	return nil
+}
+
+func (x *GetSummaryResponse) GetDisconnectedPods() []*Pod {
+	if x != nil {
+		return x.DisconnectedPods
+	}
+	return nil
+}
+
+type GetSourcesRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Empty for all that Bitflow serves.
+	Namespace string `protobuf:"bytes,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
+	// If set, a source has to have this name, or one that starts like this.
+	Name   string `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
+	Prefix string `protobuf:"bytes,3,opt,name=prefix,proto3" json:"prefix,omitempty"`
+	// 500 by default, and at most 5,000.
+	Limit int32 `protobuf:"varint,4,opt,name=limit,proto3" json:"limit,omitempty"`
+	// The next_page_token of the reply before.
+	PageToken string `protobuf:"bytes,5,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	// A label selector, as kubectl takes it.
+	Selector string `protobuf:"bytes,6,opt,name=selector,proto3" json:"selector,omitempty"`
+	// If set, this step has to take it.
+	Step          string `protobuf:"bytes,7,opt,name=step,proto3" json:"step,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetSourcesRequest) Reset() {
+	*x = GetSourcesRequest{}
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetSourcesRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetSourcesRequest) ProtoMessage() {}
+
+func (x *GetSourcesRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetSourcesRequest.ProtoReflect.Descriptor instead.
+func (*GetSourcesRequest) Descriptor() ([]byte, []int) {
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *GetSourcesRequest) GetNamespace() string {
+	if x != nil {
+		return x.Namespace
+	}
+	return ""
+}
+
+func (x *GetSourcesRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *GetSourcesRequest) GetPrefix() string {
+	if x != nil {
+		return x.Prefix
+	}
+	return ""
+}
+
+func (x *GetSourcesRequest) GetLimit() int32 {
+	if x != nil {
+		return x.Limit
+	}
+	return 0
+}
+
+func (x *GetSourcesRequest) GetPageToken() string {
+	if x != nil {
+		return x.PageToken
+	}
+	return ""
+}
+
+func (x *GetSourcesRequest) GetSelector() string {
+	if x != nil {
+		return x.Selector
+	}
+	return ""
+}
+
+func (x *GetSourcesRequest) GetStep() string {
+	if x != nil {
+		return x.Step
+	}
+	return ""
+}
+
+type GetSourcesResponse struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Sources []*SourceStatus        `protobuf:"bytes,1,rep,name=sources,proto3" json:"sources,omitempty"`
+	// Empty if there are no more.
+	NextPageToken string `protobuf:"bytes,2,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetSourcesResponse) Reset() {
+	*x = GetSourcesResponse{}
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetSourcesResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetSourcesResponse) ProtoMessage() {}
+
+func (x *GetSourcesResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetSourcesResponse.ProtoReflect.Descriptor instead.
+func (*GetSourcesResponse) Descriptor() ([]byte, []int) {
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{14}
+}
+
+func (x *GetSourcesResponse) GetSources() []*SourceStatus {
+	if x != nil {
+		return x.Sources
+	}
+	return nil
+}
+
+func (x *GetSourcesResponse) GetNextPageToken() string {
+	if x != nil {
+		return x.NextPageToken
+	}
+	return ""
+}
+
+type GetStepsRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// These five are as in GetSourcesRequest.
+	Namespace string `protobuf:"bytes,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
+	Name      string `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
+	Prefix    string `protobuf:"bytes,3,opt,name=prefix,proto3" json:"prefix,omitempty"`
+	Limit     int32  `protobuf:"varint,4,opt,name=limit,proto3" json:"limit,omitempty"`
+	PageToken string `protobuf:"bytes,5,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	// Asks for the names of each step's sources and pods, which can be many.
+	Names         bool `protobuf:"varint,6,opt,name=names,proto3" json:"names,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetStepsRequest) Reset() {
+	*x = GetStepsRequest{}
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetStepsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetStepsRequest) ProtoMessage() {}
+
+func (x *GetStepsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetStepsRequest.ProtoReflect.Descriptor instead.
+func (*GetStepsRequest) Descriptor() ([]byte, []int) {
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *GetStepsRequest) GetNamespace() string {
+	if x != nil {
+		return x.Namespace
+	}
+	return ""
+}
+
+func (x *GetStepsRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *GetStepsRequest) GetPrefix() string {
+	if x != nil {
+		return x.Prefix
+	}
+	return ""
+}
+
+func (x *GetStepsRequest) GetLimit() int32 {
+	if x != nil {
+		return x.Limit
+	}
+	return 0
+}
+
+func (x *GetStepsRequest) GetPageToken() string {
+	if x != nil {
+		return x.PageToken
+	}
+	return ""
+}
+
+func (x *GetStepsRequest) GetNames() bool {
+	if x != nil {
+		return x.Names
+	}
+	return false
+}
+
+type GetStepsResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Steps []*StepStatus          `protobuf:"bytes,1,rep,name=steps,proto3" json:"steps,omitempty"`
+	// Empty if there are no more.
+	NextPageToken string `protobuf:"bytes,2,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetStepsResponse) Reset() {
+	*x = GetStepsResponse{}
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetStepsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetStepsResponse) ProtoMessage() {}
+
+func (x *GetStepsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetStepsResponse.ProtoReflect.Descriptor instead.
+func (*GetStepsResponse) Descriptor() ([]byte, []int) {
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{16}
+}
+
+func (x *GetStepsResponse) GetSteps() []*StepStatus {
+	if x != nil {
+		return x.Steps
+	}
+	return nil
+}
+
+func (x *GetStepsResponse) GetNextPageToken() string {
+	if x != nil {
+		return x.NextPageToken
+	}
+	return ""
+}
+
+type GetPodsRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// These five are as in GetSourcesRequest.
+	Namespace string `protobuf:"bytes,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
+	Name      string `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
+	Prefix    string `protobuf:"bytes,3,opt,name=prefix,proto3" json:"prefix,omitempty"`
+	Limit     int32  `protobuf:"varint,4,opt,name=limit,proto3" json:"limit,omitempty"`
+	PageToken string `protobuf:"bytes,5,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	// Asks for the names of each pod's sources. Without it, only a pod that has just one names it.
+	Names bool `protobuf:"varint,6,opt,name=names,proto3" json:"names,omitempty"`
+	// If set, a pod has to belong to this step.
+	Step string `protobuf:"bytes,7,opt,name=step,proto3" json:"step,omitempty"`
+	// Asks for the pods that are due but do not exist, in place of those that do.
+	Due           bool `protobuf:"varint,8,opt,name=due,proto3" json:"due,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetPodsRequest) Reset() {
+	*x = GetPodsRequest{}
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[17]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetPodsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetPodsRequest) ProtoMessage() {}
+
+func (x *GetPodsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[17]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetPodsRequest.ProtoReflect.Descriptor instead.
+func (*GetPodsRequest) Descriptor() ([]byte, []int) {
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{17}
+}
+
+func (x *GetPodsRequest) GetNamespace() string {
+	if x != nil {
+		return x.Namespace
+	}
+	return ""
+}
+
+func (x *GetPodsRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *GetPodsRequest) GetPrefix() string {
+	if x != nil {
+		return x.Prefix
+	}
+	return ""
+}
+
+func (x *GetPodsRequest) GetLimit() int32 {
+	if x != nil {
+		return x.Limit
+	}
+	return 0
+}
+
+func (x *GetPodsRequest) GetPageToken() string {
+	if x != nil {
+		return x.PageToken
+	}
+	return ""
+}
+
+func (x *GetPodsRequest) GetNames() bool {
+	if x != nil {
+		return x.Names
+	}
+	return false
+}
+
+func (x *GetPodsRequest) GetStep() string {
+	if x != nil {
+		return x.Step
+	}
+	return ""
+}
+
+func (x *GetPodsRequest) GetDue() bool {
+	if x != nil {
+		return x.Due
+	}
+	return false
+}
+
+type GetPodsResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Pods  []*Pod                 `protobuf:"bytes,1,rep,name=pods,proto3" json:"pods,omitempty"`
+	// Empty if there are no more.
+	NextPageToken string `protobuf:"bytes,2,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetPodsResponse) Reset() {
+	*x = GetPodsResponse{}
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[18]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetPodsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetPodsResponse) ProtoMessage() {}
+
+func (x *GetPodsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[18]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetPodsResponse.ProtoReflect.Descriptor instead.
+func (*GetPodsResponse) Descriptor() ([]byte, []int) {
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{18}
+}
+
+func (x *GetPodsResponse) GetPods() []*Pod {
+	if x != nil {
+		return x.Pods
+	}
+	return nil
+}
+
+func (x *GetPodsResponse) GetNextPageToken() string {
+	if x != nil {
+		return x.NextPageToken
+	}
+	return ""
+}
+
 type GetHealthRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	unknownFields protoimpl.UnknownFields
@@ -702,7 +1280,7 @@ type GetHealthRequest struct {
 
 func (x *GetHealthRequest) Reset() {
 	*x = GetHealthRequest{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[11]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -714,7 +1292,7 @@ func (x *GetHealthRequest) String() string {
 func (*GetHealthRequest) ProtoMessage() {}
 
 func (x *GetHealthRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[11]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -727,7 +1305,7 @@ func (x *GetHealthRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetHealthRequest.ProtoReflect.Descriptor instead.
 func (*GetHealthRequest) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{11}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{19}
 }
 
 type GetHealthResponse struct {
@@ -739,7 +1317,7 @@ type GetHealthResponse struct {
 
 func (x *GetHealthResponse) Reset() {
 	*x = GetHealthResponse{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[12]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -751,7 +1329,7 @@ func (x *GetHealthResponse) String() string {
 func (*GetHealthResponse) ProtoMessage() {}
 
 func (x *GetHealthResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[12]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -764,7 +1342,7 @@ func (x *GetHealthResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetHealthResponse.ProtoReflect.Descriptor instead.
 func (*GetHealthResponse) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{12}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *GetHealthResponse) GetStatus() string {
@@ -782,7 +1360,7 @@ type GetStatisticsRequest struct {
 
 func (x *GetStatisticsRequest) Reset() {
 	*x = GetStatisticsRequest{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[13]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -794,7 +1372,7 @@ func (x *GetStatisticsRequest) String() string {
 func (*GetStatisticsRequest) ProtoMessage() {}
 
 func (x *GetStatisticsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[13]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -807,7 +1385,7 @@ func (x *GetStatisticsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetStatisticsRequest.ProtoReflect.Descriptor instead.
 func (*GetStatisticsRequest) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{13}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{21}
 }
 
 type GetStatisticsResponse struct {
@@ -820,7 +1398,7 @@ type GetStatisticsResponse struct {
 
 func (x *GetStatisticsResponse) Reset() {
 	*x = GetStatisticsResponse{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[14]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -832,7 +1410,7 @@ func (x *GetStatisticsResponse) String() string {
 func (*GetStatisticsResponse) ProtoMessage() {}
 
 func (x *GetStatisticsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[14]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -845,7 +1423,7 @@ func (x *GetStatisticsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetStatisticsResponse.ProtoReflect.Descriptor instead.
 func (*GetStatisticsResponse) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{14}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *GetStatisticsResponse) GetEnabled() bool {
@@ -872,7 +1450,7 @@ type ListMatchingSourcesRequest struct {
 
 func (x *ListMatchingSourcesRequest) Reset() {
 	*x = ListMatchingSourcesRequest{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[15]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -884,7 +1462,7 @@ func (x *ListMatchingSourcesRequest) String() string {
 func (*ListMatchingSourcesRequest) ProtoMessage() {}
 
 func (x *ListMatchingSourcesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[15]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -897,7 +1475,7 @@ func (x *ListMatchingSourcesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListMatchingSourcesRequest.ProtoReflect.Descriptor instead.
 func (*ListMatchingSourcesRequest) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{15}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *ListMatchingSourcesRequest) GetNamespace() string {
@@ -918,7 +1496,7 @@ type ListMatchingSourcesResponse struct {
 
 func (x *ListMatchingSourcesResponse) Reset() {
 	*x = ListMatchingSourcesResponse{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[16]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -930,7 +1508,7 @@ func (x *ListMatchingSourcesResponse) String() string {
 func (*ListMatchingSourcesResponse) ProtoMessage() {}
 
 func (x *ListMatchingSourcesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[16]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -943,7 +1521,7 @@ func (x *ListMatchingSourcesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListMatchingSourcesResponse.ProtoReflect.Descriptor instead.
 func (*ListMatchingSourcesResponse) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{16}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *ListMatchingSourcesResponse) GetSteps() *structpb.Struct {
@@ -964,7 +1542,7 @@ type GetMatchingSourcesRequest struct {
 
 func (x *GetMatchingSourcesRequest) Reset() {
 	*x = GetMatchingSourcesRequest{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[17]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -976,7 +1554,7 @@ func (x *GetMatchingSourcesRequest) String() string {
 func (*GetMatchingSourcesRequest) ProtoMessage() {}
 
 func (x *GetMatchingSourcesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[17]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -989,7 +1567,7 @@ func (x *GetMatchingSourcesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetMatchingSourcesRequest.ProtoReflect.Descriptor instead.
 func (*GetMatchingSourcesRequest) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{17}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *GetMatchingSourcesRequest) GetStep() string {
@@ -1016,7 +1594,7 @@ type GetMatchingSourcesResponse struct {
 
 func (x *GetMatchingSourcesResponse) Reset() {
 	*x = GetMatchingSourcesResponse{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[18]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1028,7 +1606,7 @@ func (x *GetMatchingSourcesResponse) String() string {
 func (*GetMatchingSourcesResponse) ProtoMessage() {}
 
 func (x *GetMatchingSourcesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[18]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1041,7 +1619,7 @@ func (x *GetMatchingSourcesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetMatchingSourcesResponse.ProtoReflect.Descriptor instead.
 func (*GetMatchingSourcesResponse) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{18}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *GetMatchingSourcesResponse) GetSources() []string {
@@ -1052,14 +1630,16 @@ func (x *GetMatchingSourcesResponse) GetSources() []string {
 }
 
 type ListNodesRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// If set, the most nodes to give. Those that are not Ready are picked first, and then the fullest.
+	Limit         int32 `protobuf:"varint,1,opt,name=limit,proto3" json:"limit,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ListNodesRequest) Reset() {
 	*x = ListNodesRequest{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[19]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1071,7 +1651,7 @@ func (x *ListNodesRequest) String() string {
 func (*ListNodesRequest) ProtoMessage() {}
 
 func (x *ListNodesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[19]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1084,19 +1664,28 @@ func (x *ListNodesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListNodesRequest.ProtoReflect.Descriptor instead.
 func (*ListNodesRequest) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{19}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{27}
+}
+
+func (x *ListNodesRequest) GetLimit() int32 {
+	if x != nil {
+		return x.Limit
+	}
+	return 0
 }
 
 type ListNodesResponse struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Nodes         []*NodeBudget          `protobuf:"bytes,1,rep,name=nodes,proto3" json:"nodes,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Nodes []*NodeBudget          `protobuf:"bytes,1,rep,name=nodes,proto3" json:"nodes,omitempty"`
+	// How many the limit leaves out.
+	HiddenNodes   int32 `protobuf:"varint,2,opt,name=hidden_nodes,json=hiddenNodes,proto3" json:"hidden_nodes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ListNodesResponse) Reset() {
 	*x = ListNodesResponse{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[20]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1108,7 +1697,7 @@ func (x *ListNodesResponse) String() string {
 func (*ListNodesResponse) ProtoMessage() {}
 
 func (x *ListNodesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[20]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1121,7 +1710,7 @@ func (x *ListNodesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListNodesResponse.ProtoReflect.Descriptor instead.
 func (*ListNodesResponse) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{20}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *ListNodesResponse) GetNodes() []*NodeBudget {
@@ -1129,6 +1718,13 @@ func (x *ListNodesResponse) GetNodes() []*NodeBudget {
 		return x.Nodes
 	}
 	return nil
+}
+
+func (x *ListNodesResponse) GetHiddenNodes() int32 {
+	if x != nil {
+		return x.HiddenNodes
+	}
+	return 0
 }
 
 type GetGraphRequest struct {
@@ -1142,14 +1738,16 @@ type GetGraphRequest struct {
 	// The ids of the vertices whose members are wanted, or "*" for all.
 	Expand []string `protobuf:"bytes,3,rep,name=expand,proto3" json:"expand,omitempty"`
 	// The most members of a vertex, and the most sources to list: 25 by default, and at most 1,000.
-	Limit         int32 `protobuf:"varint,4,opt,name=limit,proto3" json:"limit,omitempty"`
+	Limit int32 `protobuf:"varint,4,opt,name=limit,proto3" json:"limit,omitempty"`
+	// If set, the most steps to draw, and the most sets of sources. Those in trouble are picked first.
+	MaxSteps      int32 `protobuf:"varint,5,opt,name=max_steps,json=maxSteps,proto3" json:"max_steps,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *GetGraphRequest) Reset() {
 	*x = GetGraphRequest{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[21]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1161,7 +1759,7 @@ func (x *GetGraphRequest) String() string {
 func (*GetGraphRequest) ProtoMessage() {}
 
 func (x *GetGraphRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[21]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1174,7 +1772,7 @@ func (x *GetGraphRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetGraphRequest.ProtoReflect.Descriptor instead.
 func (*GetGraphRequest) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{21}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *GetGraphRequest) GetNamespace() string {
@@ -1205,6 +1803,13 @@ func (x *GetGraphRequest) GetLimit() int32 {
 	return 0
 }
 
+func (x *GetGraphRequest) GetMaxSteps() int32 {
+	if x != nil {
+		return x.MaxSteps
+	}
+	return 0
+}
+
 type GetGraphResponse struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
 	Vertices []*Vertex              `protobuf:"bytes,1,rep,name=vertices,proto3" json:"vertices,omitempty"`
@@ -1215,14 +1820,17 @@ type GetGraphResponse struct {
 	// These are about the pods that the search leads to, whether they exist or are only due.
 	Pods *PodCounts `protobuf:"bytes,5,opt,name=pods,proto3" json:"pods,omitempty"`
 	// The worst first, and those that only wait for another pod last.
-	Troubles      []*PodTrouble `protobuf:"bytes,6,rep,name=troubles,proto3" json:"troubles,omitempty"`
+	Troubles []*PodTrouble `protobuf:"bytes,6,rep,name=troubles,proto3" json:"troubles,omitempty"`
+	// How many steps max_steps leaves out, with their troubles, and how many sources are in the sets that it leaves out.
+	HiddenSteps   int32 `protobuf:"varint,7,opt,name=hidden_steps,json=hiddenSteps,proto3" json:"hidden_steps,omitempty"`
+	HiddenSources int32 `protobuf:"varint,8,opt,name=hidden_sources,json=hiddenSources,proto3" json:"hidden_sources,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *GetGraphResponse) Reset() {
 	*x = GetGraphResponse{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[22]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1234,7 +1842,7 @@ func (x *GetGraphResponse) String() string {
 func (*GetGraphResponse) ProtoMessage() {}
 
 func (x *GetGraphResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[22]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1247,7 +1855,7 @@ func (x *GetGraphResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetGraphResponse.ProtoReflect.Descriptor instead.
 func (*GetGraphResponse) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{22}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *GetGraphResponse) GetVertices() []*Vertex {
@@ -1292,6 +1900,20 @@ func (x *GetGraphResponse) GetTroubles() []*PodTrouble {
 	return nil
 }
 
+func (x *GetGraphResponse) GetHiddenSteps() int32 {
+	if x != nil {
+		return x.HiddenSteps
+	}
+	return 0
+}
+
+func (x *GetGraphResponse) GetHiddenSources() int32 {
+	if x != nil {
+		return x.HiddenSources
+	}
+	return 0
+}
+
 type ExplainRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Needed only if all namespaces are served.
@@ -1305,7 +1927,7 @@ type ExplainRequest struct {
 
 func (x *ExplainRequest) Reset() {
 	*x = ExplainRequest{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[23]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1317,7 +1939,7 @@ func (x *ExplainRequest) String() string {
 func (*ExplainRequest) ProtoMessage() {}
 
 func (x *ExplainRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[23]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1330,7 +1952,7 @@ func (x *ExplainRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExplainRequest.ProtoReflect.Descriptor instead.
 func (*ExplainRequest) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{23}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *ExplainRequest) GetNamespace() string {
@@ -1370,14 +1992,16 @@ type ExplainResponse struct {
 	Nodes           []*NodeVerdict `protobuf:"bytes,6,rep,name=nodes,proto3" json:"nodes,omitempty"`
 	NearMissesFound int32          `protobuf:"varint,7,opt,name=near_misses_found,json=nearMissesFound,proto3" json:"near_misses_found,omitempty"`
 	// Without a step only.
-	Takers        []*Taker `protobuf:"bytes,8,rep,name=takers,proto3" json:"takers,omitempty"`
+	Takers []*Taker `protobuf:"bytes,8,rep,name=takers,proto3" json:"takers,omitempty"`
+	// How many nodes are left out: nodes has at most 50.
+	HiddenNodes   int32 `protobuf:"varint,9,opt,name=hidden_nodes,json=hiddenNodes,proto3" json:"hidden_nodes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ExplainResponse) Reset() {
 	*x = ExplainResponse{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[24]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1389,7 +2013,7 @@ func (x *ExplainResponse) String() string {
 func (*ExplainResponse) ProtoMessage() {}
 
 func (x *ExplainResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[24]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1402,7 +2026,7 @@ func (x *ExplainResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExplainResponse.ProtoReflect.Descriptor instead.
 func (*ExplainResponse) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{24}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *ExplainResponse) GetSummary() string {
@@ -1461,6 +2085,13 @@ func (x *ExplainResponse) GetTakers() []*Taker {
 	return nil
 }
 
+func (x *ExplainResponse) GetHiddenNodes() int32 {
+	if x != nil {
+		return x.HiddenNodes
+	}
+	return 0
+}
+
 type GetPodLogRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Needed only if all namespaces are served.
@@ -1473,7 +2104,7 @@ type GetPodLogRequest struct {
 
 func (x *GetPodLogRequest) Reset() {
 	*x = GetPodLogRequest{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[25]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1485,7 +2116,7 @@ func (x *GetPodLogRequest) String() string {
 func (*GetPodLogRequest) ProtoMessage() {}
 
 func (x *GetPodLogRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[25]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1498,7 +2129,7 @@ func (x *GetPodLogRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetPodLogRequest.ProtoReflect.Descriptor instead.
 func (*GetPodLogRequest) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{25}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *GetPodLogRequest) GetNamespace() string {
@@ -1532,7 +2163,7 @@ type GetPodLogResponse struct {
 
 func (x *GetPodLogResponse) Reset() {
 	*x = GetPodLogResponse{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[26]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1544,7 +2175,7 @@ func (x *GetPodLogResponse) String() string {
 func (*GetPodLogResponse) ProtoMessage() {}
 
 func (x *GetPodLogResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[26]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1557,7 +2188,7 @@ func (x *GetPodLogResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetPodLogResponse.ProtoReflect.Descriptor instead.
 func (*GetPodLogResponse) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{26}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *GetPodLogResponse) GetLogs() []*ContainerLog {
@@ -1578,7 +2209,7 @@ type TailSourceRequest struct {
 
 func (x *TailSourceRequest) Reset() {
 	*x = TailSourceRequest{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[27]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1590,7 +2221,7 @@ func (x *TailSourceRequest) String() string {
 func (*TailSourceRequest) ProtoMessage() {}
 
 func (x *TailSourceRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[27]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1603,7 +2234,7 @@ func (x *TailSourceRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TailSourceRequest.ProtoReflect.Descriptor instead.
 func (*TailSourceRequest) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{27}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *TailSourceRequest) GetNamespace() string {
@@ -1634,7 +2265,7 @@ type TailSourceResponse struct {
 
 func (x *TailSourceResponse) Reset() {
 	*x = TailSourceResponse{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[28]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1646,7 +2277,7 @@ func (x *TailSourceResponse) String() string {
 func (*TailSourceResponse) ProtoMessage() {}
 
 func (x *TailSourceResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[28]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1659,7 +2290,7 @@ func (x *TailSourceResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TailSourceResponse.ProtoReflect.Descriptor instead.
 func (*TailSourceResponse) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{28}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *TailSourceResponse) GetTime() *timestamppb.Timestamp {
@@ -1701,7 +2332,7 @@ type GetInstallationRequest struct {
 
 func (x *GetInstallationRequest) Reset() {
 	*x = GetInstallationRequest{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[29]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1713,7 +2344,7 @@ func (x *GetInstallationRequest) String() string {
 func (*GetInstallationRequest) ProtoMessage() {}
 
 func (x *GetInstallationRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[29]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1726,7 +2357,7 @@ func (x *GetInstallationRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetInstallationRequest.ProtoReflect.Descriptor instead.
 func (*GetInstallationRequest) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{29}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *GetInstallationRequest) GetNamespace() string {
@@ -1745,7 +2376,7 @@ type GetInstallationResponse struct {
 
 func (x *GetInstallationResponse) Reset() {
 	*x = GetInstallationResponse{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[30]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1757,7 +2388,7 @@ func (x *GetInstallationResponse) String() string {
 func (*GetInstallationResponse) ProtoMessage() {}
 
 func (x *GetInstallationResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[30]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1770,7 +2401,7 @@ func (x *GetInstallationResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetInstallationResponse.ProtoReflect.Descriptor instead.
 func (*GetInstallationResponse) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{30}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *GetInstallationResponse) GetInstallation() *Installation {
@@ -1790,7 +2421,7 @@ type GetRegionsRequest struct {
 
 func (x *GetRegionsRequest) Reset() {
 	*x = GetRegionsRequest{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[31]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1802,7 +2433,7 @@ func (x *GetRegionsRequest) String() string {
 func (*GetRegionsRequest) ProtoMessage() {}
 
 func (x *GetRegionsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[31]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1815,7 +2446,7 @@ func (x *GetRegionsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetRegionsRequest.ProtoReflect.Descriptor instead.
 func (*GetRegionsRequest) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{31}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *GetRegionsRequest) GetNamespace() string {
@@ -1834,7 +2465,7 @@ type GetRegionsResponse struct {
 
 func (x *GetRegionsResponse) Reset() {
 	*x = GetRegionsResponse{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[32]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1846,7 +2477,7 @@ func (x *GetRegionsResponse) String() string {
 func (*GetRegionsResponse) ProtoMessage() {}
 
 func (x *GetRegionsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[32]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1859,7 +2490,7 @@ func (x *GetRegionsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetRegionsResponse.ProtoReflect.Descriptor instead.
 func (*GetRegionsResponse) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{32}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *GetRegionsResponse) GetRegions() []*Region {
@@ -1879,7 +2510,7 @@ type GetWorkflowsRequest struct {
 
 func (x *GetWorkflowsRequest) Reset() {
 	*x = GetWorkflowsRequest{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[33]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1891,7 +2522,7 @@ func (x *GetWorkflowsRequest) String() string {
 func (*GetWorkflowsRequest) ProtoMessage() {}
 
 func (x *GetWorkflowsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[33]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1904,7 +2535,7 @@ func (x *GetWorkflowsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetWorkflowsRequest.ProtoReflect.Descriptor instead.
 func (*GetWorkflowsRequest) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{33}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *GetWorkflowsRequest) GetNamespace() string {
@@ -1925,7 +2556,7 @@ type GetWorkflowsResponse struct {
 
 func (x *GetWorkflowsResponse) Reset() {
 	*x = GetWorkflowsResponse{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[34]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1937,7 +2568,7 @@ func (x *GetWorkflowsResponse) String() string {
 func (*GetWorkflowsResponse) ProtoMessage() {}
 
 func (x *GetWorkflowsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[34]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1950,7 +2581,7 @@ func (x *GetWorkflowsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetWorkflowsResponse.ProtoReflect.Descriptor instead.
 func (*GetWorkflowsResponse) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{34}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{42}
 }
 
 func (x *GetWorkflowsResponse) GetWorkflows() []*Workflow {
@@ -1977,7 +2608,7 @@ type GetFunctionsRequest struct {
 
 func (x *GetFunctionsRequest) Reset() {
 	*x = GetFunctionsRequest{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[35]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1989,7 +2620,7 @@ func (x *GetFunctionsRequest) String() string {
 func (*GetFunctionsRequest) ProtoMessage() {}
 
 func (x *GetFunctionsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[35]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2002,7 +2633,7 @@ func (x *GetFunctionsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetFunctionsRequest.ProtoReflect.Descriptor instead.
 func (*GetFunctionsRequest) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{35}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{43}
 }
 
 func (x *GetFunctionsRequest) GetNamespace() string {
@@ -2023,7 +2654,7 @@ type GetFunctionsResponse struct {
 
 func (x *GetFunctionsResponse) Reset() {
 	*x = GetFunctionsResponse{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[36]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[44]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2035,7 +2666,7 @@ func (x *GetFunctionsResponse) String() string {
 func (*GetFunctionsResponse) ProtoMessage() {}
 
 func (x *GetFunctionsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[36]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[44]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2048,7 +2679,7 @@ func (x *GetFunctionsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetFunctionsResponse.ProtoReflect.Descriptor instead.
 func (*GetFunctionsResponse) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{36}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{44}
 }
 
 func (x *GetFunctionsResponse) GetFunctions() []*Function {
@@ -2075,7 +2706,7 @@ type GetDatabasesRequest struct {
 
 func (x *GetDatabasesRequest) Reset() {
 	*x = GetDatabasesRequest{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[37]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[45]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2087,7 +2718,7 @@ func (x *GetDatabasesRequest) String() string {
 func (*GetDatabasesRequest) ProtoMessage() {}
 
 func (x *GetDatabasesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[37]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[45]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2100,7 +2731,7 @@ func (x *GetDatabasesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetDatabasesRequest.ProtoReflect.Descriptor instead.
 func (*GetDatabasesRequest) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{37}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{45}
 }
 
 func (x *GetDatabasesRequest) GetNamespace() string {
@@ -2120,7 +2751,7 @@ type GetDatabasesResponse struct {
 
 func (x *GetDatabasesResponse) Reset() {
 	*x = GetDatabasesResponse{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[38]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[46]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2132,7 +2763,7 @@ func (x *GetDatabasesResponse) String() string {
 func (*GetDatabasesResponse) ProtoMessage() {}
 
 func (x *GetDatabasesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[38]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[46]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2145,7 +2776,7 @@ func (x *GetDatabasesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetDatabasesResponse.ProtoReflect.Descriptor instead.
 func (*GetDatabasesResponse) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{38}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{46}
 }
 
 func (x *GetDatabasesResponse) GetDatabases() []*Database {
@@ -2176,7 +2807,7 @@ type ListIncidentsRequest struct {
 
 func (x *ListIncidentsRequest) Reset() {
 	*x = ListIncidentsRequest{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[39]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[47]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2188,7 +2819,7 @@ func (x *ListIncidentsRequest) String() string {
 func (*ListIncidentsRequest) ProtoMessage() {}
 
 func (x *ListIncidentsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[39]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[47]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2201,7 +2832,7 @@ func (x *ListIncidentsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListIncidentsRequest.ProtoReflect.Descriptor instead.
 func (*ListIncidentsRequest) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{39}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{47}
 }
 
 func (x *ListIncidentsRequest) GetNamespace() string {
@@ -2268,7 +2899,7 @@ type ListIncidentsResponse struct {
 
 func (x *ListIncidentsResponse) Reset() {
 	*x = ListIncidentsResponse{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[40]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[48]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2280,7 +2911,7 @@ func (x *ListIncidentsResponse) String() string {
 func (*ListIncidentsResponse) ProtoMessage() {}
 
 func (x *ListIncidentsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[40]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[48]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2293,7 +2924,7 @@ func (x *ListIncidentsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListIncidentsResponse.ProtoReflect.Descriptor instead.
 func (*ListIncidentsResponse) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{40}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{48}
 }
 
 func (x *ListIncidentsResponse) GetIncidents() []*Incident {
@@ -2335,7 +2966,7 @@ type GetIncidentRequest struct {
 
 func (x *GetIncidentRequest) Reset() {
 	*x = GetIncidentRequest{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[41]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[49]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2347,7 +2978,7 @@ func (x *GetIncidentRequest) String() string {
 func (*GetIncidentRequest) ProtoMessage() {}
 
 func (x *GetIncidentRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[41]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[49]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2360,7 +2991,7 @@ func (x *GetIncidentRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetIncidentRequest.ProtoReflect.Descriptor instead.
 func (*GetIncidentRequest) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{41}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{49}
 }
 
 func (x *GetIncidentRequest) GetNamespace() string {
@@ -2386,7 +3017,7 @@ type GetIncidentResponse struct {
 
 func (x *GetIncidentResponse) Reset() {
 	*x = GetIncidentResponse{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[42]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[50]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2398,7 +3029,7 @@ func (x *GetIncidentResponse) String() string {
 func (*GetIncidentResponse) ProtoMessage() {}
 
 func (x *GetIncidentResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[42]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[50]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2411,7 +3042,7 @@ func (x *GetIncidentResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetIncidentResponse.ProtoReflect.Descriptor instead.
 func (*GetIncidentResponse) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{42}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{50}
 }
 
 func (x *GetIncidentResponse) GetIncident() *Incident {
@@ -2442,7 +3073,7 @@ type GetSourceHistoryRequest struct {
 
 func (x *GetSourceHistoryRequest) Reset() {
 	*x = GetSourceHistoryRequest{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[43]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[51]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2454,7 +3085,7 @@ func (x *GetSourceHistoryRequest) String() string {
 func (*GetSourceHistoryRequest) ProtoMessage() {}
 
 func (x *GetSourceHistoryRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[43]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[51]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2467,7 +3098,7 @@ func (x *GetSourceHistoryRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetSourceHistoryRequest.ProtoReflect.Descriptor instead.
 func (*GetSourceHistoryRequest) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{43}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{51}
 }
 
 func (x *GetSourceHistoryRequest) GetNamespace() string {
@@ -2530,7 +3161,7 @@ type GetSourceHistoryResponse struct {
 
 func (x *GetSourceHistoryResponse) Reset() {
 	*x = GetSourceHistoryResponse{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[44]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[52]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2542,7 +3173,7 @@ func (x *GetSourceHistoryResponse) String() string {
 func (*GetSourceHistoryResponse) ProtoMessage() {}
 
 func (x *GetSourceHistoryResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[44]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[52]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2555,7 +3186,7 @@ func (x *GetSourceHistoryResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetSourceHistoryResponse.ProtoReflect.Descriptor instead.
 func (*GetSourceHistoryResponse) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{44}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{52}
 }
 
 func (x *GetSourceHistoryResponse) GetHistory() *SourceHistory {
@@ -2581,7 +3212,7 @@ type GetPodSourcesRequest struct {
 
 func (x *GetPodSourcesRequest) Reset() {
 	*x = GetPodSourcesRequest{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[45]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[53]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2593,7 +3224,7 @@ func (x *GetPodSourcesRequest) String() string {
 func (*GetPodSourcesRequest) ProtoMessage() {}
 
 func (x *GetPodSourcesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[45]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[53]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2606,7 +3237,7 @@ func (x *GetPodSourcesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetPodSourcesRequest.ProtoReflect.Descriptor instead.
 func (*GetPodSourcesRequest) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{45}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{53}
 }
 
 func (x *GetPodSourcesRequest) GetPod() string {
@@ -2626,7 +3257,7 @@ type GetPodSourcesResponse struct {
 
 func (x *GetPodSourcesResponse) Reset() {
 	*x = GetPodSourcesResponse{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[46]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[54]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2638,7 +3269,7 @@ func (x *GetPodSourcesResponse) String() string {
 func (*GetPodSourcesResponse) ProtoMessage() {}
 
 func (x *GetPodSourcesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[46]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[54]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2651,7 +3282,7 @@ func (x *GetPodSourcesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetPodSourcesResponse.ProtoReflect.Descriptor instead.
 func (*GetPodSourcesResponse) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{46}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{54}
 }
 
 func (x *GetPodSourcesResponse) GetSources() []*PodSource {
@@ -2674,7 +3305,7 @@ type PodSource struct {
 
 func (x *PodSource) Reset() {
 	*x = PodSource{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[47]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[55]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2686,7 +3317,7 @@ func (x *PodSource) String() string {
 func (*PodSource) ProtoMessage() {}
 
 func (x *PodSource) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[47]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[55]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2699,7 +3330,7 @@ func (x *PodSource) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PodSource.ProtoReflect.Descriptor instead.
 func (*PodSource) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{47}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{55}
 }
 
 func (x *PodSource) GetName() string {
@@ -2734,7 +3365,7 @@ type GetLabeledSourcesRequest struct {
 
 func (x *GetLabeledSourcesRequest) Reset() {
 	*x = GetLabeledSourcesRequest{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[48]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[56]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2746,7 +3377,7 @@ func (x *GetLabeledSourcesRequest) String() string {
 func (*GetLabeledSourcesRequest) ProtoMessage() {}
 
 func (x *GetLabeledSourcesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[48]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[56]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2759,7 +3390,7 @@ func (x *GetLabeledSourcesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetLabeledSourcesRequest.ProtoReflect.Descriptor instead.
 func (*GetLabeledSourcesRequest) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{48}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{56}
 }
 
 func (x *GetLabeledSourcesRequest) GetPod() string {
@@ -2788,7 +3419,7 @@ type GetLabeledSourcesResponse struct {
 
 func (x *GetLabeledSourcesResponse) Reset() {
 	*x = GetLabeledSourcesResponse{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[49]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[57]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2800,7 +3431,7 @@ func (x *GetLabeledSourcesResponse) String() string {
 func (*GetLabeledSourcesResponse) ProtoMessage() {}
 
 func (x *GetLabeledSourcesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[49]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[57]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2813,7 +3444,7 @@ func (x *GetLabeledSourcesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetLabeledSourcesResponse.ProtoReflect.Descriptor instead.
 func (*GetLabeledSourcesResponse) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{49}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{57}
 }
 
 func (x *GetLabeledSourcesResponse) GetSources() []*LabeledSource {
@@ -2842,7 +3473,7 @@ type LabeledSource struct {
 
 func (x *LabeledSource) Reset() {
 	*x = LabeledSource{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[50]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[58]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2854,7 +3485,7 @@ func (x *LabeledSource) String() string {
 func (*LabeledSource) ProtoMessage() {}
 
 func (x *LabeledSource) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[50]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[58]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2867,7 +3498,7 @@ func (x *LabeledSource) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LabeledSource.ProtoReflect.Descriptor instead.
 func (*LabeledSource) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{50}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{58}
 }
 
 func (x *LabeledSource) GetName() string {
@@ -2908,7 +3539,7 @@ type SetConnectivityRequest struct {
 
 func (x *SetConnectivityRequest) Reset() {
 	*x = SetConnectivityRequest{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[51]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[59]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2920,7 +3551,7 @@ func (x *SetConnectivityRequest) String() string {
 func (*SetConnectivityRequest) ProtoMessage() {}
 
 func (x *SetConnectivityRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[51]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[59]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2933,7 +3564,7 @@ func (x *SetConnectivityRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetConnectivityRequest.ProtoReflect.Descriptor instead.
 func (*SetConnectivityRequest) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{51}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{59}
 }
 
 func (x *SetConnectivityRequest) GetStep() string {
@@ -2986,7 +3617,7 @@ type SetConnectivityResponse struct {
 
 func (x *SetConnectivityResponse) Reset() {
 	*x = SetConnectivityResponse{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[52]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[60]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2998,7 +3629,7 @@ func (x *SetConnectivityResponse) String() string {
 func (*SetConnectivityResponse) ProtoMessage() {}
 
 func (x *SetConnectivityResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[52]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[60]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3011,7 +3642,7 @@ func (x *SetConnectivityResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetConnectivityResponse.ProtoReflect.Descriptor instead.
 func (*SetConnectivityResponse) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{52}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{60}
 }
 
 type SyncRegionRequest struct {
@@ -3025,7 +3656,7 @@ type SyncRegionRequest struct {
 
 func (x *SyncRegionRequest) Reset() {
 	*x = SyncRegionRequest{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[53]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[61]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3037,7 +3668,7 @@ func (x *SyncRegionRequest) String() string {
 func (*SyncRegionRequest) ProtoMessage() {}
 
 func (x *SyncRegionRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[53]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[61]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3050,7 +3681,7 @@ func (x *SyncRegionRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SyncRegionRequest.ProtoReflect.Descriptor instead.
 func (*SyncRegionRequest) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{53}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{61}
 }
 
 func (x *SyncRegionRequest) GetStep() string {
@@ -3083,7 +3714,7 @@ type SyncRegionResponse struct {
 
 func (x *SyncRegionResponse) Reset() {
 	*x = SyncRegionResponse{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[54]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[62]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3095,7 +3726,7 @@ func (x *SyncRegionResponse) String() string {
 func (*SyncRegionResponse) ProtoMessage() {}
 
 func (x *SyncRegionResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[54]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[62]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3108,7 +3739,7 @@ func (x *SyncRegionResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SyncRegionResponse.ProtoReflect.Descriptor instead.
 func (*SyncRegionResponse) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{54}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{62}
 }
 
 func (x *SyncRegionResponse) GetDirective() *Directive {
@@ -3123,7 +3754,7 @@ var File_bitflow_v1_gateway_proto protoreflect.FileDescriptor
 const file_bitflow_v1_gateway_proto_rawDesc = "" +
 	"\n" +
 	"\x18bitflow/v1/gateway.proto\x12\n" +
-	"bitflow.v1\x1a\x16bitflow/v1/admin.proto\x1a\x1bbitflow/v1/assignment.proto\x1a\x17bitflow/v1/budget.proto\x1a\x1cbitflow/v1/coordinator.proto\x1a\x19bitflow/v1/database.proto\x1a\x1cbitflow/v1/explanation.proto\x1a\x16bitflow/v1/graph.proto\x1a\x18bitflow/v1/history.proto\x1a\x1cbitflow/v1/pod_manager.proto\x1a!bitflow/v1/workflow_manager.proto\x1a\x1cgoogle/protobuf/struct.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x0e\n" +
+	"bitflow.v1\x1a\x16bitflow/v1/admin.proto\x1a\x1bbitflow/v1/assignment.proto\x1a\x17bitflow/v1/budget.proto\x1a\x18bitflow/v1/catalog.proto\x1a\x1cbitflow/v1/coordinator.proto\x1a\x19bitflow/v1/database.proto\x1a\x1cbitflow/v1/explanation.proto\x1a\x16bitflow/v1/graph.proto\x1a\x18bitflow/v1/history.proto\x1a\x1cbitflow/v1/pod_manager.proto\x1a!bitflow/v1/workflow_manager.proto\x1a\x1cgoogle/protobuf/struct.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x0e\n" +
 	"\fGetIPRequest\"\x1f\n" +
 	"\rGetIPResponse\x12\x0e\n" +
 	"\x02ip\x18\x01 \x01(\tR\x02ip\")\n" +
@@ -3163,7 +3794,7 @@ const file_bitflow_v1_gateway_proto_rawDesc = "" +
 	" \x03(\tR\rdisplayLabels\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xad\x02\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xd0\x02\n" +
 	"\n" +
 	"StepStatus\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n" +
@@ -3174,7 +3805,53 @@ const file_bitflow_v1_gateway_proto_rawDesc = "" +
 	"\x04pods\x18\x06 \x03(\tR\x04pods\x120\n" +
 	"\bprogress\x18\a \x01(\v2\x14.bitflow.v1.ProgressR\bprogress\x12*\n" +
 	"\x06health\x18\b \x01(\x0e2\x12.bitflow.v1.HealthR\x06health\x12\"\n" +
-	"\fconnectivity\x18\t \x01(\tR\fconnectivity\"\x12\n" +
+	"\fconnectivity\x18\t \x01(\tR\fconnectivity\x12!\n" +
+	"\fsource_count\x18\n" +
+	" \x01(\x05R\vsourceCount\"1\n" +
+	"\x11GetSummaryRequest\x12\x1c\n" +
+	"\tnamespace\x18\x01 \x01(\tR\tnamespace\"\xa0\x02\n" +
+	"\x12GetSummaryResponse\x12*\n" +
+	"\x04info\x18\x01 \x01(\v2\x16.bitflow.v1.StatusInfoR\x04info\x122\n" +
+	"\asources\x18\x02 \x01(\v2\x18.bitflow.v1.SourceTotalsR\asources\x12)\n" +
+	"\x04pods\x18\x03 \x01(\v2\x15.bitflow.v1.PodTotalsR\x04pods\x12A\n" +
+	"\x0finvalid_sources\x18\x04 \x03(\v2\x18.bitflow.v1.SourceStatusR\x0einvalidSources\x12<\n" +
+	"\x11disconnected_pods\x18\x05 \x03(\v2\x0f.bitflow.v1.PodR\x10disconnectedPods\"\xc2\x01\n" +
+	"\x11GetSourcesRequest\x12\x1c\n" +
+	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n" +
+	"\x04name\x18\x02 \x01(\tR\x04name\x12\x16\n" +
+	"\x06prefix\x18\x03 \x01(\tR\x06prefix\x12\x14\n" +
+	"\x05limit\x18\x04 \x01(\x05R\x05limit\x12\x1d\n" +
+	"\n" +
+	"page_token\x18\x05 \x01(\tR\tpageToken\x12\x1a\n" +
+	"\bselector\x18\x06 \x01(\tR\bselector\x12\x12\n" +
+	"\x04step\x18\a \x01(\tR\x04step\"p\n" +
+	"\x12GetSourcesResponse\x122\n" +
+	"\asources\x18\x01 \x03(\v2\x18.bitflow.v1.SourceStatusR\asources\x12&\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\xa6\x01\n" +
+	"\x0fGetStepsRequest\x12\x1c\n" +
+	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n" +
+	"\x04name\x18\x02 \x01(\tR\x04name\x12\x16\n" +
+	"\x06prefix\x18\x03 \x01(\tR\x06prefix\x12\x14\n" +
+	"\x05limit\x18\x04 \x01(\x05R\x05limit\x12\x1d\n" +
+	"\n" +
+	"page_token\x18\x05 \x01(\tR\tpageToken\x12\x14\n" +
+	"\x05names\x18\x06 \x01(\bR\x05names\"h\n" +
+	"\x10GetStepsResponse\x12,\n" +
+	"\x05steps\x18\x01 \x03(\v2\x16.bitflow.v1.StepStatusR\x05steps\x12&\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\xcb\x01\n" +
+	"\x0eGetPodsRequest\x12\x1c\n" +
+	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n" +
+	"\x04name\x18\x02 \x01(\tR\x04name\x12\x16\n" +
+	"\x06prefix\x18\x03 \x01(\tR\x06prefix\x12\x14\n" +
+	"\x05limit\x18\x04 \x01(\x05R\x05limit\x12\x1d\n" +
+	"\n" +
+	"page_token\x18\x05 \x01(\tR\tpageToken\x12\x14\n" +
+	"\x05names\x18\x06 \x01(\bR\x05names\x12\x12\n" +
+	"\x04step\x18\a \x01(\tR\x04step\x12\x10\n" +
+	"\x03due\x18\b \x01(\bR\x03due\"^\n" +
+	"\x0fGetPodsResponse\x12#\n" +
+	"\x04pods\x18\x01 \x03(\v2\x0f.bitflow.v1.PodR\x04pods\x12&\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\x12\n" +
 	"\x10GetHealthRequest\"+\n" +
 	"\x11GetHealthResponse\x12\x16\n" +
 	"\x06status\x18\x01 \x01(\tR\x06status\"\x16\n" +
@@ -3190,26 +3867,31 @@ const file_bitflow_v1_gateway_proto_rawDesc = "" +
 	"\x04step\x18\x01 \x01(\tR\x04step\x12\x1c\n" +
 	"\tnamespace\x18\x02 \x01(\tR\tnamespace\"6\n" +
 	"\x1aGetMatchingSourcesResponse\x12\x18\n" +
-	"\asources\x18\x01 \x03(\tR\asources\"\x12\n" +
-	"\x10ListNodesRequest\"A\n" +
+	"\asources\x18\x01 \x03(\tR\asources\"(\n" +
+	"\x10ListNodesRequest\x12\x14\n" +
+	"\x05limit\x18\x01 \x01(\x05R\x05limit\"d\n" +
 	"\x11ListNodesResponse\x12,\n" +
-	"\x05nodes\x18\x01 \x03(\v2\x16.bitflow.v1.NodeBudgetR\x05nodes\"u\n" +
+	"\x05nodes\x18\x01 \x03(\v2\x16.bitflow.v1.NodeBudgetR\x05nodes\x12!\n" +
+	"\fhidden_nodes\x18\x02 \x01(\x05R\vhiddenNodes\"\x92\x01\n" +
 	"\x0fGetGraphRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x16\n" +
 	"\x06search\x18\x02 \x01(\tR\x06search\x12\x16\n" +
 	"\x06expand\x18\x03 \x03(\tR\x06expand\x12\x14\n" +
-	"\x05limit\x18\x04 \x01(\x05R\x05limit\"\xa2\x02\n" +
+	"\x05limit\x18\x04 \x01(\x05R\x05limit\x12\x1b\n" +
+	"\tmax_steps\x18\x05 \x01(\x05R\bmaxSteps\"\xec\x02\n" +
 	"\x10GetGraphResponse\x12.\n" +
 	"\bvertices\x18\x01 \x03(\v2\x12.bitflow.v1.VertexR\bvertices\x12&\n" +
 	"\x05edges\x18\x02 \x03(\v2\x10.bitflow.v1.EdgeR\x05edges\x122\n" +
 	"\asources\x18\x03 \x03(\v2\x18.bitflow.v1.SourceStatusR\asources\x12#\n" +
 	"\rsources_found\x18\x04 \x01(\x05R\fsourcesFound\x12)\n" +
 	"\x04pods\x18\x05 \x01(\v2\x15.bitflow.v1.PodCountsR\x04pods\x122\n" +
-	"\btroubles\x18\x06 \x03(\v2\x16.bitflow.v1.PodTroubleR\btroubles\"Z\n" +
+	"\btroubles\x18\x06 \x03(\v2\x16.bitflow.v1.PodTroubleR\btroubles\x12!\n" +
+	"\fhidden_steps\x18\a \x01(\x05R\vhiddenSteps\x12%\n" +
+	"\x0ehidden_sources\x18\b \x01(\x05R\rhiddenSources\"Z\n" +
 	"\x0eExplainRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n" +
 	"\x04step\x18\x02 \x01(\tR\x04step\x12\x16\n" +
-	"\x06source\x18\x03 \x01(\tR\x06source\"\xbf\x02\n" +
+	"\x06source\x18\x03 \x01(\tR\x06source\"\xe2\x02\n" +
 	"\x0fExplainResponse\x12\x18\n" +
 	"\asummary\x18\x01 \x01(\tR\asummary\x12\x18\n" +
 	"\arunning\x18\x02 \x01(\bR\arunning\x12)\n" +
@@ -3219,7 +3901,8 @@ const file_bitflow_v1_gateway_proto_rawDesc = "" +
 	"nearMisses\x12-\n" +
 	"\x05nodes\x18\x06 \x03(\v2\x17.bitflow.v1.NodeVerdictR\x05nodes\x12*\n" +
 	"\x11near_misses_found\x18\a \x01(\x05R\x0fnearMissesFound\x12)\n" +
-	"\x06takers\x18\b \x03(\v2\x11.bitflow.v1.TakerR\x06takers\"V\n" +
+	"\x06takers\x18\b \x03(\v2\x11.bitflow.v1.TakerR\x06takers\x12!\n" +
+	"\fhidden_nodes\x18\t \x01(\x05R\vhiddenNodes\"V\n" +
 	"\x10GetPodLogRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n" +
 	"\x04step\x18\x02 \x01(\tR\x04step\x12\x10\n" +
@@ -3324,12 +4007,18 @@ const file_bitflow_v1_gateway_proto_rawDesc = "" +
 	"\x03pod\x18\x02 \x01(\tR\x03pod\x120\n" +
 	"\x06report\x18\x03 \x01(\v2\x18.bitflow.v1.MemberReportR\x06report\"I\n" +
 	"\x12SyncRegionResponse\x123\n" +
-	"\tdirective\x18\x01 \x01(\v2\x15.bitflow.v1.DirectiveR\tdirective2\xaa\x10\n" +
+	"\tdirective\x18\x01 \x01(\v2\x15.bitflow.v1.DirectiveR\tdirective2\xcf\x12\n" +
 	"\x0eGatewayService\x12<\n" +
 	"\x05GetIP\x12\x18.bitflow.v1.GetIPRequest\x1a\x19.bitflow.v1.GetIPResponse\x12W\n" +
 	"\x0eGetDataSources\x12!.bitflow.v1.GetDataSourcesRequest\x1a\".bitflow.v1.GetDataSourcesResponse\x12T\n" +
 	"\rTriggerUpdate\x12 .bitflow.v1.TriggerUpdateRequest\x1a!.bitflow.v1.TriggerUpdateResponse\x12H\n" +
-	"\tGetStatus\x12\x1c.bitflow.v1.GetStatusRequest\x1a\x1d.bitflow.v1.GetStatusResponse\x12H\n" +
+	"\tGetStatus\x12\x1c.bitflow.v1.GetStatusRequest\x1a\x1d.bitflow.v1.GetStatusResponse\x12K\n" +
+	"\n" +
+	"GetSummary\x12\x1d.bitflow.v1.GetSummaryRequest\x1a\x1e.bitflow.v1.GetSummaryResponse\x12K\n" +
+	"\n" +
+	"GetSources\x12\x1d.bitflow.v1.GetSourcesRequest\x1a\x1e.bitflow.v1.GetSourcesResponse\x12E\n" +
+	"\bGetSteps\x12\x1b.bitflow.v1.GetStepsRequest\x1a\x1c.bitflow.v1.GetStepsResponse\x12B\n" +
+	"\aGetPods\x12\x1a.bitflow.v1.GetPodsRequest\x1a\x1b.bitflow.v1.GetPodsResponse\x12H\n" +
 	"\tGetHealth\x12\x1c.bitflow.v1.GetHealthRequest\x1a\x1d.bitflow.v1.GetHealthResponse\x12T\n" +
 	"\rGetStatistics\x12 .bitflow.v1.GetStatisticsRequest\x1a!.bitflow.v1.GetStatisticsResponse\x12f\n" +
 	"\x13ListMatchingSources\x12&.bitflow.v1.ListMatchingSourcesRequest\x1a'.bitflow.v1.ListMatchingSourcesResponse\x12c\n" +
@@ -3367,7 +4056,7 @@ func file_bitflow_v1_gateway_proto_rawDescGZIP() []byte {
 	return file_bitflow_v1_gateway_proto_rawDescData
 }
 
-var file_bitflow_v1_gateway_proto_msgTypes = make([]protoimpl.MessageInfo, 58)
+var file_bitflow_v1_gateway_proto_msgTypes = make([]protoimpl.MessageInfo, 66)
 var file_bitflow_v1_gateway_proto_goTypes = []any{
 	(*GetIPRequest)(nil),                // 0: bitflow.v1.GetIPRequest
 	(*GetIPResponse)(nil),               // 1: bitflow.v1.GetIPResponse
@@ -3380,177 +4069,203 @@ var file_bitflow_v1_gateway_proto_goTypes = []any{
 	(*StatusInfo)(nil),                  // 8: bitflow.v1.StatusInfo
 	(*SourceStatus)(nil),                // 9: bitflow.v1.SourceStatus
 	(*StepStatus)(nil),                  // 10: bitflow.v1.StepStatus
-	(*GetHealthRequest)(nil),            // 11: bitflow.v1.GetHealthRequest
-	(*GetHealthResponse)(nil),           // 12: bitflow.v1.GetHealthResponse
-	(*GetStatisticsRequest)(nil),        // 13: bitflow.v1.GetStatisticsRequest
-	(*GetStatisticsResponse)(nil),       // 14: bitflow.v1.GetStatisticsResponse
-	(*ListMatchingSourcesRequest)(nil),  // 15: bitflow.v1.ListMatchingSourcesRequest
-	(*ListMatchingSourcesResponse)(nil), // 16: bitflow.v1.ListMatchingSourcesResponse
-	(*GetMatchingSourcesRequest)(nil),   // 17: bitflow.v1.GetMatchingSourcesRequest
-	(*GetMatchingSourcesResponse)(nil),  // 18: bitflow.v1.GetMatchingSourcesResponse
-	(*ListNodesRequest)(nil),            // 19: bitflow.v1.ListNodesRequest
-	(*ListNodesResponse)(nil),           // 20: bitflow.v1.ListNodesResponse
-	(*GetGraphRequest)(nil),             // 21: bitflow.v1.GetGraphRequest
-	(*GetGraphResponse)(nil),            // 22: bitflow.v1.GetGraphResponse
-	(*ExplainRequest)(nil),              // 23: bitflow.v1.ExplainRequest
-	(*ExplainResponse)(nil),             // 24: bitflow.v1.ExplainResponse
-	(*GetPodLogRequest)(nil),            // 25: bitflow.v1.GetPodLogRequest
-	(*GetPodLogResponse)(nil),           // 26: bitflow.v1.GetPodLogResponse
-	(*TailSourceRequest)(nil),           // 27: bitflow.v1.TailSourceRequest
-	(*TailSourceResponse)(nil),          // 28: bitflow.v1.TailSourceResponse
-	(*GetInstallationRequest)(nil),      // 29: bitflow.v1.GetInstallationRequest
-	(*GetInstallationResponse)(nil),     // 30: bitflow.v1.GetInstallationResponse
-	(*GetRegionsRequest)(nil),           // 31: bitflow.v1.GetRegionsRequest
-	(*GetRegionsResponse)(nil),          // 32: bitflow.v1.GetRegionsResponse
-	(*GetWorkflowsRequest)(nil),         // 33: bitflow.v1.GetWorkflowsRequest
-	(*GetWorkflowsResponse)(nil),        // 34: bitflow.v1.GetWorkflowsResponse
-	(*GetFunctionsRequest)(nil),         // 35: bitflow.v1.GetFunctionsRequest
-	(*GetFunctionsResponse)(nil),        // 36: bitflow.v1.GetFunctionsResponse
-	(*GetDatabasesRequest)(nil),         // 37: bitflow.v1.GetDatabasesRequest
-	(*GetDatabasesResponse)(nil),        // 38: bitflow.v1.GetDatabasesResponse
-	(*ListIncidentsRequest)(nil),        // 39: bitflow.v1.ListIncidentsRequest
-	(*ListIncidentsResponse)(nil),       // 40: bitflow.v1.ListIncidentsResponse
-	(*GetIncidentRequest)(nil),          // 41: bitflow.v1.GetIncidentRequest
-	(*GetIncidentResponse)(nil),         // 42: bitflow.v1.GetIncidentResponse
-	(*GetSourceHistoryRequest)(nil),     // 43: bitflow.v1.GetSourceHistoryRequest
-	(*GetSourceHistoryResponse)(nil),    // 44: bitflow.v1.GetSourceHistoryResponse
-	(*GetPodSourcesRequest)(nil),        // 45: bitflow.v1.GetPodSourcesRequest
-	(*GetPodSourcesResponse)(nil),       // 46: bitflow.v1.GetPodSourcesResponse
-	(*PodSource)(nil),                   // 47: bitflow.v1.PodSource
-	(*GetLabeledSourcesRequest)(nil),    // 48: bitflow.v1.GetLabeledSourcesRequest
-	(*GetLabeledSourcesResponse)(nil),   // 49: bitflow.v1.GetLabeledSourcesResponse
-	(*LabeledSource)(nil),               // 50: bitflow.v1.LabeledSource
-	(*SetConnectivityRequest)(nil),      // 51: bitflow.v1.SetConnectivityRequest
-	(*SetConnectivityResponse)(nil),     // 52: bitflow.v1.SetConnectivityResponse
-	(*SyncRegionRequest)(nil),           // 53: bitflow.v1.SyncRegionRequest
-	(*SyncRegionResponse)(nil),          // 54: bitflow.v1.SyncRegionResponse
-	nil,                                 // 55: bitflow.v1.SourceStatus.LabelsEntry
-	nil,                                 // 56: bitflow.v1.TailSourceResponse.TagsEntry
-	nil,                                 // 57: bitflow.v1.LabeledSource.LabelsEntry
-	(*Pod)(nil),                         // 58: bitflow.v1.Pod
-	(*Region)(nil),                      // 59: bitflow.v1.Region
-	(*timestamppb.Timestamp)(nil),       // 60: google.protobuf.Timestamp
-	(*Activity)(nil),                    // 61: bitflow.v1.Activity
-	(*Producer)(nil),                    // 62: bitflow.v1.Producer
-	(*Progress)(nil),                    // 63: bitflow.v1.Progress
-	(Health)(0),                         // 64: bitflow.v1.Health
-	(*structpb.Struct)(nil),             // 65: google.protobuf.Struct
-	(*NodeBudget)(nil),                  // 66: bitflow.v1.NodeBudget
-	(*Vertex)(nil),                      // 67: bitflow.v1.Vertex
-	(*Edge)(nil),                        // 68: bitflow.v1.Edge
-	(*PodCounts)(nil),                   // 69: bitflow.v1.PodCounts
-	(*PodTrouble)(nil),                  // 70: bitflow.v1.PodTrouble
-	(*Check)(nil),                       // 71: bitflow.v1.Check
-	(*NearMiss)(nil),                    // 72: bitflow.v1.NearMiss
-	(*NodeVerdict)(nil),                 // 73: bitflow.v1.NodeVerdict
-	(*Taker)(nil),                       // 74: bitflow.v1.Taker
-	(*ContainerLog)(nil),                // 75: bitflow.v1.ContainerLog
-	(*Installation)(nil),                // 76: bitflow.v1.Installation
-	(*Workflow)(nil),                    // 77: bitflow.v1.Workflow
-	(*Function)(nil),                    // 78: bitflow.v1.Function
-	(*Database)(nil),                    // 79: bitflow.v1.Database
-	(*Incident)(nil),                    // 80: bitflow.v1.Incident
-	(*SourceHistory)(nil),               // 81: bitflow.v1.SourceHistory
-	(*MemberReport)(nil),                // 82: bitflow.v1.MemberReport
-	(*Directive)(nil),                   // 83: bitflow.v1.Directive
+	(*GetSummaryRequest)(nil),           // 11: bitflow.v1.GetSummaryRequest
+	(*GetSummaryResponse)(nil),          // 12: bitflow.v1.GetSummaryResponse
+	(*GetSourcesRequest)(nil),           // 13: bitflow.v1.GetSourcesRequest
+	(*GetSourcesResponse)(nil),          // 14: bitflow.v1.GetSourcesResponse
+	(*GetStepsRequest)(nil),             // 15: bitflow.v1.GetStepsRequest
+	(*GetStepsResponse)(nil),            // 16: bitflow.v1.GetStepsResponse
+	(*GetPodsRequest)(nil),              // 17: bitflow.v1.GetPodsRequest
+	(*GetPodsResponse)(nil),             // 18: bitflow.v1.GetPodsResponse
+	(*GetHealthRequest)(nil),            // 19: bitflow.v1.GetHealthRequest
+	(*GetHealthResponse)(nil),           // 20: bitflow.v1.GetHealthResponse
+	(*GetStatisticsRequest)(nil),        // 21: bitflow.v1.GetStatisticsRequest
+	(*GetStatisticsResponse)(nil),       // 22: bitflow.v1.GetStatisticsResponse
+	(*ListMatchingSourcesRequest)(nil),  // 23: bitflow.v1.ListMatchingSourcesRequest
+	(*ListMatchingSourcesResponse)(nil), // 24: bitflow.v1.ListMatchingSourcesResponse
+	(*GetMatchingSourcesRequest)(nil),   // 25: bitflow.v1.GetMatchingSourcesRequest
+	(*GetMatchingSourcesResponse)(nil),  // 26: bitflow.v1.GetMatchingSourcesResponse
+	(*ListNodesRequest)(nil),            // 27: bitflow.v1.ListNodesRequest
+	(*ListNodesResponse)(nil),           // 28: bitflow.v1.ListNodesResponse
+	(*GetGraphRequest)(nil),             // 29: bitflow.v1.GetGraphRequest
+	(*GetGraphResponse)(nil),            // 30: bitflow.v1.GetGraphResponse
+	(*ExplainRequest)(nil),              // 31: bitflow.v1.ExplainRequest
+	(*ExplainResponse)(nil),             // 32: bitflow.v1.ExplainResponse
+	(*GetPodLogRequest)(nil),            // 33: bitflow.v1.GetPodLogRequest
+	(*GetPodLogResponse)(nil),           // 34: bitflow.v1.GetPodLogResponse
+	(*TailSourceRequest)(nil),           // 35: bitflow.v1.TailSourceRequest
+	(*TailSourceResponse)(nil),          // 36: bitflow.v1.TailSourceResponse
+	(*GetInstallationRequest)(nil),      // 37: bitflow.v1.GetInstallationRequest
+	(*GetInstallationResponse)(nil),     // 38: bitflow.v1.GetInstallationResponse
+	(*GetRegionsRequest)(nil),           // 39: bitflow.v1.GetRegionsRequest
+	(*GetRegionsResponse)(nil),          // 40: bitflow.v1.GetRegionsResponse
+	(*GetWorkflowsRequest)(nil),         // 41: bitflow.v1.GetWorkflowsRequest
+	(*GetWorkflowsResponse)(nil),        // 42: bitflow.v1.GetWorkflowsResponse
+	(*GetFunctionsRequest)(nil),         // 43: bitflow.v1.GetFunctionsRequest
+	(*GetFunctionsResponse)(nil),        // 44: bitflow.v1.GetFunctionsResponse
+	(*GetDatabasesRequest)(nil),         // 45: bitflow.v1.GetDatabasesRequest
+	(*GetDatabasesResponse)(nil),        // 46: bitflow.v1.GetDatabasesResponse
+	(*ListIncidentsRequest)(nil),        // 47: bitflow.v1.ListIncidentsRequest
+	(*ListIncidentsResponse)(nil),       // 48: bitflow.v1.ListIncidentsResponse
+	(*GetIncidentRequest)(nil),          // 49: bitflow.v1.GetIncidentRequest
+	(*GetIncidentResponse)(nil),         // 50: bitflow.v1.GetIncidentResponse
+	(*GetSourceHistoryRequest)(nil),     // 51: bitflow.v1.GetSourceHistoryRequest
+	(*GetSourceHistoryResponse)(nil),    // 52: bitflow.v1.GetSourceHistoryResponse
+	(*GetPodSourcesRequest)(nil),        // 53: bitflow.v1.GetPodSourcesRequest
+	(*GetPodSourcesResponse)(nil),       // 54: bitflow.v1.GetPodSourcesResponse
+	(*PodSource)(nil),                   // 55: bitflow.v1.PodSource
+	(*GetLabeledSourcesRequest)(nil),    // 56: bitflow.v1.GetLabeledSourcesRequest
+	(*GetLabeledSourcesResponse)(nil),   // 57: bitflow.v1.GetLabeledSourcesResponse
+	(*LabeledSource)(nil),               // 58: bitflow.v1.LabeledSource
+	(*SetConnectivityRequest)(nil),      // 59: bitflow.v1.SetConnectivityRequest
+	(*SetConnectivityResponse)(nil),     // 60: bitflow.v1.SetConnectivityResponse
+	(*SyncRegionRequest)(nil),           // 61: bitflow.v1.SyncRegionRequest
+	(*SyncRegionResponse)(nil),          // 62: bitflow.v1.SyncRegionResponse
+	nil,                                 // 63: bitflow.v1.SourceStatus.LabelsEntry
+	nil,                                 // 64: bitflow.v1.TailSourceResponse.TagsEntry
+	nil,                                 // 65: bitflow.v1.LabeledSource.LabelsEntry
+	(*Pod)(nil),                         // 66: bitflow.v1.Pod
+	(*Region)(nil),                      // 67: bitflow.v1.Region
+	(*timestamppb.Timestamp)(nil),       // 68: google.protobuf.Timestamp
+	(*Activity)(nil),                    // 69: bitflow.v1.Activity
+	(*Producer)(nil),                    // 70: bitflow.v1.Producer
+	(*Progress)(nil),                    // 71: bitflow.v1.Progress
+	(Health)(0),                         // 72: bitflow.v1.Health
+	(*SourceTotals)(nil),                // 73: bitflow.v1.SourceTotals
+	(*PodTotals)(nil),                   // 74: bitflow.v1.PodTotals
+	(*structpb.Struct)(nil),             // 75: google.protobuf.Struct
+	(*NodeBudget)(nil),                  // 76: bitflow.v1.NodeBudget
+	(*Vertex)(nil),                      // 77: bitflow.v1.Vertex
+	(*Edge)(nil),                        // 78: bitflow.v1.Edge
+	(*PodCounts)(nil),                   // 79: bitflow.v1.PodCounts
+	(*PodTrouble)(nil),                  // 80: bitflow.v1.PodTrouble
+	(*Check)(nil),                       // 81: bitflow.v1.Check
+	(*NearMiss)(nil),                    // 82: bitflow.v1.NearMiss
+	(*NodeVerdict)(nil),                 // 83: bitflow.v1.NodeVerdict
+	(*Taker)(nil),                       // 84: bitflow.v1.Taker
+	(*ContainerLog)(nil),                // 85: bitflow.v1.ContainerLog
+	(*Installation)(nil),                // 86: bitflow.v1.Installation
+	(*Workflow)(nil),                    // 87: bitflow.v1.Workflow
+	(*Function)(nil),                    // 88: bitflow.v1.Function
+	(*Database)(nil),                    // 89: bitflow.v1.Database
+	(*Incident)(nil),                    // 90: bitflow.v1.Incident
+	(*SourceHistory)(nil),               // 91: bitflow.v1.SourceHistory
+	(*MemberReport)(nil),                // 92: bitflow.v1.MemberReport
+	(*Directive)(nil),                   // 93: bitflow.v1.Directive
 }
 var file_bitflow_v1_gateway_proto_depIdxs = []int32{
 	8,  // 0: bitflow.v1.GetStatusResponse.info:type_name -> bitflow.v1.StatusInfo
 	9,  // 1: bitflow.v1.GetStatusResponse.sources:type_name -> bitflow.v1.SourceStatus
 	10, // 2: bitflow.v1.GetStatusResponse.steps:type_name -> bitflow.v1.StepStatus
-	58, // 3: bitflow.v1.GetStatusResponse.pods:type_name -> bitflow.v1.Pod
-	59, // 4: bitflow.v1.GetStatusResponse.regions:type_name -> bitflow.v1.Region
-	58, // 5: bitflow.v1.GetStatusResponse.due_pods:type_name -> bitflow.v1.Pod
-	60, // 6: bitflow.v1.StatusInfo.last_check:type_name -> google.protobuf.Timestamp
-	60, // 7: bitflow.v1.StatusInfo.last_kubernetes_request:type_name -> google.protobuf.Timestamp
-	61, // 8: bitflow.v1.StatusInfo.services:type_name -> bitflow.v1.Activity
-	55, // 9: bitflow.v1.SourceStatus.labels:type_name -> bitflow.v1.SourceStatus.LabelsEntry
-	62, // 10: bitflow.v1.SourceStatus.producer:type_name -> bitflow.v1.Producer
-	63, // 11: bitflow.v1.StepStatus.progress:type_name -> bitflow.v1.Progress
-	64, // 12: bitflow.v1.StepStatus.health:type_name -> bitflow.v1.Health
-	61, // 13: bitflow.v1.GetStatisticsResponse.services:type_name -> bitflow.v1.Activity
-	65, // 14: bitflow.v1.ListMatchingSourcesResponse.steps:type_name -> google.protobuf.Struct
-	66, // 15: bitflow.v1.ListNodesResponse.nodes:type_name -> bitflow.v1.NodeBudget
-	67, // 16: bitflow.v1.GetGraphResponse.vertices:type_name -> bitflow.v1.Vertex
-	68, // 17: bitflow.v1.GetGraphResponse.edges:type_name -> bitflow.v1.Edge
-	9,  // 18: bitflow.v1.GetGraphResponse.sources:type_name -> bitflow.v1.SourceStatus
-	69, // 19: bitflow.v1.GetGraphResponse.pods:type_name -> bitflow.v1.PodCounts
-	70, // 20: bitflow.v1.GetGraphResponse.troubles:type_name -> bitflow.v1.PodTrouble
-	71, // 21: bitflow.v1.ExplainResponse.checks:type_name -> bitflow.v1.Check
-	72, // 22: bitflow.v1.ExplainResponse.near_misses:type_name -> bitflow.v1.NearMiss
-	73, // 23: bitflow.v1.ExplainResponse.nodes:type_name -> bitflow.v1.NodeVerdict
-	74, // 24: bitflow.v1.ExplainResponse.takers:type_name -> bitflow.v1.Taker
-	75, // 25: bitflow.v1.GetPodLogResponse.logs:type_name -> bitflow.v1.ContainerLog
-	60, // 26: bitflow.v1.TailSourceResponse.time:type_name -> google.protobuf.Timestamp
-	56, // 27: bitflow.v1.TailSourceResponse.tags:type_name -> bitflow.v1.TailSourceResponse.TagsEntry
-	76, // 28: bitflow.v1.GetInstallationResponse.installation:type_name -> bitflow.v1.Installation
-	59, // 29: bitflow.v1.GetRegionsResponse.regions:type_name -> bitflow.v1.Region
-	77, // 30: bitflow.v1.GetWorkflowsResponse.workflows:type_name -> bitflow.v1.Workflow
-	78, // 31: bitflow.v1.GetFunctionsResponse.functions:type_name -> bitflow.v1.Function
-	79, // 32: bitflow.v1.GetDatabasesResponse.databases:type_name -> bitflow.v1.Database
-	80, // 33: bitflow.v1.ListIncidentsResponse.incidents:type_name -> bitflow.v1.Incident
-	80, // 34: bitflow.v1.GetIncidentResponse.incident:type_name -> bitflow.v1.Incident
-	81, // 35: bitflow.v1.GetSourceHistoryResponse.history:type_name -> bitflow.v1.SourceHistory
-	47, // 36: bitflow.v1.GetPodSourcesResponse.sources:type_name -> bitflow.v1.PodSource
-	50, // 37: bitflow.v1.GetLabeledSourcesResponse.sources:type_name -> bitflow.v1.LabeledSource
-	57, // 38: bitflow.v1.LabeledSource.labels:type_name -> bitflow.v1.LabeledSource.LabelsEntry
-	82, // 39: bitflow.v1.SyncRegionRequest.report:type_name -> bitflow.v1.MemberReport
-	83, // 40: bitflow.v1.SyncRegionResponse.directive:type_name -> bitflow.v1.Directive
-	0,  // 41: bitflow.v1.GatewayService.GetIP:input_type -> bitflow.v1.GetIPRequest
-	2,  // 42: bitflow.v1.GatewayService.GetDataSources:input_type -> bitflow.v1.GetDataSourcesRequest
-	4,  // 43: bitflow.v1.GatewayService.TriggerUpdate:input_type -> bitflow.v1.TriggerUpdateRequest
-	6,  // 44: bitflow.v1.GatewayService.GetStatus:input_type -> bitflow.v1.GetStatusRequest
-	11, // 45: bitflow.v1.GatewayService.GetHealth:input_type -> bitflow.v1.GetHealthRequest
-	13, // 46: bitflow.v1.GatewayService.GetStatistics:input_type -> bitflow.v1.GetStatisticsRequest
-	15, // 47: bitflow.v1.GatewayService.ListMatchingSources:input_type -> bitflow.v1.ListMatchingSourcesRequest
-	17, // 48: bitflow.v1.GatewayService.GetMatchingSources:input_type -> bitflow.v1.GetMatchingSourcesRequest
-	19, // 49: bitflow.v1.GatewayService.ListNodes:input_type -> bitflow.v1.ListNodesRequest
-	21, // 50: bitflow.v1.GatewayService.GetGraph:input_type -> bitflow.v1.GetGraphRequest
-	23, // 51: bitflow.v1.GatewayService.Explain:input_type -> bitflow.v1.ExplainRequest
-	25, // 52: bitflow.v1.GatewayService.GetPodLog:input_type -> bitflow.v1.GetPodLogRequest
-	27, // 53: bitflow.v1.GatewayService.TailSource:input_type -> bitflow.v1.TailSourceRequest
-	29, // 54: bitflow.v1.GatewayService.GetInstallation:input_type -> bitflow.v1.GetInstallationRequest
-	31, // 55: bitflow.v1.GatewayService.GetRegions:input_type -> bitflow.v1.GetRegionsRequest
-	33, // 56: bitflow.v1.GatewayService.GetWorkflows:input_type -> bitflow.v1.GetWorkflowsRequest
-	35, // 57: bitflow.v1.GatewayService.GetFunctions:input_type -> bitflow.v1.GetFunctionsRequest
-	37, // 58: bitflow.v1.GatewayService.GetDatabases:input_type -> bitflow.v1.GetDatabasesRequest
-	39, // 59: bitflow.v1.GatewayService.ListIncidents:input_type -> bitflow.v1.ListIncidentsRequest
-	41, // 60: bitflow.v1.GatewayService.GetIncident:input_type -> bitflow.v1.GetIncidentRequest
-	43, // 61: bitflow.v1.GatewayService.GetSourceHistory:input_type -> bitflow.v1.GetSourceHistoryRequest
-	45, // 62: bitflow.v1.GatewayService.GetPodSources:input_type -> bitflow.v1.GetPodSourcesRequest
-	48, // 63: bitflow.v1.GatewayService.GetLabeledSources:input_type -> bitflow.v1.GetLabeledSourcesRequest
-	51, // 64: bitflow.v1.GatewayService.SetConnectivity:input_type -> bitflow.v1.SetConnectivityRequest
-	53, // 65: bitflow.v1.GatewayService.SyncRegion:input_type -> bitflow.v1.SyncRegionRequest
-	1,  // 66: bitflow.v1.GatewayService.GetIP:output_type -> bitflow.v1.GetIPResponse
-	3,  // 67: bitflow.v1.GatewayService.GetDataSources:output_type -> bitflow.v1.GetDataSourcesResponse
-	5,  // 68: bitflow.v1.GatewayService.TriggerUpdate:output_type -> bitflow.v1.TriggerUpdateResponse
-	7,  // 69: bitflow.v1.GatewayService.GetStatus:output_type -> bitflow.v1.GetStatusResponse
-	12, // 70: bitflow.v1.GatewayService.GetHealth:output_type -> bitflow.v1.GetHealthResponse
-	14, // 71: bitflow.v1.GatewayService.GetStatistics:output_type -> bitflow.v1.GetStatisticsResponse
-	16, // 72: bitflow.v1.GatewayService.ListMatchingSources:output_type -> bitflow.v1.ListMatchingSourcesResponse
-	18, // 73: bitflow.v1.GatewayService.GetMatchingSources:output_type -> bitflow.v1.GetMatchingSourcesResponse
-	20, // 74: bitflow.v1.GatewayService.ListNodes:output_type -> bitflow.v1.ListNodesResponse
-	22, // 75: bitflow.v1.GatewayService.GetGraph:output_type -> bitflow.v1.GetGraphResponse
-	24, // 76: bitflow.v1.GatewayService.Explain:output_type -> bitflow.v1.ExplainResponse
-	26, // 77: bitflow.v1.GatewayService.GetPodLog:output_type -> bitflow.v1.GetPodLogResponse
-	28, // 78: bitflow.v1.GatewayService.TailSource:output_type -> bitflow.v1.TailSourceResponse
-	30, // 79: bitflow.v1.GatewayService.GetInstallation:output_type -> bitflow.v1.GetInstallationResponse
-	32, // 80: bitflow.v1.GatewayService.GetRegions:output_type -> bitflow.v1.GetRegionsResponse
-	34, // 81: bitflow.v1.GatewayService.GetWorkflows:output_type -> bitflow.v1.GetWorkflowsResponse
-	36, // 82: bitflow.v1.GatewayService.GetFunctions:output_type -> bitflow.v1.GetFunctionsResponse
-	38, // 83: bitflow.v1.GatewayService.GetDatabases:output_type -> bitflow.v1.GetDatabasesResponse
-	40, // 84: bitflow.v1.GatewayService.ListIncidents:output_type -> bitflow.v1.ListIncidentsResponse
-	42, // 85: bitflow.v1.GatewayService.GetIncident:output_type -> bitflow.v1.GetIncidentResponse
-	44, // 86: bitflow.v1.GatewayService.GetSourceHistory:output_type -> bitflow.v1.GetSourceHistoryResponse
-	46, // 87: bitflow.v1.GatewayService.GetPodSources:output_type -> bitflow.v1.GetPodSourcesResponse
-	49, // 88: bitflow.v1.GatewayService.GetLabeledSources:output_type -> bitflow.v1.GetLabeledSourcesResponse
-	52, // 89: bitflow.v1.GatewayService.SetConnectivity:output_type -> bitflow.v1.SetConnectivityResponse
-	54, // 90: bitflow.v1.GatewayService.SyncRegion:output_type -> bitflow.v1.SyncRegionResponse
-	66, // [66:91] is the sub-list for method output_type
-	41, // [41:66] is the sub-list for method input_type
-	41, // [41:41] is the sub-list for extension type_name
-	41, // [41:41] is the sub-list for extension extendee
-	0,  // [0:41] is the sub-list for field type_name
+	66, // 3: bitflow.v1.GetStatusResponse.pods:type_name -> bitflow.v1.Pod
+	67, // 4: bitflow.v1.GetStatusResponse.regions:type_name -> bitflow.v1.Region
+	66, // 5: bitflow.v1.GetStatusResponse.due_pods:type_name -> bitflow.v1.Pod
+	68, // 6: bitflow.v1.StatusInfo.last_check:type_name -> google.protobuf.Timestamp
+	68, // 7: bitflow.v1.StatusInfo.last_kubernetes_request:type_name -> google.protobuf.Timestamp
+	69, // 8: bitflow.v1.StatusInfo.services:type_name -> bitflow.v1.Activity
+	63, // 9: bitflow.v1.SourceStatus.labels:type_name -> bitflow.v1.SourceStatus.LabelsEntry
+	70, // 10: bitflow.v1.SourceStatus.producer:type_name -> bitflow.v1.Producer
+	71, // 11: bitflow.v1.StepStatus.progress:type_name -> bitflow.v1.Progress
+	72, // 12: bitflow.v1.StepStatus.health:type_name -> bitflow.v1.Health
+	8,  // 13: bitflow.v1.GetSummaryResponse.info:type_name -> bitflow.v1.StatusInfo
+	73, // 14: bitflow.v1.GetSummaryResponse.sources:type_name -> bitflow.v1.SourceTotals
+	74, // 15: bitflow.v1.GetSummaryResponse.pods:type_name -> bitflow.v1.PodTotals
+	9,  // 16: bitflow.v1.GetSummaryResponse.invalid_sources:type_name -> bitflow.v1.SourceStatus
+	66, // 17: bitflow.v1.GetSummaryResponse.disconnected_pods:type_name -> bitflow.v1.Pod
+	9,  // 18: bitflow.v1.GetSourcesResponse.sources:type_name -> bitflow.v1.SourceStatus
+	10, // 19: bitflow.v1.GetStepsResponse.steps:type_name -> bitflow.v1.StepStatus
+	66, // 20: bitflow.v1.GetPodsResponse.pods:type_name -> bitflow.v1.Pod
+	69, // 21: bitflow.v1.GetStatisticsResponse.services:type_name -> bitflow.v1.Activity
+	75, // 22: bitflow.v1.ListMatchingSourcesResponse.steps:type_name -> google.protobuf.Struct
+	76, // 23: bitflow.v1.ListNodesResponse.nodes:type_name -> bitflow.v1.NodeBudget
+	77, // 24: bitflow.v1.GetGraphResponse.vertices:type_name -> bitflow.v1.Vertex
+	78, // 25: bitflow.v1.GetGraphResponse.edges:type_name -> bitflow.v1.Edge
+	9,  // 26: bitflow.v1.GetGraphResponse.sources:type_name -> bitflow.v1.SourceStatus
+	79, // 27: bitflow.v1.GetGraphResponse.pods:type_name -> bitflow.v1.PodCounts
+	80, // 28: bitflow.v1.GetGraphResponse.troubles:type_name -> bitflow.v1.PodTrouble
+	81, // 29: bitflow.v1.ExplainResponse.checks:type_name -> bitflow.v1.Check
+	82, // 30: bitflow.v1.ExplainResponse.near_misses:type_name -> bitflow.v1.NearMiss
+	83, // 31: bitflow.v1.ExplainResponse.nodes:type_name -> bitflow.v1.NodeVerdict
+	84, // 32: bitflow.v1.ExplainResponse.takers:type_name -> bitflow.v1.Taker
+	85, // 33: bitflow.v1.GetPodLogResponse.logs:type_name -> bitflow.v1.ContainerLog
+	68, // 34: bitflow.v1.TailSourceResponse.time:type_name -> google.protobuf.Timestamp
+	64, // 35: bitflow.v1.TailSourceResponse.tags:type_name -> bitflow.v1.TailSourceResponse.TagsEntry
+	86, // 36: bitflow.v1.GetInstallationResponse.installation:type_name -> bitflow.v1.Installation
+	67, // 37: bitflow.v1.GetRegionsResponse.regions:type_name -> bitflow.v1.Region
+	87, // 38: bitflow.v1.GetWorkflowsResponse.workflows:type_name -> bitflow.v1.Workflow
+	88, // 39: bitflow.v1.GetFunctionsResponse.functions:type_name -> bitflow.v1.Function
+	89, // 40: bitflow.v1.GetDatabasesResponse.databases:type_name -> bitflow.v1.Database
+	90, // 41: bitflow.v1.ListIncidentsResponse.incidents:type_name -> bitflow.v1.Incident
+	90, // 42: bitflow.v1.GetIncidentResponse.incident:type_name -> bitflow.v1.Incident
+	91, // 43: bitflow.v1.GetSourceHistoryResponse.history:type_name -> bitflow.v1.SourceHistory
+	55, // 44: bitflow.v1.GetPodSourcesResponse.sources:type_name -> bitflow.v1.PodSource
+	58, // 45: bitflow.v1.GetLabeledSourcesResponse.sources:type_name -> bitflow.v1.LabeledSource
+	65, // 46: bitflow.v1.LabeledSource.labels:type_name -> bitflow.v1.LabeledSource.LabelsEntry
+	92, // 47: bitflow.v1.SyncRegionRequest.report:type_name -> bitflow.v1.MemberReport
+	93, // 48: bitflow.v1.SyncRegionResponse.directive:type_name -> bitflow.v1.Directive
+	0,  // 49: bitflow.v1.GatewayService.GetIP:input_type -> bitflow.v1.GetIPRequest
+	2,  // 50: bitflow.v1.GatewayService.GetDataSources:input_type -> bitflow.v1.GetDataSourcesRequest
+	4,  // 51: bitflow.v1.GatewayService.TriggerUpdate:input_type -> bitflow.v1.TriggerUpdateRequest
+	6,  // 52: bitflow.v1.GatewayService.GetStatus:input_type -> bitflow.v1.GetStatusRequest
+	11, // 53: bitflow.v1.GatewayService.GetSummary:input_type -> bitflow.v1.GetSummaryRequest
+	13, // 54: bitflow.v1.GatewayService.GetSources:input_type -> bitflow.v1.GetSourcesRequest
+	15, // 55: bitflow.v1.GatewayService.GetSteps:input_type -> bitflow.v1.GetStepsRequest
+	17, // 56: bitflow.v1.GatewayService.GetPods:input_type -> bitflow.v1.GetPodsRequest
+	19, // 57: bitflow.v1.GatewayService.GetHealth:input_type -> bitflow.v1.GetHealthRequest
+	21, // 58: bitflow.v1.GatewayService.GetStatistics:input_type -> bitflow.v1.GetStatisticsRequest
+	23, // 59: bitflow.v1.GatewayService.ListMatchingSources:input_type -> bitflow.v1.ListMatchingSourcesRequest
+	25, // 60: bitflow.v1.GatewayService.GetMatchingSources:input_type -> bitflow.v1.GetMatchingSourcesRequest
+	27, // 61: bitflow.v1.GatewayService.ListNodes:input_type -> bitflow.v1.ListNodesRequest
+	29, // 62: bitflow.v1.GatewayService.GetGraph:input_type -> bitflow.v1.GetGraphRequest
+	31, // 63: bitflow.v1.GatewayService.Explain:input_type -> bitflow.v1.ExplainRequest
+	33, // 64: bitflow.v1.GatewayService.GetPodLog:input_type -> bitflow.v1.GetPodLogRequest
+	35, // 65: bitflow.v1.GatewayService.TailSource:input_type -> bitflow.v1.TailSourceRequest
+	37, // 66: bitflow.v1.GatewayService.GetInstallation:input_type -> bitflow.v1.GetInstallationRequest
+	39, // 67: bitflow.v1.GatewayService.GetRegions:input_type -> bitflow.v1.GetRegionsRequest
+	41, // 68: bitflow.v1.GatewayService.GetWorkflows:input_type -> bitflow.v1.GetWorkflowsRequest
+	43, // 69: bitflow.v1.GatewayService.GetFunctions:input_type -> bitflow.v1.GetFunctionsRequest
+	45, // 70: bitflow.v1.GatewayService.GetDatabases:input_type -> bitflow.v1.GetDatabasesRequest
+	47, // 71: bitflow.v1.GatewayService.ListIncidents:input_type -> bitflow.v1.ListIncidentsRequest
+	49, // 72: bitflow.v1.GatewayService.GetIncident:input_type -> bitflow.v1.GetIncidentRequest
+	51, // 73: bitflow.v1.GatewayService.GetSourceHistory:input_type -> bitflow.v1.GetSourceHistoryRequest
+	53, // 74: bitflow.v1.GatewayService.GetPodSources:input_type -> bitflow.v1.GetPodSourcesRequest
+	56, // 75: bitflow.v1.GatewayService.GetLabeledSources:input_type -> bitflow.v1.GetLabeledSourcesRequest
+	59, // 76: bitflow.v1.GatewayService.SetConnectivity:input_type -> bitflow.v1.SetConnectivityRequest
+	61, // 77: bitflow.v1.GatewayService.SyncRegion:input_type -> bitflow.v1.SyncRegionRequest
+	1,  // 78: bitflow.v1.GatewayService.GetIP:output_type -> bitflow.v1.GetIPResponse
+	3,  // 79: bitflow.v1.GatewayService.GetDataSources:output_type -> bitflow.v1.GetDataSourcesResponse
+	5,  // 80: bitflow.v1.GatewayService.TriggerUpdate:output_type -> bitflow.v1.TriggerUpdateResponse
+	7,  // 81: bitflow.v1.GatewayService.GetStatus:output_type -> bitflow.v1.GetStatusResponse
+	12, // 82: bitflow.v1.GatewayService.GetSummary:output_type -> bitflow.v1.GetSummaryResponse
+	14, // 83: bitflow.v1.GatewayService.GetSources:output_type -> bitflow.v1.GetSourcesResponse
+	16, // 84: bitflow.v1.GatewayService.GetSteps:output_type -> bitflow.v1.GetStepsResponse
+	18, // 85: bitflow.v1.GatewayService.GetPods:output_type -> bitflow.v1.GetPodsResponse
+	20, // 86: bitflow.v1.GatewayService.GetHealth:output_type -> bitflow.v1.GetHealthResponse
+	22, // 87: bitflow.v1.GatewayService.GetStatistics:output_type -> bitflow.v1.GetStatisticsResponse
+	24, // 88: bitflow.v1.GatewayService.ListMatchingSources:output_type -> bitflow.v1.ListMatchingSourcesResponse
+	26, // 89: bitflow.v1.GatewayService.GetMatchingSources:output_type -> bitflow.v1.GetMatchingSourcesResponse
+	28, // 90: bitflow.v1.GatewayService.ListNodes:output_type -> bitflow.v1.ListNodesResponse
+	30, // 91: bitflow.v1.GatewayService.GetGraph:output_type -> bitflow.v1.GetGraphResponse
+	32, // 92: bitflow.v1.GatewayService.Explain:output_type -> bitflow.v1.ExplainResponse
+	34, // 93: bitflow.v1.GatewayService.GetPodLog:output_type -> bitflow.v1.GetPodLogResponse
+	36, // 94: bitflow.v1.GatewayService.TailSource:output_type -> bitflow.v1.TailSourceResponse
+	38, // 95: bitflow.v1.GatewayService.GetInstallation:output_type -> bitflow.v1.GetInstallationResponse
+	40, // 96: bitflow.v1.GatewayService.GetRegions:output_type -> bitflow.v1.GetRegionsResponse
+	42, // 97: bitflow.v1.GatewayService.GetWorkflows:output_type -> bitflow.v1.GetWorkflowsResponse
+	44, // 98: bitflow.v1.GatewayService.GetFunctions:output_type -> bitflow.v1.GetFunctionsResponse
+	46, // 99: bitflow.v1.GatewayService.GetDatabases:output_type -> bitflow.v1.GetDatabasesResponse
+	48, // 100: bitflow.v1.GatewayService.ListIncidents:output_type -> bitflow.v1.ListIncidentsResponse
+	50, // 101: bitflow.v1.GatewayService.GetIncident:output_type -> bitflow.v1.GetIncidentResponse
+	52, // 102: bitflow.v1.GatewayService.GetSourceHistory:output_type -> bitflow.v1.GetSourceHistoryResponse
+	54, // 103: bitflow.v1.GatewayService.GetPodSources:output_type -> bitflow.v1.GetPodSourcesResponse
+	57, // 104: bitflow.v1.GatewayService.GetLabeledSources:output_type -> bitflow.v1.GetLabeledSourcesResponse
+	60, // 105: bitflow.v1.GatewayService.SetConnectivity:output_type -> bitflow.v1.SetConnectivityResponse
+	62, // 106: bitflow.v1.GatewayService.SyncRegion:output_type -> bitflow.v1.SyncRegionResponse
+	78, // [78:107] is the sub-list for method output_type
+	49, // [49:78] is the sub-list for method input_type
+	49, // [49:49] is the sub-list for extension type_name
+	49, // [49:49] is the sub-list for extension extendee
+	0,  // [0:49] is the sub-list for field type_name
 }
 
 func init() { file_bitflow_v1_gateway_proto_init() }
@@ -3561,6 +4276,7 @@ func file_bitflow_v1_gateway_proto_init() {
 	file_bitflow_v1_admin_proto_init()
 	file_bitflow_v1_assignment_proto_init()
 	file_bitflow_v1_budget_proto_init()
+	file_bitflow_v1_catalog_proto_init()
 	file_bitflow_v1_coordinator_proto_init()
 	file_bitflow_v1_database_proto_init()
 	file_bitflow_v1_explanation_proto_init()
@@ -3568,14 +4284,14 @@ func file_bitflow_v1_gateway_proto_init() {
 	file_bitflow_v1_history_proto_init()
 	file_bitflow_v1_pod_manager_proto_init()
 	file_bitflow_v1_workflow_manager_proto_init()
-	file_bitflow_v1_gateway_proto_msgTypes[49].OneofWrappers = []any{}
+	file_bitflow_v1_gateway_proto_msgTypes[57].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_bitflow_v1_gateway_proto_rawDesc), len(file_bitflow_v1_gateway_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   58,
+			NumMessages:   66,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

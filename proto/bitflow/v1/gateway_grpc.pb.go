@@ -23,6 +23,10 @@ const (
 	GatewayService_GetDataSources_FullMethodName      = "/bitflow.v1.GatewayService/GetDataSources"
 	GatewayService_TriggerUpdate_FullMethodName       = "/bitflow.v1.GatewayService/TriggerUpdate"
 	GatewayService_GetStatus_FullMethodName           = "/bitflow.v1.GatewayService/GetStatus"
+	GatewayService_GetSummary_FullMethodName          = "/bitflow.v1.GatewayService/GetSummary"
+	GatewayService_GetSources_FullMethodName          = "/bitflow.v1.GatewayService/GetSources"
+	GatewayService_GetSteps_FullMethodName            = "/bitflow.v1.GatewayService/GetSteps"
+	GatewayService_GetPods_FullMethodName             = "/bitflow.v1.GatewayService/GetPods"
 	GatewayService_GetHealth_FullMethodName           = "/bitflow.v1.GatewayService/GetHealth"
 	GatewayService_GetStatistics_FullMethodName       = "/bitflow.v1.GatewayService/GetStatistics"
 	GatewayService_ListMatchingSources_FullMethodName = "/bitflow.v1.GatewayService/ListMatchingSources"
@@ -61,6 +65,14 @@ type GatewayServiceClient interface {
 	TriggerUpdate(ctx context.Context, in *TriggerUpdateRequest, opts ...grpc.CallOption) (*TriggerUpdateResponse, error)
 	// GetStatus lists all sources, steps and pods, and how they belong together.
 	GetStatus(ctx context.Context, in *GetStatusRequest, opts ...grpc.CallOption) (*GetStatusResponse, error)
+	// GetSummary counts the sources and pods, and gives the first of those that need attention.
+	GetSummary(ctx context.Context, in *GetSummaryRequest, opts ...grpc.CallOption) (*GetSummaryResponse, error)
+	// GetSources gives a page of the sources, by namespace and name.
+	GetSources(ctx context.Context, in *GetSourcesRequest, opts ...grpc.CallOption) (*GetSourcesResponse, error)
+	// GetSteps gives a page of the steps, by namespace and name.
+	GetSteps(ctx context.Context, in *GetStepsRequest, opts ...grpc.CallOption) (*GetStepsResponse, error)
+	// GetPods gives a page of the analysis pods, by namespace and name.
+	GetPods(ctx context.Context, in *GetPodsRequest, opts ...grpc.CallOption) (*GetPodsResponse, error)
 	// GetHealth answers as long as the gateway is alive.
 	GetHealth(ctx context.Context, in *GetHealthRequest, opts ...grpc.CallOption) (*GetHealthResponse, error)
 	// GetStatistics gives reconcile counts and times, if STATISTICS is set.
@@ -147,6 +159,46 @@ func (c *gatewayServiceClient) GetStatus(ctx context.Context, in *GetStatusReque
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(GetStatusResponse)
 	err := c.cc.Invoke(ctx, GatewayService_GetStatus_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *gatewayServiceClient) GetSummary(ctx context.Context, in *GetSummaryRequest, opts ...grpc.CallOption) (*GetSummaryResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(GetSummaryResponse)
+	err := c.cc.Invoke(ctx, GatewayService_GetSummary_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *gatewayServiceClient) GetSources(ctx context.Context, in *GetSourcesRequest, opts ...grpc.CallOption) (*GetSourcesResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(GetSourcesResponse)
+	err := c.cc.Invoke(ctx, GatewayService_GetSources_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *gatewayServiceClient) GetSteps(ctx context.Context, in *GetStepsRequest, opts ...grpc.CallOption) (*GetStepsResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(GetStepsResponse)
+	err := c.cc.Invoke(ctx, GatewayService_GetSteps_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *gatewayServiceClient) GetPods(ctx context.Context, in *GetPodsRequest, opts ...grpc.CallOption) (*GetPodsResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(GetPodsResponse)
+	err := c.cc.Invoke(ctx, GatewayService_GetPods_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -387,6 +439,14 @@ type GatewayServiceServer interface {
 	TriggerUpdate(context.Context, *TriggerUpdateRequest) (*TriggerUpdateResponse, error)
 	// GetStatus lists all sources, steps and pods, and how they belong together.
 	GetStatus(context.Context, *GetStatusRequest) (*GetStatusResponse, error)
+	// GetSummary counts the sources and pods, and gives the first of those that need attention.
+	GetSummary(context.Context, *GetSummaryRequest) (*GetSummaryResponse, error)
+	// GetSources gives a page of the sources, by namespace and name.
+	GetSources(context.Context, *GetSourcesRequest) (*GetSourcesResponse, error)
+	// GetSteps gives a page of the steps, by namespace and name.
+	GetSteps(context.Context, *GetStepsRequest) (*GetStepsResponse, error)
+	// GetPods gives a page of the analysis pods, by namespace and name.
+	GetPods(context.Context, *GetPodsRequest) (*GetPodsResponse, error)
 	// GetHealth answers as long as the gateway is alive.
 	GetHealth(context.Context, *GetHealthRequest) (*GetHealthResponse, error)
 	// GetStatistics gives reconcile counts and times, if STATISTICS is set.
@@ -450,6 +510,18 @@ func (UnimplementedGatewayServiceServer) TriggerUpdate(context.Context, *Trigger
 }
 func (UnimplementedGatewayServiceServer) GetStatus(context.Context, *GetStatusRequest) (*GetStatusResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method GetStatus not implemented")
+}
+func (UnimplementedGatewayServiceServer) GetSummary(context.Context, *GetSummaryRequest) (*GetSummaryResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method GetSummary not implemented")
+}
+func (UnimplementedGatewayServiceServer) GetSources(context.Context, *GetSourcesRequest) (*GetSourcesResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method GetSources not implemented")
+}
+func (UnimplementedGatewayServiceServer) GetSteps(context.Context, *GetStepsRequest) (*GetStepsResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method GetSteps not implemented")
+}
+func (UnimplementedGatewayServiceServer) GetPods(context.Context, *GetPodsRequest) (*GetPodsResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method GetPods not implemented")
 }
 func (UnimplementedGatewayServiceServer) GetHealth(context.Context, *GetHealthRequest) (*GetHealthResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method GetHealth not implemented")
@@ -603,6 +675,78 @@ func _GatewayService_GetStatus_Handler(srv interface{}, ctx context.Context, dec
 	}
 	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
 		return srv.(GatewayServiceServer).GetStatus(ctx, req.(*GetStatusRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _GatewayService_GetSummary_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(GetSummaryRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(GatewayServiceServer).GetSummary(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: GatewayService_GetSummary_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(GatewayServiceServer).GetSummary(ctx, req.(*GetSummaryRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _GatewayService_GetSources_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(GetSourcesRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(GatewayServiceServer).GetSources(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: GatewayService_GetSources_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(GatewayServiceServer).GetSources(ctx, req.(*GetSourcesRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _GatewayService_GetSteps_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(GetStepsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(GatewayServiceServer).GetSteps(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: GatewayService_GetSteps_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(GatewayServiceServer).GetSteps(ctx, req.(*GetStepsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _GatewayService_GetPods_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(GetPodsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(GatewayServiceServer).GetPods(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: GatewayService_GetPods_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(GatewayServiceServer).GetPods(ctx, req.(*GetPodsRequest))
 	}
 	return interceptor(ctx, in, info, handler)
 }
@@ -1000,6 +1144,22 @@ var GatewayService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "GetStatus",
 			Handler:    _GatewayService_GetStatus_Handler,
+		},
+		{
+			MethodName: "GetSummary",
+			Handler:    _GatewayService_GetSummary_Handler,
+		},
+		{
+			MethodName: "GetSources",
+			Handler:    _GatewayService_GetSources_Handler,
+		},
+		{
+			MethodName: "GetSteps",
+			Handler:    _GatewayService_GetSteps_Handler,
+		},
+		{
+			MethodName: "GetPods",
+			Handler:    _GatewayService_GetPods_Handler,
 		},
 		{
 			MethodName: "GetHealth",

@@ -870,12 +870,722 @@ func (x *ExplainMatchResponse) GetTakers() []*Taker {
 	return nil
 }
 
+type PageSourcesRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Page  *Page                  `protobuf:"bytes,1,opt,name=page,proto3" json:"page,omitempty"`
+	// A label selector, as Kubernetes takes it.
+	Selector string `protobuf:"bytes,2,opt,name=selector,proto3" json:"selector,omitempty"`
+	// If set, this step has to take them.
+	Step          string `protobuf:"bytes,3,opt,name=step,proto3" json:"step,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PageSourcesRequest) Reset() {
+	*x = PageSourcesRequest{}
+	mi := &file_bitflow_v1_matcher_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PageSourcesRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PageSourcesRequest) ProtoMessage() {}
+
+func (x *PageSourcesRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_bitflow_v1_matcher_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PageSourcesRequest.ProtoReflect.Descriptor instead.
+func (*PageSourcesRequest) Descriptor() ([]byte, []int) {
+	return file_bitflow_v1_matcher_proto_rawDescGZIP(), []int{14}
+}
+
+func (x *PageSourcesRequest) GetPage() *Page {
+	if x != nil {
+		return x.Page
+	}
+	return nil
+}
+
+func (x *PageSourcesRequest) GetSelector() string {
+	if x != nil {
+		return x.Selector
+	}
+	return ""
+}
+
+func (x *PageSourcesRequest) GetStep() string {
+	if x != nil {
+		return x.Step
+	}
+	return ""
+}
+
+type PageSourcesResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Its matches, and those that were kept of the same sources.
+	Found         *ListMatchesResponse `protobuf:"bytes,1,opt,name=found,proto3" json:"found,omitempty"`
+	More          bool                 `protobuf:"varint,2,opt,name=more,proto3" json:"more,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PageSourcesResponse) Reset() {
+	*x = PageSourcesResponse{}
+	mi := &file_bitflow_v1_matcher_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PageSourcesResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PageSourcesResponse) ProtoMessage() {}
+
+func (x *PageSourcesResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_bitflow_v1_matcher_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PageSourcesResponse.ProtoReflect.Descriptor instead.
+func (*PageSourcesResponse) Descriptor() ([]byte, []int) {
+	return file_bitflow_v1_matcher_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *PageSourcesResponse) GetFound() *ListMatchesResponse {
+	if x != nil {
+		return x.Found
+	}
+	return nil
+}
+
+func (x *PageSourcesResponse) GetMore() bool {
+	if x != nil {
+		return x.More
+	}
+	return false
+}
+
+type PageStepsRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Page  *Page                  `protobuf:"bytes,1,opt,name=page,proto3" json:"page,omitempty"`
+	// Asks for the sources of each.
+	Names         bool `protobuf:"varint,2,opt,name=names,proto3" json:"names,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PageStepsRequest) Reset() {
+	*x = PageStepsRequest{}
+	mi := &file_bitflow_v1_matcher_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PageStepsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PageStepsRequest) ProtoMessage() {}
+
+func (x *PageStepsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_bitflow_v1_matcher_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PageStepsRequest.ProtoReflect.Descriptor instead.
+func (*PageStepsRequest) Descriptor() ([]byte, []int) {
+	return file_bitflow_v1_matcher_proto_rawDescGZIP(), []int{16}
+}
+
+func (x *PageStepsRequest) GetPage() *Page {
+	if x != nil {
+		return x.Page
+	}
+	return nil
+}
+
+func (x *PageStepsRequest) GetNames() bool {
+	if x != nil {
+		return x.Names
+	}
+	return false
+}
+
+type PageStepsResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Steps []*Step                `protobuf:"bytes,1,rep,name=steps,proto3" json:"steps,omitempty"`
+	// By step, if asked for.
+	Sources       []*Names `protobuf:"bytes,2,rep,name=sources,proto3" json:"sources,omitempty"`
+	More          bool     `protobuf:"varint,3,opt,name=more,proto3" json:"more,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PageStepsResponse) Reset() {
+	*x = PageStepsResponse{}
+	mi := &file_bitflow_v1_matcher_proto_msgTypes[17]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PageStepsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PageStepsResponse) ProtoMessage() {}
+
+func (x *PageStepsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_bitflow_v1_matcher_proto_msgTypes[17]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PageStepsResponse.ProtoReflect.Descriptor instead.
+func (*PageStepsResponse) Descriptor() ([]byte, []int) {
+	return file_bitflow_v1_matcher_proto_rawDescGZIP(), []int{17}
+}
+
+func (x *PageStepsResponse) GetSteps() []*Step {
+	if x != nil {
+		return x.Steps
+	}
+	return nil
+}
+
+func (x *PageStepsResponse) GetSources() []*Names {
+	if x != nil {
+		return x.Sources
+	}
+	return nil
+}
+
+func (x *PageStepsResponse) GetMore() bool {
+	if x != nil {
+		return x.More
+	}
+	return false
+}
+
+type FindSourcesRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Stored ones, or outputs that do not exist yet.
+	Sources  []*Ref    `protobuf:"bytes,1,rep,name=sources,proto3" json:"sources,omitempty"`
+	Steps    []*Ref    `protobuf:"bytes,2,rep,name=steps,proto3" json:"steps,omitempty"`
+	InputsOf []*Reader `protobuf:"bytes,3,rep,name=inputs_of,json=inputsOf,proto3" json:"inputs_of,omitempty"`
+	// Ask for the first of each pod's inputs, or for the names of all.
+	First         bool `protobuf:"varint,4,opt,name=first,proto3" json:"first,omitempty"`
+	Names         bool `protobuf:"varint,5,opt,name=names,proto3" json:"names,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *FindSourcesRequest) Reset() {
+	*x = FindSourcesRequest{}
+	mi := &file_bitflow_v1_matcher_proto_msgTypes[18]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *FindSourcesRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*FindSourcesRequest) ProtoMessage() {}
+
+func (x *FindSourcesRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_bitflow_v1_matcher_proto_msgTypes[18]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use FindSourcesRequest.ProtoReflect.Descriptor instead.
+func (*FindSourcesRequest) Descriptor() ([]byte, []int) {
+	return file_bitflow_v1_matcher_proto_rawDescGZIP(), []int{18}
+}
+
+func (x *FindSourcesRequest) GetSources() []*Ref {
+	if x != nil {
+		return x.Sources
+	}
+	return nil
+}
+
+func (x *FindSourcesRequest) GetSteps() []*Ref {
+	if x != nil {
+		return x.Steps
+	}
+	return nil
+}
+
+func (x *FindSourcesRequest) GetInputsOf() []*Reader {
+	if x != nil {
+		return x.InputsOf
+	}
+	return nil
+}
+
+func (x *FindSourcesRequest) GetFirst() bool {
+	if x != nil {
+		return x.First
+	}
+	return false
+}
+
+func (x *FindSourcesRequest) GetNames() bool {
+	if x != nil {
+		return x.Names
+	}
+	return false
+}
+
+type FindSourcesResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Those that were found. A source has only its name and its producer here.
+	Sources []*Source `protobuf:"bytes,1,rep,name=sources,proto3" json:"sources,omitempty"`
+	Steps   []*Step   `protobuf:"bytes,2,rep,name=steps,proto3" json:"steps,omitempty"`
+	// One for each of inputs_of.
+	Inputs        []*Inputs `protobuf:"bytes,3,rep,name=inputs,proto3" json:"inputs,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *FindSourcesResponse) Reset() {
+	*x = FindSourcesResponse{}
+	mi := &file_bitflow_v1_matcher_proto_msgTypes[19]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *FindSourcesResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*FindSourcesResponse) ProtoMessage() {}
+
+func (x *FindSourcesResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_bitflow_v1_matcher_proto_msgTypes[19]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use FindSourcesResponse.ProtoReflect.Descriptor instead.
+func (*FindSourcesResponse) Descriptor() ([]byte, []int) {
+	return file_bitflow_v1_matcher_proto_rawDescGZIP(), []int{19}
+}
+
+func (x *FindSourcesResponse) GetSources() []*Source {
+	if x != nil {
+		return x.Sources
+	}
+	return nil
+}
+
+func (x *FindSourcesResponse) GetSteps() []*Step {
+	if x != nil {
+		return x.Steps
+	}
+	return nil
+}
+
+func (x *FindSourcesResponse) GetInputs() []*Inputs {
+	if x != nil {
+		return x.Inputs
+	}
+	return nil
+}
+
+// Inputs is the sources that a pod reads, by name. For one that is due, the outputs that do not exist yet follow.
+type Inputs struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Count int32                  `protobuf:"varint,1,opt,name=count,proto3" json:"count,omitempty"`
+	// Set if it was asked for, is the only one, or does not exist yet. It has only its name and its producer.
+	First         *Source  `protobuf:"bytes,2,opt,name=first,proto3" json:"first,omitempty"`
+	Names         []string `protobuf:"bytes,3,rep,name=names,proto3" json:"names,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Inputs) Reset() {
+	*x = Inputs{}
+	mi := &file_bitflow_v1_matcher_proto_msgTypes[20]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Inputs) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Inputs) ProtoMessage() {}
+
+func (x *Inputs) ProtoReflect() protoreflect.Message {
+	mi := &file_bitflow_v1_matcher_proto_msgTypes[20]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Inputs.ProtoReflect.Descriptor instead.
+func (*Inputs) Descriptor() ([]byte, []int) {
+	return file_bitflow_v1_matcher_proto_rawDescGZIP(), []int{20}
+}
+
+func (x *Inputs) GetCount() int32 {
+	if x != nil {
+		return x.Count
+	}
+	return 0
+}
+
+func (x *Inputs) GetFirst() *Source {
+	if x != nil {
+		return x.First
+	}
+	return nil
+}
+
+func (x *Inputs) GetNames() []string {
+	if x != nil {
+		return x.Names
+	}
+	return nil
+}
+
+type CountSourcesRequest struct {
+	state      protoimpl.MessageState `protogen:"open.v1"`
+	Namespaces []string               `protobuf:"bytes,1,rep,name=namespaces,proto3" json:"namespaces,omitempty"`
+	// How many of the invalid ones to give.
+	Limit         int32 `protobuf:"varint,2,opt,name=limit,proto3" json:"limit,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CountSourcesRequest) Reset() {
+	*x = CountSourcesRequest{}
+	mi := &file_bitflow_v1_matcher_proto_msgTypes[21]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CountSourcesRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CountSourcesRequest) ProtoMessage() {}
+
+func (x *CountSourcesRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_bitflow_v1_matcher_proto_msgTypes[21]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CountSourcesRequest.ProtoReflect.Descriptor instead.
+func (*CountSourcesRequest) Descriptor() ([]byte, []int) {
+	return file_bitflow_v1_matcher_proto_rawDescGZIP(), []int{21}
+}
+
+func (x *CountSourcesRequest) GetNamespaces() []string {
+	if x != nil {
+		return x.Namespaces
+	}
+	return nil
+}
+
+func (x *CountSourcesRequest) GetLimit() int32 {
+	if x != nil {
+		return x.Limit
+	}
+	return 0
+}
+
+type CountSourcesResponse struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Totals  *SourceTotals          `protobuf:"bytes,1,opt,name=totals,proto3" json:"totals,omitempty"`
+	Invalid *ListMatchesResponse   `protobuf:"bytes,2,opt,name=invalid,proto3" json:"invalid,omitempty"`
+	// All of them, if the request names none.
+	Namespaces    []string `protobuf:"bytes,3,rep,name=namespaces,proto3" json:"namespaces,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CountSourcesResponse) Reset() {
+	*x = CountSourcesResponse{}
+	mi := &file_bitflow_v1_matcher_proto_msgTypes[22]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CountSourcesResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CountSourcesResponse) ProtoMessage() {}
+
+func (x *CountSourcesResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_bitflow_v1_matcher_proto_msgTypes[22]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CountSourcesResponse.ProtoReflect.Descriptor instead.
+func (*CountSourcesResponse) Descriptor() ([]byte, []int) {
+	return file_bitflow_v1_matcher_proto_rawDescGZIP(), []int{22}
+}
+
+func (x *CountSourcesResponse) GetTotals() *SourceTotals {
+	if x != nil {
+		return x.Totals
+	}
+	return nil
+}
+
+func (x *CountSourcesResponse) GetInvalid() *ListMatchesResponse {
+	if x != nil {
+		return x.Invalid
+	}
+	return nil
+}
+
+func (x *CountSourcesResponse) GetNamespaces() []string {
+	if x != nil {
+		return x.Namespaces
+	}
+	return nil
+}
+
+type CountFlowsRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Sorted.
+	Namespaces []string `protobuf:"bytes,1,rep,name=namespaces,proto3" json:"namespaces,omitempty"`
+	// The pods whose assignments do not tell what they read.
+	Strays []*Reader `protobuf:"bytes,2,rep,name=strays,proto3" json:"strays,omitempty"`
+	// As in GetGraphRequest.
+	Limit         int32 `protobuf:"varint,3,opt,name=limit,proto3" json:"limit,omitempty"`
+	MaxSteps      int32 `protobuf:"varint,4,opt,name=max_steps,json=maxSteps,proto3" json:"max_steps,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CountFlowsRequest) Reset() {
+	*x = CountFlowsRequest{}
+	mi := &file_bitflow_v1_matcher_proto_msgTypes[23]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CountFlowsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CountFlowsRequest) ProtoMessage() {}
+
+func (x *CountFlowsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_bitflow_v1_matcher_proto_msgTypes[23]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CountFlowsRequest.ProtoReflect.Descriptor instead.
+func (*CountFlowsRequest) Descriptor() ([]byte, []int) {
+	return file_bitflow_v1_matcher_proto_rawDescGZIP(), []int{23}
+}
+
+func (x *CountFlowsRequest) GetNamespaces() []string {
+	if x != nil {
+		return x.Namespaces
+	}
+	return nil
+}
+
+func (x *CountFlowsRequest) GetStrays() []*Reader {
+	if x != nil {
+		return x.Strays
+	}
+	return nil
+}
+
+func (x *CountFlowsRequest) GetLimit() int32 {
+	if x != nil {
+		return x.Limit
+	}
+	return 0
+}
+
+func (x *CountFlowsRequest) GetMaxSteps() int32 {
+	if x != nil {
+		return x.MaxSteps
+	}
+	return 0
+}
+
+type CountFlowsResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Steps []*Step                `protobuf:"bytes,1,rep,name=steps,proto3" json:"steps,omitempty"`
+	Sets  []*SourceSet           `protobuf:"bytes,2,rep,name=sets,proto3" json:"sets,omitempty"`
+	Flows []*StepFlow            `protobuf:"bytes,3,rep,name=flows,proto3" json:"flows,omitempty"`
+	// The first stored sources, the worst first, and how many there are.
+	Listed  *ListMatchesResponse `protobuf:"bytes,4,opt,name=listed,proto3" json:"listed,omitempty"`
+	Sources int32                `protobuf:"varint,5,opt,name=sources,proto3" json:"sources,omitempty"`
+	// As in GetGraphResponse.
+	HiddenSteps   int32 `protobuf:"varint,6,opt,name=hidden_steps,json=hiddenSteps,proto3" json:"hidden_steps,omitempty"`
+	HiddenSources int32 `protobuf:"varint,7,opt,name=hidden_sources,json=hiddenSources,proto3" json:"hidden_sources,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CountFlowsResponse) Reset() {
+	*x = CountFlowsResponse{}
+	mi := &file_bitflow_v1_matcher_proto_msgTypes[24]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CountFlowsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CountFlowsResponse) ProtoMessage() {}
+
+func (x *CountFlowsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_bitflow_v1_matcher_proto_msgTypes[24]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CountFlowsResponse.ProtoReflect.Descriptor instead.
+func (*CountFlowsResponse) Descriptor() ([]byte, []int) {
+	return file_bitflow_v1_matcher_proto_rawDescGZIP(), []int{24}
+}
+
+func (x *CountFlowsResponse) GetSteps() []*Step {
+	if x != nil {
+		return x.Steps
+	}
+	return nil
+}
+
+func (x *CountFlowsResponse) GetSets() []*SourceSet {
+	if x != nil {
+		return x.Sets
+	}
+	return nil
+}
+
+func (x *CountFlowsResponse) GetFlows() []*StepFlow {
+	if x != nil {
+		return x.Flows
+	}
+	return nil
+}
+
+func (x *CountFlowsResponse) GetListed() *ListMatchesResponse {
+	if x != nil {
+		return x.Listed
+	}
+	return nil
+}
+
+func (x *CountFlowsResponse) GetSources() int32 {
+	if x != nil {
+		return x.Sources
+	}
+	return 0
+}
+
+func (x *CountFlowsResponse) GetHiddenSteps() int32 {
+	if x != nil {
+		return x.HiddenSteps
+	}
+	return 0
+}
+
+func (x *CountFlowsResponse) GetHiddenSources() int32 {
+	if x != nil {
+		return x.HiddenSources
+	}
+	return 0
+}
+
 var File_bitflow_v1_matcher_proto protoreflect.FileDescriptor
 
 const file_bitflow_v1_matcher_proto_rawDesc = "" +
 	"\n" +
 	"\x18bitflow/v1/matcher.proto\x12\n" +
-	"bitflow.v1\x1a\x1bbitflow/v1/assignment.proto\x1a\x1cbitflow/v1/explanation.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x19\n" +
+	"bitflow.v1\x1a\x1bbitflow/v1/assignment.proto\x1a\x18bitflow/v1/catalog.proto\x1a\x1cbitflow/v1/explanation.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x19\n" +
 	"\x17WatchAssignmentsRequest\"\xc6\x02\n" +
 	"\x18WatchAssignmentsResponse\x12&\n" +
 	"\x05steps\x18\x01 \x03(\v2\x10.bitflow.v1.StepR\x05steps\x128\n" +
@@ -930,7 +1640,61 @@ const file_bitflow_v1_matcher_proto_rawDesc = "" +
 	"\vnear_misses\x18\x05 \x03(\v2\x14.bitflow.v1.NearMissR\n" +
 	"nearMisses\x12*\n" +
 	"\x11near_misses_found\x18\x06 \x01(\x05R\x0fnearMissesFound\x12)\n" +
-	"\x06takers\x18\a \x03(\v2\x11.bitflow.v1.TakerR\x06takers2\x94\x04\n" +
+	"\x06takers\x18\a \x03(\v2\x11.bitflow.v1.TakerR\x06takers\"j\n" +
+	"\x12PageSourcesRequest\x12$\n" +
+	"\x04page\x18\x01 \x01(\v2\x10.bitflow.v1.PageR\x04page\x12\x1a\n" +
+	"\bselector\x18\x02 \x01(\tR\bselector\x12\x12\n" +
+	"\x04step\x18\x03 \x01(\tR\x04step\"`\n" +
+	"\x13PageSourcesResponse\x125\n" +
+	"\x05found\x18\x01 \x01(\v2\x1f.bitflow.v1.ListMatchesResponseR\x05found\x12\x12\n" +
+	"\x04more\x18\x02 \x01(\bR\x04more\"N\n" +
+	"\x10PageStepsRequest\x12$\n" +
+	"\x04page\x18\x01 \x01(\v2\x10.bitflow.v1.PageR\x04page\x12\x14\n" +
+	"\x05names\x18\x02 \x01(\bR\x05names\"|\n" +
+	"\x11PageStepsResponse\x12&\n" +
+	"\x05steps\x18\x01 \x03(\v2\x10.bitflow.v1.StepR\x05steps\x12+\n" +
+	"\asources\x18\x02 \x03(\v2\x11.bitflow.v1.NamesR\asources\x12\x12\n" +
+	"\x04more\x18\x03 \x01(\bR\x04more\"\xc3\x01\n" +
+	"\x12FindSourcesRequest\x12)\n" +
+	"\asources\x18\x01 \x03(\v2\x0f.bitflow.v1.RefR\asources\x12%\n" +
+	"\x05steps\x18\x02 \x03(\v2\x0f.bitflow.v1.RefR\x05steps\x12/\n" +
+	"\tinputs_of\x18\x03 \x03(\v2\x12.bitflow.v1.ReaderR\binputsOf\x12\x14\n" +
+	"\x05first\x18\x04 \x01(\bR\x05first\x12\x14\n" +
+	"\x05names\x18\x05 \x01(\bR\x05names\"\x97\x01\n" +
+	"\x13FindSourcesResponse\x12,\n" +
+	"\asources\x18\x01 \x03(\v2\x12.bitflow.v1.SourceR\asources\x12&\n" +
+	"\x05steps\x18\x02 \x03(\v2\x10.bitflow.v1.StepR\x05steps\x12*\n" +
+	"\x06inputs\x18\x03 \x03(\v2\x12.bitflow.v1.InputsR\x06inputs\"^\n" +
+	"\x06Inputs\x12\x14\n" +
+	"\x05count\x18\x01 \x01(\x05R\x05count\x12(\n" +
+	"\x05first\x18\x02 \x01(\v2\x12.bitflow.v1.SourceR\x05first\x12\x14\n" +
+	"\x05names\x18\x03 \x03(\tR\x05names\"K\n" +
+	"\x13CountSourcesRequest\x12\x1e\n" +
+	"\n" +
+	"namespaces\x18\x01 \x03(\tR\n" +
+	"namespaces\x12\x14\n" +
+	"\x05limit\x18\x02 \x01(\x05R\x05limit\"\xa3\x01\n" +
+	"\x14CountSourcesResponse\x120\n" +
+	"\x06totals\x18\x01 \x01(\v2\x18.bitflow.v1.SourceTotalsR\x06totals\x129\n" +
+	"\ainvalid\x18\x02 \x01(\v2\x1f.bitflow.v1.ListMatchesResponseR\ainvalid\x12\x1e\n" +
+	"\n" +
+	"namespaces\x18\x03 \x03(\tR\n" +
+	"namespaces\"\x92\x01\n" +
+	"\x11CountFlowsRequest\x12\x1e\n" +
+	"\n" +
+	"namespaces\x18\x01 \x03(\tR\n" +
+	"namespaces\x12*\n" +
+	"\x06strays\x18\x02 \x03(\v2\x12.bitflow.v1.ReaderR\x06strays\x12\x14\n" +
+	"\x05limit\x18\x03 \x01(\x05R\x05limit\x12\x1b\n" +
+	"\tmax_steps\x18\x04 \x01(\x05R\bmaxSteps\"\xb0\x02\n" +
+	"\x12CountFlowsResponse\x12&\n" +
+	"\x05steps\x18\x01 \x03(\v2\x10.bitflow.v1.StepR\x05steps\x12)\n" +
+	"\x04sets\x18\x02 \x03(\v2\x15.bitflow.v1.SourceSetR\x04sets\x12*\n" +
+	"\x05flows\x18\x03 \x03(\v2\x14.bitflow.v1.StepFlowR\x05flows\x127\n" +
+	"\x06listed\x18\x04 \x01(\v2\x1f.bitflow.v1.ListMatchesResponseR\x06listed\x12\x18\n" +
+	"\asources\x18\x05 \x01(\x05R\asources\x12!\n" +
+	"\fhidden_steps\x18\x06 \x01(\x05R\vhiddenSteps\x12%\n" +
+	"\x0ehidden_sources\x18\a \x01(\x05R\rhiddenSources2\x9e\a\n" +
 	"\x0eMatcherService\x12_\n" +
 	"\x10WatchAssignments\x12#.bitflow.v1.WatchAssignmentsRequest\x1a$.bitflow.v1.WatchAssignmentsResponse0\x01\x12c\n" +
 	"\x12ConfirmAssignments\x12%.bitflow.v1.ConfirmAssignmentsRequest\x1a&.bitflow.v1.ConfirmAssignmentsResponse\x12M\n" +
@@ -938,7 +1702,13 @@ const file_bitflow_v1_matcher_proto_rawDesc = "" +
 	"ListInputs\x12\x1d.bitflow.v1.ListInputsRequest\x1a\x1e.bitflow.v1.ListInputsResponse0\x01\x12P\n" +
 	"\vListMatches\x12\x1e.bitflow.v1.ListMatchesRequest\x1a\x1f.bitflow.v1.ListMatchesResponse0\x01\x12H\n" +
 	"\tGetSource\x12\x1c.bitflow.v1.GetSourceRequest\x1a\x1d.bitflow.v1.GetSourceResponse\x12Q\n" +
-	"\fExplainMatch\x12\x1f.bitflow.v1.ExplainMatchRequest\x1a .bitflow.v1.ExplainMatchResponseB0Z.bitflow.com/bitflow/proto/bitflow/v1;bitflowv1b\x06proto3"
+	"\fExplainMatch\x12\x1f.bitflow.v1.ExplainMatchRequest\x1a .bitflow.v1.ExplainMatchResponse\x12N\n" +
+	"\vPageSources\x12\x1e.bitflow.v1.PageSourcesRequest\x1a\x1f.bitflow.v1.PageSourcesResponse\x12H\n" +
+	"\tPageSteps\x12\x1c.bitflow.v1.PageStepsRequest\x1a\x1d.bitflow.v1.PageStepsResponse\x12N\n" +
+	"\vFindSources\x12\x1e.bitflow.v1.FindSourcesRequest\x1a\x1f.bitflow.v1.FindSourcesResponse\x12Q\n" +
+	"\fCountSources\x12\x1f.bitflow.v1.CountSourcesRequest\x1a .bitflow.v1.CountSourcesResponse\x12K\n" +
+	"\n" +
+	"CountFlows\x12\x1d.bitflow.v1.CountFlowsRequest\x1a\x1e.bitflow.v1.CountFlowsResponseB0Z.bitflow.com/bitflow/proto/bitflow/v1;bitflowv1b\x06proto3"
 
 var (
 	file_bitflow_v1_matcher_proto_rawDescOnce sync.Once
@@ -952,7 +1722,7 @@ func file_bitflow_v1_matcher_proto_rawDescGZIP() []byte {
 	return file_bitflow_v1_matcher_proto_rawDescData
 }
 
-var file_bitflow_v1_matcher_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
+var file_bitflow_v1_matcher_proto_msgTypes = make([]protoimpl.MessageInfo, 25)
 var file_bitflow_v1_matcher_proto_goTypes = []any{
 	(*WatchAssignmentsRequest)(nil),    // 0: bitflow.v1.WatchAssignmentsRequest
 	(*WatchAssignmentsResponse)(nil),   // 1: bitflow.v1.WatchAssignmentsResponse
@@ -968,56 +1738,102 @@ var file_bitflow_v1_matcher_proto_goTypes = []any{
 	(*GetSourceResponse)(nil),          // 11: bitflow.v1.GetSourceResponse
 	(*ExplainMatchRequest)(nil),        // 12: bitflow.v1.ExplainMatchRequest
 	(*ExplainMatchResponse)(nil),       // 13: bitflow.v1.ExplainMatchResponse
-	(*Step)(nil),                       // 14: bitflow.v1.Step
-	(*Assignment)(nil),                 // 15: bitflow.v1.Assignment
-	(*Ref)(nil),                        // 16: bitflow.v1.Ref
-	(*timestamppb.Timestamp)(nil),      // 17: google.protobuf.Timestamp
-	(*Origin)(nil),                     // 18: bitflow.v1.Origin
-	(*Source)(nil),                     // 19: bitflow.v1.Source
-	(*Check)(nil),                      // 20: bitflow.v1.Check
-	(*NearMiss)(nil),                   // 21: bitflow.v1.NearMiss
-	(*Taker)(nil),                      // 22: bitflow.v1.Taker
+	(*PageSourcesRequest)(nil),         // 14: bitflow.v1.PageSourcesRequest
+	(*PageSourcesResponse)(nil),        // 15: bitflow.v1.PageSourcesResponse
+	(*PageStepsRequest)(nil),           // 16: bitflow.v1.PageStepsRequest
+	(*PageStepsResponse)(nil),          // 17: bitflow.v1.PageStepsResponse
+	(*FindSourcesRequest)(nil),         // 18: bitflow.v1.FindSourcesRequest
+	(*FindSourcesResponse)(nil),        // 19: bitflow.v1.FindSourcesResponse
+	(*Inputs)(nil),                     // 20: bitflow.v1.Inputs
+	(*CountSourcesRequest)(nil),        // 21: bitflow.v1.CountSourcesRequest
+	(*CountSourcesResponse)(nil),       // 22: bitflow.v1.CountSourcesResponse
+	(*CountFlowsRequest)(nil),          // 23: bitflow.v1.CountFlowsRequest
+	(*CountFlowsResponse)(nil),         // 24: bitflow.v1.CountFlowsResponse
+	(*Step)(nil),                       // 25: bitflow.v1.Step
+	(*Assignment)(nil),                 // 26: bitflow.v1.Assignment
+	(*Ref)(nil),                        // 27: bitflow.v1.Ref
+	(*timestamppb.Timestamp)(nil),      // 28: google.protobuf.Timestamp
+	(*Origin)(nil),                     // 29: bitflow.v1.Origin
+	(*Source)(nil),                     // 30: bitflow.v1.Source
+	(*Check)(nil),                      // 31: bitflow.v1.Check
+	(*NearMiss)(nil),                   // 32: bitflow.v1.NearMiss
+	(*Taker)(nil),                      // 33: bitflow.v1.Taker
+	(*Page)(nil),                       // 34: bitflow.v1.Page
+	(*Names)(nil),                      // 35: bitflow.v1.Names
+	(*Reader)(nil),                     // 36: bitflow.v1.Reader
+	(*SourceTotals)(nil),               // 37: bitflow.v1.SourceTotals
+	(*SourceSet)(nil),                  // 38: bitflow.v1.SourceSet
+	(*StepFlow)(nil),                   // 39: bitflow.v1.StepFlow
 }
 var file_bitflow_v1_matcher_proto_depIdxs = []int32{
-	14, // 0: bitflow.v1.WatchAssignmentsResponse.steps:type_name -> bitflow.v1.Step
-	15, // 1: bitflow.v1.WatchAssignmentsResponse.assignments:type_name -> bitflow.v1.Assignment
-	16, // 2: bitflow.v1.WatchAssignmentsResponse.removed_steps:type_name -> bitflow.v1.Ref
-	16, // 3: bitflow.v1.WatchAssignmentsResponse.removed_assignments:type_name -> bitflow.v1.Ref
-	17, // 4: bitflow.v1.WatchAssignmentsResponse.changed:type_name -> google.protobuf.Timestamp
+	25, // 0: bitflow.v1.WatchAssignmentsResponse.steps:type_name -> bitflow.v1.Step
+	26, // 1: bitflow.v1.WatchAssignmentsResponse.assignments:type_name -> bitflow.v1.Assignment
+	27, // 2: bitflow.v1.WatchAssignmentsResponse.removed_steps:type_name -> bitflow.v1.Ref
+	27, // 3: bitflow.v1.WatchAssignmentsResponse.removed_assignments:type_name -> bitflow.v1.Ref
+	28, // 4: bitflow.v1.WatchAssignmentsResponse.changed:type_name -> google.protobuf.Timestamp
 	3,  // 5: bitflow.v1.ConfirmAssignmentsRequest.claims:type_name -> bitflow.v1.Claim
-	18, // 6: bitflow.v1.Claim.origin:type_name -> bitflow.v1.Origin
-	14, // 7: bitflow.v1.ConfirmAssignmentsResponse.step:type_name -> bitflow.v1.Step
-	15, // 8: bitflow.v1.ConfirmAssignmentsResponse.assignments:type_name -> bitflow.v1.Assignment
-	19, // 9: bitflow.v1.ListInputsResponse.sources:type_name -> bitflow.v1.Source
-	14, // 10: bitflow.v1.ListMatchesResponse.steps:type_name -> bitflow.v1.Step
+	29, // 6: bitflow.v1.Claim.origin:type_name -> bitflow.v1.Origin
+	25, // 7: bitflow.v1.ConfirmAssignmentsResponse.step:type_name -> bitflow.v1.Step
+	26, // 8: bitflow.v1.ConfirmAssignmentsResponse.assignments:type_name -> bitflow.v1.Assignment
+	30, // 9: bitflow.v1.ListInputsResponse.sources:type_name -> bitflow.v1.Source
+	25, // 10: bitflow.v1.ListMatchesResponse.steps:type_name -> bitflow.v1.Step
 	9,  // 11: bitflow.v1.ListMatchesResponse.matches:type_name -> bitflow.v1.Match
 	9,  // 12: bitflow.v1.ListMatchesResponse.planned:type_name -> bitflow.v1.Match
 	9,  // 13: bitflow.v1.ListMatchesResponse.kept:type_name -> bitflow.v1.Match
-	19, // 14: bitflow.v1.Match.source:type_name -> bitflow.v1.Source
-	16, // 15: bitflow.v1.GetSourceRequest.source:type_name -> bitflow.v1.Ref
-	19, // 16: bitflow.v1.GetSourceResponse.source:type_name -> bitflow.v1.Source
-	16, // 17: bitflow.v1.ExplainMatchRequest.step:type_name -> bitflow.v1.Ref
-	14, // 18: bitflow.v1.ExplainMatchResponse.step:type_name -> bitflow.v1.Step
-	20, // 19: bitflow.v1.ExplainMatchResponse.checks:type_name -> bitflow.v1.Check
-	21, // 20: bitflow.v1.ExplainMatchResponse.near_misses:type_name -> bitflow.v1.NearMiss
-	22, // 21: bitflow.v1.ExplainMatchResponse.takers:type_name -> bitflow.v1.Taker
-	0,  // 22: bitflow.v1.MatcherService.WatchAssignments:input_type -> bitflow.v1.WatchAssignmentsRequest
-	2,  // 23: bitflow.v1.MatcherService.ConfirmAssignments:input_type -> bitflow.v1.ConfirmAssignmentsRequest
-	5,  // 24: bitflow.v1.MatcherService.ListInputs:input_type -> bitflow.v1.ListInputsRequest
-	7,  // 25: bitflow.v1.MatcherService.ListMatches:input_type -> bitflow.v1.ListMatchesRequest
-	10, // 26: bitflow.v1.MatcherService.GetSource:input_type -> bitflow.v1.GetSourceRequest
-	12, // 27: bitflow.v1.MatcherService.ExplainMatch:input_type -> bitflow.v1.ExplainMatchRequest
-	1,  // 28: bitflow.v1.MatcherService.WatchAssignments:output_type -> bitflow.v1.WatchAssignmentsResponse
-	4,  // 29: bitflow.v1.MatcherService.ConfirmAssignments:output_type -> bitflow.v1.ConfirmAssignmentsResponse
-	6,  // 30: bitflow.v1.MatcherService.ListInputs:output_type -> bitflow.v1.ListInputsResponse
-	8,  // 31: bitflow.v1.MatcherService.ListMatches:output_type -> bitflow.v1.ListMatchesResponse
-	11, // 32: bitflow.v1.MatcherService.GetSource:output_type -> bitflow.v1.GetSourceResponse
-	13, // 33: bitflow.v1.MatcherService.ExplainMatch:output_type -> bitflow.v1.ExplainMatchResponse
-	28, // [28:34] is the sub-list for method output_type
-	22, // [22:28] is the sub-list for method input_type
-	22, // [22:22] is the sub-list for extension type_name
-	22, // [22:22] is the sub-list for extension extendee
-	0,  // [0:22] is the sub-list for field type_name
+	30, // 14: bitflow.v1.Match.source:type_name -> bitflow.v1.Source
+	27, // 15: bitflow.v1.GetSourceRequest.source:type_name -> bitflow.v1.Ref
+	30, // 16: bitflow.v1.GetSourceResponse.source:type_name -> bitflow.v1.Source
+	27, // 17: bitflow.v1.ExplainMatchRequest.step:type_name -> bitflow.v1.Ref
+	25, // 18: bitflow.v1.ExplainMatchResponse.step:type_name -> bitflow.v1.Step
+	31, // 19: bitflow.v1.ExplainMatchResponse.checks:type_name -> bitflow.v1.Check
+	32, // 20: bitflow.v1.ExplainMatchResponse.near_misses:type_name -> bitflow.v1.NearMiss
+	33, // 21: bitflow.v1.ExplainMatchResponse.takers:type_name -> bitflow.v1.Taker
+	34, // 22: bitflow.v1.PageSourcesRequest.page:type_name -> bitflow.v1.Page
+	8,  // 23: bitflow.v1.PageSourcesResponse.found:type_name -> bitflow.v1.ListMatchesResponse
+	34, // 24: bitflow.v1.PageStepsRequest.page:type_name -> bitflow.v1.Page
+	25, // 25: bitflow.v1.PageStepsResponse.steps:type_name -> bitflow.v1.Step
+	35, // 26: bitflow.v1.PageStepsResponse.sources:type_name -> bitflow.v1.Names
+	27, // 27: bitflow.v1.FindSourcesRequest.sources:type_name -> bitflow.v1.Ref
+	27, // 28: bitflow.v1.FindSourcesRequest.steps:type_name -> bitflow.v1.Ref
+	36, // 29: bitflow.v1.FindSourcesRequest.inputs_of:type_name -> bitflow.v1.Reader
+	30, // 30: bitflow.v1.FindSourcesResponse.sources:type_name -> bitflow.v1.Source
+	25, // 31: bitflow.v1.FindSourcesResponse.steps:type_name -> bitflow.v1.Step
+	20, // 32: bitflow.v1.FindSourcesResponse.inputs:type_name -> bitflow.v1.Inputs
+	30, // 33: bitflow.v1.Inputs.first:type_name -> bitflow.v1.Source
+	37, // 34: bitflow.v1.CountSourcesResponse.totals:type_name -> bitflow.v1.SourceTotals
+	8,  // 35: bitflow.v1.CountSourcesResponse.invalid:type_name -> bitflow.v1.ListMatchesResponse
+	36, // 36: bitflow.v1.CountFlowsRequest.strays:type_name -> bitflow.v1.Reader
+	25, // 37: bitflow.v1.CountFlowsResponse.steps:type_name -> bitflow.v1.Step
+	38, // 38: bitflow.v1.CountFlowsResponse.sets:type_name -> bitflow.v1.SourceSet
+	39, // 39: bitflow.v1.CountFlowsResponse.flows:type_name -> bitflow.v1.StepFlow
+	8,  // 40: bitflow.v1.CountFlowsResponse.listed:type_name -> bitflow.v1.ListMatchesResponse
+	0,  // 41: bitflow.v1.MatcherService.WatchAssignments:input_type -> bitflow.v1.WatchAssignmentsRequest
+	2,  // 42: bitflow.v1.MatcherService.ConfirmAssignments:input_type -> bitflow.v1.ConfirmAssignmentsRequest
+	5,  // 43: bitflow.v1.MatcherService.ListInputs:input_type -> bitflow.v1.ListInputsRequest
+	7,  // 44: bitflow.v1.MatcherService.ListMatches:input_type -> bitflow.v1.ListMatchesRequest
+	10, // 45: bitflow.v1.MatcherService.GetSource:input_type -> bitflow.v1.GetSourceRequest
+	12, // 46: bitflow.v1.MatcherService.ExplainMatch:input_type -> bitflow.v1.ExplainMatchRequest
+	14, // 47: bitflow.v1.MatcherService.PageSources:input_type -> bitflow.v1.PageSourcesRequest
+	16, // 48: bitflow.v1.MatcherService.PageSteps:input_type -> bitflow.v1.PageStepsRequest
+	18, // 49: bitflow.v1.MatcherService.FindSources:input_type -> bitflow.v1.FindSourcesRequest
+	21, // 50: bitflow.v1.MatcherService.CountSources:input_type -> bitflow.v1.CountSourcesRequest
+	23, // 51: bitflow.v1.MatcherService.CountFlows:input_type -> bitflow.v1.CountFlowsRequest
+	1,  // 52: bitflow.v1.MatcherService.WatchAssignments:output_type -> bitflow.v1.WatchAssignmentsResponse
+	4,  // 53: bitflow.v1.MatcherService.ConfirmAssignments:output_type -> bitflow.v1.ConfirmAssignmentsResponse
+	6,  // 54: bitflow.v1.MatcherService.ListInputs:output_type -> bitflow.v1.ListInputsResponse
+	8,  // 55: bitflow.v1.MatcherService.ListMatches:output_type -> bitflow.v1.ListMatchesResponse
+	11, // 56: bitflow.v1.MatcherService.GetSource:output_type -> bitflow.v1.GetSourceResponse
+	13, // 57: bitflow.v1.MatcherService.ExplainMatch:output_type -> bitflow.v1.ExplainMatchResponse
+	15, // 58: bitflow.v1.MatcherService.PageSources:output_type -> bitflow.v1.PageSourcesResponse
+	17, // 59: bitflow.v1.MatcherService.PageSteps:output_type -> bitflow.v1.PageStepsResponse
+	19, // 60: bitflow.v1.MatcherService.FindSources:output_type -> bitflow.v1.FindSourcesResponse
+	22, // 61: bitflow.v1.MatcherService.CountSources:output_type -> bitflow.v1.CountSourcesResponse
+	24, // 62: bitflow.v1.MatcherService.CountFlows:output_type -> bitflow.v1.CountFlowsResponse
+	52, // [52:63] is the sub-list for method output_type
+	41, // [41:52] is the sub-list for method input_type
+	41, // [41:41] is the sub-list for extension type_name
+	41, // [41:41] is the sub-list for extension extendee
+	0,  // [0:41] is the sub-list for field type_name
 }
 
 func init() { file_bitflow_v1_matcher_proto_init() }
@@ -1026,6 +1842,7 @@ func file_bitflow_v1_matcher_proto_init() {
 		return
 	}
 	file_bitflow_v1_assignment_proto_init()
+	file_bitflow_v1_catalog_proto_init()
 	file_bitflow_v1_explanation_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -1033,7 +1850,7 @@ func file_bitflow_v1_matcher_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_bitflow_v1_matcher_proto_rawDesc), len(file_bitflow_v1_matcher_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   14,
+			NumMessages:   25,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -25,6 +25,11 @@ const (
 	MatcherService_ListMatches_FullMethodName        = "/bitflow.v1.MatcherService/ListMatches"
 	MatcherService_GetSource_FullMethodName          = "/bitflow.v1.MatcherService/GetSource"
 	MatcherService_ExplainMatch_FullMethodName       = "/bitflow.v1.MatcherService/ExplainMatch"
+	MatcherService_PageSources_FullMethodName        = "/bitflow.v1.MatcherService/PageSources"
+	MatcherService_PageSteps_FullMethodName          = "/bitflow.v1.MatcherService/PageSteps"
+	MatcherService_FindSources_FullMethodName        = "/bitflow.v1.MatcherService/FindSources"
+	MatcherService_CountSources_FullMethodName       = "/bitflow.v1.MatcherService/CountSources"
+	MatcherService_CountFlows_FullMethodName         = "/bitflow.v1.MatcherService/CountFlows"
 )
 
 // MatcherServiceClient is the client API for MatcherService service.
@@ -48,6 +53,16 @@ type MatcherServiceClient interface {
 	GetSource(ctx context.Context, in *GetSourceRequest, opts ...grpc.CallOption) (*GetSourceResponse, error)
 	// ExplainMatch tells why a step takes a source or does not, or how one of them fares with all others.
 	ExplainMatch(ctx context.Context, in *ExplainMatchRequest, opts ...grpc.CallOption) (*ExplainMatchResponse, error)
+	// PageSources gives some of the stored sources, with the steps that take them.
+	PageSources(ctx context.Context, in *PageSourcesRequest, opts ...grpc.CallOption) (*PageSourcesResponse, error)
+	// PageSteps gives some of the steps.
+	PageSteps(ctx context.Context, in *PageStepsRequest, opts ...grpc.CallOption) (*PageStepsResponse, error)
+	// FindSources gives sources and steps by name, and the inputs of pods.
+	FindSources(ctx context.Context, in *FindSourcesRequest, opts ...grpc.CallOption) (*FindSourcesResponse, error)
+	// CountSources counts the sources, and names the namespaces that have any source or step.
+	CountSources(ctx context.Context, in *CountSourcesRequest, opts ...grpc.CallOption) (*CountSourcesResponse, error)
+	// CountFlows gives the steps, and how many streams lead to each from where.
+	CountFlows(ctx context.Context, in *CountFlowsRequest, opts ...grpc.CallOption) (*CountFlowsResponse, error)
 }
 
 type matcherServiceClient struct {
@@ -145,6 +160,56 @@ func (c *matcherServiceClient) ExplainMatch(ctx context.Context, in *ExplainMatc
 	return out, nil
 }
 
+func (c *matcherServiceClient) PageSources(ctx context.Context, in *PageSourcesRequest, opts ...grpc.CallOption) (*PageSourcesResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(PageSourcesResponse)
+	err := c.cc.Invoke(ctx, MatcherService_PageSources_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *matcherServiceClient) PageSteps(ctx context.Context, in *PageStepsRequest, opts ...grpc.CallOption) (*PageStepsResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(PageStepsResponse)
+	err := c.cc.Invoke(ctx, MatcherService_PageSteps_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *matcherServiceClient) FindSources(ctx context.Context, in *FindSourcesRequest, opts ...grpc.CallOption) (*FindSourcesResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(FindSourcesResponse)
+	err := c.cc.Invoke(ctx, MatcherService_FindSources_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *matcherServiceClient) CountSources(ctx context.Context, in *CountSourcesRequest, opts ...grpc.CallOption) (*CountSourcesResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(CountSourcesResponse)
+	err := c.cc.Invoke(ctx, MatcherService_CountSources_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *matcherServiceClient) CountFlows(ctx context.Context, in *CountFlowsRequest, opts ...grpc.CallOption) (*CountFlowsResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(CountFlowsResponse)
+	err := c.cc.Invoke(ctx, MatcherService_CountFlows_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // MatcherServiceServer is the server API for MatcherService service.
 // All implementations must embed UnimplementedMatcherServiceServer
 // for forward compatibility.
@@ -166,6 +231,16 @@ type MatcherServiceServer interface {
 	GetSource(context.Context, *GetSourceRequest) (*GetSourceResponse, error)
 	// ExplainMatch tells why a step takes a source or does not, or how one of them fares with all others.
 	ExplainMatch(context.Context, *ExplainMatchRequest) (*ExplainMatchResponse, error)
+	// PageSources gives some of the stored sources, with the steps that take them.
+	PageSources(context.Context, *PageSourcesRequest) (*PageSourcesResponse, error)
+	// PageSteps gives some of the steps.
+	PageSteps(context.Context, *PageStepsRequest) (*PageStepsResponse, error)
+	// FindSources gives sources and steps by name, and the inputs of pods.
+	FindSources(context.Context, *FindSourcesRequest) (*FindSourcesResponse, error)
+	// CountSources counts the sources, and names the namespaces that have any source or step.
+	CountSources(context.Context, *CountSourcesRequest) (*CountSourcesResponse, error)
+	// CountFlows gives the steps, and how many streams lead to each from where.
+	CountFlows(context.Context, *CountFlowsRequest) (*CountFlowsResponse, error)
 	mustEmbedUnimplementedMatcherServiceServer()
 }
 
@@ -193,6 +268,21 @@ func (UnimplementedMatcherServiceServer) GetSource(context.Context, *GetSourceRe
 }
 func (UnimplementedMatcherServiceServer) ExplainMatch(context.Context, *ExplainMatchRequest) (*ExplainMatchResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ExplainMatch not implemented")
+}
+func (UnimplementedMatcherServiceServer) PageSources(context.Context, *PageSourcesRequest) (*PageSourcesResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method PageSources not implemented")
+}
+func (UnimplementedMatcherServiceServer) PageSteps(context.Context, *PageStepsRequest) (*PageStepsResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method PageSteps not implemented")
+}
+func (UnimplementedMatcherServiceServer) FindSources(context.Context, *FindSourcesRequest) (*FindSourcesResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method FindSources not implemented")
+}
+func (UnimplementedMatcherServiceServer) CountSources(context.Context, *CountSourcesRequest) (*CountSourcesResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method CountSources not implemented")
+}
+func (UnimplementedMatcherServiceServer) CountFlows(context.Context, *CountFlowsRequest) (*CountFlowsResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method CountFlows not implemented")
 }
 func (UnimplementedMatcherServiceServer) mustEmbedUnimplementedMatcherServiceServer() {}
 func (UnimplementedMatcherServiceServer) testEmbeddedByValue()                        {}
@@ -302,6 +392,96 @@ func _MatcherService_ExplainMatch_Handler(srv interface{}, ctx context.Context, 
 	return interceptor(ctx, in, info, handler)
 }
 
+func _MatcherService_PageSources_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(PageSourcesRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(MatcherServiceServer).PageSources(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: MatcherService_PageSources_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(MatcherServiceServer).PageSources(ctx, req.(*PageSourcesRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _MatcherService_PageSteps_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(PageStepsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(MatcherServiceServer).PageSteps(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: MatcherService_PageSteps_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(MatcherServiceServer).PageSteps(ctx, req.(*PageStepsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _MatcherService_FindSources_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(FindSourcesRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(MatcherServiceServer).FindSources(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: MatcherService_FindSources_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(MatcherServiceServer).FindSources(ctx, req.(*FindSourcesRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _MatcherService_CountSources_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(CountSourcesRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(MatcherServiceServer).CountSources(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: MatcherService_CountSources_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(MatcherServiceServer).CountSources(ctx, req.(*CountSourcesRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _MatcherService_CountFlows_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(CountFlowsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(MatcherServiceServer).CountFlows(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: MatcherService_CountFlows_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(MatcherServiceServer).CountFlows(ctx, req.(*CountFlowsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // MatcherService_ServiceDesc is the grpc.ServiceDesc for MatcherService service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -320,6 +500,26 @@ var MatcherService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "ExplainMatch",
 			Handler:    _MatcherService_ExplainMatch_Handler,
+		},
+		{
+			MethodName: "PageSources",
+			Handler:    _MatcherService_PageSources_Handler,
+		},
+		{
+			MethodName: "PageSteps",
+			Handler:    _MatcherService_PageSteps_Handler,
+		},
+		{
+			MethodName: "FindSources",
+			Handler:    _MatcherService_FindSources_Handler,
+		},
+		{
+			MethodName: "CountSources",
+			Handler:    _MatcherService_CountSources_Handler,
+		},
+		{
+			MethodName: "CountFlows",
+			Handler:    _MatcherService_CountFlows_Handler,
 		},
 	},
 	Streams: []grpc.StreamDesc{

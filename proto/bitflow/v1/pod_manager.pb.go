@@ -138,7 +138,11 @@ type Pod struct {
 	// What it is for: the source at the head of its chain, or its group. Empty for a step's only pod. The gateway fills it in.
 	Subject string `protobuf:"bytes,16,opt,name=subject,proto3" json:"subject,omitempty"`
 	// It does not exist, though it should.
-	Due           bool `protobuf:"varint,17,opt,name=due,proto3" json:"due,omitempty"`
+	Due bool `protobuf:"varint,17,opt,name=due,proto3" json:"due,omitempty"`
+	// How many sources it reads. The gateway fills it in.
+	SourceCount int32 `protobuf:"varint,18,opt,name=source_count,json=sourceCount,proto3" json:"source_count,omitempty"`
+	// Counted from 0. Set only while its step has several shards.
+	Shard         *int32 `protobuf:"varint,19,opt,name=shard,proto3,oneof" json:"shard,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -292,6 +296,549 @@ func (x *Pod) GetDue() bool {
 	return false
 }
 
+func (x *Pod) GetSourceCount() int32 {
+	if x != nil {
+		return x.SourceCount
+	}
+	return 0
+}
+
+func (x *Pod) GetShard() int32 {
+	if x != nil && x.Shard != nil {
+		return *x.Shard
+	}
+	return 0
+}
+
+type PagePodsRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Page  *Page                  `protobuf:"bytes,1,opt,name=page,proto3" json:"page,omitempty"`
+	// Empty for all.
+	Step string `protobuf:"bytes,2,opt,name=step,proto3" json:"step,omitempty"`
+	// Asks for those that are due, in place of those that exist.
+	Due           bool `protobuf:"varint,3,opt,name=due,proto3" json:"due,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PagePodsRequest) Reset() {
+	*x = PagePodsRequest{}
+	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PagePodsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PagePodsRequest) ProtoMessage() {}
+
+func (x *PagePodsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PagePodsRequest.ProtoReflect.Descriptor instead.
+func (*PagePodsRequest) Descriptor() ([]byte, []int) {
+	return file_bitflow_v1_pod_manager_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *PagePodsRequest) GetPage() *Page {
+	if x != nil {
+		return x.Page
+	}
+	return nil
+}
+
+func (x *PagePodsRequest) GetStep() string {
+	if x != nil {
+		return x.Step
+	}
+	return ""
+}
+
+func (x *PagePodsRequest) GetDue() bool {
+	if x != nil {
+		return x.Due
+	}
+	return false
+}
+
+type PagePodsResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Pods          []*Pod                 `protobuf:"bytes,1,rep,name=pods,proto3" json:"pods,omitempty"`
+	More          bool                   `protobuf:"varint,2,opt,name=more,proto3" json:"more,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PagePodsResponse) Reset() {
+	*x = PagePodsResponse{}
+	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PagePodsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PagePodsResponse) ProtoMessage() {}
+
+func (x *PagePodsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PagePodsResponse.ProtoReflect.Descriptor instead.
+func (*PagePodsResponse) Descriptor() ([]byte, []int) {
+	return file_bitflow_v1_pod_manager_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *PagePodsResponse) GetPods() []*Pod {
+	if x != nil {
+		return x.Pods
+	}
+	return nil
+}
+
+func (x *PagePodsResponse) GetMore() bool {
+	if x != nil {
+		return x.More
+	}
+	return false
+}
+
+type FindPodsRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Pods  []*Ref                 `protobuf:"bytes,1,rep,name=pods,proto3" json:"pods,omitempty"`
+	// Asks also for the strays that were made for these sources. See CountPodsResponse.
+	Sources []*Ref `protobuf:"bytes,2,rep,name=sources,proto3" json:"sources,omitempty"`
+	// Asks for the names of these steps' existing pods.
+	Steps         []*Ref `protobuf:"bytes,3,rep,name=steps,proto3" json:"steps,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *FindPodsRequest) Reset() {
+	*x = FindPodsRequest{}
+	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *FindPodsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*FindPodsRequest) ProtoMessage() {}
+
+func (x *FindPodsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use FindPodsRequest.ProtoReflect.Descriptor instead.
+func (*FindPodsRequest) Descriptor() ([]byte, []int) {
+	return file_bitflow_v1_pod_manager_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *FindPodsRequest) GetPods() []*Ref {
+	if x != nil {
+		return x.Pods
+	}
+	return nil
+}
+
+func (x *FindPodsRequest) GetSources() []*Ref {
+	if x != nil {
+		return x.Sources
+	}
+	return nil
+}
+
+func (x *FindPodsRequest) GetSteps() []*Ref {
+	if x != nil {
+		return x.Steps
+	}
+	return nil
+}
+
+type FindPodsResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Each that exists or is due, once.
+	Pods []*Pod `protobuf:"bytes,1,rep,name=pods,proto3" json:"pods,omitempty"`
+	// One for each of steps.
+	Names         []*Names `protobuf:"bytes,2,rep,name=names,proto3" json:"names,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *FindPodsResponse) Reset() {
+	*x = FindPodsResponse{}
+	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *FindPodsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*FindPodsResponse) ProtoMessage() {}
+
+func (x *FindPodsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use FindPodsResponse.ProtoReflect.Descriptor instead.
+func (*FindPodsResponse) Descriptor() ([]byte, []int) {
+	return file_bitflow_v1_pod_manager_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *FindPodsResponse) GetPods() []*Pod {
+	if x != nil {
+		return x.Pods
+	}
+	return nil
+}
+
+func (x *FindPodsResponse) GetNames() []*Names {
+	if x != nil {
+		return x.Names
+	}
+	return nil
+}
+
+type CountPodsRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Sorted.
+	Namespaces []string `protobuf:"bytes,1,rep,name=namespaces,proto3" json:"namespaces,omitempty"`
+	// How many of the disconnected ones to give.
+	Limit         int32 `protobuf:"varint,2,opt,name=limit,proto3" json:"limit,omitempty"`
+	Strays        bool  `protobuf:"varint,3,opt,name=strays,proto3" json:"strays,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CountPodsRequest) Reset() {
+	*x = CountPodsRequest{}
+	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CountPodsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CountPodsRequest) ProtoMessage() {}
+
+func (x *CountPodsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CountPodsRequest.ProtoReflect.Descriptor instead.
+func (*CountPodsRequest) Descriptor() ([]byte, []int) {
+	return file_bitflow_v1_pod_manager_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *CountPodsRequest) GetNamespaces() []string {
+	if x != nil {
+		return x.Namespaces
+	}
+	return nil
+}
+
+func (x *CountPodsRequest) GetLimit() int32 {
+	if x != nil {
+		return x.Limit
+	}
+	return 0
+}
+
+func (x *CountPodsRequest) GetStrays() bool {
+	if x != nil {
+		return x.Strays
+	}
+	return false
+}
+
+type CountPodsResponse struct {
+	state        protoimpl.MessageState `protogen:"open.v1"`
+	Totals       *PodTotals             `protobuf:"bytes,1,opt,name=totals,proto3" json:"totals,omitempty"`
+	Healths      *PodCounts             `protobuf:"bytes,2,opt,name=healths,proto3" json:"healths,omitempty"`
+	Disconnected []*Pod                 `protobuf:"bytes,3,rep,name=disconnected,proto3" json:"disconnected,omitempty"`
+	// If asked for: the pods of which the matcher cannot tell what they read, as they linger, or their step or source is invalid.
+	Strays []*Reader `protobuf:"bytes,4,rep,name=strays,proto3" json:"strays,omitempty"`
+	// All of them, if the request names none.
+	Namespaces    []string `protobuf:"bytes,5,rep,name=namespaces,proto3" json:"namespaces,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CountPodsResponse) Reset() {
+	*x = CountPodsResponse{}
+	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CountPodsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CountPodsResponse) ProtoMessage() {}
+
+func (x *CountPodsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CountPodsResponse.ProtoReflect.Descriptor instead.
+func (*CountPodsResponse) Descriptor() ([]byte, []int) {
+	return file_bitflow_v1_pod_manager_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *CountPodsResponse) GetTotals() *PodTotals {
+	if x != nil {
+		return x.Totals
+	}
+	return nil
+}
+
+func (x *CountPodsResponse) GetHealths() *PodCounts {
+	if x != nil {
+		return x.Healths
+	}
+	return nil
+}
+
+func (x *CountPodsResponse) GetDisconnected() []*Pod {
+	if x != nil {
+		return x.Disconnected
+	}
+	return nil
+}
+
+func (x *CountPodsResponse) GetStrays() []*Reader {
+	if x != nil {
+		return x.Strays
+	}
+	return nil
+}
+
+func (x *CountPodsResponse) GetNamespaces() []string {
+	if x != nil {
+		return x.Namespaces
+	}
+	return nil
+}
+
+type SampleTroublesRequest struct {
+	state      protoimpl.MessageState `protogen:"open.v1"`
+	Namespaces []string               `protobuf:"bytes,1,rep,name=namespaces,proto3" json:"namespaces,omitempty"`
+	// Empty for all.
+	Steps []*Ref `protobuf:"bytes,2,rep,name=steps,proto3" json:"steps,omitempty"`
+	// How many pods a sample needs.
+	Limit         int32 `protobuf:"varint,3,opt,name=limit,proto3" json:"limit,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SampleTroublesRequest) Reset() {
+	*x = SampleTroublesRequest{}
+	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SampleTroublesRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SampleTroublesRequest) ProtoMessage() {}
+
+func (x *SampleTroublesRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SampleTroublesRequest.ProtoReflect.Descriptor instead.
+func (*SampleTroublesRequest) Descriptor() ([]byte, []int) {
+	return file_bitflow_v1_pod_manager_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *SampleTroublesRequest) GetNamespaces() []string {
+	if x != nil {
+		return x.Namespaces
+	}
+	return nil
+}
+
+func (x *SampleTroublesRequest) GetSteps() []*Ref {
+	if x != nil {
+		return x.Steps
+	}
+	return nil
+}
+
+func (x *SampleTroublesRequest) GetLimit() int32 {
+	if x != nil {
+		return x.Limit
+	}
+	return 0
+}
+
+type SampleTroublesResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Samples       []*TroubleSample       `protobuf:"bytes,1,rep,name=samples,proto3" json:"samples,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SampleTroublesResponse) Reset() {
+	*x = SampleTroublesResponse{}
+	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SampleTroublesResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SampleTroublesResponse) ProtoMessage() {}
+
+func (x *SampleTroublesResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SampleTroublesResponse.ProtoReflect.Descriptor instead.
+func (*SampleTroublesResponse) Descriptor() ([]byte, []int) {
+	return file_bitflow_v1_pod_manager_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *SampleTroublesResponse) GetSamples() []*TroubleSample {
+	if x != nil {
+		return x.Samples
+	}
+	return nil
+}
+
+// TroubleSample is some of the pods of one step that wait or fail for one reason.
+type TroubleSample struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Pods          []*Pod                 `protobuf:"bytes,1,rep,name=pods,proto3" json:"pods,omitempty"`
+	LeftOut       int32                  `protobuf:"varint,2,opt,name=left_out,json=leftOut,proto3" json:"left_out,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *TroubleSample) Reset() {
+	*x = TroubleSample{}
+	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *TroubleSample) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*TroubleSample) ProtoMessage() {}
+
+func (x *TroubleSample) ProtoReflect() protoreflect.Message {
+	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use TroubleSample.ProtoReflect.Descriptor instead.
+func (*TroubleSample) Descriptor() ([]byte, []int) {
+	return file_bitflow_v1_pod_manager_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *TroubleSample) GetPods() []*Pod {
+	if x != nil {
+		return x.Pods
+	}
+	return nil
+}
+
+func (x *TroubleSample) GetLeftOut() int32 {
+	if x != nil {
+		return x.LeftOut
+	}
+	return 0
+}
+
 type ReadLogRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Step          *Ref                   `protobuf:"bytes,1,opt,name=step,proto3" json:"step,omitempty"`
@@ -302,7 +849,7 @@ type ReadLogRequest struct {
 
 func (x *ReadLogRequest) Reset() {
 	*x = ReadLogRequest{}
-	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[3]
+	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -314,7 +861,7 @@ func (x *ReadLogRequest) String() string {
 func (*ReadLogRequest) ProtoMessage() {}
 
 func (x *ReadLogRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[3]
+	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -327,7 +874,7 @@ func (x *ReadLogRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadLogRequest.ProtoReflect.Descriptor instead.
 func (*ReadLogRequest) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_pod_manager_proto_rawDescGZIP(), []int{3}
+	return file_bitflow_v1_pod_manager_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *ReadLogRequest) GetStep() *Ref {
@@ -353,7 +900,7 @@ type ReadLogResponse struct {
 
 func (x *ReadLogResponse) Reset() {
 	*x = ReadLogResponse{}
-	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[4]
+	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -365,7 +912,7 @@ func (x *ReadLogResponse) String() string {
 func (*ReadLogResponse) ProtoMessage() {}
 
 func (x *ReadLogResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[4]
+	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -378,7 +925,7 @@ func (x *ReadLogResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadLogResponse.ProtoReflect.Descriptor instead.
 func (*ReadLogResponse) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_pod_manager_proto_rawDescGZIP(), []int{4}
+	return file_bitflow_v1_pod_manager_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *ReadLogResponse) GetLogs() []*ContainerLog {
@@ -404,7 +951,7 @@ type ContainerLog struct {
 
 func (x *ContainerLog) Reset() {
 	*x = ContainerLog{}
-	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[5]
+	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -416,7 +963,7 @@ func (x *ContainerLog) String() string {
 func (*ContainerLog) ProtoMessage() {}
 
 func (x *ContainerLog) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[5]
+	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -429,7 +976,7 @@ func (x *ContainerLog) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ContainerLog.ProtoReflect.Descriptor instead.
 func (*ContainerLog) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_pod_manager_proto_rawDescGZIP(), []int{5}
+	return file_bitflow_v1_pod_manager_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *ContainerLog) GetContainer() string {
@@ -480,7 +1027,7 @@ type ReportConnectivityRequest struct {
 
 func (x *ReportConnectivityRequest) Reset() {
 	*x = ReportConnectivityRequest{}
-	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[6]
+	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -492,7 +1039,7 @@ func (x *ReportConnectivityRequest) String() string {
 func (*ReportConnectivityRequest) ProtoMessage() {}
 
 func (x *ReportConnectivityRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[6]
+	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -505,7 +1052,7 @@ func (x *ReportConnectivityRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReportConnectivityRequest.ProtoReflect.Descriptor instead.
 func (*ReportConnectivityRequest) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_pod_manager_proto_rawDescGZIP(), []int{6}
+	return file_bitflow_v1_pod_manager_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *ReportConnectivityRequest) GetNamespace() string {
@@ -572,7 +1119,7 @@ type ReportConnectivityResponse struct {
 
 func (x *ReportConnectivityResponse) Reset() {
 	*x = ReportConnectivityResponse{}
-	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[7]
+	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -584,7 +1131,7 @@ func (x *ReportConnectivityResponse) String() string {
 func (*ReportConnectivityResponse) ProtoMessage() {}
 
 func (x *ReportConnectivityResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[7]
+	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -597,18 +1144,20 @@ func (x *ReportConnectivityResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReportConnectivityResponse.ProtoReflect.Descriptor instead.
 func (*ReportConnectivityResponse) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_pod_manager_proto_rawDescGZIP(), []int{7}
+	return file_bitflow_v1_pod_manager_proto_rawDescGZIP(), []int{16}
 }
 
 type ListBudgetsRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// As in ListNodesRequest.
+	Limit         int32 `protobuf:"varint,1,opt,name=limit,proto3" json:"limit,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ListBudgetsRequest) Reset() {
 	*x = ListBudgetsRequest{}
-	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[8]
+	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -620,7 +1169,7 @@ func (x *ListBudgetsRequest) String() string {
 func (*ListBudgetsRequest) ProtoMessage() {}
 
 func (x *ListBudgetsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[8]
+	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -633,19 +1182,27 @@ func (x *ListBudgetsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListBudgetsRequest.ProtoReflect.Descriptor instead.
 func (*ListBudgetsRequest) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_pod_manager_proto_rawDescGZIP(), []int{8}
+	return file_bitflow_v1_pod_manager_proto_rawDescGZIP(), []int{17}
+}
+
+func (x *ListBudgetsRequest) GetLimit() int32 {
+	if x != nil {
+		return x.Limit
+	}
+	return 0
 }
 
 type ListBudgetsResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Nodes         []*NodeBudget          `protobuf:"bytes,1,rep,name=nodes,proto3" json:"nodes,omitempty"`
+	HiddenNodes   int32                  `protobuf:"varint,2,opt,name=hidden_nodes,json=hiddenNodes,proto3" json:"hidden_nodes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ListBudgetsResponse) Reset() {
 	*x = ListBudgetsResponse{}
-	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[9]
+	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -657,7 +1214,7 @@ func (x *ListBudgetsResponse) String() string {
 func (*ListBudgetsResponse) ProtoMessage() {}
 
 func (x *ListBudgetsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[9]
+	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -670,7 +1227,7 @@ func (x *ListBudgetsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListBudgetsResponse.ProtoReflect.Descriptor instead.
 func (*ListBudgetsResponse) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_pod_manager_proto_rawDescGZIP(), []int{9}
+	return file_bitflow_v1_pod_manager_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *ListBudgetsResponse) GetNodes() []*NodeBudget {
@@ -678,6 +1235,13 @@ func (x *ListBudgetsResponse) GetNodes() []*NodeBudget {
 		return x.Nodes
 	}
 	return nil
+}
+
+func (x *ListBudgetsResponse) GetHiddenNodes() int32 {
+	if x != nil {
+		return x.HiddenNodes
+	}
+	return 0
 }
 
 type ExplainPodRequest struct {
@@ -691,7 +1255,7 @@ type ExplainPodRequest struct {
 
 func (x *ExplainPodRequest) Reset() {
 	*x = ExplainPodRequest{}
-	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[10]
+	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -703,7 +1267,7 @@ func (x *ExplainPodRequest) String() string {
 func (*ExplainPodRequest) ProtoMessage() {}
 
 func (x *ExplainPodRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[10]
+	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -716,7 +1280,7 @@ func (x *ExplainPodRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExplainPodRequest.ProtoReflect.Descriptor instead.
 func (*ExplainPodRequest) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_pod_manager_proto_rawDescGZIP(), []int{10}
+	return file_bitflow_v1_pod_manager_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *ExplainPodRequest) GetStep() *Ref {
@@ -744,13 +1308,15 @@ type ExplainPodResponse struct {
 	// As in Pod.
 	Connectivity        string `protobuf:"bytes,5,opt,name=connectivity,proto3" json:"connectivity,omitempty"`
 	ConnectivityMessage string `protobuf:"bytes,6,opt,name=connectivity_message,json=connectivityMessage,proto3" json:"connectivity_message,omitempty"`
-	unknownFields       protoimpl.UnknownFields
-	sizeCache           protoimpl.SizeCache
+	// How many nodes have no verdict here.
+	HiddenNodes   int32 `protobuf:"varint,7,opt,name=hidden_nodes,json=hiddenNodes,proto3" json:"hidden_nodes,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ExplainPodResponse) Reset() {
 	*x = ExplainPodResponse{}
-	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[11]
+	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -762,7 +1328,7 @@ func (x *ExplainPodResponse) String() string {
 func (*ExplainPodResponse) ProtoMessage() {}
 
 func (x *ExplainPodResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[11]
+	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -775,7 +1341,7 @@ func (x *ExplainPodResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExplainPodResponse.ProtoReflect.Descriptor instead.
 func (*ExplainPodResponse) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_pod_manager_proto_rawDescGZIP(), []int{11}
+	return file_bitflow_v1_pod_manager_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *ExplainPodResponse) GetState() string {
@@ -820,6 +1386,13 @@ func (x *ExplainPodResponse) GetConnectivityMessage() string {
 	return ""
 }
 
+func (x *ExplainPodResponse) GetHiddenNodes() int32 {
+	if x != nil {
+		return x.HiddenNodes
+	}
+	return 0
+}
+
 type DescribeInstallationRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	unknownFields protoimpl.UnknownFields
@@ -828,7 +1401,7 @@ type DescribeInstallationRequest struct {
 
 func (x *DescribeInstallationRequest) Reset() {
 	*x = DescribeInstallationRequest{}
-	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[12]
+	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -840,7 +1413,7 @@ func (x *DescribeInstallationRequest) String() string {
 func (*DescribeInstallationRequest) ProtoMessage() {}
 
 func (x *DescribeInstallationRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[12]
+	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -853,7 +1426,7 @@ func (x *DescribeInstallationRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DescribeInstallationRequest.ProtoReflect.Descriptor instead.
 func (*DescribeInstallationRequest) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_pod_manager_proto_rawDescGZIP(), []int{12}
+	return file_bitflow_v1_pod_manager_proto_rawDescGZIP(), []int{21}
 }
 
 type DescribeInstallationResponse struct {
@@ -865,7 +1438,7 @@ type DescribeInstallationResponse struct {
 
 func (x *DescribeInstallationResponse) Reset() {
 	*x = DescribeInstallationResponse{}
-	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[13]
+	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -877,7 +1450,7 @@ func (x *DescribeInstallationResponse) String() string {
 func (*DescribeInstallationResponse) ProtoMessage() {}
 
 func (x *DescribeInstallationResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[13]
+	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -890,7 +1463,7 @@ func (x *DescribeInstallationResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DescribeInstallationResponse.ProtoReflect.Descriptor instead.
 func (*DescribeInstallationResponse) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_pod_manager_proto_rawDescGZIP(), []int{13}
+	return file_bitflow_v1_pod_manager_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *DescribeInstallationResponse) GetInstallation() *Installation {
@@ -926,7 +1499,7 @@ type Installation struct {
 
 func (x *Installation) Reset() {
 	*x = Installation{}
-	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[14]
+	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -938,7 +1511,7 @@ func (x *Installation) String() string {
 func (*Installation) ProtoMessage() {}
 
 func (x *Installation) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[14]
+	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -951,7 +1524,7 @@ func (x *Installation) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Installation.ProtoReflect.Descriptor instead.
 func (*Installation) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_pod_manager_proto_rawDescGZIP(), []int{14}
+	return file_bitflow_v1_pod_manager_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *Installation) GetName() string {
@@ -1050,11 +1623,11 @@ var File_bitflow_v1_pod_manager_proto protoreflect.FileDescriptor
 const file_bitflow_v1_pod_manager_proto_rawDesc = "" +
 	"\n" +
 	"\x1cbitflow/v1/pod_manager.proto\x12\n" +
-	"bitflow.v1\x1a\x1bbitflow/v1/assignment.proto\x1a\x17bitflow/v1/budget.proto\x1a\x1cbitflow/v1/explanation.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x11\n" +
+	"bitflow.v1\x1a\x1bbitflow/v1/assignment.proto\x1a\x17bitflow/v1/budget.proto\x1a\x18bitflow/v1/catalog.proto\x1a\x1cbitflow/v1/explanation.proto\x1a\x16bitflow/v1/graph.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x11\n" +
 	"\x0fListPodsRequest\"Z\n" +
 	"\x10ListPodsResponse\x12#\n" +
 	"\x04pods\x18\x01 \x03(\v2\x0f.bitflow.v1.PodR\x04pods\x12!\n" +
-	"\x03due\x18\x02 \x03(\v2\x0f.bitflow.v1.PodR\x03due\"\xda\x03\n" +
+	"\x03due\x18\x02 \x03(\v2\x0f.bitflow.v1.PodR\x03due\"\xa2\x04\n" +
 	"\x03Pod\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x12\n" +
@@ -1073,7 +1646,49 @@ const file_bitflow_v1_pod_manager_proto_rawDesc = "" +
 	"\x0fdegraded_reason\x18\x0e \x01(\tR\x0edegradedReason\x12)\n" +
 	"\x10degraded_message\x18\x0f \x01(\tR\x0fdegradedMessage\x12\x18\n" +
 	"\asubject\x18\x10 \x01(\tR\asubject\x12\x10\n" +
-	"\x03due\x18\x11 \x01(\bR\x03due\"G\n" +
+	"\x03due\x18\x11 \x01(\bR\x03due\x12!\n" +
+	"\fsource_count\x18\x12 \x01(\x05R\vsourceCount\x12\x19\n" +
+	"\x05shard\x18\x13 \x01(\x05H\x00R\x05shard\x88\x01\x01B\b\n" +
+	"\x06_shard\"]\n" +
+	"\x0fPagePodsRequest\x12$\n" +
+	"\x04page\x18\x01 \x01(\v2\x10.bitflow.v1.PageR\x04page\x12\x12\n" +
+	"\x04step\x18\x02 \x01(\tR\x04step\x12\x10\n" +
+	"\x03due\x18\x03 \x01(\bR\x03due\"K\n" +
+	"\x10PagePodsResponse\x12#\n" +
+	"\x04pods\x18\x01 \x03(\v2\x0f.bitflow.v1.PodR\x04pods\x12\x12\n" +
+	"\x04more\x18\x02 \x01(\bR\x04more\"\x88\x01\n" +
+	"\x0fFindPodsRequest\x12#\n" +
+	"\x04pods\x18\x01 \x03(\v2\x0f.bitflow.v1.RefR\x04pods\x12)\n" +
+	"\asources\x18\x02 \x03(\v2\x0f.bitflow.v1.RefR\asources\x12%\n" +
+	"\x05steps\x18\x03 \x03(\v2\x0f.bitflow.v1.RefR\x05steps\"`\n" +
+	"\x10FindPodsResponse\x12#\n" +
+	"\x04pods\x18\x01 \x03(\v2\x0f.bitflow.v1.PodR\x04pods\x12'\n" +
+	"\x05names\x18\x02 \x03(\v2\x11.bitflow.v1.NamesR\x05names\"`\n" +
+	"\x10CountPodsRequest\x12\x1e\n" +
+	"\n" +
+	"namespaces\x18\x01 \x03(\tR\n" +
+	"namespaces\x12\x14\n" +
+	"\x05limit\x18\x02 \x01(\x05R\x05limit\x12\x16\n" +
+	"\x06strays\x18\x03 \x01(\bR\x06strays\"\xf4\x01\n" +
+	"\x11CountPodsResponse\x12-\n" +
+	"\x06totals\x18\x01 \x01(\v2\x15.bitflow.v1.PodTotalsR\x06totals\x12/\n" +
+	"\ahealths\x18\x02 \x01(\v2\x15.bitflow.v1.PodCountsR\ahealths\x123\n" +
+	"\fdisconnected\x18\x03 \x03(\v2\x0f.bitflow.v1.PodR\fdisconnected\x12*\n" +
+	"\x06strays\x18\x04 \x03(\v2\x12.bitflow.v1.ReaderR\x06strays\x12\x1e\n" +
+	"\n" +
+	"namespaces\x18\x05 \x03(\tR\n" +
+	"namespaces\"t\n" +
+	"\x15SampleTroublesRequest\x12\x1e\n" +
+	"\n" +
+	"namespaces\x18\x01 \x03(\tR\n" +
+	"namespaces\x12%\n" +
+	"\x05steps\x18\x02 \x03(\v2\x0f.bitflow.v1.RefR\x05steps\x12\x14\n" +
+	"\x05limit\x18\x03 \x01(\x05R\x05limit\"M\n" +
+	"\x16SampleTroublesResponse\x123\n" +
+	"\asamples\x18\x01 \x03(\v2\x19.bitflow.v1.TroubleSampleR\asamples\"O\n" +
+	"\rTroubleSample\x12#\n" +
+	"\x04pods\x18\x01 \x03(\v2\x0f.bitflow.v1.PodR\x04pods\x12\x19\n" +
+	"\bleft_out\x18\x02 \x01(\x05R\aleftOut\"G\n" +
 	"\x0eReadLogRequest\x12#\n" +
 	"\x04step\x18\x01 \x01(\v2\x0f.bitflow.v1.RefR\x04step\x12\x10\n" +
 	"\x03pod\x18\x02 \x01(\tR\x03pod\"?\n" +
@@ -1093,20 +1708,23 @@ const file_bitflow_v1_pod_manager_proto_rawDesc = "" +
 	"\amessage\x18\x06 \x01(\tR\amessage\x12'\n" +
 	"\x0fdegraded_reason\x18\a \x01(\tR\x0edegradedReason\x12)\n" +
 	"\x10degraded_message\x18\b \x01(\tR\x0fdegradedMessage\"\x1c\n" +
-	"\x1aReportConnectivityResponse\"\x14\n" +
-	"\x12ListBudgetsRequest\"C\n" +
+	"\x1aReportConnectivityResponse\"*\n" +
+	"\x12ListBudgetsRequest\x12\x14\n" +
+	"\x05limit\x18\x01 \x01(\x05R\x05limit\"f\n" +
 	"\x13ListBudgetsResponse\x12,\n" +
-	"\x05nodes\x18\x01 \x03(\v2\x16.bitflow.v1.NodeBudgetR\x05nodes\"J\n" +
+	"\x05nodes\x18\x01 \x03(\v2\x16.bitflow.v1.NodeBudgetR\x05nodes\x12!\n" +
+	"\fhidden_nodes\x18\x02 \x01(\x05R\vhiddenNodes\"J\n" +
 	"\x11ExplainPodRequest\x12#\n" +
 	"\x04step\x18\x01 \x01(\v2\x0f.bitflow.v1.RefR\x04step\x12\x10\n" +
-	"\x03pod\x18\x02 \x01(\tR\x03pod\"\xe4\x01\n" +
+	"\x03pod\x18\x02 \x01(\tR\x03pod\"\x87\x02\n" +
 	"\x12ExplainPodResponse\x12\x14\n" +
 	"\x05state\x18\x01 \x01(\tR\x05state\x12\x18\n" +
 	"\arunning\x18\x02 \x01(\bR\arunning\x12-\n" +
 	"\x05nodes\x18\x03 \x03(\v2\x17.bitflow.v1.NodeVerdictR\x05nodes\x12\x18\n" +
 	"\awarning\x18\x04 \x01(\tR\awarning\x12\"\n" +
 	"\fconnectivity\x18\x05 \x01(\tR\fconnectivity\x121\n" +
-	"\x14connectivity_message\x18\x06 \x01(\tR\x13connectivityMessage\"\x1d\n" +
+	"\x14connectivity_message\x18\x06 \x01(\tR\x13connectivityMessage\x12!\n" +
+	"\fhidden_nodes\x18\a \x01(\x05R\vhiddenNodes\"\x1d\n" +
 	"\x1bDescribeInstallationRequest\"\\\n" +
 	"\x1cDescribeInstallationResponse\x12<\n" +
 	"\finstallation\x18\x01 \x01(\v2\x18.bitflow.v1.InstallationR\finstallation\"\xdb\x05\n" +
@@ -1138,9 +1756,13 @@ const file_bitflow_v1_pod_manager_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a;\n" +
 	"\rSettingsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x012\x8f\x04\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x012\xc0\x06\n" +
 	"\x11PodManagerService\x12G\n" +
-	"\bListPods\x12\x1b.bitflow.v1.ListPodsRequest\x1a\x1c.bitflow.v1.ListPodsResponse0\x01\x12P\n" +
+	"\bListPods\x12\x1b.bitflow.v1.ListPodsRequest\x1a\x1c.bitflow.v1.ListPodsResponse0\x01\x12E\n" +
+	"\bPagePods\x12\x1b.bitflow.v1.PagePodsRequest\x1a\x1c.bitflow.v1.PagePodsResponse\x12E\n" +
+	"\bFindPods\x12\x1b.bitflow.v1.FindPodsRequest\x1a\x1c.bitflow.v1.FindPodsResponse\x12H\n" +
+	"\tCountPods\x12\x1c.bitflow.v1.CountPodsRequest\x1a\x1d.bitflow.v1.CountPodsResponse\x12W\n" +
+	"\x0eSampleTroubles\x12!.bitflow.v1.SampleTroublesRequest\x1a\".bitflow.v1.SampleTroublesResponse\x12P\n" +
 	"\vListBudgets\x12\x1e.bitflow.v1.ListBudgetsRequest\x1a\x1f.bitflow.v1.ListBudgetsResponse0\x01\x12K\n" +
 	"\n" +
 	"ExplainPod\x12\x1d.bitflow.v1.ExplainPodRequest\x1a\x1e.bitflow.v1.ExplainPodResponse\x12B\n" +
@@ -1160,61 +1782,97 @@ func file_bitflow_v1_pod_manager_proto_rawDescGZIP() []byte {
 	return file_bitflow_v1_pod_manager_proto_rawDescData
 }
 
-var file_bitflow_v1_pod_manager_proto_msgTypes = make([]protoimpl.MessageInfo, 18)
+var file_bitflow_v1_pod_manager_proto_msgTypes = make([]protoimpl.MessageInfo, 27)
 var file_bitflow_v1_pod_manager_proto_goTypes = []any{
 	(*ListPodsRequest)(nil),              // 0: bitflow.v1.ListPodsRequest
 	(*ListPodsResponse)(nil),             // 1: bitflow.v1.ListPodsResponse
 	(*Pod)(nil),                          // 2: bitflow.v1.Pod
-	(*ReadLogRequest)(nil),               // 3: bitflow.v1.ReadLogRequest
-	(*ReadLogResponse)(nil),              // 4: bitflow.v1.ReadLogResponse
-	(*ContainerLog)(nil),                 // 5: bitflow.v1.ContainerLog
-	(*ReportConnectivityRequest)(nil),    // 6: bitflow.v1.ReportConnectivityRequest
-	(*ReportConnectivityResponse)(nil),   // 7: bitflow.v1.ReportConnectivityResponse
-	(*ListBudgetsRequest)(nil),           // 8: bitflow.v1.ListBudgetsRequest
-	(*ListBudgetsResponse)(nil),          // 9: bitflow.v1.ListBudgetsResponse
-	(*ExplainPodRequest)(nil),            // 10: bitflow.v1.ExplainPodRequest
-	(*ExplainPodResponse)(nil),           // 11: bitflow.v1.ExplainPodResponse
-	(*DescribeInstallationRequest)(nil),  // 12: bitflow.v1.DescribeInstallationRequest
-	(*DescribeInstallationResponse)(nil), // 13: bitflow.v1.DescribeInstallationResponse
-	(*Installation)(nil),                 // 14: bitflow.v1.Installation
-	nil,                                  // 15: bitflow.v1.Installation.PodLabelsEntry
-	nil,                                  // 16: bitflow.v1.Installation.ExtraEnvEntry
-	nil,                                  // 17: bitflow.v1.Installation.SettingsEntry
-	(*Ref)(nil),                          // 18: bitflow.v1.Ref
-	(*timestamppb.Timestamp)(nil),        // 19: google.protobuf.Timestamp
-	(*NodeBudget)(nil),                   // 20: bitflow.v1.NodeBudget
-	(*NodeVerdict)(nil),                  // 21: bitflow.v1.NodeVerdict
+	(*PagePodsRequest)(nil),              // 3: bitflow.v1.PagePodsRequest
+	(*PagePodsResponse)(nil),             // 4: bitflow.v1.PagePodsResponse
+	(*FindPodsRequest)(nil),              // 5: bitflow.v1.FindPodsRequest
+	(*FindPodsResponse)(nil),             // 6: bitflow.v1.FindPodsResponse
+	(*CountPodsRequest)(nil),             // 7: bitflow.v1.CountPodsRequest
+	(*CountPodsResponse)(nil),            // 8: bitflow.v1.CountPodsResponse
+	(*SampleTroublesRequest)(nil),        // 9: bitflow.v1.SampleTroublesRequest
+	(*SampleTroublesResponse)(nil),       // 10: bitflow.v1.SampleTroublesResponse
+	(*TroubleSample)(nil),                // 11: bitflow.v1.TroubleSample
+	(*ReadLogRequest)(nil),               // 12: bitflow.v1.ReadLogRequest
+	(*ReadLogResponse)(nil),              // 13: bitflow.v1.ReadLogResponse
+	(*ContainerLog)(nil),                 // 14: bitflow.v1.ContainerLog
+	(*ReportConnectivityRequest)(nil),    // 15: bitflow.v1.ReportConnectivityRequest
+	(*ReportConnectivityResponse)(nil),   // 16: bitflow.v1.ReportConnectivityResponse
+	(*ListBudgetsRequest)(nil),           // 17: bitflow.v1.ListBudgetsRequest
+	(*ListBudgetsResponse)(nil),          // 18: bitflow.v1.ListBudgetsResponse
+	(*ExplainPodRequest)(nil),            // 19: bitflow.v1.ExplainPodRequest
+	(*ExplainPodResponse)(nil),           // 20: bitflow.v1.ExplainPodResponse
+	(*DescribeInstallationRequest)(nil),  // 21: bitflow.v1.DescribeInstallationRequest
+	(*DescribeInstallationResponse)(nil), // 22: bitflow.v1.DescribeInstallationResponse
+	(*Installation)(nil),                 // 23: bitflow.v1.Installation
+	nil,                                  // 24: bitflow.v1.Installation.PodLabelsEntry
+	nil,                                  // 25: bitflow.v1.Installation.ExtraEnvEntry
+	nil,                                  // 26: bitflow.v1.Installation.SettingsEntry
+	(*Page)(nil),                         // 27: bitflow.v1.Page
+	(*Ref)(nil),                          // 28: bitflow.v1.Ref
+	(*Names)(nil),                        // 29: bitflow.v1.Names
+	(*PodTotals)(nil),                    // 30: bitflow.v1.PodTotals
+	(*PodCounts)(nil),                    // 31: bitflow.v1.PodCounts
+	(*Reader)(nil),                       // 32: bitflow.v1.Reader
+	(*timestamppb.Timestamp)(nil),        // 33: google.protobuf.Timestamp
+	(*NodeBudget)(nil),                   // 34: bitflow.v1.NodeBudget
+	(*NodeVerdict)(nil),                  // 35: bitflow.v1.NodeVerdict
 }
 var file_bitflow_v1_pod_manager_proto_depIdxs = []int32{
 	2,  // 0: bitflow.v1.ListPodsResponse.pods:type_name -> bitflow.v1.Pod
 	2,  // 1: bitflow.v1.ListPodsResponse.due:type_name -> bitflow.v1.Pod
-	18, // 2: bitflow.v1.ReadLogRequest.step:type_name -> bitflow.v1.Ref
-	5,  // 3: bitflow.v1.ReadLogResponse.logs:type_name -> bitflow.v1.ContainerLog
-	19, // 4: bitflow.v1.ContainerLog.ended:type_name -> google.protobuf.Timestamp
-	20, // 5: bitflow.v1.ListBudgetsResponse.nodes:type_name -> bitflow.v1.NodeBudget
-	18, // 6: bitflow.v1.ExplainPodRequest.step:type_name -> bitflow.v1.Ref
-	21, // 7: bitflow.v1.ExplainPodResponse.nodes:type_name -> bitflow.v1.NodeVerdict
-	14, // 8: bitflow.v1.DescribeInstallationResponse.installation:type_name -> bitflow.v1.Installation
-	15, // 9: bitflow.v1.Installation.pod_labels:type_name -> bitflow.v1.Installation.PodLabelsEntry
-	16, // 10: bitflow.v1.Installation.extra_env:type_name -> bitflow.v1.Installation.ExtraEnvEntry
-	17, // 11: bitflow.v1.Installation.settings:type_name -> bitflow.v1.Installation.SettingsEntry
-	0,  // 12: bitflow.v1.PodManagerService.ListPods:input_type -> bitflow.v1.ListPodsRequest
-	8,  // 13: bitflow.v1.PodManagerService.ListBudgets:input_type -> bitflow.v1.ListBudgetsRequest
-	10, // 14: bitflow.v1.PodManagerService.ExplainPod:input_type -> bitflow.v1.ExplainPodRequest
-	3,  // 15: bitflow.v1.PodManagerService.ReadLog:input_type -> bitflow.v1.ReadLogRequest
-	12, // 16: bitflow.v1.PodManagerService.DescribeInstallation:input_type -> bitflow.v1.DescribeInstallationRequest
-	6,  // 17: bitflow.v1.PodManagerService.ReportConnectivity:input_type -> bitflow.v1.ReportConnectivityRequest
-	1,  // 18: bitflow.v1.PodManagerService.ListPods:output_type -> bitflow.v1.ListPodsResponse
-	9,  // 19: bitflow.v1.PodManagerService.ListBudgets:output_type -> bitflow.v1.ListBudgetsResponse
-	11, // 20: bitflow.v1.PodManagerService.ExplainPod:output_type -> bitflow.v1.ExplainPodResponse
-	4,  // 21: bitflow.v1.PodManagerService.ReadLog:output_type -> bitflow.v1.ReadLogResponse
-	13, // 22: bitflow.v1.PodManagerService.DescribeInstallation:output_type -> bitflow.v1.DescribeInstallationResponse
-	7,  // 23: bitflow.v1.PodManagerService.ReportConnectivity:output_type -> bitflow.v1.ReportConnectivityResponse
-	18, // [18:24] is the sub-list for method output_type
-	12, // [12:18] is the sub-list for method input_type
-	12, // [12:12] is the sub-list for extension type_name
-	12, // [12:12] is the sub-list for extension extendee
-	0,  // [0:12] is the sub-list for field type_name
+	27, // 2: bitflow.v1.PagePodsRequest.page:type_name -> bitflow.v1.Page
+	2,  // 3: bitflow.v1.PagePodsResponse.pods:type_name -> bitflow.v1.Pod
+	28, // 4: bitflow.v1.FindPodsRequest.pods:type_name -> bitflow.v1.Ref
+	28, // 5: bitflow.v1.FindPodsRequest.sources:type_name -> bitflow.v1.Ref
+	28, // 6: bitflow.v1.FindPodsRequest.steps:type_name -> bitflow.v1.Ref
+	2,  // 7: bitflow.v1.FindPodsResponse.pods:type_name -> bitflow.v1.Pod
+	29, // 8: bitflow.v1.FindPodsResponse.names:type_name -> bitflow.v1.Names
+	30, // 9: bitflow.v1.CountPodsResponse.totals:type_name -> bitflow.v1.PodTotals
+	31, // 10: bitflow.v1.CountPodsResponse.healths:type_name -> bitflow.v1.PodCounts
+	2,  // 11: bitflow.v1.CountPodsResponse.disconnected:type_name -> bitflow.v1.Pod
+	32, // 12: bitflow.v1.CountPodsResponse.strays:type_name -> bitflow.v1.Reader
+	28, // 13: bitflow.v1.SampleTroublesRequest.steps:type_name -> bitflow.v1.Ref
+	11, // 14: bitflow.v1.SampleTroublesResponse.samples:type_name -> bitflow.v1.TroubleSample
+	2,  // 15: bitflow.v1.TroubleSample.pods:type_name -> bitflow.v1.Pod
+	28, // 16: bitflow.v1.ReadLogRequest.step:type_name -> bitflow.v1.Ref
+	14, // 17: bitflow.v1.ReadLogResponse.logs:type_name -> bitflow.v1.ContainerLog
+	33, // 18: bitflow.v1.ContainerLog.ended:type_name -> google.protobuf.Timestamp
+	34, // 19: bitflow.v1.ListBudgetsResponse.nodes:type_name -> bitflow.v1.NodeBudget
+	28, // 20: bitflow.v1.ExplainPodRequest.step:type_name -> bitflow.v1.Ref
+	35, // 21: bitflow.v1.ExplainPodResponse.nodes:type_name -> bitflow.v1.NodeVerdict
+	23, // 22: bitflow.v1.DescribeInstallationResponse.installation:type_name -> bitflow.v1.Installation
+	24, // 23: bitflow.v1.Installation.pod_labels:type_name -> bitflow.v1.Installation.PodLabelsEntry
+	25, // 24: bitflow.v1.Installation.extra_env:type_name -> bitflow.v1.Installation.ExtraEnvEntry
+	26, // 25: bitflow.v1.Installation.settings:type_name -> bitflow.v1.Installation.SettingsEntry
+	0,  // 26: bitflow.v1.PodManagerService.ListPods:input_type -> bitflow.v1.ListPodsRequest
+	3,  // 27: bitflow.v1.PodManagerService.PagePods:input_type -> bitflow.v1.PagePodsRequest
+	5,  // 28: bitflow.v1.PodManagerService.FindPods:input_type -> bitflow.v1.FindPodsRequest
+	7,  // 29: bitflow.v1.PodManagerService.CountPods:input_type -> bitflow.v1.CountPodsRequest
+	9,  // 30: bitflow.v1.PodManagerService.SampleTroubles:input_type -> bitflow.v1.SampleTroublesRequest
+	17, // 31: bitflow.v1.PodManagerService.ListBudgets:input_type -> bitflow.v1.ListBudgetsRequest
+	19, // 32: bitflow.v1.PodManagerService.ExplainPod:input_type -> bitflow.v1.ExplainPodRequest
+	12, // 33: bitflow.v1.PodManagerService.ReadLog:input_type -> bitflow.v1.ReadLogRequest
+	21, // 34: bitflow.v1.PodManagerService.DescribeInstallation:input_type -> bitflow.v1.DescribeInstallationRequest
+	15, // 35: bitflow.v1.PodManagerService.ReportConnectivity:input_type -> bitflow.v1.ReportConnectivityRequest
+	1,  // 36: bitflow.v1.PodManagerService.ListPods:output_type -> bitflow.v1.ListPodsResponse
+	4,  // 37: bitflow.v1.PodManagerService.PagePods:output_type -> bitflow.v1.PagePodsResponse
+	6,  // 38: bitflow.v1.PodManagerService.FindPods:output_type -> bitflow.v1.FindPodsResponse
+	8,  // 39: bitflow.v1.PodManagerService.CountPods:output_type -> bitflow.v1.CountPodsResponse
+	10, // 40: bitflow.v1.PodManagerService.SampleTroubles:output_type -> bitflow.v1.SampleTroublesResponse
+	18, // 41: bitflow.v1.PodManagerService.ListBudgets:output_type -> bitflow.v1.ListBudgetsResponse
+	20, // 42: bitflow.v1.PodManagerService.ExplainPod:output_type -> bitflow.v1.ExplainPodResponse
+	13, // 43: bitflow.v1.PodManagerService.ReadLog:output_type -> bitflow.v1.ReadLogResponse
+	22, // 44: bitflow.v1.PodManagerService.DescribeInstallation:output_type -> bitflow.v1.DescribeInstallationResponse
+	16, // 45: bitflow.v1.PodManagerService.ReportConnectivity:output_type -> bitflow.v1.ReportConnectivityResponse
+	36, // [36:46] is the sub-list for method output_type
+	26, // [26:36] is the sub-list for method input_type
+	26, // [26:26] is the sub-list for extension type_name
+	26, // [26:26] is the sub-list for extension extendee
+	0,  // [0:26] is the sub-list for field type_name
 }
 
 func init() { file_bitflow_v1_pod_manager_proto_init() }
@@ -1224,14 +1882,17 @@ func file_bitflow_v1_pod_manager_proto_init() {
 	}
 	file_bitflow_v1_assignment_proto_init()
 	file_bitflow_v1_budget_proto_init()
+	file_bitflow_v1_catalog_proto_init()
 	file_bitflow_v1_explanation_proto_init()
+	file_bitflow_v1_graph_proto_init()
+	file_bitflow_v1_pod_manager_proto_msgTypes[2].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_bitflow_v1_pod_manager_proto_rawDesc), len(file_bitflow_v1_pod_manager_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   18,
+			NumMessages:   27,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -20,6 +20,10 @@ const _ = grpc.SupportPackageIsVersion9
 
 const (
 	PodManagerService_ListPods_FullMethodName             = "/bitflow.v1.PodManagerService/ListPods"
+	PodManagerService_PagePods_FullMethodName             = "/bitflow.v1.PodManagerService/PagePods"
+	PodManagerService_FindPods_FullMethodName             = "/bitflow.v1.PodManagerService/FindPods"
+	PodManagerService_CountPods_FullMethodName            = "/bitflow.v1.PodManagerService/CountPods"
+	PodManagerService_SampleTroubles_FullMethodName       = "/bitflow.v1.PodManagerService/SampleTroubles"
 	PodManagerService_ListBudgets_FullMethodName          = "/bitflow.v1.PodManagerService/ListBudgets"
 	PodManagerService_ExplainPod_FullMethodName           = "/bitflow.v1.PodManagerService/ExplainPod"
 	PodManagerService_ReadLog_FullMethodName              = "/bitflow.v1.PodManagerService/ReadLog"
@@ -35,6 +39,14 @@ const (
 type PodManagerServiceClient interface {
 	// ListPods sends every analysis pod.
 	ListPods(ctx context.Context, in *ListPodsRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[ListPodsResponse], error)
+	// PagePods gives some of them.
+	PagePods(ctx context.Context, in *PagePodsRequest, opts ...grpc.CallOption) (*PagePodsResponse, error)
+	// FindPods gives pods by name, by source or by step.
+	FindPods(ctx context.Context, in *FindPodsRequest, opts ...grpc.CallOption) (*FindPodsResponse, error)
+	// CountPods counts them, and names the namespaces that have any.
+	CountPods(ctx context.Context, in *CountPodsRequest, opts ...grpc.CallOption) (*CountPodsResponse, error)
+	// SampleTroubles gives the first of the pods that wait or fail, for each step and reason.
+	SampleTroubles(ctx context.Context, in *SampleTroublesRequest, opts ...grpc.CallOption) (*SampleTroublesResponse, error)
 	// ListBudgets sends the budget of every node.
 	ListBudgets(ctx context.Context, in *ListBudgetsRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[ListBudgetsResponse], error)
 	// ExplainPod tells where a pod stands, and what each node would make of it.
@@ -75,6 +87,46 @@ func (c *podManagerServiceClient) ListPods(ctx context.Context, in *ListPodsRequ
 
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type PodManagerService_ListPodsClient = grpc.ServerStreamingClient[ListPodsResponse]
+
+func (c *podManagerServiceClient) PagePods(ctx context.Context, in *PagePodsRequest, opts ...grpc.CallOption) (*PagePodsResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(PagePodsResponse)
+	err := c.cc.Invoke(ctx, PodManagerService_PagePods_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *podManagerServiceClient) FindPods(ctx context.Context, in *FindPodsRequest, opts ...grpc.CallOption) (*FindPodsResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(FindPodsResponse)
+	err := c.cc.Invoke(ctx, PodManagerService_FindPods_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *podManagerServiceClient) CountPods(ctx context.Context, in *CountPodsRequest, opts ...grpc.CallOption) (*CountPodsResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(CountPodsResponse)
+	err := c.cc.Invoke(ctx, PodManagerService_CountPods_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *podManagerServiceClient) SampleTroubles(ctx context.Context, in *SampleTroublesRequest, opts ...grpc.CallOption) (*SampleTroublesResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(SampleTroublesResponse)
+	err := c.cc.Invoke(ctx, PodManagerService_SampleTroubles_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
 
 func (c *podManagerServiceClient) ListBudgets(ctx context.Context, in *ListBudgetsRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[ListBudgetsResponse], error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
@@ -143,6 +195,14 @@ func (c *podManagerServiceClient) ReportConnectivity(ctx context.Context, in *Re
 type PodManagerServiceServer interface {
 	// ListPods sends every analysis pod.
 	ListPods(*ListPodsRequest, grpc.ServerStreamingServer[ListPodsResponse]) error
+	// PagePods gives some of them.
+	PagePods(context.Context, *PagePodsRequest) (*PagePodsResponse, error)
+	// FindPods gives pods by name, by source or by step.
+	FindPods(context.Context, *FindPodsRequest) (*FindPodsResponse, error)
+	// CountPods counts them, and names the namespaces that have any.
+	CountPods(context.Context, *CountPodsRequest) (*CountPodsResponse, error)
+	// SampleTroubles gives the first of the pods that wait or fail, for each step and reason.
+	SampleTroubles(context.Context, *SampleTroublesRequest) (*SampleTroublesResponse, error)
 	// ListBudgets sends the budget of every node.
 	ListBudgets(*ListBudgetsRequest, grpc.ServerStreamingServer[ListBudgetsResponse]) error
 	// ExplainPod tells where a pod stands, and what each node would make of it.
@@ -167,6 +227,18 @@ type UnimplementedPodManagerServiceServer struct{}
 
 func (UnimplementedPodManagerServiceServer) ListPods(*ListPodsRequest, grpc.ServerStreamingServer[ListPodsResponse]) error {
 	return status.Error(codes.Unimplemented, "method ListPods not implemented")
+}
+func (UnimplementedPodManagerServiceServer) PagePods(context.Context, *PagePodsRequest) (*PagePodsResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method PagePods not implemented")
+}
+func (UnimplementedPodManagerServiceServer) FindPods(context.Context, *FindPodsRequest) (*FindPodsResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method FindPods not implemented")
+}
+func (UnimplementedPodManagerServiceServer) CountPods(context.Context, *CountPodsRequest) (*CountPodsResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method CountPods not implemented")
+}
+func (UnimplementedPodManagerServiceServer) SampleTroubles(context.Context, *SampleTroublesRequest) (*SampleTroublesResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method SampleTroubles not implemented")
 }
 func (UnimplementedPodManagerServiceServer) ListBudgets(*ListBudgetsRequest, grpc.ServerStreamingServer[ListBudgetsResponse]) error {
 	return status.Error(codes.Unimplemented, "method ListBudgets not implemented")
@@ -214,6 +286,78 @@ func _PodManagerService_ListPods_Handler(srv interface{}, stream grpc.ServerStre
 
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type PodManagerService_ListPodsServer = grpc.ServerStreamingServer[ListPodsResponse]
+
+func _PodManagerService_PagePods_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(PagePodsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(PodManagerServiceServer).PagePods(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: PodManagerService_PagePods_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(PodManagerServiceServer).PagePods(ctx, req.(*PagePodsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _PodManagerService_FindPods_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(FindPodsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(PodManagerServiceServer).FindPods(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: PodManagerService_FindPods_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(PodManagerServiceServer).FindPods(ctx, req.(*FindPodsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _PodManagerService_CountPods_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(CountPodsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(PodManagerServiceServer).CountPods(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: PodManagerService_CountPods_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(PodManagerServiceServer).CountPods(ctx, req.(*CountPodsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _PodManagerService_SampleTroubles_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(SampleTroublesRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(PodManagerServiceServer).SampleTroubles(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: PodManagerService_SampleTroubles_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(PodManagerServiceServer).SampleTroubles(ctx, req.(*SampleTroublesRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
 
 func _PodManagerService_ListBudgets_Handler(srv interface{}, stream grpc.ServerStream) error {
 	m := new(ListBudgetsRequest)
@@ -305,6 +449,22 @@ var PodManagerService_ServiceDesc = grpc.ServiceDesc{
 	ServiceName: "bitflow.v1.PodManagerService",
 	HandlerType: (*PodManagerServiceServer)(nil),
 	Methods: []grpc.MethodDesc{
+		{
+			MethodName: "PagePods",
+			Handler:    _PodManagerService_PagePods_Handler,
+		},
+		{
+			MethodName: "FindPods",
+			Handler:    _PodManagerService_FindPods_Handler,
+		},
+		{
+			MethodName: "CountPods",
+			Handler:    _PodManagerService_CountPods_Handler,
+		},
+		{
+			MethodName: "SampleTroubles",
+			Handler:    _PodManagerService_SampleTroubles_Handler,
+		},
 		{
 			MethodName: "ExplainPod",
 			Handler:    _PodManagerService_ExplainPod_Handler,

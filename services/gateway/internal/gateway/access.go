@@ -75,6 +75,7 @@ func rightsFor(method, served string) (rights []right, open bool) {
 	case pb.GatewayService_SetConnectivity_FullMethodName, pb.GatewayService_SyncRegion_FullMethodName, pb.GatewayService_GetLabeledSources_FullMethodName:
 		return nil, true // these start with podTokens.require
 	case pb.GatewayService_GetStatus_FullMethodName, pb.GatewayService_ListMatchingSources_FullMethodName, pb.GatewayService_GetMatchingSources_FullMethodName,
+		pb.GatewayService_GetSummary_FullMethodName, pb.GatewayService_GetSources_FullMethodName, pb.GatewayService_GetSteps_FullMethodName, pb.GatewayService_GetPods_FullMethodName,
 		pb.GatewayService_GetGraph_FullMethodName, pb.GatewayService_GetRegions_FullMethodName,
 		pb.GatewayService_GetWorkflows_FullMethodName, pb.GatewayService_GetFunctions_FullMethodName, pb.GatewayService_ListIncidents_FullMethodName,
 		pb.GatewayService_GetDatabases_FullMethodName:

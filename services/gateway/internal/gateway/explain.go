@@ -36,7 +36,7 @@ func (g *gateway) Explain(ctx context.Context, request *pb.ExplainRequest) (*pb.
 		}
 	}
 	if err := g.access.allow(ctx, toListNodes); status.Code(err) == codes.PermissionDenied {
-		pod.Nodes = nil
+		pod.Nodes, pod.HiddenNodes = nil, 0
 	} else if err != nil {
 		return nil, err
 	}
@@ -47,8 +47,8 @@ func (g *gateway) Explain(ctx context.Context, request *pb.ExplainRequest) (*pb.
 func explanation(source string, match *pb.ExplainMatchResponse, pod *pb.ExplainPodResponse, region *pb.Region) *pb.ExplainResponse {
 	e := &pb.ExplainResponse{
 		Checks: match.GetChecks(), Pod: match.GetPod(), NearMisses: match.GetNearMisses(), NearMissesFound: match.GetNearMissesFound(), Nodes: pod.GetNodes(),
+		HiddenNodes: pod.GetHiddenNodes(),
 	}
-	slices.SortStableFunc(e.GetNodes(), func(a, b *pb.NodeVerdict) int { return cmp.Compare(interest(b), interest(a)) })
 
 	step, progress := match.GetStep().GetName(), match.GetStep().GetProgress()
 	failed := slices.IndexFunc(e.GetChecks(), func(check *pb.Check) bool { return !check.GetHolds() })
@@ -114,18 +114,5 @@ func clause(subject, state, cause string) string {
 		return "; " + subject + state
 	default:
 		return "; " + subject + state + " (" + cause + ")"
-	}
-}
-
-func interest(node *pb.NodeVerdict) int {
-	switch {
-	case node.GetChosen():
-		return 3
-	case node.GetRejection() != "" && node.GetBudget() != nil:
-		return 2
-	case node.GetRejection() != "":
-		return 1
-	default:
-		return 0
 	}
 }

@@ -207,14 +207,14 @@ func (g *gateway) GetDataSources(ctx context.Context, request *pb.GetDataSources
 	return &pb.GetDataSourcesResponse{Urls: slices.Compact(urls)}, nil
 }
 
-func (g *gateway) ListNodes(ctx context.Context, _ *pb.ListNodesRequest) (*pb.ListNodesResponse, error) {
+func (g *gateway) ListNodes(ctx context.Context, request *pb.ListNodesRequest) (*pb.ListNodesResponse, error) {
 	ctx, cancel := context.WithTimeout(ctx, statusTimeout)
 	defer cancel()
-	budgets, err := service.Collect(g.pods.ListBudgets(ctx, &pb.ListBudgetsRequest{}))
+	budgets, err := service.Collect(g.pods.ListBudgets(ctx, &pb.ListBudgetsRequest{Limit: request.GetLimit()}))
 	if err != nil {
 		return nil, unavailable("pod manager", err)
 	}
-	return &pb.ListNodesResponse{Nodes: budgets.GetNodes()}, nil
+	return &pb.ListNodesResponse{Nodes: budgets.GetNodes(), HiddenNodes: budgets.GetHiddenNodes()}, nil
 }
 
 func (g *gateway) GetInstallation(ctx context.Context, request *pb.GetInstallationRequest) (*pb.GetInstallationResponse, error) {

@@ -3,7 +3,6 @@ package gateway
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 
@@ -19,12 +18,30 @@ func (g *gateway) GetGraph(ctx context.Context, request *pb.GetGraphRequest) (*p
 	if len(request.GetSearch()) > maxSearch {
 		return nil, status.Errorf(codes.InvalidArgument, "search: it may have at most %d bytes", maxSearch)
 	}
+	if request.GetMaxSteps() < 0 {
+		return nil, status.Error(codes.InvalidArgument, "maxSteps: it must not be negative")
+	}
+	regions, _ := g.listRegions(ctx, request.GetNamespace()) // the pipelines are worth showing without them
+	if len(parseSearch(request.GetSearch())) == 0 && len(request.GetExpand()) == 0 {
+		return g.countGraph(ctx, request, regions)
+	}
 	all, err := g.overview(ctx, request.GetNamespace(), true)
 	if err != nil {
 		return nil, err
 	}
-	all.Regions, _ = g.listRegions(ctx, request.GetNamespace()) // the pipelines are worth showing without them
+	all.Regions = regions
 	return drawGraph(all, request), nil
+}
+
+func membersOf(request *pb.GetGraphRequest) int {
+	if request.GetLimit() > 0 {
+		return min(int(request.GetLimit()), maxMembers)
+	}
+	return defaultMembers
+}
+
+func sortWorstFirst(sources []*pb.SourceStatus) {
+	slices.SortStableFunc(sources, func(a, b *pb.SourceStatus) int { return cmp.Compare(sourceHealth(b), sourceHealth(a)) })
 }
 
 // drawing is a graph in the making.
@@ -50,15 +67,8 @@ type place struct {
 }
 
 func drawGraph(all *overview, request *pb.GetGraphRequest) *pb.GetGraphResponse {
-	d := &drawing{overview: all, request: request, limit: defaultMembers, steps: map[key]*group{}, groups: map[string]*group{}}
-	if request.GetLimit() > 0 {
-		d.limit = min(int(request.GetLimit()), maxMembers)
-	}
-	troubles := map[key][]*pb.PodTrouble{}
-	for _, trouble := range troublesOf(slices.Concat(all.GetPods(), all.GetDuePods()), 1) {
-		step := key{trouble.GetNamespace(), trouble.GetStep()}
-		troubles[step] = append(troubles[step], trouble)
-	}
+	d := &drawing{overview: all, request: request, limit: membersOf(request), steps: map[key]*group{}, groups: map[string]*group{}}
+	troubles := byStep(troublesOf(slices.Concat(all.GetPods(), all.GetDuePods()), nil, 1))
 	for _, step := range all.GetSteps() {
 		d.steps[keyOf(step)] = &group{stepVertex(step, regionOf(keyOf(step), all.GetRegions()), troubles[keyOf(step)]), map[string]*pb.Vertex{}}
 	}
@@ -82,9 +92,12 @@ func drawGraph(all *overview, request *pb.GetGraphRequest) *pb.GetGraphResponse 
 	}
 
 	listed := found.listed
-	slices.SortStableFunc(listed, func(a, b *pb.SourceStatus) int { return cmp.Compare(sourceHealth(b), sourceHealth(a)) })
+	sortWorstFirst(listed)
 	graph := &pb.GetGraphResponse{
-		Sources: listed[:min(len(listed), d.limit)], SourcesFound: int32(len(listed)), Pods: countPods(pods), Troubles: troublesOf(pods, d.limit),
+		Sources: listed[:min(len(listed), d.limit)], SourcesFound: int32(len(listed)), Pods: countPods(pods), Troubles: troublesOf(pods, nil, d.limit),
+	}
+	if most := int(request.GetMaxSteps()); most > 0 {
+		flows = d.crop(graph, flows, most)
 	}
 	for _, id := range slices.Sorted(maps.Keys(d.groups)) {
 		graph.Vertices = append(graph.Vertices, d.finish(d.groups[id]))
@@ -117,11 +130,10 @@ func (d *drawing) origin(source *pb.SourceStatus) place {
 	}
 	slices.Sort(steps)
 	member := sourceVertex(source, len(steps) > 0)
-	id := fmt.Sprintf("sources/%s/%s", source.GetNamespace(), digest(member.GetHealth().String(), slices.Compact(steps)))
+	set := setVertex(source.GetNamespace(), member.GetHealth(), slices.Compact(steps))
+	id := set.GetId()
 	if d.groups[id] == nil {
-		d.groups[id] = &group{&pb.Vertex{
-			Id: id, Kind: pb.VertexKind_VERTEX_KIND_SOURCES, Namespace: source.GetNamespace(), Health: member.GetHealth(),
-		}, map[string]*pb.Vertex{}}
+		d.groups[id] = &group{set, map[string]*pb.Vertex{}}
 	}
 	d.groups[id].members[source.GetName()] = member
 	return place{d.groups[id], source.GetName()}
@@ -138,7 +150,7 @@ func (d *drawing) finish(g *group) *pb.Vertex {
 		members = append(members, g.members[name])
 	}
 	if g.GetKind() == pb.VertexKind_VERTEX_KIND_SOURCES {
-		describeSources(g.Vertex, members)
+		describeSet(g.Vertex, len(members), members[0].GetName(), members[0].GetMessage())
 	}
 	shown := 0
 	if slices.Contains(d.request.GetExpand(), g.GetId()) || slices.Contains(d.request.GetExpand(), "*") {

@@ -13,6 +13,7 @@ import (
 	"google.golang.org/grpc/status"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"bitflow.com/bitflow/libs/analysis/listing"
 	"bitflow.com/bitflow/libs/operator/service"
 	pb "bitflow.com/bitflow/proto/bitflow/v1"
 )
@@ -101,7 +102,7 @@ func within[T named](items []T, namespaces sets.Set[string]) []T {
 	return items
 }
 
-// join cross-references sources, steps and pods.
+// join cross-references sources, steps and pods, be they all or some.
 func join(matches *pb.ListMatchesResponse, pods *pb.ListPodsResponse, namespaces sets.Set[string]) *overview {
 	all := &overview{
 		GetStatusResponse: &pb.GetStatusResponse{Pods: within(pods.GetPods(), namespaces), DuePods: within(pods.GetDue(), namespaces)},
@@ -135,13 +136,17 @@ func join(matches *pb.ListMatchesResponse, pods *pb.ListPodsResponse, namespaces
 
 	for _, source := range all.GetSources() {
 		for _, name := range source.GetSteps() {
-			step := steps[key{source.GetNamespace(), name}]
-			step.Sources = append(step.Sources, source.GetName())
+			if step := steps[key{source.GetNamespace(), name}]; step != nil {
+				step.Sources = append(step.Sources, source.GetName())
+			}
 		}
 		all.link(source, true)
 	}
 	for _, source := range all.planned {
 		all.link(source, false)
+	}
+	for _, pod := range everyPod {
+		pod.SourceCount = int32(len(pod.GetSources()))
 	}
 	for _, pod := range all.GetDuePods() {
 		all.explainDue(pod, steps[key{pod.GetNamespace(), pod.GetStep()}].GetProgress())
@@ -154,8 +159,8 @@ func describeStep(step *pb.Step) *pb.StepStatus {
 	_ = json.Unmarshal(step.GetSpecJson(), &read) // an invalid step has no spec
 	return &pb.StepStatus{
 		Namespace: step.GetNamespace(), Name: step.GetName(), Type: read.Type,
-		ValidationError: step.GetValidationError(), Progress: step.GetProgress(), Health: stepHealth(step),
-		Connectivity: connectivityOf(step.GetProgress()),
+		ValidationError: step.GetValidationError(), Progress: step.GetProgress(), Health: listing.StepHealth(step.GetValidationError(), step.GetProgress()),
+		Connectivity: connectivityOf(step.GetProgress()), SourceCount: step.GetMatchedSources(),
 	}
 }
 

@@ -1,14 +1,15 @@
 package gateway
 
 import (
+	"cmp"
 	"context"
-	"slices"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/types/known/structpb"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
+	"bitflow.com/bitflow/libs/operator/service"
 	pb "bitflow.com/bitflow/proto/bitflow/v1"
 )
 
@@ -20,13 +21,48 @@ func (g *gateway) GetStatus(ctx context.Context, request *pb.GetStatusRequest) (
 	if all.Regions, err = g.listRegions(ctx, request.GetNamespace()); err != nil {
 		all.RegionsError = status.Convert(err).Message()
 	}
+	all.Info = g.info(ctx)
+	return all.GetStatusResponse, nil
+}
+
+// summaryLimit is how many sources and pods a summary names.
+const summaryLimit = 10
+
+func (g *gateway) GetSummary(ctx context.Context, request *pb.GetSummaryRequest) (*pb.GetSummaryResponse, error) {
+	ctx, cancel := context.WithTimeout(ctx, statusTimeout)
+	defer cancel()
+	namespaces, err := g.scope(ctx, request.GetNamespace(), true)
+	if err != nil {
+		return nil, err
+	}
+	sources, err := g.matcher.CountSources(ctx, &pb.CountSourcesRequest{Namespaces: namespaces, Limit: summaryLimit}, service.LargeReply)
+	if err != nil {
+		return nil, unavailable("matcher", err)
+	}
+	pods, err := g.pods.CountPods(ctx, &pb.CountPodsRequest{Namespaces: namespaces, Limit: summaryLimit})
+	if err != nil {
+		return nil, unavailable("pod manager", err)
+	}
+	summary := &pb.GetSummaryResponse{
+		Sources: cmp.Or(sources.GetTotals(), &pb.SourceTotals{}), Pods: cmp.Or(pods.GetTotals(), &pb.PodTotals{}), DisconnectedPods: pods.GetDisconnected(),
+	}
+	if summary.InvalidSources, err = g.describeSources(ctx, sources.GetInvalid()); err != nil {
+		return nil, err
+	}
+	if err := g.describePods(ctx, summary.GetDisconnectedPods(), &pb.FindSourcesRequest{}); err != nil {
+		return nil, err
+	}
+	summary.Info = g.info(ctx)
+	return summary, nil
+}
+
+func (g *gateway) info(ctx context.Context) *pb.StatusInfo {
 	info := &pb.StatusInfo{Services: g.activities(ctx)}
 	for _, activity := range info.GetServices() {
 		info.LastCheck = later(info.GetLastCheck(), activity.GetLastCheck())
 		info.LastKubernetesRequest = later(info.GetLastKubernetesRequest(), activity.GetLastKubernetesRequest())
 	}
-	all.Info = info
-	return all.GetStatusResponse, nil
+	return info
 }
 
 func later(a, b *timestamppb.Timestamp) *timestamppb.Timestamp {
@@ -56,15 +92,25 @@ func (g *gateway) ListMatchingSources(ctx context.Context, request *pb.ListMatch
 }
 
 func (g *gateway) GetMatchingSources(ctx context.Context, request *pb.GetMatchingSourcesRequest) (*pb.GetMatchingSourcesResponse, error) {
-	all, err := g.overview(ctx, request.GetNamespace(), false)
+	ctx, cancel := context.WithTimeout(ctx, statusTimeout)
+	defer cancel()
+	namespaces, err := g.scope(ctx, request.GetNamespace(), false)
 	if err != nil {
 		return nil, err
 	}
-	switch found := slices.DeleteFunc(all.GetSteps(), func(step *pb.StepStatus) bool { return step.GetName() != request.GetStep() }); len(found) {
+	if request.GetStep() == "" {
+		namespaces = nil // a page without a name would have every step
+	}
+	page := &pb.Page{Namespaces: namespaces, Name: request.GetStep(), Limit: int32(len(namespaces))}
+	steps, err := g.matcher.PageSteps(ctx, &pb.PageStepsRequest{Page: page, Names: true}, service.LargeReply)
+	if err != nil {
+		return nil, unavailable("matcher", err)
+	}
+	switch found := steps.GetSources(); len(found) {
 	case 0:
 		return nil, status.Errorf(codes.NotFound, "there is no step %q", request.GetStep())
 	case 1:
-		return &pb.GetMatchingSourcesResponse{Sources: found[0].GetSources()}, nil
+		return &pb.GetMatchingSourcesResponse{Sources: found[0].GetNames()}, nil
 	default:
 		return nil, status.Errorf(codes.InvalidArgument, "%d namespaces have a step %q: give the namespace", len(found), request.GetStep())
 	}

@@ -7,18 +7,14 @@ import (
 	"slices"
 	"strings"
 
+	"bitflow.com/bitflow/libs/analysis/listing"
 	"bitflow.com/bitflow/libs/analysis/rollout"
 	"bitflow.com/bitflow/libs/analysis/spec"
-	apiv1 "bitflow.com/bitflow/libs/api/v1"
 	pb "bitflow.com/bitflow/proto/bitflow/v1"
 )
 
-// The reasons that only the gateway gives.
-const (
-	reasonStarting     = "Starting"
-	reasonNotReady     = "NotReady"
-	reasonConnectivity = "Connectivity"
-)
+// reasonStarting is that of a pod which is due, and which nothing holds back.
+const reasonStarting = "Starting"
 
 var healthWords = map[pb.Health]string{pb.Health_HEALTH_WAITING: "waiting", pb.Health_HEALTH_FAILING: "failing"}
 
@@ -58,41 +54,17 @@ func (all *overview) explainDue(pod *pb.Pod, progress *pb.Progress) {
 	pod.Trouble = cmp.Or(strings.Join(messages, "; or "), "it is about to be created")
 }
 
-// podState is how a pod is, and unless that is well, why.
-type podState struct {
-	health          pb.Health
-	reason, message string
-}
-
-func stateOf(pod *pb.Pod) podState {
-	switch connectivity := apiv1.Connectivity(pod.GetConnectivity()); {
-	case pod.GetDue():
-		return podState{pb.Health_HEALTH_WAITING, pod.GetReason(), pod.GetTrouble()}
-	case pod.GetTrouble() != "":
-		return podState{pb.Health_HEALTH_FAILING, pod.GetReason(), pod.GetTrouble()}
-	case !pod.GetReady():
-		return podState{pb.Health_HEALTH_WAITING, reasonNotReady, cmp.Or(pod.GetConnectivityMessage(), "it is not Ready")}
-	case connectivity == apiv1.ConnectivityNone:
-		return podState{pb.Health_HEALTH_FAILING, reasonConnectivity + pod.GetConnectivity(), pod.GetConnectivityMessage()}
-	case connectivity == apiv1.ConnectivityPartial:
-		return podState{pb.Health_HEALTH_WAITING, reasonConnectivity + pod.GetConnectivity(), pod.GetConnectivityMessage()}
-	case pod.GetDegradedReason() != "":
-		return podState{pb.Health_HEALTH_WAITING, pod.GetDegradedReason(), pod.GetDegradedMessage()}
-	default:
-		return podState{health: pb.Health_HEALTH_OK}
-	}
-}
-
 func countPods(pods []*pb.Pod) *pb.PodCounts {
 	counts := map[pb.Health]int32{}
 	for _, pod := range pods {
-		counts[stateOf(pod).health]++
+		counts[listing.StateOf(pod).Health]++
 	}
 	return &pb.PodCounts{Ok: counts[pb.Health_HEALTH_OK], Waiting: counts[pb.Health_HEALTH_WAITING], Failing: counts[pb.Health_HEALTH_FAILING]}
 }
 
 // troublesOf groups pods by step and reason, so that one crash is not lost among thousands that wait. Each group names at most limit.
-func troublesOf(pods []*pb.Pod, limit int) (troubles []*pb.PodTrouble) {
+// A pod stands also for as many others as leftOut says.
+func troublesOf(pods []*pb.Pod, leftOut map[*pb.Pod]int32, limit int) (troubles []*pb.PodTrouble) {
 	type kind struct {
 		step   key
 		health pb.Health
@@ -100,8 +72,8 @@ func troublesOf(pods []*pb.Pod, limit int) (troubles []*pb.PodTrouble) {
 	}
 	groups := map[kind][]*pb.Pod{}
 	for _, pod := range pods {
-		if state := stateOf(pod); state.health != pb.Health_HEALTH_OK {
-			k := kind{key{pod.GetNamespace(), pod.GetStep()}, state.health, state.reason}
+		if state := listing.StateOf(pod); state.Health != pb.Health_HEALTH_OK {
+			k := kind{key{pod.GetNamespace(), pod.GetStep()}, state.Health, state.Reason}
 			groups[k] = append(groups[k], pod)
 		}
 	}
@@ -114,6 +86,9 @@ func troublesOf(pods []*pb.Pod, limit int) (troubles []*pb.PodTrouble) {
 			return cmp.Or(cmp.Compare(a.GetSubject(), b.GetSubject()), cmp.Compare(a.GetName(), b.GetName()))
 		})
 		trouble := &pb.PodTrouble{Namespace: k.step.namespace, Step: k.step.name, Reason: k.reason, Health: k.health, Count: int32(len(members))}
+		for _, pod := range members {
+			trouble.Count += leftOut[pod]
+		}
 		for _, pod := range members[:min(len(members), limit)] {
 			trouble.Pods = append(trouble.Pods, podVertex(pod))
 		}
@@ -122,16 +97,25 @@ func troublesOf(pods []*pb.Pod, limit int) (troubles []*pb.PodTrouble) {
 	return troubles
 }
 
+func byStep(troubles []*pb.PodTrouble) map[key][]*pb.PodTrouble {
+	grouped := map[key][]*pb.PodTrouble{}
+	for _, trouble := range troubles {
+		step := key{trouble.GetNamespace(), trouble.GetStep()}
+		grouped[step] = append(grouped[step], trouble)
+	}
+	return grouped
+}
+
 // patience ranks the reasons that pass by themselves behind all others.
 func patience(reason string) int {
-	return slices.Index([]string{reasonNotReady, reasonStarting, rollout.ReasonWaitingForSource}, reason)
+	return slices.Index([]string{listing.ReasonNotReady, reasonStarting, rollout.ReasonWaitingForSource}, reason)
 }
 
 // causesOf sums up a step's troubles, such as "15 waiting: …". Pods that are merely starting are none.
 func causesOf(troubles []*pb.PodTrouble) string {
 	var causes []string
 	for _, trouble := range troubles {
-		if reason := trouble.GetReason(); reason != reasonStarting && reason != reasonNotReady && len(causes) < 3 {
+		if reason := trouble.GetReason(); reason != reasonStarting && reason != listing.ReasonNotReady && len(causes) < 3 {
 			causes = append(causes, fmt.Sprintf("%d %s: %s", trouble.GetCount(), healthWords[trouble.GetHealth()], cmp.Or(trouble.GetPods()[0].GetMessage(), reason)))
 		}
 	}

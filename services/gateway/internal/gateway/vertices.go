@@ -6,26 +6,10 @@ import (
 	"hash/fnv"
 	"strings"
 
+	"bitflow.com/bitflow/libs/analysis/listing"
 	apiv1 "bitflow.com/bitflow/libs/api/v1"
 	pb "bitflow.com/bitflow/proto/bitflow/v1"
 )
-
-func stepHealth(step *pb.Step) pb.Health {
-	switch progress := step.GetProgress(); {
-	case step.GetValidationError() != "":
-		return pb.Health_HEALTH_FAILING
-	case progress == nil, progress.GetProgressing():
-		return pb.Health_HEALTH_WAITING
-	case progress.GetDesiredPods() == 0:
-		return pb.Health_HEALTH_IDLE
-	case !progress.GetReady(), progress.GetConnectivity().GetNone() > 0:
-		return pb.Health_HEALTH_FAILING
-	case progress.GetConnectivity().GetPartial() > 0, progress.GetDegradedReason() != "":
-		return pb.Health_HEALTH_WAITING
-	default:
-		return pb.Health_HEALTH_OK
-	}
-}
 
 // connectivityOf puts a step's counts into words, such as "2 Full, 1 Partial".
 func connectivityOf(progress *pb.Progress) string {
@@ -41,11 +25,13 @@ func connectivityOf(progress *pb.Progress) string {
 	return strings.Join(words, ", ")
 }
 
+func stepID(step key) string { return "step/" + step.namespace + "/" + step.name }
+
 // stepVertex takes the step's region or nil, and the troubles of all its pods.
 func stepVertex(step *pb.StepStatus, region *pb.Region, troubles []*pb.PodTrouble) *pb.Vertex {
 	progress := step.GetProgress()
 	vertex := &pb.Vertex{
-		Id: "step/" + step.GetNamespace() + "/" + step.GetName(), Kind: pb.VertexKind_VERTEX_KIND_STEP,
+		Id: stepID(keyOf(step)), Kind: pb.VertexKind_VERTEX_KIND_STEP,
 		Namespace: step.GetNamespace(), Name: step.GetName(), Health: step.GetHealth(),
 		Detail:       fmt.Sprintf("%s, %d/%d ready", step.GetType(), progress.GetReadyPods(), progress.GetDesiredPods()),
 		Connectivity: step.GetConnectivity(), Region: region.GetName(), RegionState: region.GetState(),
@@ -66,15 +52,18 @@ func stepVertex(step *pb.StepStatus, region *pb.Region, troubles []*pb.PodTroubl
 }
 
 func podVertex(pod *pb.Pod) *pb.Vertex {
-	state := stateOf(pod)
+	state := listing.StateOf(pod)
 	vertex := &pb.Vertex{
 		Id: "pod/" + pod.GetNamespace() + "/" + pod.GetName(), Kind: pb.VertexKind_VERTEX_KIND_POD,
 		Namespace: pod.GetNamespace(), Name: pod.GetName(), Step: pod.GetStep(), Pod: pod.GetName(), Subject: pod.GetSubject(),
-		Detail: strings.TrimSpace(pod.GetGroup() + " on " + pod.GetNode()), Health: state.health,
-		Message: state.message, Connectivity: pod.GetConnectivity(),
+		Detail: strings.TrimSpace(pod.GetGroup() + " on " + pod.GetNode()), Health: state.Health,
+		Message: state.Message, Connectivity: pod.GetConnectivity(),
 	}
 	if pod.GetDue() {
 		vertex.Name, vertex.Detail = cmp.Or(pod.GetSubject(), pod.GetStep()), "no pod of "+pod.GetStep()+" yet"
+	}
+	if pod.Shard != nil {
+		vertex.Detail += ", " + shareOf(pod)
 	}
 	if sources := pod.GetSources(); len(sources) > 0 {
 		vertex.Source = sources[0]
@@ -82,15 +71,15 @@ func podVertex(pod *pb.Pod) *pb.Vertex {
 	return vertex
 }
 
-func sourceHealth(source *pb.SourceStatus) pb.Health {
-	switch {
-	case source.GetValidationError() != "":
-		return pb.Health_HEALTH_FAILING
-	case !source.GetReady():
-		return pb.Health_HEALTH_WAITING
-	default:
-		return pb.Health_HEALTH_OK
+func shareOf(pod *pb.Pod) string {
+	if pod.GetSourceCount() == 1 {
+		return fmt.Sprintf("shard %d with 1 source", pod.GetShard())
 	}
+	return fmt.Sprintf("shard %d with %d sources", pod.GetShard(), pod.GetSourceCount())
+}
+
+func sourceHealth(source *pb.SourceStatus) pb.Health {
+	return listing.SourceHealth(source.GetValidationError() != "", source.GetReady())
 }
 
 func sourceVertex(source *pb.SourceStatus, read bool) *pb.Vertex {
@@ -105,13 +94,21 @@ func sourceVertex(source *pb.SourceStatus, read bool) *pb.Vertex {
 	return vertex
 }
 
-func describeSources(set *pb.Vertex, members []*pb.Vertex) {
-	if len(members) > 1 {
-		set.Name, set.Detail = fmt.Sprintf("%d sources", len(members)), members[0].GetName()+", …"
-	} else {
-		set.Name, set.Source, set.Detail = members[0].GetName(), members[0].GetName(), "source"
+// setVertex stands for the sources of that health which just those steps read.
+func setVertex(namespace string, health pb.Health, steps []string) *pb.Vertex {
+	return &pb.Vertex{
+		Id: fmt.Sprintf("sources/%s/%s", namespace, digest(health.String(), steps)), Kind: pb.VertexKind_VERTEX_KIND_SOURCES, Namespace: namespace, Health: health,
 	}
-	set.Message = members[0].GetMessage()
+}
+
+// describeSet takes the name of the set's first source, and what is wrong with that.
+func describeSet(set *pb.Vertex, size int, first, message string) {
+	if size > 1 {
+		set.Name, set.Detail = fmt.Sprintf("%d sources", size), first+", …"
+	} else {
+		set.Name, set.Source, set.Detail = first, first, "source"
+	}
+	set.Message = message
 	set.Detail = cmp.Or(map[pb.Health]string{pb.Health_HEALTH_IDLE: "taken by no step", pb.Health_HEALTH_FAILING: "invalid"}[set.GetHealth()], set.GetDetail())
 }
 

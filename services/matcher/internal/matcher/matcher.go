@@ -34,7 +34,7 @@ type matcher struct {
 
 	mu          sync.Mutex
 	index       *match.Index
-	progress    map[types.NamespacedName]*pb.Progress
+	catalog     *match.Catalog
 	owed        owedOutputs
 	subscribers sets.Set[*subscriber]
 }
@@ -52,9 +52,10 @@ type subscriber struct {
 func Setup(s *analysis.Service) error {
 	m := &matcher{
 		service: s, reserved: spec.Reserved{Namespace: s.Namespace, ServiceAccounts: s.ServiceAccounts, Secret: s.TLSSecret},
-		index: match.NewIndex(s.PodPrefix), progress: map[types.NamespacedName]*pb.Progress{}, subscribers: sets.New[*subscriber](),
+		index: match.NewIndex(s.PodPrefix), subscribers: sets.New[*subscriber](),
 		owed: owedOutputs{},
 	}
+	m.catalog = match.NewCatalog(m.index)
 	m.tenancy = watchTenancy(s.Service, m.resend)
 	m.validity = newValidity(s.Service, m.tenancy)
 	sources, err := service.NewFeed(s.Service, &apiv1.BitflowSource{}, &apiv1.BitflowSourceList{}, m.setSource, m.deleteSource)
@@ -67,6 +68,7 @@ func Setup(s *analysis.Service) error {
 	}
 	m.feeds = []*service.Feed{sources, steps}
 	pb.RegisterMatcherServiceServer(s.GRPC, m)
+	s.Go(m.keepCatalog)
 	s.Lead(m.tenancy.acquire)
 	s.Lead(m.validity.report)
 	s.OnRecheck(m.recheck)
@@ -100,7 +102,7 @@ func (m *matcher) deleteStep(key types.NamespacedName) {
 	m.tenancy.onStep(key, true)
 	m.edit(func() {
 		m.index.DeleteStep(key)
-		delete(m.progress, key)
+		m.catalog.FileStep(key, nil)
 		delete(m.owed, key)
 	})
 }
@@ -111,12 +113,12 @@ func (m *matcher) setStep(object *unstructured.Unstructured) {
 	step, _ := m.reserved.ReadStep(object)
 	progress := progressOf(object)
 	m.edit(func() {
-		m.progress[key] = progress
 		m.owed.note(step, object)
 		// Most events are only the pod manager's status writes, of which just status.shards matters here.
 		if known, _ := m.index.Step(key); !spec.SameVersion(known, step) {
 			m.index.SetStep(step)
 		}
+		m.catalog.FileStep(key, progress)
 	})
 }
 

@@ -38,7 +38,7 @@ func (m *matcher) ListMatches(request *pb.ListMatchesRequest, stream pb.MatcherS
 	if err := m.read(func() {
 		for key := range m.index.Everything().Steps {
 			if m.tenancy.rival(key.Namespace) == "" {
-				whole.Steps = append(whole.Steps, m.withProgress(key))
+				whole.Steps = append(whole.Steps, m.catalog.Step(key))
 			}
 		}
 		whole.Matches = m.ours(m.index.Matches())
@@ -74,7 +74,7 @@ func (m *matcher) ExplainMatch(_ context.Context, request *pb.ExplainMatchReques
 	var missing error
 	if err := m.readIn(request.GetStep(), func(key types.NamespacedName) {
 		question, missing = m.index.Ask(key, request.GetSource())
-		step = m.withProgress(key)
+		step = m.catalog.Step(key)
 	}); err != nil {
 		return nil, err
 	}
@@ -102,14 +102,6 @@ func (m *matcher) checkServed(namespace string) error {
 		return status.Errorf(codes.FailedPrecondition, "installation %s serves namespace %q", rival, namespace)
 	}
 	return nil
-}
-
-func (m *matcher) withProgress(key types.NamespacedName) *pb.Step {
-	step := describeStep(m.index, key)
-	if step != nil {
-		step.Progress = m.progress[key]
-	}
-	return step
 }
 
 func progressOf(step *unstructured.Unstructured) *pb.Progress {

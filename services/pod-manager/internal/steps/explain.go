@@ -1,6 +1,7 @@
 package steps
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -16,7 +17,11 @@ import (
 	"bitflow.com/bitflow/services/pod-manager/internal/capacity"
 )
 
-const schedulerTimeout = 8 * time.Second
+const (
+	schedulerTimeout = 8 * time.Second
+	// maxVerdicts is how many nodes an explanation has.
+	maxVerdicts = 50
+)
 
 // ExplainPod decides afresh from the caches, so any replica can answer.
 func (m *manager) ExplainPod(ctx context.Context, request *pb.ExplainPodRequest) (*pb.ExplainPodResponse, error) {
@@ -38,16 +43,28 @@ func (m *manager) ExplainPod(ctx context.Context, request *pb.ExplainPodRequest)
 	}
 
 	newcomer := &pb.Newcomer{Step: request.GetStep(), Pod: name}
+	var only []string
+	var neighbours []*podstate.Pod
 	if pod != nil {
 		newcomer.PreviousNode = pod.Node
+		// Its node is settled, so a few others are enough to compare with. Only to place a pod takes them all.
+		if err := m.readDirectory(func(d *directory) {
+			only = d.nodes.around(pod.Node, maxVerdicts)
+			neighbours = d.nodes.on(only)
+		}); err != nil {
+			return nil, err
+		}
 	} else if assignment != nil {
 		newcomer.SourceNodes = m.sourceNodes(ctx, view.Step, assignment)
+	}
+	if only == nil {
+		neighbours = m.pods.All()
 	}
 	ctx, cancel := context.WithTimeout(ctx, schedulerTimeout)
 	defer cancel()
 	placed, err := capacity.Ask(ctx, m.scheduler, &pb.PlaceRequest{
 		Demands: []*pb.Demand{placement.DemandOf(view.Step)}, Newcomers: []*pb.Newcomer{newcomer}, Explain: true,
-	}, m.occupancy())
+	}, m.occupancy(neighbours))
 	if err != nil {
 		response.Warning = "the scheduler does not answer, so no pod is placed"
 		return response, nil
@@ -58,10 +75,16 @@ func (m *manager) ExplainPod(ctx context.Context, request *pb.ExplainPodRequest)
 	} else if verdict.State == rollout.Missing && chosen == "" {
 		response.State = name + " waits: " + placed.GetPlacements()[0].GetMessage()
 	}
-	response.Nodes = placed.GetVerdicts()
+	// The scheduler has taken the nodes whose pods it was not sent for empty.
+	response.Nodes = slices.DeleteFunc(slices.Clone(placed.GetVerdicts()), func(verdict *pb.NodeVerdict) bool {
+		return only != nil && !slices.Contains(only, verdict.GetNode())
+	})
 	if chosen != "" {
-		response.Nodes = choose(response.GetNodes(), chosen, capacity.Tally(placed.GetLayouts(), m.pods.All()))
+		response.Nodes = choose(response.GetNodes(), chosen, capacity.Tally(placed.GetLayouts(), neighbours))
 	}
+	slices.SortStableFunc(response.GetNodes(), func(a, b *pb.NodeVerdict) int { return cmp.Compare(interest(b), interest(a)) })
+	response.Nodes = response.GetNodes()[:min(len(response.GetNodes()), maxVerdicts)]
+	response.HiddenNodes = int32(max(len(placed.GetVerdicts())-len(response.GetNodes()), 0))
 	return response, nil
 }
 
@@ -86,13 +109,26 @@ func choose(verdicts []*pb.NodeVerdict, node string, budgets []*pb.NodeBudget) [
 	return verdicts
 }
 
-func (m *manager) occupancy() map[string][]*pb.Occupant {
+func (m *manager) occupancy(pods []*podstate.Pod) map[string][]*pb.Occupant {
 	demands := map[types.NamespacedName]*pb.Demand{}
-	return placement.Occupancy(m.pods.All(), func(pod *podstate.Pod) *pb.Demand {
+	return placement.Occupancy(pods, func(pod *podstate.Pod) *pb.Demand {
 		key := pod.StepKey()
 		if step := m.mirror.Read(key).Step; demands[key] == nil && step != nil && !step.Held() {
 			demands[key] = placement.DemandOf(step)
 		}
 		return demands[key]
 	})
+}
+
+func interest(node *pb.NodeVerdict) int {
+	switch {
+	case node.GetChosen():
+		return 3
+	case node.GetRejection() != "" && node.GetBudget() != nil:
+		return 2
+	case node.GetRejection() != "":
+		return 1
+	default:
+		return 0
+	}
 }

@@ -40,6 +40,8 @@ type manager struct {
 	// core reads logs, which the service's own clients cannot.
 	core core.PodsGetter
 
+	directory *directory
+
 	work   worklist.Relay
 	leader atomic.Pointer[leader]
 }
@@ -53,7 +55,7 @@ func Setup(s *analysis.Service, image string) error {
 	if err != nil {
 		return err
 	}
-	m := &manager{service: s, scheduler: pb.NewSchedulerServiceClient(connection)}
+	m := &manager{service: s, scheduler: pb.NewSchedulerServiceClient(connection), directory: newDirectory()}
 	if m.core, err = core.NewForConfig(s.RESTConfig()); err != nil {
 		return err
 	}
@@ -64,17 +66,20 @@ func Setup(s *analysis.Service, image string) error {
 	}
 	m.pods = s.WatchPods(fields.Everything(), m.changed)
 	pb.RegisterPodManagerServiceServer(s.GRPC, m)
+	s.Go(m.keepDirectory)
 	s.Lead(m.lead)
 	s.OnRecheck(m.recheck)
 	return nil
 }
 
 func (m *manager) changed(step types.NamespacedName, pods ...string) {
+	m.directory.note(step, pods...)
 	m.work.Add(step, pods...)
 	m.storage.Changed(step, pods...)
 }
 
 func (m *manager) settingsChanged() {
+	m.directory.unsettled.Store(true)
 	if m.leader.Load() != nil {
 		m.settings.Report()
 		m.recheck()
