@@ -78,6 +78,9 @@ func showExplanation(page *show.Page, request *pb.ExplainRequest, e *pb.ExplainR
 	section(page, "Taken by", takers, 0)
 	section(page, "Near misses", misses, int(e.GetNearMissesFound())-shownRows)
 	section(page, forWhom, nodes, len(e.GetNodes())-shownRows)
+	if hidden := e.GetHiddenNodes(); hidden > 0 {
+		page.Line("   The cluster has ", hidden, " more, which are left out.")
+	}
 }
 
 func verdictOf(node *pb.NodeVerdict) show.Toned {

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -23,60 +22,63 @@ func getCommand() *cobra.Command {
 		Use: "get", Short: "List sources, steps, pods or regions, with what they belong to",
 		Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
-	var selector string
-	sources := lister("source", []string{"bso"}, func(all *pb.GetStatusResponse) *[]*pb.SourceStatus { return &all.Sources }, (*call).sourceRows,
-		func(source *pb.SourceStatus) bool {
-			wanted, _ := labels.Parse(selector) // PreRunE has tried it
-			return wanted.Matches(labels.Set(source.GetLabels()))
-		})
-	sources.Flags().StringVarP(&selector, "selector", "l", "", "label selector, as kubectl takes it")
-	sources.PreRunE = func(*cobra.Command, []string) error {
-		if _, err := labels.Parse(selector); err != nil {
+	get.AddCommand(sourcesCommand(),
+		lister("step", "bst", &query{}, (*call).steps, (*call).stepRows),
+		podsCommand(),
+		lister("region", "bre", &query{}, (*call).regions, (*call).regionRows))
+	return get
+}
+
+func sourcesCommand() *cobra.Command {
+	q := &query{}
+	command := lister("source", "bso", q, (*call).sources, (*call).sourceRows)
+	command.Flags().StringVarP(&q.selector, "selector", "l", "", "label selector, as kubectl takes it")
+	command.Flags().StringVar(&q.step, "step", "", "list only those that the step of this `name` takes")
+	command.PreRunE = func(*cobra.Command, []string) error {
+		if _, err := labels.Parse(q.selector); err != nil {
 			return exit.Usage.Errorf("--selector: %w", err)
 		}
 		return nil
 	}
-	get.AddCommand(sources,
-		lister("step", []string{"bst"}, func(all *pb.GetStatusResponse) *[]*pb.StepStatus { return &all.Steps }, (*call).stepRows, nil),
-		lister("pod", []string{"po"}, func(all *pb.GetStatusResponse) *[]*pb.Pod { return &all.Pods }, (*call).podRows, nil),
-		lister("region", []string{"bre"}, func(all *pb.GetStatusResponse) *[]*pb.Region { return &all.Regions }, (*call).regionRows, nil))
-	return get
+	return command
 }
 
-// lister returns the command for one of the status's lists.
-func lister[T named](kind string, aliases []string, list func(*pb.GetStatusResponse) *[]T, rows func(*call, []T) [][]any, wanted func(T) bool) *cobra.Command {
-	command := &cobra.Command{Use: kind + "s [NAME]", Aliases: append(aliases, kind), Short: "List " + kind + "s", Args: cobra.MaximumNArgs(1)}
+func podsCommand() *cobra.Command {
+	q := &query{}
+	command := lister("pod", "po", q, (*call).pods, (*call).podRows)
+	command.Flags().StringVar(&q.step, "step", "", "list only those of the step of this `name`")
+	return command
+}
+
+// lister returns the command for one kind. Flags may fill in the query.
+func lister[T named](kind, alias string, q *query, list listing[T], rows func(*call, []T) [][]any) *cobra.Command {
+	command := &cobra.Command{Use: kind + "s [NAME]", Aliases: []string{alias, kind}, Short: "List " + kind + "s", Args: cobra.MaximumNArgs(1)}
 	format := show.AddFormat(command, "table")
 	addAllNamespaces(command)
+	command.Flags().UintVar(&q.limit, "limit", 0, "list only the first `N`; by default all")
 	return connected(command, func(ctx context.Context, c *call) error {
-		all, err := c.fetch(ctx, kind)
+		if len(c.args) > 0 {
+			q.name = c.args[0]
+		}
+		// A program that asks for pods gets only those that exist.
+		q.due, q.names = format.Name == "table", format.Name != "table"
+		items, more, err := list(c, ctx, *q)
 		if err != nil {
 			return err
 		}
-		if format.Name == "table" { // A program that asks for pods gets only those that exist.
-			all.Pods = append(all.GetDuePods(), all.GetPods()...)
-		}
-		items := slices.DeleteFunc(*list(all), func(item T) bool {
-			return len(c.args) > 0 && item.GetName() != c.args[0] || wanted != nil && !wanted(item)
-		})
-		if len(items) == 0 && len(c.args) > 0 {
-			return exit.NotFound.Errorf("there is no %s %q", kind, c.args[0])
+		if len(c.args) > 0 && (len(items) == 0 || q.name == "") {
+			return exit.NotFound.Errorf("there is no %s %q", kind, q.name)
 		}
 		result := make([]json.RawMessage, len(items))
 		for i := 0; i < len(items) && format.Name != "table" && err == nil; i++ {
 			result[i], err = show.Marshal(items[i])
 		}
-		return errors.Join(err, format.Print(c.out, map[string]any{kind + "s": result}, func(page *show.Page) { page.Table(rows(c, items)) }))
-	}, func(all *pb.GetStatusResponse) []string { return namesOf(*list(cmp.Or(all, &pb.GetStatusResponse{}))) })
-}
-
-// fetch returns a status with the list of that kind. Regions have a call of their own, which fails if they are unknown.
-func (c *call) fetch(ctx context.Context, kind string) (*pb.GetStatusResponse, error) {
-	if kind != "region" {
-		return c.GetStatus(ctx, &pb.GetStatusRequest{Namespace: c.Namespace})
-	}
-	list, err := c.GetRegions(ctx, &pb.GetRegionsRequest{Namespace: c.Namespace})
-	return &pb.GetStatusResponse{Regions: list.GetRegions()}, err
+		err = errors.Join(err, format.Print(c.out, map[string]any{kind + "s": result}, func(page *show.Page) { page.Table(rows(c, items)) }))
+		if more {
+			fmt.Fprintf(c.errs, "There are more %ss than --limit %d.\n", kind, q.limit)
+		}
+		return err
+	}, completing(list))
 }
 
 func (c *call) stepRows(steps []*pb.StepStatus) [][]any {
@@ -90,7 +92,7 @@ func (c *call) stepRows(steps []*pb.StepStatus) [][]any {
 		}
 		connectivity = append(connectivity, show.ToneOf(step.GetHealth()).Of(step.GetConnectivity()))
 		rows = append(rows, []any{
-			c.nameOf(step), cmp.Or(step.GetType(), "-"), len(step.GetSources()), fmt.Sprintf("%d/%d", p.GetReadyPods(), p.GetDesiredPods()),
+			c.nameOf(step), cmp.Or(step.GetType(), "-"), step.GetSourceCount(), fmt.Sprintf("%d/%d", p.GetReadyPods(), p.GetDesiredPods()),
 			p.GetUpdatedPods(), p.GetWaitingPods(), show.ToneOf(step.GetHealth()).Of(state),
 		})
 	}
@@ -120,8 +122,12 @@ var connectivityTones = map[apiv1.Connectivity]show.Tone{
 
 func (c *call) podRows(pods []*pb.Pod) [][]any {
 	rows := [][]any{{"POD", "STEP", "STATUS", "NODE", "READS", ""}}
-	var connectivity []show.Toned
-	for _, pod := range pods {
+	var shards, connectivity []show.Toned
+	for i, pod := range pods {
+		shards = append(shards, show.Toned{})
+		if pod.Shard != nil {
+			shards[i].Text = fmt.Sprint(pod.GetShard())
+		}
 		connectivity = append(connectivity, connectivityTones[apiv1.Connectivity(pod.GetConnectivity())].Of(pod.GetConnectivity()))
 		state := show.Good.Of("Ready")
 		switch {
@@ -133,8 +139,8 @@ func (c *call) podRows(pods []*pb.Pod) [][]any {
 			state = show.Waiting.Of("Starting")
 		}
 		reads := cmp.Or(strings.Join(pod.GetSources(), ""), "-")
-		if len(pod.GetSources()) > 1 {
-			reads = fmt.Sprintf("%d sources", len(pod.GetSources()))
+		if pod.GetSourceCount() > 1 || pod.GetSourceCount() == 0 && pod.Shard != nil {
+			reads = fmt.Sprintf("%d sources", pod.GetSourceCount())
 		}
 		if pod.GetGroup() != "" {
 			reads += " (" + pod.GetGroup() + ")"
@@ -142,5 +148,5 @@ func (c *call) podRows(pods []*pb.Pod) [][]any {
 		rows = append(rows, []any{c.nameOf(pod), pod.GetStep(), state, cmp.Or(pod.GetNode(), "-"), reads,
 			cmp.Or(pod.GetTrouble(), pod.GetConnectivityMessage(), pod.GetDegradedMessage())})
 	}
-	return withColumn(rows, "CONNECTIVITY", connectivity)
+	return withColumn(withColumn(rows, "SHARD", shards), "CONNECTIVITY", connectivity)
 }

@@ -14,7 +14,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	pb "bitflow.com/bitflow/proto/bitflow/v1"
 	"bitflow.com/bitflow/tools/bitflowctl/internal/connect"
 	"bitflow.com/bitflow/tools/bitflowctl/internal/exit"
 	"bitflow.com/bitflow/tools/bitflowctl/internal/show"
@@ -35,7 +34,7 @@ type call struct {
 }
 
 // completer finds the words that can complete an argument.
-type completer func(*pb.GetStatusResponse) []string
+type completer func(ctx context.Context, c *call, prefix string) (names []string, more bool)
 
 // connected has the command run with a session, until it is done or interrupted.
 func connected(command *cobra.Command, run func(context.Context, *call) error, arguments ...completer) *cobra.Command {
@@ -58,16 +57,20 @@ func connectedWith(command *cobra.Command, flags *connect.Flags, run func(contex
 		}
 		return run(ctx, &call{session, args, cmd.OutOrStdout(), cmd.ErrOrStderr()})
 	}
-	command.ValidArgsFunction = func(cmd *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {
+	command.ValidArgsFunction = func(cmd *cobra.Command, args []string, prefix string) ([]string, cobra.ShellCompDirective) {
 		if len(args) >= len(arguments) {
 			return nil, cobra.ShellCompDirectiveNoFileComp
 		}
-		var all *pb.GetStatusResponse
-		if session, err := flags.Open(cmd.Context()); err == nil {
-			defer session.Close()
-			all, _ = session.GetStatus(cmd.Context(), &pb.GetStatusRequest{Namespace: session.Namespace}) // a shell can show no error
+		session, err := flags.Open(cmd.Context())
+		if err != nil { // a shell can show no error
+			return nil, cobra.ShellCompDirectiveNoFileComp
 		}
-		return arguments[len(args)](all), cobra.ShellCompDirectiveNoFileComp
+		defer session.Close()
+		names, more := arguments[len(args)](cmd.Context(), &call{Session: session}, prefix)
+		if more { // Given only the first, the shell would fill in what just those have in common.
+			names = cobra.AppendActiveHelp(nil, fmt.Sprintf("More than %d names start like this.", maxCompletions))
+		}
+		return names, cobra.ShellCompDirectiveNoFileComp
 	}
 	return command
 }
@@ -99,10 +102,6 @@ func namesOf[T named](items []T) (found []string) {
 	}
 	return found
 }
-
-func stepNames(all *pb.GetStatusResponse) []string   { return namesOf(all.GetSteps()) }
-func sourceNames(all *pb.GetStatusResponse) []string { return namesOf(all.GetSources()) }
-func regionNames(all *pb.GetStatusResponse) []string { return namesOf(all.GetRegions()) }
 
 // nameOf has the namespace in it if several are shown.
 func (c *call) nameOf(item named) string {

@@ -13,7 +13,6 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
-	apiv1 "bitflow.com/bitflow/libs/api/v1"
 	pb "bitflow.com/bitflow/proto/bitflow/v1"
 	"bitflow.com/bitflow/tools/bitflowctl/internal/connect"
 	"bitflow.com/bitflow/tools/bitflowctl/internal/exit"
@@ -33,7 +32,7 @@ func statusCommand() *cobra.Command {
 	addAllNamespaces(command)
 	flags := connect.AddFlags(command)
 	connectedWith(command, flags, func(ctx context.Context, c *call) error {
-		all, err := c.GetStatus(ctx, &pb.GetStatusRequest{Namespace: c.Namespace})
+		all, err := c.analysis(ctx, format.Name != "table")
 		if err != nil {
 			return err
 		}
@@ -64,12 +63,45 @@ func statusCommand() *cobra.Command {
 	return command
 }
 
+// analysis is what the status says of the pipelines.
+type analysis struct {
+	*pb.GetSummaryResponse
+	steps   []*pb.StepStatus
+	regions []*pb.Region
+	// whole has every source and pod too. Only a program gets that.
+	whole *pb.GetStatusResponse
+}
+
+func (c *call) analysis(ctx context.Context, whole bool) (all *analysis, err error) {
+	all = &analysis{}
+	if all.GetSummaryResponse, err = c.GetSummary(ctx, &pb.GetSummaryRequest{Namespace: c.Namespace}); err != nil {
+		return nil, unlessOutdated(err)
+	}
+	if whole {
+		all.whole, err = c.GetStatus(ctx, &pb.GetStatusRequest{Namespace: c.Namespace})
+		all.steps, all.regions = all.whole.GetSteps(), all.whole.GetRegions()
+		return all, err
+	}
+	all.regions, _, _ = c.regions(ctx, query{}) // the rest is worth showing without them
+	all.steps, _, err = c.steps(ctx, query{})
+	return all, err
+}
+
+func (all *analysis) unnamedProblems() int {
+	return int(all.GetSources().GetInvalid()+all.GetPods().GetDisconnected()) - len(all.GetInvalidSources()) - len(all.GetDisconnectedPods())
+}
+
 // report prints the status, of which all is nil without a gateway.
-func (c *call) report(format *show.Format, all *pb.GetStatusResponse, databases []*pb.Database, problems []string) error {
-	var result any = all
+func (c *call) report(format *show.Format, all *analysis, databases []*pb.Database, problems []string) error {
+	var whole *pb.GetStatusResponse
+	unnamed := 0
+	if all != nil {
+		whole, unnamed = all.whole, all.unnamedProblems()
+	}
+	var result any = whole
 	if len(databases) > 0 {
 		fields := map[string]any{}
-		text, err := show.Marshal(all)
+		text, err := show.Marshal(whole)
 		if err := errors.Join(err, json.Unmarshal(text, &fields)); err != nil {
 			return err
 		}
@@ -94,7 +126,7 @@ func (c *call) report(format *show.Format, all *pb.GetStatusResponse, databases 
 			page.Line()
 		}
 		page.Table(c.databaseRows(databases))
-		showProblems(page, problems)
+		showProblems(page, problems, unnamed)
 	})
 	if err != nil || len(problems) == 0 {
 		return err
@@ -102,7 +134,7 @@ func (c *call) report(format *show.Format, all *pb.GetStatusResponse, databases 
 	return exit.ErrReported
 }
 
-func (c *call) problems(all *pb.GetStatusResponse) (found []string) {
+func (c *call) problems(all *analysis) (found []string) {
 	for _, service := range []string{"matcher", "pod-manager", "pipeline-manager", "coordinator"} {
 		if !slices.ContainsFunc(all.GetInfo().GetServices(), func(a *pb.Activity) bool { return a.GetService() == service && a.GetLeader() }) {
 			found = append(found, "the "+service+" has no leader")
@@ -111,7 +143,7 @@ func (c *call) problems(all *pb.GetStatusResponse) (found []string) {
 	if !slices.ContainsFunc(all.GetInfo().GetServices(), func(a *pb.Activity) bool { return a.GetService() == "scheduler" }) {
 		found = append(found, "the scheduler does not answer")
 	}
-	for _, step := range all.GetSteps() {
+	for _, step := range all.steps {
 		// A step that is Ready fails only by its pods' connectivity, which is told below.
 		if step.GetHealth() == pb.Health_HEALTH_FAILING && (step.GetValidationError() != "" || !step.GetProgress().GetReady()) {
 			found = append(found, "step "+c.nameOf(step)+": "+cmp.Or(step.GetValidationError(), step.GetProgress().GetMessage()))
@@ -120,20 +152,16 @@ func (c *call) problems(all *pb.GetStatusResponse) (found []string) {
 			found = append(found, "step "+c.nameOf(step)+" is degraded: "+message)
 		}
 	}
-	for _, region := range all.GetRegions() {
+	for _, region := range all.regions {
 		if region.GetHealth() == pb.Health_HEALTH_FAILING {
 			found = append(found, "region "+c.nameOf(region)+": "+region.GetMessage())
 		}
 	}
-	for _, source := range all.GetSources() {
-		if source.GetValidationError() != "" {
-			found = append(found, "source "+c.nameOf(source)+": "+source.GetValidationError())
-		}
+	for _, source := range all.GetInvalidSources() {
+		found = append(found, "source "+c.nameOf(source)+": "+source.GetValidationError())
 	}
-	for _, pod := range all.GetPods() {
-		if state := pod.GetConnectivity(); state != "" && state != string(apiv1.ConnectivityFull) {
-			found = append(found, strings.TrimSuffix("pod "+c.nameOf(pod)+": connectivity is "+state+": "+pod.GetConnectivityMessage(), ": "))
-		}
+	for _, pod := range all.GetDisconnectedPods() {
+		found = append(found, strings.TrimSuffix("pod "+c.nameOf(pod)+": connectivity is "+pod.GetConnectivity()+": "+pod.GetConnectivityMessage(), ": "))
 	}
 	return found
 }
@@ -151,42 +179,31 @@ func (c *call) workflowProblems(ctx context.Context) (found []string) {
 	return found
 }
 
-func (c *call) showAnalysis(page *show.Page, all *pb.GetStatusResponse) {
-	var outputs, untaken, ready int
-	for _, source := range all.GetSources() {
-		if source.GetProducer() != nil {
-			outputs++
-		} else if len(source.GetSteps()) == 0 {
-			untaken++
-		}
-	}
-	for _, pod := range all.GetPods() {
-		if pod.GetReady() {
-			ready++
-		}
-	}
-	pods := fmt.Sprintf("%d of %d ready", ready, len(all.GetPods())+len(all.GetDuePods()))
-	if due := len(all.GetDuePods()); due > 0 {
+func (c *call) showAnalysis(page *show.Page, all *analysis) {
+	sources, due := all.GetSources(), all.GetPods().GetDue()
+	pods := fmt.Sprintf("%d of %d ready", all.GetPods().GetReady(), all.GetPods().GetExisting()+due)
+	if due > 0 {
 		pods += fmt.Sprintf("; %d wait to be created", due)
 	}
 	page.Table([][]any{
 		{"Namespace:", cmp.Or(c.Namespace, "all")},
-		{"Sources:", fmt.Sprintf("%d declared, of which no step takes %d; %d outputs", len(all.GetSources())-outputs, untaken, outputs)},
+		{"Sources:", fmt.Sprintf("%d declared, of which no step takes %d; %d outputs", sources.GetDeclared(), sources.GetUntaken(), sources.GetOutputs())},
 		{"Pods:", pods},
 	})
 	page.Line()
-	if len(all.GetSteps()) == 0 {
+	if len(all.steps) == 0 {
 		page.Line("There are no steps yet.")
 	} else {
-		page.Table(c.stepRows(all.GetSteps()))
+		page.Table(c.stepRows(all.steps))
 	}
-	if len(all.GetRegions()) > 0 {
+	if len(all.regions) > 0 {
 		page.Line()
-		page.Table(c.regionRows(all.GetRegions()))
+		page.Table(c.regionRows(all.regions))
 	}
 }
 
-func showProblems(page *show.Page, problems []string) {
+// showProblems also counts those that there is no text for.
+func showProblems(page *show.Page, problems []string, unnamed int) {
 	if len(problems) > 0 {
 		page.Line()
 		page.Line(show.Bad.Of("Needs attention:"))
@@ -194,7 +211,7 @@ func showProblems(page *show.Page, problems []string) {
 	for _, problem := range problems[:min(len(problems), shownProblems)] {
 		page.Line("  ", problem)
 	}
-	if hidden := len(problems) - shownProblems; hidden > 0 {
+	if hidden := len(problems) + unnamed - shownProblems; hidden > 0 {
 		page.Line("  and ", hidden, " more")
 	}
 }
