@@ -37,7 +37,7 @@ export function Explanation({ selection, children }: { selection: Selection; chi
       {answer && step && (
         <section aria-label="Checks and nodes">
           <Part title="Checks" items={answer.checks} row={checkRow} shown={Infinity} />
-          <Part title={answer.pod ? "Nodes" : "Nodes, for one more pod"} items={answer.nodes} row={nodeRow} />
+          <Part title={answer.pod ? "Nodes" : "Nodes, for one more pod"} items={answer.nodes} total={answer.nodes.length + answer.hiddenNodes} row={nodeRow} />
         </section>
       )}
     </>

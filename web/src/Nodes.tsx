@@ -3,20 +3,23 @@ import type { NodeBudget, Size } from "./api";
 import { route, useLive } from "./live";
 import { Rows } from "./Rows";
 
+const maxNodes = 50;
+
 function fullness({ budget, use }: NodeBudget): number {
   return budget ? Math.max(+use.cpuMillis / (+budget.cpuMillis || 1), +use.memoryBytes / (+budget.memoryBytes || 1)) : 0;
 }
 
 export function Nodes(): JSX.Element {
-  const { data, error } = useLive<{ nodes: NodeBudget[] }>(route(["nodes"]));
+  const { data, error } = useLive<{ nodes: NodeBudget[]; hiddenNodes: number }>(route(["nodes"], { limit: String(maxNodes) }));
   const nodes = data?.nodes.toSorted((a, b) => Number(a.ready) - Number(b.ready) || fullness(b) - fullness(a)) ?? [];
+  const total = nodes.length + (data?.hiddenNodes ?? 0);
   return (
     <section aria-label="Node budgets">
-      <h2>Node budgets {data && <span class="count">{nodes.length}</span>}</h2>
+      <h2>Node budgets {data && <span class="count">{total.toLocaleString("en")}</span>}</h2>
       {!data && <p class="empty">{error ?? "Loading…"}</p>}
       {data && error && <p class="faint">{error}</p>}
       {data && nodes.length === 0 && <p class="empty">The cluster has no nodes.</p>}
-      <Rows class={error ? "rows stale" : "rows"} items={nodes} first={20} row={row} />
+      <Rows class={error ? "rows stale" : "rows"} items={nodes} first={20} total={total} row={row} />
     </section>
   );
 }

@@ -15,11 +15,14 @@ import type { Theme } from "./theme";
 import { PodCounts, Troubles } from "./Troubles";
 import { Workflows } from "./Workflows";
 
+/** With as many sets of sources, this is about all that can be laid out at once. */
+const maxSteps = 100;
+
 /** The view of what is running. The search, the open cards and the selection are all in the address. */
 export function Overview({ theme }: { theme: Theme }): JSX.Element {
   const address = useAddress();
   const [search, open, selection] = [address.get("search") ?? "", address.getAll("open"), selectionIn(address)];
-  const { data: graph, error } = useLive<Graph>(route(["graph"], { search, expand: open }));
+  const { data: graph, error } = useLive<Graph>(route(["graph"], { search, expand: open, maxSteps: String(maxSteps) }));
 
   useEffect(() => {
     const press = ({ key, target }: KeyboardEvent): void => {
@@ -41,6 +44,7 @@ export function Overview({ theme }: { theme: Theme }): JSX.Element {
               {graph && <PodCounts counts={graph.pods} />}
               <Search search={search} />
             </div>
+            {graph && <LeftOut graph={graph} />}
             {graph?.vertices.length ? (
               <Pipelines graph={graph} selection={selection} open={open} setOpen={(open) => navigate({ open }, "replace")} />
             ) : (
@@ -66,6 +70,13 @@ export function Overview({ theme }: { theme: Theme }): JSX.Element {
       </div>
     </>
   );
+}
+
+function LeftOut({ graph: { hiddenSteps, hiddenSources } }: { graph: Graph }): JSX.Element | null {
+  const more = (count: number, noun: string): string[] => (count > 0 ? [`${count.toLocaleString("en")} more ${noun}${count > 1 ? "s" : ""}`] : []);
+  const parts = [...more(hiddenSteps, "step"), ...more(hiddenSources, "source")];
+  if (parts.length === 0) return null;
+  return <p class="faint">Not drawn: {parts.join(" and ")}. Those in trouble are drawn first. Search to find the others.</p>;
 }
 
 function Nothing({ loaded, search }: { loaded: boolean; search: string }): JSX.Element {

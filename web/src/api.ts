@@ -65,6 +65,8 @@ export interface Graph {
   sourcesFound: number;
   pods: { ok: number; waiting: number; failing: number };
   troubles: PodTrouble[];
+  hiddenSteps: number;
+  hiddenSources: number;
 }
 
 export interface Region {
@@ -176,4 +178,5 @@ export interface Explanation {
   nearMisses: NearMiss[];
   nearMissesFound: number;
   nodes: NodeVerdict[];
+  hiddenNodes: number;
 }
