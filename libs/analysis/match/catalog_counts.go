@@ -67,10 +67,7 @@ func (c *Catalog) CountFlows(request *pb.CountFlowsRequest) *pb.CountFlowsRespon
 	response.Listed = c.describe(listed)
 
 	shown := c.mostUrgent(request.GetNamespaces(), int(request.GetMaxSteps()))
-	strays := map[string][]*pb.Reader{}
-	for _, pod := range request.GetStrays() {
-		strays[pod.GetNamespace()] = append(strays[pod.GetNamespace()], pod)
-	}
+	strays, expanded, pods := byNamespace(request.GetStrays()), byNamespace(request.GetExpanded()), byNamespace(request.GetShown())
 	for _, namespace := range request.GetNamespaces() {
 		n, s := c.open(namespace)
 		for _, name := range sets.List(shown[namespace]) {
@@ -78,8 +75,10 @@ func (c *Catalog) CountFlows(request *pb.CountFlowsRequest) *pb.CountFlowsRespon
 		}
 		response.HiddenSteps += int32(s.steps.Len() - len(shown[namespace]))
 		response.Sources += int32(s.stored.Len())
-		t := &flowTally{n: n, shown: shown[namespace], response: response, sets: map[traits]*pb.SourceSet{}, flows: map[[2]string]*pb.StepFlow{}}
-		c.tally(t, s, strays[namespace])
+		t := &flowTally{n: n, shown: shown[namespace], response: response, sets: map[traits]*sourceSet{}, flows: map[[2]string]*pb.StepFlow{}}
+		t.strays = c.strayReaders(n, s, strays[namespace])
+		c.tally(t, s)
+		c.trace(t, expanded[namespace], pods[namespace], int(request.GetLimit()))
 	}
 	slices.SortFunc(response.GetSets(), listing.CompareSets)
 	if most := int(request.GetMaxSteps()); most > 0 && len(response.GetSets()) > most {
@@ -89,6 +88,14 @@ func (c *Catalog) CountFlows(request *pb.CountFlowsRequest) *pb.CountFlowsRespon
 		response.Sets = response.GetSets()[:most]
 	}
 	return response
+}
+
+func byNamespace[T interface{ GetNamespace() string }](items []T) map[string][]T {
+	grouped := map[string][]T{}
+	for _, item := range items {
+		grouped[item.GetNamespace()] = append(grouped[item.GetNamespace()], item)
+	}
+	return grouped
 }
 
 // mostUrgent picks so many steps, or all for 0, and returns them by namespace.
@@ -112,38 +119,43 @@ func (c *Catalog) mostUrgent(namespaces []string, most int) map[string]sets.Set[
 }
 
 // tally counts whole cohorts, but one by one the sources that strays read: the pods that the index knows nothing of.
-func (c *Catalog) tally(t *flowTally, s *shelf, strays []*pb.Reader) {
-	extra, apart := c.strayReaders(t.n, s, strays), map[*cohort]int{}
-	for src, steps := range extra {
-		from := src.filing.cohort
-		apart[from]++
-		t.add(from.traits, slices.Sorted(slices.Values(slices.Concat(from.takers, steps))), 1, func() string { return src.name })
+func (c *Catalog) tally(t *flowTally, s *shelf) {
+	apart := map[*cohort]int{}
+	for src := range t.strays {
+		apart[src.filing.cohort]++
+		of, readers := src.filing.cohort.traits, t.readersOf(src)
+		if inSet := t.add(of, readers, 1); inSet {
+			t.addToSet(of.health, readers, 1, slices.Values([]string{src.name}))
+		}
 	}
 	for _, each := range s.cohorts {
 		c.visits++
-		if size := each.names.Len() - apart[each]; size > 0 {
-			t.add(each.traits, each.takers, size, func() string {
+		size := each.names.Len() - apart[each]
+		if size == 0 {
+			continue
+		}
+		if inSet := t.add(each.traits, each.takers, size); inSet {
+			t.addToSet(each.health, each.takers, size, func(yield func(string) bool) {
 				for name := range each.names.All() {
-					if extra[t.n.sources[name]] == nil {
-						return name
+					if t.strays[t.n.sources[name]] == nil && !yield(name) {
+						return
 					}
 				}
-				return ""
 			})
 		}
 	}
 	t.response.Flows = slices.AppendSeq(t.response.GetFlows(), maps.Values(t.flows))
 }
 
-// strayReaders returns, for each source, the step of each stray that reads it.
-func (c *Catalog) strayReaders(n *namespace, s *shelf, strays []*pb.Reader) map[*source][]string {
-	extra, sourceOf := map[*source][]string{}, map[string]string{}
+// strayReaders returns, for each source, the strays that read it.
+func (c *Catalog) strayReaders(n *namespace, s *shelf, strays []*pb.Reader) map[*source][]reader {
+	extra, sourceOf := map[*source][]reader{}, map[string]string{}
 	add := func(name, step, pod string) {
 		c.visits++
 		// The pod manager may be behind, and take for a stray a pod that is counted already.
 		src, st := n.listed(name), n.steps[step]
 		if src != nil && (!slices.Contains(src.steps, st) || !st.reads(src.view) || n.podFor(st, src.view) != pod) {
-			extra[src] = append(extra[src], step)
+			extra[src] = append(extra[src], reader{step, pod})
 		}
 	}
 	for _, pod := range strays {
@@ -165,21 +177,53 @@ type flowTally struct {
 	n        *namespace
 	shown    sets.Set[string]
 	response *pb.CountFlowsResponse
-	sets     map[traits]*pb.SourceSet
+	strays   map[*source][]reader
+	sets     map[traits]*sourceSet
 	flows    map[[2]string]*pb.StepFlow
 }
 
-// add counts some sources that are alike. readers has a step for each pod that reads one of them, sorted.
-func (t *flowTally) add(of traits, readers []string, size int, first func() string) {
+type reader struct{ step, pod string }
+
+// sourceSet is a set in the making. Each of its parts yields some of its members, sorted.
+type sourceSet struct {
+	*pb.SourceSet
+	parts []iter.Seq[string]
+}
+
+// readersOf has a step for each pod that reads a source, sorted.
+func (t *flowTally) readersOf(src *source) []string {
+	if t.strays[src] == nil {
+		return src.filing.cohort.takers
+	}
+	steps := slices.Clone(src.filing.cohort.takers)
+	for _, stray := range t.strays[src] {
+		steps = append(steps, stray.step)
+	}
+	slices.Sort(steps)
+	return steps
+}
+
+// setOf tells in which set sources belong, and the steps of that.
+func setOf(health pb.Health, readers []string) (key traits, steps []string) {
+	if len(readers) == 0 {
+		health = max(health, pb.Health_HEALTH_IDLE)
+	}
+	steps = slices.Compact(slices.Clone(readers))
+	return traits{health: health, steps: strings.Join(steps, " ")}, steps
+}
+
+// add counts some sources that are alike, unless they belong in a set that may be drawn. It reports whether they do.
+func (t *flowTally) add(of traits, readers []string, size int) (inSet bool) {
 	switch {
 	case t.shown.Has(of.producer):
 		t.addFlows(of.producer, readers, size)
 	case of.output && t.n.steps[of.producer] != nil:
 	case slices.ContainsFunc(readers, t.shown.Has) || !slices.ContainsFunc(readers, func(step string) bool { return t.n.steps[step] != nil }):
-		t.addToSet(of.health, readers, size, first())
+		return true
 	default:
 		t.response.HiddenSources += int32(size)
 	}
+	return false
 }
 
 func (t *flowTally) addFlows(from string, readers []string, size int) {
@@ -191,26 +235,30 @@ func (t *flowTally) addFlows(from string, readers []string, size int) {
 	}
 }
 
-func (t *flowTally) addToSet(health pb.Health, readers []string, size int, first string) {
-	if len(readers) == 0 {
-		health = max(health, pb.Health_HEALTH_IDLE)
-	}
-	steps := slices.Compact(slices.Clone(readers))
-	key := traits{health: health, steps: strings.Join(steps, " ")}
+// addToSet takes the sources' names, sorted.
+func (t *flowTally) addToSet(health pb.Health, readers []string, size int, names iter.Seq[string]) {
+	key, steps := setOf(health, readers)
 	set := t.sets[key]
 	if set == nil {
-		set = &pb.SourceSet{Namespace: t.n.name, Health: health, Steps: steps, Streams: make([]int32, len(steps))}
-		t.sets[key], t.response.Sets = set, append(t.response.GetSets(), set)
+		set = &sourceSet{SourceSet: &pb.SourceSet{Namespace: t.n.name, Health: key.health, Steps: steps, Streams: make([]int32, len(steps))}}
+		t.sets[key], t.response.Sets = set, append(t.response.GetSets(), set.SourceSet)
 	}
-	if set.GetSize() == 0 || first < set.GetFirst() {
-		set.First, set.ValidationError = first, ""
-		if stored := t.n.sources[first].stored; stored != nil {
-			set.ValidationError = stored.Problems.String()
-		}
+	set.parts = append(set.parts, names)
+	if first := take(names, 1)[0]; set.GetSize() == 0 || first < set.GetFirst() {
+		set.First, set.ValidationError = first, t.n.sources[first].described(t.n).GetValidationError()
 	}
 	set.Size += int32(size)
 	for _, step := range readers {
 		at, _ := slices.BinarySearch(steps, step)
 		set.Streams[at] += int32(size)
 	}
+}
+
+func take(names iter.Seq[string], most int) (first []string) {
+	for name := range names {
+		if first = append(first, name); len(first) >= most {
+			break
+		}
+	}
+	return first
 }

@@ -13,9 +13,9 @@ import (
 	pb "bitflow.com/bitflow/proto/bitflow/v1"
 )
 
-// fewTroubles is up to how many pods in trouble the samples leave out none. The gateway shows them by
+// few is up to how many pods in trouble, or pods at all, the samples leave out none. The gateway shows them by
 // subject, which only it can tell for certain; beyond that, the head of a pod's chain stands in.
-const fewTroubles = 250
+const few = 250
 
 var noShelf = &shelf{}
 
@@ -116,10 +116,10 @@ func (r *Roster) strays(namespace string) (strays []*pb.Reader) {
 
 // SampleTroubles answers the call of that name.
 func (r *Roster) SampleTroubles(request *pb.SampleTroublesRequest) *pb.SampleTroublesResponse {
-	steps, all := request.GetSteps(), 0
+	steps, all, unwell := request.GetSteps(), 0, 0
 	for _, namespace := range request.GetNamespaces() {
 		s := r.open(namespace)
-		all += len(s.entries) - int(s.healths[pb.Health_HEALTH_OK])
+		all, unwell = all+len(s.entries), unwell+len(s.entries)-int(s.healths[pb.Health_HEALTH_OK])
 		if len(request.GetSteps()) == 0 {
 			for step := range s.troubles {
 				steps = append(steps, &pb.Ref{Namespace: namespace, Name: step})
@@ -127,19 +127,28 @@ func (r *Roster) SampleTroubles(request *pb.SampleTroublesRequest) *pb.SampleTro
 		}
 	}
 	response := &pb.SampleTroublesResponse{}
-	for _, step := range steps {
-		for _, ranks := range r.open(step.GetNamespace()).troubles[step.GetName()] {
-			sample := &pb.TroubleSample{}
-			for rank := range ranks.All() {
-				if all > fewTroubles && len(sample.GetPods()) == int(request.GetLimit()) {
-					break
-				}
-				pod, _ := r.pod(step.GetNamespace(), rank[strings.LastIndexByte(rank, 0)+1:])
-				sample.Pods = append(sample.Pods, pod)
+	add := func(namespace string, ranks listing.Names, among int) {
+		sample := &pb.TroubleSample{}
+		for rank := range ranks.All() {
+			if among > few && len(sample.GetPods()) == int(request.GetLimit()) {
+				break
 			}
-			sample.LeftOut = int32(ranks.Len() - len(sample.GetPods()))
+			pod, _ := r.pod(namespace, rank[strings.LastIndexByte(rank, 0)+1:])
+			sample.Pods = append(sample.Pods, pod)
+		}
+		if sample.LeftOut = int32(ranks.Len() - len(sample.GetPods())); len(sample.GetPods()) > 0 {
 			response.Samples = append(response.Samples, sample)
 		}
+	}
+	for _, step := range steps {
+		for kind, ranks := range r.open(step.GetNamespace()).troubles[step.GetName()] {
+			if kind != well {
+				add(step.GetNamespace(), ranks, unwell)
+			}
+		}
+	}
+	for _, step := range request.GetExpanded() {
+		add(step.GetNamespace(), r.open(step.GetNamespace()).troubles[step.GetName()][well], all)
 	}
 	return response
 }

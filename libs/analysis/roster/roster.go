@@ -31,7 +31,7 @@ type shelf struct {
 	disconnected listing.Names
 	// strays are by their source, or "".
 	strays listing.Index[string]
-	// troubles has entry.rank by step and trouble.
+	// troubles has entry.rank by step and trouble, of which the pods that are well have one too.
 	troubles map[string]listing.Index[trouble]
 	healths  map[pb.Health]int32
 	ready    int32
@@ -48,6 +48,8 @@ type trouble struct {
 	// The gateway finds the reason of a pod that is due, so it may differ from that of one that is not.
 	due bool
 }
+
+var well = trouble{health: pb.Health_HEALTH_OK}
 
 type entry struct {
 	*pb.Pod
@@ -116,9 +118,6 @@ func (s *shelf) count(e entry, delta int32) {
 	}
 	if e.stray {
 		s.strays.Set(e.source(), name, present)
-	}
-	if state.Health == pb.Health_HEALTH_OK {
-		return
 	}
 	if s.troubles[step] == nil {
 		s.troubles[step] = listing.Index[trouble]{}

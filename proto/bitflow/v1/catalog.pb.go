@@ -236,8 +236,10 @@ type SourceSet struct {
 	// The first source by name, and what is wrong with it.
 	First           string `protobuf:"bytes,6,opt,name=first,proto3" json:"first,omitempty"`
 	ValidationError string `protobuf:"bytes,7,opt,name=validation_error,json=validationError,proto3" json:"validation_error,omitempty"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
+	// The first by name, if it is expanded.
+	Members       []*Source `protobuf:"bytes,8,rep,name=members,proto3" json:"members,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *SourceSet) Reset() {
@@ -319,6 +321,13 @@ func (x *SourceSet) GetValidationError() string {
 	return ""
 }
 
+func (x *SourceSet) GetMembers() []*Source {
+	if x != nil {
+		return x.Members
+	}
+	return nil
+}
+
 // StepFlow is the streams from one step's outputs to another step.
 type StepFlow struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -388,6 +397,101 @@ func (x *StepFlow) GetStreams() int32 {
 	return 0
 }
 
+// MemberFlow is a part of the streams that lead to a step from a set of sources, or from another step.
+type MemberFlow struct {
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	Namespace string                 `protobuf:"bytes,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
+	// One of these is set. The set has only its health and its steps.
+	FromSet  *SourceSet `protobuf:"bytes,2,opt,name=from_set,json=fromSet,proto3" json:"from_set,omitempty"`
+	FromStep string     `protobuf:"bytes,3,opt,name=from_step,json=fromStep,proto3" json:"from_step,omitempty"`
+	ToStep   string     `protobuf:"bytes,4,opt,name=to_step,json=toStep,proto3" json:"to_step,omitempty"`
+	// The source or the pod at each end, if it is one of those that are shown.
+	FromMember    string `protobuf:"bytes,5,opt,name=from_member,json=fromMember,proto3" json:"from_member,omitempty"`
+	ToMember      string `protobuf:"bytes,6,opt,name=to_member,json=toMember,proto3" json:"to_member,omitempty"`
+	Streams       int32  `protobuf:"varint,7,opt,name=streams,proto3" json:"streams,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *MemberFlow) Reset() {
+	*x = MemberFlow{}
+	mi := &file_bitflow_v1_catalog_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *MemberFlow) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*MemberFlow) ProtoMessage() {}
+
+func (x *MemberFlow) ProtoReflect() protoreflect.Message {
+	mi := &file_bitflow_v1_catalog_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use MemberFlow.ProtoReflect.Descriptor instead.
+func (*MemberFlow) Descriptor() ([]byte, []int) {
+	return file_bitflow_v1_catalog_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *MemberFlow) GetNamespace() string {
+	if x != nil {
+		return x.Namespace
+	}
+	return ""
+}
+
+func (x *MemberFlow) GetFromSet() *SourceSet {
+	if x != nil {
+		return x.FromSet
+	}
+	return nil
+}
+
+func (x *MemberFlow) GetFromStep() string {
+	if x != nil {
+		return x.FromStep
+	}
+	return ""
+}
+
+func (x *MemberFlow) GetToStep() string {
+	if x != nil {
+		return x.ToStep
+	}
+	return ""
+}
+
+func (x *MemberFlow) GetFromMember() string {
+	if x != nil {
+		return x.FromMember
+	}
+	return ""
+}
+
+func (x *MemberFlow) GetToMember() string {
+	if x != nil {
+		return x.ToMember
+	}
+	return ""
+}
+
+func (x *MemberFlow) GetStreams() int32 {
+	if x != nil {
+		return x.Streams
+	}
+	return 0
+}
+
 // SourceTotals counts the sources that exist.
 type SourceTotals struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
@@ -402,7 +506,7 @@ type SourceTotals struct {
 
 func (x *SourceTotals) Reset() {
 	*x = SourceTotals{}
-	mi := &file_bitflow_v1_catalog_proto_msgTypes[5]
+	mi := &file_bitflow_v1_catalog_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -414,7 +518,7 @@ func (x *SourceTotals) String() string {
 func (*SourceTotals) ProtoMessage() {}
 
 func (x *SourceTotals) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_catalog_proto_msgTypes[5]
+	mi := &file_bitflow_v1_catalog_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -427,7 +531,7 @@ func (x *SourceTotals) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SourceTotals.ProtoReflect.Descriptor instead.
 func (*SourceTotals) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_catalog_proto_rawDescGZIP(), []int{5}
+	return file_bitflow_v1_catalog_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *SourceTotals) GetDeclared() int32 {
@@ -473,7 +577,7 @@ type PodTotals struct {
 
 func (x *PodTotals) Reset() {
 	*x = PodTotals{}
-	mi := &file_bitflow_v1_catalog_proto_msgTypes[6]
+	mi := &file_bitflow_v1_catalog_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -485,7 +589,7 @@ func (x *PodTotals) String() string {
 func (*PodTotals) ProtoMessage() {}
 
 func (x *PodTotals) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_catalog_proto_msgTypes[6]
+	mi := &file_bitflow_v1_catalog_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -498,7 +602,7 @@ func (x *PodTotals) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PodTotals.ProtoReflect.Descriptor instead.
 func (*PodTotals) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_catalog_proto_rawDescGZIP(), []int{6}
+	return file_bitflow_v1_catalog_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *PodTotals) GetExisting() int32 {
@@ -550,7 +654,7 @@ const file_bitflow_v1_catalog_proto_rawDesc = "" +
 	"\x06source\x18\x04 \x01(\tR\x06source\x12\x10\n" +
 	"\x03due\x18\x05 \x01(\bR\x03due\"\x1d\n" +
 	"\x05Names\x12\x14\n" +
-	"\x05names\x18\x01 \x03(\tR\x05names\"\xda\x01\n" +
+	"\x05names\x18\x01 \x03(\tR\x05names\"\x88\x02\n" +
 	"\tSourceSet\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12*\n" +
 	"\x06health\x18\x02 \x01(\x0e2\x12.bitflow.v1.HealthR\x06health\x12\x14\n" +
@@ -558,12 +662,23 @@ const file_bitflow_v1_catalog_proto_rawDesc = "" +
 	"\astreams\x18\x04 \x03(\x05R\astreams\x12\x12\n" +
 	"\x04size\x18\x05 \x01(\x05R\x04size\x12\x14\n" +
 	"\x05first\x18\x06 \x01(\tR\x05first\x12)\n" +
-	"\x10validation_error\x18\a \x01(\tR\x0fvalidationError\"f\n" +
+	"\x10validation_error\x18\a \x01(\tR\x0fvalidationError\x12,\n" +
+	"\amembers\x18\b \x03(\v2\x12.bitflow.v1.SourceR\amembers\"f\n" +
 	"\bStepFlow\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n" +
 	"\x04from\x18\x02 \x01(\tR\x04from\x12\x0e\n" +
 	"\x02to\x18\x03 \x01(\tR\x02to\x12\x18\n" +
-	"\astreams\x18\x04 \x01(\x05R\astreams\"x\n" +
+	"\astreams\x18\x04 \x01(\x05R\astreams\"\xea\x01\n" +
+	"\n" +
+	"MemberFlow\x12\x1c\n" +
+	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x120\n" +
+	"\bfrom_set\x18\x02 \x01(\v2\x15.bitflow.v1.SourceSetR\afromSet\x12\x1b\n" +
+	"\tfrom_step\x18\x03 \x01(\tR\bfromStep\x12\x17\n" +
+	"\ato_step\x18\x04 \x01(\tR\x06toStep\x12\x1f\n" +
+	"\vfrom_member\x18\x05 \x01(\tR\n" +
+	"fromMember\x12\x1b\n" +
+	"\tto_member\x18\x06 \x01(\tR\btoMember\x12\x18\n" +
+	"\astreams\x18\a \x01(\x05R\astreams\"x\n" +
 	"\fSourceTotals\x12\x1a\n" +
 	"\bdeclared\x18\x01 \x01(\x05R\bdeclared\x12\x18\n" +
 	"\auntaken\x18\x02 \x01(\x05R\auntaken\x12\x18\n" +
@@ -587,26 +702,30 @@ func file_bitflow_v1_catalog_proto_rawDescGZIP() []byte {
 	return file_bitflow_v1_catalog_proto_rawDescData
 }
 
-var file_bitflow_v1_catalog_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
+var file_bitflow_v1_catalog_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
 var file_bitflow_v1_catalog_proto_goTypes = []any{
 	(*Page)(nil),         // 0: bitflow.v1.Page
 	(*Reader)(nil),       // 1: bitflow.v1.Reader
 	(*Names)(nil),        // 2: bitflow.v1.Names
 	(*SourceSet)(nil),    // 3: bitflow.v1.SourceSet
 	(*StepFlow)(nil),     // 4: bitflow.v1.StepFlow
-	(*SourceTotals)(nil), // 5: bitflow.v1.SourceTotals
-	(*PodTotals)(nil),    // 6: bitflow.v1.PodTotals
-	(*Ref)(nil),          // 7: bitflow.v1.Ref
-	(Health)(0),          // 8: bitflow.v1.Health
+	(*MemberFlow)(nil),   // 5: bitflow.v1.MemberFlow
+	(*SourceTotals)(nil), // 6: bitflow.v1.SourceTotals
+	(*PodTotals)(nil),    // 7: bitflow.v1.PodTotals
+	(*Ref)(nil),          // 8: bitflow.v1.Ref
+	(Health)(0),          // 9: bitflow.v1.Health
+	(*Source)(nil),       // 10: bitflow.v1.Source
 }
 var file_bitflow_v1_catalog_proto_depIdxs = []int32{
-	7, // 0: bitflow.v1.Page.after:type_name -> bitflow.v1.Ref
-	8, // 1: bitflow.v1.SourceSet.health:type_name -> bitflow.v1.Health
-	2, // [2:2] is the sub-list for method output_type
-	2, // [2:2] is the sub-list for method input_type
-	2, // [2:2] is the sub-list for extension type_name
-	2, // [2:2] is the sub-list for extension extendee
-	0, // [0:2] is the sub-list for field type_name
+	8,  // 0: bitflow.v1.Page.after:type_name -> bitflow.v1.Ref
+	9,  // 1: bitflow.v1.SourceSet.health:type_name -> bitflow.v1.Health
+	10, // 2: bitflow.v1.SourceSet.members:type_name -> bitflow.v1.Source
+	3,  // 3: bitflow.v1.MemberFlow.from_set:type_name -> bitflow.v1.SourceSet
+	4,  // [4:4] is the sub-list for method output_type
+	4,  // [4:4] is the sub-list for method input_type
+	4,  // [4:4] is the sub-list for extension type_name
+	4,  // [4:4] is the sub-list for extension extendee
+	0,  // [0:4] is the sub-list for field type_name
 }
 
 func init() { file_bitflow_v1_catalog_proto_init() }
@@ -622,7 +741,7 @@ func file_bitflow_v1_catalog_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_bitflow_v1_catalog_proto_rawDesc), len(file_bitflow_v1_catalog_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   7,
+			NumMessages:   8,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

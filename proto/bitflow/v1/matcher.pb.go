@@ -1422,8 +1422,11 @@ type CountFlowsRequest struct {
 	// The pods whose assignments do not tell what they read.
 	Strays []*Reader `protobuf:"bytes,2,rep,name=strays,proto3" json:"strays,omitempty"`
 	// As in GetGraphRequest.
-	Limit         int32 `protobuf:"varint,3,opt,name=limit,proto3" json:"limit,omitempty"`
-	MaxSteps      int32 `protobuf:"varint,4,opt,name=max_steps,json=maxSteps,proto3" json:"max_steps,omitempty"`
+	Limit    int32 `protobuf:"varint,3,opt,name=limit,proto3" json:"limit,omitempty"`
+	MaxSteps int32 `protobuf:"varint,4,opt,name=max_steps,json=maxSteps,proto3" json:"max_steps,omitempty"`
+	// Sets of an earlier reply whose members are shown, and the pods that are.
+	Expanded      []*SourceSet `protobuf:"bytes,5,rep,name=expanded,proto3" json:"expanded,omitempty"`
+	Shown         []*Reader    `protobuf:"bytes,6,rep,name=shown,proto3" json:"shown,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1486,6 +1489,20 @@ func (x *CountFlowsRequest) GetMaxSteps() int32 {
 	return 0
 }
 
+func (x *CountFlowsRequest) GetExpanded() []*SourceSet {
+	if x != nil {
+		return x.Expanded
+	}
+	return nil
+}
+
+func (x *CountFlowsRequest) GetShown() []*Reader {
+	if x != nil {
+		return x.Shown
+	}
+	return nil
+}
+
 type CountFlowsResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Steps []*Step                `protobuf:"bytes,1,rep,name=steps,proto3" json:"steps,omitempty"`
@@ -1497,6 +1514,8 @@ type CountFlowsResponse struct {
 	// As in GetGraphResponse.
 	HiddenSteps   int32 `protobuf:"varint,6,opt,name=hidden_steps,json=hiddenSteps,proto3" json:"hidden_steps,omitempty"`
 	HiddenSources int32 `protobuf:"varint,7,opt,name=hidden_sources,json=hiddenSources,proto3" json:"hidden_sources,omitempty"`
+	// Those of the streams above that start or end at a source or a pod that is shown.
+	MemberFlows   []*MemberFlow `protobuf:"bytes,8,rep,name=member_flows,json=memberFlows,proto3" json:"member_flows,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1578,6 +1597,13 @@ func (x *CountFlowsResponse) GetHiddenSources() int32 {
 		return x.HiddenSources
 	}
 	return 0
+}
+
+func (x *CountFlowsResponse) GetMemberFlows() []*MemberFlow {
+	if x != nil {
+		return x.MemberFlows
+	}
+	return nil
 }
 
 var File_bitflow_v1_matcher_proto protoreflect.FileDescriptor
@@ -1679,14 +1705,16 @@ const file_bitflow_v1_matcher_proto_rawDesc = "" +
 	"\ainvalid\x18\x02 \x01(\v2\x1f.bitflow.v1.ListMatchesResponseR\ainvalid\x12\x1e\n" +
 	"\n" +
 	"namespaces\x18\x03 \x03(\tR\n" +
-	"namespaces\"\x92\x01\n" +
+	"namespaces\"\xef\x01\n" +
 	"\x11CountFlowsRequest\x12\x1e\n" +
 	"\n" +
 	"namespaces\x18\x01 \x03(\tR\n" +
 	"namespaces\x12*\n" +
 	"\x06strays\x18\x02 \x03(\v2\x12.bitflow.v1.ReaderR\x06strays\x12\x14\n" +
 	"\x05limit\x18\x03 \x01(\x05R\x05limit\x12\x1b\n" +
-	"\tmax_steps\x18\x04 \x01(\x05R\bmaxSteps\"\xb0\x02\n" +
+	"\tmax_steps\x18\x04 \x01(\x05R\bmaxSteps\x121\n" +
+	"\bexpanded\x18\x05 \x03(\v2\x15.bitflow.v1.SourceSetR\bexpanded\x12(\n" +
+	"\x05shown\x18\x06 \x03(\v2\x12.bitflow.v1.ReaderR\x05shown\"\xeb\x02\n" +
 	"\x12CountFlowsResponse\x12&\n" +
 	"\x05steps\x18\x01 \x03(\v2\x10.bitflow.v1.StepR\x05steps\x12)\n" +
 	"\x04sets\x18\x02 \x03(\v2\x15.bitflow.v1.SourceSetR\x04sets\x12*\n" +
@@ -1694,7 +1722,8 @@ const file_bitflow_v1_matcher_proto_rawDesc = "" +
 	"\x06listed\x18\x04 \x01(\v2\x1f.bitflow.v1.ListMatchesResponseR\x06listed\x12\x18\n" +
 	"\asources\x18\x05 \x01(\x05R\asources\x12!\n" +
 	"\fhidden_steps\x18\x06 \x01(\x05R\vhiddenSteps\x12%\n" +
-	"\x0ehidden_sources\x18\a \x01(\x05R\rhiddenSources2\x9e\a\n" +
+	"\x0ehidden_sources\x18\a \x01(\x05R\rhiddenSources\x129\n" +
+	"\fmember_flows\x18\b \x03(\v2\x16.bitflow.v1.MemberFlowR\vmemberFlows2\x9e\a\n" +
 	"\x0eMatcherService\x12_\n" +
 	"\x10WatchAssignments\x12#.bitflow.v1.WatchAssignmentsRequest\x1a$.bitflow.v1.WatchAssignmentsResponse0\x01\x12c\n" +
 	"\x12ConfirmAssignments\x12%.bitflow.v1.ConfirmAssignmentsRequest\x1a&.bitflow.v1.ConfirmAssignmentsResponse\x12M\n" +
@@ -1764,6 +1793,7 @@ var file_bitflow_v1_matcher_proto_goTypes = []any{
 	(*SourceTotals)(nil),               // 37: bitflow.v1.SourceTotals
 	(*SourceSet)(nil),                  // 38: bitflow.v1.SourceSet
 	(*StepFlow)(nil),                   // 39: bitflow.v1.StepFlow
+	(*MemberFlow)(nil),                 // 40: bitflow.v1.MemberFlow
 }
 var file_bitflow_v1_matcher_proto_depIdxs = []int32{
 	25, // 0: bitflow.v1.WatchAssignmentsResponse.steps:type_name -> bitflow.v1.Step
@@ -1803,37 +1833,40 @@ var file_bitflow_v1_matcher_proto_depIdxs = []int32{
 	37, // 34: bitflow.v1.CountSourcesResponse.totals:type_name -> bitflow.v1.SourceTotals
 	8,  // 35: bitflow.v1.CountSourcesResponse.invalid:type_name -> bitflow.v1.ListMatchesResponse
 	36, // 36: bitflow.v1.CountFlowsRequest.strays:type_name -> bitflow.v1.Reader
-	25, // 37: bitflow.v1.CountFlowsResponse.steps:type_name -> bitflow.v1.Step
-	38, // 38: bitflow.v1.CountFlowsResponse.sets:type_name -> bitflow.v1.SourceSet
-	39, // 39: bitflow.v1.CountFlowsResponse.flows:type_name -> bitflow.v1.StepFlow
-	8,  // 40: bitflow.v1.CountFlowsResponse.listed:type_name -> bitflow.v1.ListMatchesResponse
-	0,  // 41: bitflow.v1.MatcherService.WatchAssignments:input_type -> bitflow.v1.WatchAssignmentsRequest
-	2,  // 42: bitflow.v1.MatcherService.ConfirmAssignments:input_type -> bitflow.v1.ConfirmAssignmentsRequest
-	5,  // 43: bitflow.v1.MatcherService.ListInputs:input_type -> bitflow.v1.ListInputsRequest
-	7,  // 44: bitflow.v1.MatcherService.ListMatches:input_type -> bitflow.v1.ListMatchesRequest
-	10, // 45: bitflow.v1.MatcherService.GetSource:input_type -> bitflow.v1.GetSourceRequest
-	12, // 46: bitflow.v1.MatcherService.ExplainMatch:input_type -> bitflow.v1.ExplainMatchRequest
-	14, // 47: bitflow.v1.MatcherService.PageSources:input_type -> bitflow.v1.PageSourcesRequest
-	16, // 48: bitflow.v1.MatcherService.PageSteps:input_type -> bitflow.v1.PageStepsRequest
-	18, // 49: bitflow.v1.MatcherService.FindSources:input_type -> bitflow.v1.FindSourcesRequest
-	21, // 50: bitflow.v1.MatcherService.CountSources:input_type -> bitflow.v1.CountSourcesRequest
-	23, // 51: bitflow.v1.MatcherService.CountFlows:input_type -> bitflow.v1.CountFlowsRequest
-	1,  // 52: bitflow.v1.MatcherService.WatchAssignments:output_type -> bitflow.v1.WatchAssignmentsResponse
-	4,  // 53: bitflow.v1.MatcherService.ConfirmAssignments:output_type -> bitflow.v1.ConfirmAssignmentsResponse
-	6,  // 54: bitflow.v1.MatcherService.ListInputs:output_type -> bitflow.v1.ListInputsResponse
-	8,  // 55: bitflow.v1.MatcherService.ListMatches:output_type -> bitflow.v1.ListMatchesResponse
-	11, // 56: bitflow.v1.MatcherService.GetSource:output_type -> bitflow.v1.GetSourceResponse
-	13, // 57: bitflow.v1.MatcherService.ExplainMatch:output_type -> bitflow.v1.ExplainMatchResponse
-	15, // 58: bitflow.v1.MatcherService.PageSources:output_type -> bitflow.v1.PageSourcesResponse
-	17, // 59: bitflow.v1.MatcherService.PageSteps:output_type -> bitflow.v1.PageStepsResponse
-	19, // 60: bitflow.v1.MatcherService.FindSources:output_type -> bitflow.v1.FindSourcesResponse
-	22, // 61: bitflow.v1.MatcherService.CountSources:output_type -> bitflow.v1.CountSourcesResponse
-	24, // 62: bitflow.v1.MatcherService.CountFlows:output_type -> bitflow.v1.CountFlowsResponse
-	52, // [52:63] is the sub-list for method output_type
-	41, // [41:52] is the sub-list for method input_type
-	41, // [41:41] is the sub-list for extension type_name
-	41, // [41:41] is the sub-list for extension extendee
-	0,  // [0:41] is the sub-list for field type_name
+	38, // 37: bitflow.v1.CountFlowsRequest.expanded:type_name -> bitflow.v1.SourceSet
+	36, // 38: bitflow.v1.CountFlowsRequest.shown:type_name -> bitflow.v1.Reader
+	25, // 39: bitflow.v1.CountFlowsResponse.steps:type_name -> bitflow.v1.Step
+	38, // 40: bitflow.v1.CountFlowsResponse.sets:type_name -> bitflow.v1.SourceSet
+	39, // 41: bitflow.v1.CountFlowsResponse.flows:type_name -> bitflow.v1.StepFlow
+	8,  // 42: bitflow.v1.CountFlowsResponse.listed:type_name -> bitflow.v1.ListMatchesResponse
+	40, // 43: bitflow.v1.CountFlowsResponse.member_flows:type_name -> bitflow.v1.MemberFlow
+	0,  // 44: bitflow.v1.MatcherService.WatchAssignments:input_type -> bitflow.v1.WatchAssignmentsRequest
+	2,  // 45: bitflow.v1.MatcherService.ConfirmAssignments:input_type -> bitflow.v1.ConfirmAssignmentsRequest
+	5,  // 46: bitflow.v1.MatcherService.ListInputs:input_type -> bitflow.v1.ListInputsRequest
+	7,  // 47: bitflow.v1.MatcherService.ListMatches:input_type -> bitflow.v1.ListMatchesRequest
+	10, // 48: bitflow.v1.MatcherService.GetSource:input_type -> bitflow.v1.GetSourceRequest
+	12, // 49: bitflow.v1.MatcherService.ExplainMatch:input_type -> bitflow.v1.ExplainMatchRequest
+	14, // 50: bitflow.v1.MatcherService.PageSources:input_type -> bitflow.v1.PageSourcesRequest
+	16, // 51: bitflow.v1.MatcherService.PageSteps:input_type -> bitflow.v1.PageStepsRequest
+	18, // 52: bitflow.v1.MatcherService.FindSources:input_type -> bitflow.v1.FindSourcesRequest
+	21, // 53: bitflow.v1.MatcherService.CountSources:input_type -> bitflow.v1.CountSourcesRequest
+	23, // 54: bitflow.v1.MatcherService.CountFlows:input_type -> bitflow.v1.CountFlowsRequest
+	1,  // 55: bitflow.v1.MatcherService.WatchAssignments:output_type -> bitflow.v1.WatchAssignmentsResponse
+	4,  // 56: bitflow.v1.MatcherService.ConfirmAssignments:output_type -> bitflow.v1.ConfirmAssignmentsResponse
+	6,  // 57: bitflow.v1.MatcherService.ListInputs:output_type -> bitflow.v1.ListInputsResponse
+	8,  // 58: bitflow.v1.MatcherService.ListMatches:output_type -> bitflow.v1.ListMatchesResponse
+	11, // 59: bitflow.v1.MatcherService.GetSource:output_type -> bitflow.v1.GetSourceResponse
+	13, // 60: bitflow.v1.MatcherService.ExplainMatch:output_type -> bitflow.v1.ExplainMatchResponse
+	15, // 61: bitflow.v1.MatcherService.PageSources:output_type -> bitflow.v1.PageSourcesResponse
+	17, // 62: bitflow.v1.MatcherService.PageSteps:output_type -> bitflow.v1.PageStepsResponse
+	19, // 63: bitflow.v1.MatcherService.FindSources:output_type -> bitflow.v1.FindSourcesResponse
+	22, // 64: bitflow.v1.MatcherService.CountSources:output_type -> bitflow.v1.CountSourcesResponse
+	24, // 65: bitflow.v1.MatcherService.CountFlows:output_type -> bitflow.v1.CountFlowsResponse
+	55, // [55:66] is the sub-list for method output_type
+	44, // [44:55] is the sub-list for method input_type
+	44, // [44:44] is the sub-list for extension type_name
+	44, // [44:44] is the sub-list for extension extendee
+	0,  // [0:44] is the sub-list for field type_name
 }
 
 func init() { file_bitflow_v1_matcher_proto_init() }

@@ -686,7 +686,9 @@ type SampleTroublesRequest struct {
 	// Empty for all.
 	Steps []*Ref `protobuf:"bytes,2,rep,name=steps,proto3" json:"steps,omitempty"`
 	// How many pods a sample needs.
-	Limit         int32 `protobuf:"varint,3,opt,name=limit,proto3" json:"limit,omitempty"`
+	Limit int32 `protobuf:"varint,3,opt,name=limit,proto3" json:"limit,omitempty"`
+	// Asks also for a sample of these steps' pods that are well.
+	Expanded      []*Ref `protobuf:"bytes,4,rep,name=expanded,proto3" json:"expanded,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -740,6 +742,13 @@ func (x *SampleTroublesRequest) GetLimit() int32 {
 		return x.Limit
 	}
 	return 0
+}
+
+func (x *SampleTroublesRequest) GetExpanded() []*Ref {
+	if x != nil {
+		return x.Expanded
+	}
+	return nil
 }
 
 type SampleTroublesResponse struct {
@@ -1677,13 +1686,14 @@ const file_bitflow_v1_pod_manager_proto_rawDesc = "" +
 	"\x06strays\x18\x04 \x03(\v2\x12.bitflow.v1.ReaderR\x06strays\x12\x1e\n" +
 	"\n" +
 	"namespaces\x18\x05 \x03(\tR\n" +
-	"namespaces\"t\n" +
+	"namespaces\"\xa1\x01\n" +
 	"\x15SampleTroublesRequest\x12\x1e\n" +
 	"\n" +
 	"namespaces\x18\x01 \x03(\tR\n" +
 	"namespaces\x12%\n" +
 	"\x05steps\x18\x02 \x03(\v2\x0f.bitflow.v1.RefR\x05steps\x12\x14\n" +
-	"\x05limit\x18\x03 \x01(\x05R\x05limit\"M\n" +
+	"\x05limit\x18\x03 \x01(\x05R\x05limit\x12+\n" +
+	"\bexpanded\x18\x04 \x03(\v2\x0f.bitflow.v1.RefR\bexpanded\"M\n" +
 	"\x16SampleTroublesResponse\x123\n" +
 	"\asamples\x18\x01 \x03(\v2\x19.bitflow.v1.TroubleSampleR\asamples\"O\n" +
 	"\rTroubleSample\x12#\n" +
@@ -1836,43 +1846,44 @@ var file_bitflow_v1_pod_manager_proto_depIdxs = []int32{
 	2,  // 11: bitflow.v1.CountPodsResponse.disconnected:type_name -> bitflow.v1.Pod
 	32, // 12: bitflow.v1.CountPodsResponse.strays:type_name -> bitflow.v1.Reader
 	28, // 13: bitflow.v1.SampleTroublesRequest.steps:type_name -> bitflow.v1.Ref
-	11, // 14: bitflow.v1.SampleTroublesResponse.samples:type_name -> bitflow.v1.TroubleSample
-	2,  // 15: bitflow.v1.TroubleSample.pods:type_name -> bitflow.v1.Pod
-	28, // 16: bitflow.v1.ReadLogRequest.step:type_name -> bitflow.v1.Ref
-	14, // 17: bitflow.v1.ReadLogResponse.logs:type_name -> bitflow.v1.ContainerLog
-	33, // 18: bitflow.v1.ContainerLog.ended:type_name -> google.protobuf.Timestamp
-	34, // 19: bitflow.v1.ListBudgetsResponse.nodes:type_name -> bitflow.v1.NodeBudget
-	28, // 20: bitflow.v1.ExplainPodRequest.step:type_name -> bitflow.v1.Ref
-	35, // 21: bitflow.v1.ExplainPodResponse.nodes:type_name -> bitflow.v1.NodeVerdict
-	23, // 22: bitflow.v1.DescribeInstallationResponse.installation:type_name -> bitflow.v1.Installation
-	24, // 23: bitflow.v1.Installation.pod_labels:type_name -> bitflow.v1.Installation.PodLabelsEntry
-	25, // 24: bitflow.v1.Installation.extra_env:type_name -> bitflow.v1.Installation.ExtraEnvEntry
-	26, // 25: bitflow.v1.Installation.settings:type_name -> bitflow.v1.Installation.SettingsEntry
-	0,  // 26: bitflow.v1.PodManagerService.ListPods:input_type -> bitflow.v1.ListPodsRequest
-	3,  // 27: bitflow.v1.PodManagerService.PagePods:input_type -> bitflow.v1.PagePodsRequest
-	5,  // 28: bitflow.v1.PodManagerService.FindPods:input_type -> bitflow.v1.FindPodsRequest
-	7,  // 29: bitflow.v1.PodManagerService.CountPods:input_type -> bitflow.v1.CountPodsRequest
-	9,  // 30: bitflow.v1.PodManagerService.SampleTroubles:input_type -> bitflow.v1.SampleTroublesRequest
-	17, // 31: bitflow.v1.PodManagerService.ListBudgets:input_type -> bitflow.v1.ListBudgetsRequest
-	19, // 32: bitflow.v1.PodManagerService.ExplainPod:input_type -> bitflow.v1.ExplainPodRequest
-	12, // 33: bitflow.v1.PodManagerService.ReadLog:input_type -> bitflow.v1.ReadLogRequest
-	21, // 34: bitflow.v1.PodManagerService.DescribeInstallation:input_type -> bitflow.v1.DescribeInstallationRequest
-	15, // 35: bitflow.v1.PodManagerService.ReportConnectivity:input_type -> bitflow.v1.ReportConnectivityRequest
-	1,  // 36: bitflow.v1.PodManagerService.ListPods:output_type -> bitflow.v1.ListPodsResponse
-	4,  // 37: bitflow.v1.PodManagerService.PagePods:output_type -> bitflow.v1.PagePodsResponse
-	6,  // 38: bitflow.v1.PodManagerService.FindPods:output_type -> bitflow.v1.FindPodsResponse
-	8,  // 39: bitflow.v1.PodManagerService.CountPods:output_type -> bitflow.v1.CountPodsResponse
-	10, // 40: bitflow.v1.PodManagerService.SampleTroubles:output_type -> bitflow.v1.SampleTroublesResponse
-	18, // 41: bitflow.v1.PodManagerService.ListBudgets:output_type -> bitflow.v1.ListBudgetsResponse
-	20, // 42: bitflow.v1.PodManagerService.ExplainPod:output_type -> bitflow.v1.ExplainPodResponse
-	13, // 43: bitflow.v1.PodManagerService.ReadLog:output_type -> bitflow.v1.ReadLogResponse
-	22, // 44: bitflow.v1.PodManagerService.DescribeInstallation:output_type -> bitflow.v1.DescribeInstallationResponse
-	16, // 45: bitflow.v1.PodManagerService.ReportConnectivity:output_type -> bitflow.v1.ReportConnectivityResponse
-	36, // [36:46] is the sub-list for method output_type
-	26, // [26:36] is the sub-list for method input_type
-	26, // [26:26] is the sub-list for extension type_name
-	26, // [26:26] is the sub-list for extension extendee
-	0,  // [0:26] is the sub-list for field type_name
+	28, // 14: bitflow.v1.SampleTroublesRequest.expanded:type_name -> bitflow.v1.Ref
+	11, // 15: bitflow.v1.SampleTroublesResponse.samples:type_name -> bitflow.v1.TroubleSample
+	2,  // 16: bitflow.v1.TroubleSample.pods:type_name -> bitflow.v1.Pod
+	28, // 17: bitflow.v1.ReadLogRequest.step:type_name -> bitflow.v1.Ref
+	14, // 18: bitflow.v1.ReadLogResponse.logs:type_name -> bitflow.v1.ContainerLog
+	33, // 19: bitflow.v1.ContainerLog.ended:type_name -> google.protobuf.Timestamp
+	34, // 20: bitflow.v1.ListBudgetsResponse.nodes:type_name -> bitflow.v1.NodeBudget
+	28, // 21: bitflow.v1.ExplainPodRequest.step:type_name -> bitflow.v1.Ref
+	35, // 22: bitflow.v1.ExplainPodResponse.nodes:type_name -> bitflow.v1.NodeVerdict
+	23, // 23: bitflow.v1.DescribeInstallationResponse.installation:type_name -> bitflow.v1.Installation
+	24, // 24: bitflow.v1.Installation.pod_labels:type_name -> bitflow.v1.Installation.PodLabelsEntry
+	25, // 25: bitflow.v1.Installation.extra_env:type_name -> bitflow.v1.Installation.ExtraEnvEntry
+	26, // 26: bitflow.v1.Installation.settings:type_name -> bitflow.v1.Installation.SettingsEntry
+	0,  // 27: bitflow.v1.PodManagerService.ListPods:input_type -> bitflow.v1.ListPodsRequest
+	3,  // 28: bitflow.v1.PodManagerService.PagePods:input_type -> bitflow.v1.PagePodsRequest
+	5,  // 29: bitflow.v1.PodManagerService.FindPods:input_type -> bitflow.v1.FindPodsRequest
+	7,  // 30: bitflow.v1.PodManagerService.CountPods:input_type -> bitflow.v1.CountPodsRequest
+	9,  // 31: bitflow.v1.PodManagerService.SampleTroubles:input_type -> bitflow.v1.SampleTroublesRequest
+	17, // 32: bitflow.v1.PodManagerService.ListBudgets:input_type -> bitflow.v1.ListBudgetsRequest
+	19, // 33: bitflow.v1.PodManagerService.ExplainPod:input_type -> bitflow.v1.ExplainPodRequest
+	12, // 34: bitflow.v1.PodManagerService.ReadLog:input_type -> bitflow.v1.ReadLogRequest
+	21, // 35: bitflow.v1.PodManagerService.DescribeInstallation:input_type -> bitflow.v1.DescribeInstallationRequest
+	15, // 36: bitflow.v1.PodManagerService.ReportConnectivity:input_type -> bitflow.v1.ReportConnectivityRequest
+	1,  // 37: bitflow.v1.PodManagerService.ListPods:output_type -> bitflow.v1.ListPodsResponse
+	4,  // 38: bitflow.v1.PodManagerService.PagePods:output_type -> bitflow.v1.PagePodsResponse
+	6,  // 39: bitflow.v1.PodManagerService.FindPods:output_type -> bitflow.v1.FindPodsResponse
+	8,  // 40: bitflow.v1.PodManagerService.CountPods:output_type -> bitflow.v1.CountPodsResponse
+	10, // 41: bitflow.v1.PodManagerService.SampleTroubles:output_type -> bitflow.v1.SampleTroublesResponse
+	18, // 42: bitflow.v1.PodManagerService.ListBudgets:output_type -> bitflow.v1.ListBudgetsResponse
+	20, // 43: bitflow.v1.PodManagerService.ExplainPod:output_type -> bitflow.v1.ExplainPodResponse
+	13, // 44: bitflow.v1.PodManagerService.ReadLog:output_type -> bitflow.v1.ReadLogResponse
+	22, // 45: bitflow.v1.PodManagerService.DescribeInstallation:output_type -> bitflow.v1.DescribeInstallationResponse
+	16, // 46: bitflow.v1.PodManagerService.ReportConnectivity:output_type -> bitflow.v1.ReportConnectivityResponse
+	37, // [37:47] is the sub-list for method output_type
+	27, // [27:37] is the sub-list for method input_type
+	27, // [27:27] is the sub-list for extension type_name
+	27, // [27:27] is the sub-list for extension extendee
+	0,  // [0:27] is the sub-list for field type_name
 }
 
 func init() { file_bitflow_v1_pod_manager_proto_init() }

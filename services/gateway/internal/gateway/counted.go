@@ -1,17 +1,16 @@
 package gateway
 
 import (
-	"cmp"
 	"context"
+	"maps"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/util/sets"
-
+	"bitflow.com/bitflow/libs/analysis/listing"
 	"bitflow.com/bitflow/libs/operator/service"
 	pb "bitflow.com/bitflow/proto/bitflow/v1"
 )
 
-// countGraph draws what drawGraph would without a search and with nothing expanded, from the counts that the services keep.
+// countGraph draws what drawGraph would without a search, from the counts that the services keep.
 func (g *gateway) countGraph(ctx context.Context, request *pb.GetGraphRequest, regions []*pb.Region) (*pb.GetGraphResponse, error) {
 	ctx, cancel := context.WithTimeout(ctx, statusTimeout)
 	defer cancel()
@@ -21,71 +20,146 @@ func (g *gateway) countGraph(ctx context.Context, request *pb.GetGraphRequest, r
 	} else if len(namespaces) == 0 {
 		return &pb.GetGraphResponse{Pods: &pb.PodCounts{}}, nil
 	}
-	limit := int32(membersOf(request))
 	pods, err := g.pods.CountPods(ctx, &pb.CountPodsRequest{Namespaces: namespaces, Strays: true}, service.LargeReply)
 	if err != nil {
 		return nil, unavailable("pod manager", err)
 	}
-	flows, err := g.matcher.CountFlows(ctx, &pb.CountFlowsRequest{Namespaces: namespaces, Strays: pods.GetStrays(), Limit: limit, MaxSteps: request.GetMaxSteps()}, service.LargeReply)
+	question := &pb.CountFlowsRequest{Namespaces: namespaces, Strays: pods.GetStrays(), Limit: int32(membersOf(request)), MaxSteps: request.GetMaxSteps()}
+	flows, err := g.matcher.CountFlows(ctx, question, service.LargeReply)
 	if err != nil {
 		return nil, unavailable("matcher", err)
 	}
-	graph := &pb.GetGraphResponse{SourcesFound: flows.GetSources(), Pods: pods.GetHealths(), HiddenSteps: flows.GetHiddenSteps(), HiddenSources: flows.GetHiddenSources()}
+	sample, err := g.samplePods(ctx, request, namespaces, flows)
+	if err != nil {
+		return nil, err
+	}
+	// Which members are shown is known only now, and their streams take a second look.
+	if question.Expanded, question.Shown = shownIn(request, flows, sample); len(question.GetExpanded())+len(question.GetShown()) > 0 {
+		if flows, err = g.matcher.CountFlows(ctx, question, service.LargeReply); err != nil {
+			return nil, unavailable("matcher", err)
+		}
+	}
+	graph := drawCounts(request, flows, sample, regions)
+	graph.Pods = pods.GetHealths()
 	if graph.Sources, err = g.describeSources(ctx, flows.GetListed()); err != nil {
 		return nil, err
 	}
 	sortWorstFirst(graph.GetSources())
-
-	sampled := &pb.SampleTroublesRequest{Namespaces: namespaces, Limit: limit}
-	if flows.GetHiddenSteps() > 0 {
-		sampled.Steps = refsOf(flows.GetSteps())
-	}
-	if graph.Troubles, err = g.sampleTroubles(ctx, sampled); err != nil {
-		return nil, err
-	}
-	drawCounts(graph, flows, regions)
 	return graph, nil
 }
 
-func (g *gateway) sampleTroubles(ctx context.Context, request *pb.SampleTroublesRequest) ([]*pb.PodTrouble, error) {
-	sampled, err := g.pods.SampleTroubles(ctx, request, service.LargeReply)
-	if err != nil {
-		return nil, unavailable("pod manager", err)
-	}
-	var pods []*pb.Pod
-	leftOut := map[*pb.Pod]int32{}
-	for _, sample := range sampled.GetSamples() {
-		pods, leftOut[sample.GetPods()[0]] = append(pods, sample.GetPods()...), sample.GetLeftOut()
-	}
-	if err := g.describePods(ctx, pods, &pb.FindSourcesRequest{First: true}); err != nil {
-		return nil, err
-	}
-	return troublesOf(pods, leftOut, int(request.GetLimit())), nil
+// podSample is the first pods of each step that are in the same state. Some stand also for as many others as leftOut says.
+type podSample struct {
+	pods    []*pb.Pod
+	leftOut map[*pb.Pod]int32
 }
 
-// drawCounts adds the vertices and edges to a graph that has its troubles.
-func drawCounts(graph *pb.GetGraphResponse, flows *pb.CountFlowsResponse, regions []*pb.Region) {
-	troubles, drawn := byStep(graph.GetTroubles()), sets.New[key]()
+// samplePods has the pods in trouble, and those of the expanded steps.
+func (g *gateway) samplePods(ctx context.Context, request *pb.GetGraphRequest, namespaces []string, flows *pb.CountFlowsResponse) (podSample, error) {
+	question := &pb.SampleTroublesRequest{Namespaces: namespaces, Limit: int32(membersOf(request))}
 	for _, step := range flows.GetSteps() {
-		drawn.Insert(keyOf(step))
-		graph.Vertices = append(graph.Vertices, stepVertex(describeStep(step), regionOf(keyOf(step), regions), troubles[keyOf(step)]))
+		if flows.GetHiddenSteps() > 0 {
+			question.Steps = append(question.Steps, keyOf(step).ref())
+		}
+		if expands(request, stepID(keyOf(step))) {
+			question.Expanded = append(question.Expanded, keyOf(step).ref())
+		}
+	}
+	sampled, err := g.pods.SampleTroubles(ctx, question, service.LargeReply)
+	if err != nil {
+		return podSample{}, unavailable("pod manager", err)
+	}
+	sample := podSample{leftOut: map[*pb.Pod]int32{}}
+	for _, each := range sampled.GetSamples() {
+		sample.pods, sample.leftOut[each.GetPods()[0]] = append(sample.pods, each.GetPods()...), each.GetLeftOut()
+	}
+	return sample, g.describePods(ctx, sample.pods, &pb.FindSourcesRequest{First: true})
+}
+
+// shownIn returns the sets that are expanded, and the pods that are shown.
+func shownIn(request *pb.GetGraphRequest, flows *pb.CountFlowsResponse, sample podSample) (expanded []*pb.SourceSet, pods []*pb.Reader) {
+	if len(request.GetExpand()) == 0 {
+		return nil, nil
 	}
 	for _, set := range flows.GetSets() {
-		vertex := setVertex(set.GetNamespace(), set.GetHealth(), set.GetSteps())
-		describeSet(vertex, int(set.GetSize()), set.GetFirst(), set.GetValidationError())
-		graph.Vertices = append(graph.Vertices, vertex)
-		for i, name := range set.GetSteps() {
-			if step := (key{set.GetNamespace(), name}); drawn.Has(step) {
-				graph.Edges = append(graph.Edges, &pb.Edge{From: vertex.GetId(), To: stepID(step), Streams: set.GetStreams()[i]})
+		if expands(request, setID(set.GetNamespace(), set.GetHealth(), set.GetSteps())) {
+			expanded = append(expanded, set)
+		}
+	}
+	for _, step := range stepGroups(request, flows, sample, nil, nil) {
+		for _, pod := range step.GetMembers() {
+			if pod.GetKind() == pb.VertexKind_VERTEX_KIND_POD {
+				pods = append(pods, &pb.Reader{Namespace: pod.GetNamespace(), Step: pod.GetStep(), Pod: pod.GetPod()})
 			}
 		}
 	}
-	for _, flow := range flows.GetFlows() {
-		from, to := key{flow.GetNamespace(), flow.GetFrom()}, key{flow.GetNamespace(), flow.GetTo()}
-		graph.Edges = append(graph.Edges, &pb.Edge{From: stepID(from), To: stepID(to), Streams: flow.GetStreams()})
+	return expanded, pods
+}
+
+// stepGroups returns the steps by id, finished.
+func stepGroups(request *pb.GetGraphRequest, flows *pb.CountFlowsResponse, sample podSample, regions []*pb.Region, troubles map[key][]*pb.PodTrouble) map[string]*group {
+	groups := map[string]*group{}
+	for _, step := range flows.GetSteps() {
+		groups[stepID(keyOf(step))] = newGroup(stepVertex(describeStep(step), regionOf(keyOf(step), regions), troubles[keyOf(step)]))
 	}
-	slices.SortFunc(graph.GetVertices(), func(a, b *pb.Vertex) int { return cmp.Compare(a.GetId(), b.GetId()) })
-	slices.SortFunc(graph.GetEdges(), func(a, b *pb.Edge) int {
-		return cmp.Or(cmp.Compare(a.GetFrom(), b.GetFrom()), cmp.Compare(a.GetTo(), b.GetTo()))
-	})
+	for _, pod := range sample.pods {
+		if g := groups[stepID(key{pod.GetNamespace(), pod.GetStep()})]; g != nil && expands(request, g.GetId()) {
+			g.members[pod.GetName()] = podVertex(pod)
+			g.unseen[listing.StateOf(pod).Health] += int(sample.leftOut[pod])
+		}
+	}
+	for _, g := range groups {
+		g.finish(request)
+	}
+	return groups
+}
+
+func setGroup(request *pb.GetGraphRequest, set *pb.SourceSet) *group {
+	g := newGroup(setVertex(set.GetNamespace(), set.GetHealth(), set.GetSteps()))
+	describeSet(g.Vertex, int(set.GetSize()), set.GetFirst(), set.GetValidationError())
+	for _, source := range set.GetMembers() {
+		g.members[source.GetName()] = sourceVertex(describeSource(source), len(set.GetSteps()) > 0)
+	}
+	if len(g.members) > 0 {
+		g.unseen[set.GetHealth()] = int(set.GetSize()) - len(g.members)
+	}
+	g.finish(request)
+	return g
+}
+
+func drawCounts(request *pb.GetGraphRequest, counts *pb.CountFlowsResponse, sample podSample, regions []*pb.Region) *pb.GetGraphResponse {
+	graph := &pb.GetGraphResponse{
+		SourcesFound: counts.GetSources(), Troubles: troublesOf(sample.pods, sample.leftOut, membersOf(request)),
+		HiddenSteps: counts.GetHiddenSteps(), HiddenSources: counts.GetHiddenSources(),
+	}
+	groups, flows := stepGroups(request, counts, sample, regions, byStep(graph.GetTroubles())), map[[2]place]int32{}
+	step := func(namespace, name string) *group { return groups[stepID(key{namespace, name})] }
+	add := func(from, to place, streams int32) {
+		if from.group != nil && to.group != nil {
+			flows[[2]place{from, to}] += streams
+		}
+	}
+	for _, set := range counts.GetSets() {
+		g := setGroup(request, set)
+		groups[g.GetId()] = g
+		for i, name := range set.GetSteps() {
+			add(place{group: g}, place{group: step(set.GetNamespace(), name)}, set.GetStreams()[i])
+		}
+	}
+	for _, flow := range counts.GetFlows() {
+		add(place{group: step(flow.GetNamespace(), flow.GetFrom())}, place{group: step(flow.GetNamespace(), flow.GetTo())}, flow.GetStreams())
+	}
+	for _, flow := range counts.GetMemberFlows() {
+		from, to := step(flow.GetNamespace(), flow.GetFromStep()), step(flow.GetNamespace(), flow.GetToStep())
+		if set := flow.GetFromSet(); set != nil {
+			from = groups[setID(flow.GetNamespace(), set.GetHealth(), set.GetSteps())]
+		}
+		add(place{group: from}, place{group: to}, -flow.GetStreams())
+		add(place{from, flow.GetFromMember()}, place{to, flow.GetToMember()}, flow.GetStreams())
+	}
+	for _, id := range slices.Sorted(maps.Keys(groups)) {
+		graph.Vertices = append(graph.Vertices, groups[id].Vertex)
+	}
+	graph.Edges = edgesOf(flows)
+	return graph
 }

@@ -11,9 +11,9 @@ import (
 	pb "bitflow.com/bitflow/proto/bitflow/v1"
 )
 
-// crop leaves a drawing so many steps, and as many sets of sources, and returns the flows between those.
+// crop leaves a drawing so many steps, and as many sets of sources, and the flows between those.
 // It picks them as the matcher does for a graph that is drawn from counts.
-func (d *drawing) crop(graph *pb.GetGraphResponse, flows [][2]place, most int) [][2]place {
+func (d *drawing) crop(graph *pb.GetGraphResponse, flows map[[2]place]int32, most int) {
 	steps := slices.DeleteFunc(slices.Clone(d.GetSteps()), func(step *pb.StepStatus) bool { return d.groups[stepID(keyOf(step))] == nil })
 	slices.SortStableFunc(steps, func(a, b *pb.StepStatus) int {
 		return cmp.Compare(slices.Index(listing.Urgency, a.GetHealth()), slices.Index(listing.Urgency, b.GetHealth()))
@@ -29,7 +29,7 @@ func (d *drawing) crop(graph *pb.GetGraphResponse, flows [][2]place, most int) [
 	}
 
 	read, readInSight := sets.New[*group](), sets.New[*group]()
-	for _, ends := range flows {
+	for ends := range flows {
 		read.Insert(ends[0].group)
 		if d.shows(ends[1]) {
 			readInSight.Insert(ends[0].group)
@@ -53,7 +53,7 @@ func (d *drawing) crop(graph *pb.GetGraphResponse, flows [][2]place, most int) [
 	for _, set := range slices.SortedFunc(maps.Keys(candidates), listing.CompareSets)[min(len(candidates), most):] {
 		hide(candidates[set])
 	}
-	return slices.DeleteFunc(flows, func(ends [2]place) bool { return !d.shows(ends[0]) || !d.shows(ends[1]) })
+	maps.DeleteFunc(flows, func(ends [2]place, _ int32) bool { return !d.shows(ends[0]) || !d.shows(ends[1]) })
 }
 
 func (d *drawing) shows(p place) bool { return d.groups[p.group.GetId()] != nil }

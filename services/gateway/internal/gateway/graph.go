@@ -22,7 +22,7 @@ func (g *gateway) GetGraph(ctx context.Context, request *pb.GetGraphRequest) (*p
 		return nil, status.Error(codes.InvalidArgument, "maxSteps: it must not be negative")
 	}
 	regions, _ := g.listRegions(ctx, request.GetNamespace()) // the pipelines are worth showing without them
-	if len(parseSearch(request.GetSearch())) == 0 && len(request.GetExpand()) == 0 {
+	if len(parseSearch(request.GetSearch())) == 0 {
 		return g.countGraph(ctx, request, regions)
 	}
 	all, err := g.overview(ctx, request.GetNamespace(), true)
@@ -47,9 +47,7 @@ func sortWorstFirst(sources []*pb.SourceStatus) {
 // drawing is a graph in the making.
 type drawing struct {
 	*overview
-	request *pb.GetGraphRequest
-	limit   int
-	steps   map[key]*group
+	steps map[key]*group
 	// groups are those that are in the graph, by id.
 	groups map[string]*group
 }
@@ -58,6 +56,12 @@ type drawing struct {
 type group struct {
 	*pb.Vertex
 	members map[string]*pb.Vertex // by name
+	// unseen counts, by health, the members that are not among those.
+	unseen map[pb.Health]int
+}
+
+func newGroup(vertex *pb.Vertex) *group {
+	return &group{vertex, map[string]*pb.Vertex{}, map[pb.Health]int{}}
 }
 
 // place is a member of a group, or a pod that is due to be one.
@@ -67,10 +71,10 @@ type place struct {
 }
 
 func drawGraph(all *overview, request *pb.GetGraphRequest) *pb.GetGraphResponse {
-	d := &drawing{overview: all, request: request, limit: membersOf(request), steps: map[key]*group{}, groups: map[string]*group{}}
+	d := &drawing{overview: all, steps: map[key]*group{}, groups: map[string]*group{}}
 	troubles := byStep(troublesOf(slices.Concat(all.GetPods(), all.GetDuePods()), nil, 1))
 	for _, step := range all.GetSteps() {
-		d.steps[keyOf(step)] = &group{stepVertex(step, regionOf(keyOf(step), all.GetRegions()), troubles[keyOf(step)]), map[string]*pb.Vertex{}}
+		d.steps[keyOf(step)] = newGroup(stepVertex(step, regionOf(keyOf(step), all.GetRegions()), troubles[keyOf(step)]))
 	}
 
 	found := all.find(parseSearch(request.GetSearch()))
@@ -84,23 +88,29 @@ func drawGraph(all *overview, request *pb.GetGraphRequest) *pb.GetGraphResponse 
 	for _, source := range found.drawn {
 		d.origin(source)
 	}
-	var flows [][2]place
+	flows := map[[2]place]int32{}
 	for f := range found.flows {
 		if to := d.atPod(f.source.namespace, f.reader); to.group != nil {
-			flows = append(flows, [2]place{d.origin(all.sources[f.source]), to})
+			flows[[2]place{d.origin(all.sources[f.source]), to}]++
 		}
 	}
 
 	listed := found.listed
 	sortWorstFirst(listed)
 	graph := &pb.GetGraphResponse{
-		Sources: listed[:min(len(listed), d.limit)], SourcesFound: int32(len(listed)), Pods: countPods(pods), Troubles: troublesOf(pods, nil, d.limit),
+		Sources: listed[:min(len(listed), membersOf(request))], SourcesFound: int32(len(listed)), Pods: countPods(pods), Troubles: troublesOf(pods, nil, membersOf(request)),
 	}
 	if most := int(request.GetMaxSteps()); most > 0 {
-		flows = d.crop(graph, flows, most)
+		d.crop(graph, flows, most)
 	}
 	for _, id := range slices.Sorted(maps.Keys(d.groups)) {
-		graph.Vertices = append(graph.Vertices, d.finish(d.groups[id]))
+		g := d.groups[id]
+		if g.GetKind() == pb.VertexKind_VERTEX_KIND_SOURCES {
+			first := g.members[slices.Min(slices.Collect(maps.Keys(g.members)))]
+			describeSet(g.Vertex, len(g.members), first.GetName(), first.GetMessage())
+		}
+		g.finish(request)
+		graph.Vertices = append(graph.Vertices, g.Vertex)
 	}
 	graph.Edges = edgesOf(flows)
 	return graph
@@ -133,37 +143,36 @@ func (d *drawing) origin(source *pb.SourceStatus) place {
 	set := setVertex(source.GetNamespace(), member.GetHealth(), slices.Compact(steps))
 	id := set.GetId()
 	if d.groups[id] == nil {
-		d.groups[id] = &group{set, map[string]*pb.Vertex{}}
+		d.groups[id] = newGroup(set)
 	}
 	d.groups[id].members[source.GetName()] = member
 	return place{d.groups[id], source.GetName()}
 }
 
+func expands(request *pb.GetGraphRequest, id string) bool {
+	return slices.Contains(request.GetExpand(), id) || slices.Contains(request.GetExpand(), "*")
+}
+
 // finish leaves a group only the members that are shown: none unless it is expanded, and those in trouble first.
-func (d *drawing) finish(g *group) *pb.Vertex {
+func (g *group) finish(request *pb.GetGraphRequest) {
+	if !expands(request, g.GetId()) {
+		return
+	}
 	names := slices.SortedFunc(maps.Keys(g.members), func(a, b string) int {
 		one, other := g.members[a], g.members[b]
 		return cmp.Or(cmp.Compare(other.GetHealth(), one.GetHealth()), cmp.Compare(one.GetSubject(), other.GetSubject()), cmp.Compare(a, b))
 	})
-	var members []*pb.Vertex
-	for _, name := range names {
-		members = append(members, g.members[name])
+	for i, name := range names {
+		if i < membersOf(request) {
+			g.Members = append(g.Members, g.members[name])
+		} else {
+			g.unseen[g.members[name].GetHealth()]++
+			delete(g.members, name)
+		}
 	}
-	if g.GetKind() == pb.VertexKind_VERTEX_KIND_SOURCES {
-		describeSet(g.Vertex, len(members), members[0].GetName(), members[0].GetMessage())
+	if maps.DeleteFunc(g.unseen, func(_ pb.Health, count int) bool { return count == 0 }); len(g.unseen) > 0 {
+		describeOthers(g.others(), g.unseen)
 	}
-	shown := 0
-	if slices.Contains(d.request.GetExpand(), g.GetId()) || slices.Contains(d.request.GetExpand(), "*") {
-		shown = min(len(members), d.limit)
-	}
-	for _, name := range names[shown:] {
-		delete(g.members, name)
-	}
-	g.Members = slices.Clone(members[:shown])
-	if hidden := members[shown:]; shown > 0 && len(hidden) > 0 {
-		describeOthers(g.others(), hidden)
-	}
-	return g.Vertex
 }
 
 // others returns the member that stands for all that are not shown.
@@ -186,10 +195,13 @@ func (p place) id() string {
 	}
 }
 
-func edgesOf(flows [][2]place) []*pb.Edge {
+// edgesOf takes the number of streams between places.
+func edgesOf(flows map[[2]place]int32) []*pb.Edge {
 	streams := map[[2]string]int32{}
-	for _, ends := range flows {
-		streams[[2]string{ends[0].id(), ends[1].id()}]++
+	for ends, count := range flows {
+		if count > 0 {
+			streams[[2]string{ends[0].id(), ends[1].id()}] += count
+		}
 	}
 	var edges []*pb.Edge
 	for _, ends := range slices.SortedFunc(maps.Keys(streams), func(a, b [2]string) int { return slices.Compare(a[:], b[:]) }) {

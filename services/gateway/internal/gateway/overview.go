@@ -164,17 +164,23 @@ func describeStep(step *pb.Step) *pb.StepStatus {
 	}
 }
 
+func describeSource(given *pb.Source) *pb.SourceStatus {
+	source := &pb.SourceStatus{
+		Namespace: given.GetNamespace(), Name: given.GetName(), Url: redact(given.GetUrl()), Labels: given.GetLabels(),
+		Ready: given.GetReady(), Producer: given.GetProducer(), ValidationError: given.GetValidationError(),
+	}
+	source.DisplayLabels = displayLabels(source)
+	return source
+}
+
 func (all *overview) addSources(matches []*pb.Match, namespaces sets.Set[string]) (added []*pb.SourceStatus) {
 	for _, match := range matches {
 		given := match.GetSource()
 		if !namespaces.Has(given.GetNamespace()) {
 			continue
 		}
-		source := &pb.SourceStatus{
-			Namespace: given.GetNamespace(), Name: given.GetName(), Url: redact(given.GetUrl()), Labels: given.GetLabels(),
-			Ready: given.GetReady(), Producer: given.GetProducer(), ValidationError: given.GetValidationError(), Steps: match.GetSteps(),
-		}
-		source.DisplayLabels = displayLabels(source)
+		source := describeSource(given)
+		source.Steps = match.GetSteps()
 		added, all.sources[keyOf(source)] = append(added, source), source
 		for i, step := range match.GetSteps() {
 			all.addReader(keyOf(source), reader{step, match.GetPods()[i]})

@@ -162,6 +162,12 @@ func expectEqual[M proto.Message](t *rapid.T, err error, want, got []M) {
 
 func (e editor) checkGraph(t *rapid.T, asked string, all *overview) {
 	request := &pb.GetGraphRequest{Namespace: asked, Limit: pick[int32](t, 0, 1, 3), MaxSteps: pick[int32](t, 0, 0, 1, 2)}
+	for _, vertex := range drawGraph(all, request).GetVertices() {
+		if rarely(t) {
+			request.Expand = append(request.Expand, vertex.GetId())
+		}
+	}
+	request.Expand = pick(t, nil, request.GetExpand(), []string{"*"})
 	got, err := e.gateway.countGraph(context.Background(), request, nil)
 	expectEqual(t, err, []*pb.GetGraphResponse{drawGraph(all, request)}, []*pb.GetGraphResponse{got})
 }
@@ -284,6 +290,10 @@ func TestAReadCostsWhatItReturns(t *testing.T) {
 		}},
 		"the dashboard's graph": {want: 40, cohorts: 3, do: func(g *gateway) (int, error) {
 			graph, err := g.countGraph(ctx, &pb.GetGraphRequest{MaxSteps: 20}, nil)
+			return len(graph.GetVertices()), err
+		}},
+		"a graph with every card open": {want: 40, cohorts: 6, do: func(g *gateway) (int, error) {
+			graph, err := g.countGraph(ctx, &pb.GetGraphRequest{MaxSteps: 20, Expand: []string{"*"}, Limit: 5}, nil)
 			return len(graph.GetVertices()), err
 		}},
 	} {

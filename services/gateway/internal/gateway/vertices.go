@@ -96,9 +96,11 @@ func sourceVertex(source *pb.SourceStatus, read bool) *pb.Vertex {
 
 // setVertex stands for the sources of that health which just those steps read.
 func setVertex(namespace string, health pb.Health, steps []string) *pb.Vertex {
-	return &pb.Vertex{
-		Id: fmt.Sprintf("sources/%s/%s", namespace, digest(health.String(), steps)), Kind: pb.VertexKind_VERTEX_KIND_SOURCES, Namespace: namespace, Health: health,
-	}
+	return &pb.Vertex{Id: setID(namespace, health, steps), Kind: pb.VertexKind_VERTEX_KIND_SOURCES, Namespace: namespace, Health: health}
+}
+
+func setID(namespace string, health pb.Health, steps []string) string {
+	return "sources/" + namespace + "/" + digest(health.String(), steps)
 }
 
 // describeSet takes the name of the set's first source, and what is wrong with that.
@@ -112,13 +114,13 @@ func describeSet(set *pb.Vertex, size int, first, message string) {
 	set.Detail = cmp.Or(map[pb.Health]string{pb.Health_HEALTH_IDLE: "taken by no step", pb.Health_HEALTH_FAILING: "invalid"}[set.GetHealth()], set.GetDetail())
 }
 
-// describeOthers takes the members that are not shown, the worst first.
-func describeOthers(others *pb.Vertex, hidden []*pb.Vertex) {
-	others.Name, others.Health = fmt.Sprintf("%d more", len(hidden)), max(hidden[0].GetHealth(), pb.Health_HEALTH_IDLE)
-	counts := map[pb.Health]int{}
-	for _, member := range hidden {
-		counts[member.GetHealth()]++
+// describeOthers takes the number of members that are not shown, by health.
+func describeOthers(others *pb.Vertex, counts map[pb.Health]int) {
+	total := 0
+	for health, count := range counts {
+		total, others.Health = total+count, max(others.GetHealth(), health)
 	}
+	others.Name = fmt.Sprintf("%d more", total)
 	var parts []string
 	for _, health := range []pb.Health{pb.Health_HEALTH_FAILING, pb.Health_HEALTH_WAITING} {
 		if counts[health] > 0 {
