@@ -168,9 +168,9 @@ generate: generators ## Regenerate code and manifests from the protos, the API t
 	$(TOOLS)/controller-gen object crd $(NDB_APIS) output:crd:dir=deploy/crds/ndb
 	go run ./tools/trimcrd deploy/crds/bitflow.com_bitflow-steps.yaml
 	go run ./tools/chartgen
-	cp examples/node-exporter.yaml tools/bitflowctl/internal/demo/
+	cp examples/node-exporter.yaml examples/history.yaml tools/bitflowctl/internal/demo/
 
-checksums = find charts deploy libs/api proto tools/bitflowctl/internal/demo/node-exporter.yaml go.mod go.sum -type f -exec cksum {} + | sort -k 3
+checksums = find charts deploy libs/api proto tools/bitflowctl/internal/demo/*.yaml go.mod go.sum -type f -exec cksum {} + | sort -k 3
 
 .PHONY: check-generated
 check-generated: ## Fail if generated code or go.mod is stale

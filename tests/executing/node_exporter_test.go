@@ -114,7 +114,7 @@ func nodeExporterExample(t *testing.T, s *rig.Space) {
 	notified("firing", "resolved")
 
 	fired, resolved := alertmanager.Notifications()[0], alertmanager.Notifications()[1]
-	link := s.GatewayURL() + "/dashboard/#namespace=" + s.Name + "&source=output." + s.Pods("node-detect")[0].Name + ".incidents"
+	link := s.GatewayURL() + "/dashboard/#incident=" + fired.Annotations["incident"] + "&namespace=" + s.Name + "&source=output." + s.Pods("node-detect")[0].Name + ".incidents"
 	rig.Must(t, s.Kept(pods),
 		rig.Equal("labels", map[string]string{"alertname": "BitflowAnomaly", "host": host, "source": "exporter", "metric": standInSeries}, fired.Labels),
 		rig.Equal("the incident's id", fired.Annotations["incident"], resolved.Annotations["incident"]),

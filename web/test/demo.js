@@ -1,10 +1,10 @@
 // Runs `bitflowctl local up --demo`, and a browser to look at it.
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { delimiter, join } from "node:path";
-import { chromium } from "playwright-core";
+import { join } from "node:path";
+import { launchBrowser } from "./browser.js";
 
 const bitflowctl = join(process.env.BITFLOW_TEST_BIN ?? "../bin", "bitflowctl");
 
@@ -20,13 +20,6 @@ function printed(program, pattern) {
     program.stderr.on("data", read);
     program.on("error", reject).on("exit", () => reject(new Error(`${program.spawnfile} ended:\n${text}`)));
   });
-}
-
-function findChromium() {
-  const onPath = ["chromium", "chromium-browser", "google-chrome"].flatMap((name) => process.env.PATH.split(delimiter).map((dir) => join(dir, name)));
-  const found = process.env.CHROMIUM ?? onPath.find(existsSync);
-  if (!found) throw new Error("Install Chromium, or set CHROMIUM to its path.");
-  return found;
 }
 
 export class Demo {
@@ -47,7 +40,7 @@ export class Demo {
     this.#kubectl = kubectl;
     this.dashboard = dashboard;
     this.api = `http://${api}/apis`;
-    this.browser = await chromium.launch({ executablePath: findChromium(), args: ["--disable-gpu", "--disable-quic"] });
+    this.browser = await launchBrowser();
   }
 
   #run(program, ...args) {
@@ -56,10 +49,20 @@ export class Demo {
   }
 
   async stop() {
-    await this.browser?.close();
-    const running = this.#programs.filter((program) => program.pid && program.exitCode === null);
-    await Promise.all(running.map((program) => program.kill() && once(program, "exit")));
+    await this.#end();
     rmSync(this.#dir, { recursive: true });
+  }
+
+  /** Starts it again in the same folder. */
+  async restart() {
+    await this.#end();
+    await this.start();
+  }
+
+  async #end() {
+    await this.browser?.close();
+    const running = this.#programs.splice(0).filter((program) => program.pid && program.exitCode === null);
+    await Promise.all(running.map((program) => program.kill() && once(program, "exit")));
   }
 
   /** Sends a signal to one of the cluster's programs. */

@@ -1,6 +1,5 @@
 // The Incidents view and the charts. These tests share one demo, which replays files that they write, and run in order.
 import assert from "node:assert/strict";
-import { subscribe } from "node:diagnostics_channel";
 import { once } from "node:events";
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { createServer } from "node:net";
@@ -31,20 +30,9 @@ const data = mkdtempSync(join(tmpdir(), "bitflow-web-data-"));
 const troubles = { [markedHost]: { 300: markedMetric }, "db-1": { 301: "cpu", 500: markedMetric }, "db-2": { 302: "cpu" } };
 for (const host in troubles) writeFileSync(join(data, `${host}.csv`), recording(900, markedTag, troubles[host]));
 
-const started = [];
-subscribe("child_process", (message) => started.push(message.process));
 const demo = new Demo("--data", data);
 before(() => demo.start());
 after(() => demo.stop().finally(() => rmSync(data, { recursive: true })));
-
-/** Stops the demo as Ctrl-C does, and starts it again in the same folder. */
-async function restart() {
-  await demo.browser.close();
-  const up = started.findLast(({ spawnargs }) => spawnargs.includes("--demo"));
-  up.kill("SIGINT");
-  await once(up, "exit");
-  await demo.start();
-}
 
 /** Opens the dashboard. The test fails if the page throws or breaks its own security policy. */
 async function open(t, address, { answer, ...options } = {}) {
@@ -327,7 +315,7 @@ test("after a restart each incident is there once, and a new one moves nothing",
   rmSync(join(data, "db-2.csv"));
   writeFileSync(join(data, "db-1.csv"), recording(900, markedTag, { ...troubles["db-1"], 700: "cpu" }));
   writeFileSync(join(data, `${markedHost}.csv`), recording(900, markedTag, { ...troubles[markedHost], 750: "cpu" }));
-  await restart();
+  await demo.restart();
   const all = [`${markedHost} 18:00:00`, "db-1 17:10:00", ...firstIncidents];
   const { region, plot, listed } = await open(t, { view: "incidents" });
   await eventually(() => summaries(listed), all);

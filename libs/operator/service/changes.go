@@ -41,6 +41,9 @@ func (s *Signal) Fire() {
 // does so by itself. It may be called at any time.
 func (s *Service) Changed() { s.activity.changes.Fire() }
 
+// Changes is what Changed fires.
+func (s *Service) Changes() *Signal { return &s.activity.changes }
+
 func (a *activity) WatchChanges(_ *pb.WatchChangesRequest, out pb.AdminService_WatchChangesServer) error {
 	for {
 		next := a.changes.Next()

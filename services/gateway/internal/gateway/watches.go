@@ -11,10 +11,10 @@ import (
 
 // newWatches serves /v1/watch, and follows the services whose changes it has to pass on.
 func (g *gateway) newWatches(routes http.Handler, history string) (_ http.Handler, err error) {
-	var inCluster, inHistory service.Signal
 	s := g.service
+	inCluster, inHistory := s.Changes(), new(service.Signal) // The gateway watches the databases itself.
 	for addresses, signal := range map[string]*service.Signal{
-		s.Matcher: &inCluster, s.PodManager: &inCluster, s.Coordinator: &inCluster, g.workflowManager: &inCluster, history: &inHistory,
+		s.Matcher: inCluster, s.PodManager: inCluster, s.Coordinator: inCluster, g.workflowManager: inCluster, history: inHistory,
 	} {
 		if addresses != "" {
 			err = errors.Join(err, s.FollowChanges(addresses, signal))

@@ -13,6 +13,7 @@ import (
 func execCommand() *cobra.Command {
 	var config sdk.Config
 	var options program.Options
+	var record recording
 	command := &cobra.Command{
 		Use:   "exec [flags] -- COMMAND [ARGUMENT…]",
 		Short: "Run any program as a step: it reads CSV on standard input, and writes CSV",
@@ -30,13 +31,14 @@ func execCommand() *cobra.Command {
 			if options.SDK && !options.Reads {
 				return errNoInput
 			}
-			return sdk.Run(command.Context(), config, func(rt *sdk.Runtime) (sdk.Step, error) { return program.New(rt, options) })
+			return record.run(command.Context(), config, func(rt *sdk.Runtime) (sdk.Step, error) { return program.New(rt, options) })
 		},
 	}
 	flags := command.Flags()
 	flags.SetInterspersed(false) // What follows the program's name is the program's.
 	config.AddFlags(flags)
 	config.AddInputFlags(flags)
+	record.addFlags(flags)
 	flags.BoolVar(&options.KeepsState, "state", false,
 		"checkpoint $"+program.EnvStateFile+", which the program reads at its start and writes at the end of its input")
 	flags.BoolVar(&options.SDK, "sdk", false, "the program is built on the Python SDK, and keeps running through checkpoints")
