@@ -140,11 +140,11 @@ func bodyOf(response *http.Response, err error) ([]byte, error) {
 }
 
 func (p prometheus) write(body []byte) error {
-	return errorOf(bodyOf(p.client.Post("http://"+p.Address+"/api/v1/write", "application/x-protobuf", bytes.NewReader(body)))) //nolint:bodyclose // bodyOf does.
+	return errorOf(bodyOf(p.client.Post("http://"+p.Address+"/api/v1/write", "application/x-protobuf", bytes.NewReader(body))))
 }
 
 func (p prometheus) get(b *testing.B, path string) []byte {
-	body, err := bodyOf(p.client.Get("http://" + p.Address + path)) //nolint:bodyclose // bodyOf does.
+	body, err := bodyOf(p.client.Get("http://" + p.Address + path))
 	check(b, err)
 	return body
 }

@@ -25,7 +25,8 @@ func appendColumn(data []byte, values []float64) []byte {
 	if places == len(powersOfTen) {
 		return appendFloatBits(data, values)
 	}
-	out, previous := append(data, byte(places)), int64(0)
+	out, previous := data, int64(0)
+	out = append(out, byte(places))
 	for _, v := range values {
 		n, exact := scaled(v, places)
 		if !exact { // It has too many digits for the places that a later one needs.

@@ -11,12 +11,12 @@ import (
 // maintain does all that is due. Only one goroutine calls it.
 func (c *session) maintain(ctx context.Context) error {
 	for {
-		worked, err := c.maintainOnce(ctx)
-		if errors.Is(err, errFull) {
+		switch worked, err := c.maintainOnce(ctx); {
+		case errors.Is(err, errFull):
 			return c.makeRoom(ctx)
-		} else if errors.Is(err, errSuperseded) {
+		case errors.Is(err, errSuperseded):
 			return nil
-		} else if err != nil || !worked {
+		case err != nil || !worked:
 			return err
 		}
 	}

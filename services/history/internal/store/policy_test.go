@@ -10,7 +10,7 @@ func TestNextCompaction(t *testing.T) {
 	for name, test := range map[string]struct {
 		states []state
 		bytes  []int64
-		hour   time.Duration
+		hour   int
 		want   []int64
 	}{
 		"closed logs come first, and together":  {[]state{s, s, c, c, o}, []int64{1, 1, 1, 1, 1}, 99, []int64{2, 3}},
@@ -26,7 +26,7 @@ func TestNextCompaction(t *testing.T) {
 			segments = append(segments, segment{ID: int64(i), State: state, Bytes: test.bytes[i], From: from, Until: from.Add(time.Hour)})
 		}
 		var got []int64
-		for _, s := range nextCompaction(segments, limits{100, 10 * time.Hour}, epoch.Add(test.hour*time.Hour)) {
+		for _, s := range nextCompaction(segments, limits{100, 10 * time.Hour}, epoch.Add(time.Duration(test.hour)*time.Hour)) {
 			got = append(got, s.ID)
 		}
 		same(t, name, got, test.want)

@@ -237,9 +237,10 @@ func incidentsAgainstAModel(t *testing.T, p place) {
 			Namespaces: []string{"ns", "other"}[:1+round%2], Limit: []int32{7, 150}[random.IntN(2)], Source: []string{"", "source1"}[round/2%2],
 			Since: timestamppb.New(since), Until: timestamppb.New(since.Add(hours(50))),
 		}
-		if round%3 == 0 {
+		switch round % 3 {
+		case 0:
 			query.Since, query.Until = nil, nil
-		} else if round%3 == 1 {
+		case 1:
 			query.Tags = map[string]string{"host": "1"}
 		}
 		want := slices.DeleteFunc(slices.Collect(maps.Values(model)), func(i *pb.Incident) bool {
