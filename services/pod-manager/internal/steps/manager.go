@@ -41,6 +41,7 @@ type manager struct {
 	core core.PodsGetter
 
 	directory *directory
+	nodeList  *capacity.NodeList
 
 	work   worklist.Relay
 	leader atomic.Pointer[leader]
@@ -59,6 +60,7 @@ func Setup(s *analysis.Service, image string) error {
 	if m.core, err = core.NewForConfig(s.RESTConfig()); err != nil {
 		return err
 	}
+	m.nodeList = capacity.NewNodeList(m.scheduler)
 	m.settings = s.WatchSettings(m.settingsChanged)
 	m.storage = storage.Watch(s, image)
 	if m.mirror, err = assignments.Follow(s, m.changed); err != nil {

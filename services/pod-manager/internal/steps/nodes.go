@@ -122,16 +122,16 @@ func (m *manager) ListBudgets(request *pb.ListBudgetsRequest, stream pb.PodManag
 	return service.SendSplit(whole, stream.Send)
 }
 
-// worstBudgets asks twice. A node's budget does not depend on its pods, so only the nodes that are shown need theirs sent.
+// worstBudgets sends the scheduler the pods of only the nodes that are shown. To pick those takes just their budgets.
 func (m *manager) worstBudgets(ctx context.Context, limit int) (*pb.ListBudgetsResponse, error) {
-	empty, err := capacity.Ask(ctx, m.scheduler, &pb.PlaceRequest{AllNodes: true}, nil)
-	if err != nil || len(empty.GetLayouts()) == 0 {
+	empty, err := m.nodeList.Layouts(ctx)
+	if err != nil || len(empty) == 0 {
 		return &pb.ListBudgetsResponse{}, err
 	}
 	var nodes []string
 	var pods []*podstate.Pod
 	if err := m.readDirectory(func(d *directory) {
-		nodes = d.nodes.worst(empty.GetLayouts(), limit)
+		nodes = d.nodes.worst(empty, limit)
 		pods = d.nodes.on(nodes)
 	}); err != nil {
 		return nil, err
@@ -142,5 +142,5 @@ func (m *manager) worstBudgets(ctx context.Context, limit int) (*pb.ListBudgetsR
 		occupancy[name] = asTheyAre[name]
 	}
 	placed, err := capacity.Ask(ctx, m.scheduler, &pb.PlaceRequest{}, occupancy)
-	return &pb.ListBudgetsResponse{Nodes: capacity.Tally(placed.GetLayouts(), pods), HiddenNodes: int32(len(empty.GetLayouts()) - len(nodes))}, err
+	return &pb.ListBudgetsResponse{Nodes: capacity.Tally(placed.GetLayouts(), pods), HiddenNodes: int32(len(empty) - len(nodes))}, err
 }
