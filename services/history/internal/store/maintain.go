@@ -11,12 +11,12 @@ import (
 // maintain does all that is due. Only one goroutine calls it.
 func (c *session) maintain(ctx context.Context) error {
 	for {
-		worked, err := c.maintainOnce(ctx)
-		if errors.Is(err, errFull) {
+		switch worked, err := c.maintainOnce(ctx); {
+		case errors.Is(err, errFull):
 			return c.makeRoom(ctx)
-		} else if errors.Is(err, errSuperseded) {
+		case errors.Is(err, errSuperseded):
 			return nil
-		} else if err != nil || !worked {
+		case err != nil || !worked:
 			return err
 		}
 	}
@@ -30,12 +30,17 @@ func (c *session) maintainOnce(ctx context.Context) (worked bool, err error) {
 	}
 	for _, k := range kinds {
 		inputs := nextCompaction(c.sized(c.readable(c.manifest.Load(), k)), c.limits(k), c.store.config.Now())
-		if len(inputs) > 0 {
-			if err := c.compact(ctx, inputs); err != nil {
-				return false, err
-			}
-			worked = true
+		if len(inputs) == 0 {
+			continue
 		}
+		err := c.compact(ctx, inputs)
+		if err == nil && k == incidents {
+			err = c.settle(ctx)
+		}
+		if err != nil {
+			return false, err
+		}
+		worked = true
 	}
 	return worked, nil
 }

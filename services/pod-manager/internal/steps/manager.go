@@ -41,6 +41,9 @@ type manager struct {
 	// core reads logs, which the service's own clients cannot.
 	core core.PodsGetter
 
+	directory *directory
+	nodeList  *capacity.NodeList
+
 	work   worklist.Relay
 	leader atomic.Pointer[leader]
 }
@@ -54,10 +57,11 @@ func Setup(s *analysis.Service, image string) error {
 	if err != nil {
 		return err
 	}
-	m := &manager{service: s, scheduler: pb.NewSchedulerServiceClient(connection)}
+	m := &manager{service: s, scheduler: pb.NewSchedulerServiceClient(connection), directory: newDirectory()}
 	if m.core, err = core.NewForConfig(s.RESTConfig()); err != nil {
 		return err
 	}
+	m.nodeList = capacity.NewNodeList(m.scheduler)
 	m.settings = s.WatchSettings(m.settingsChanged)
 	m.storage = storage.Watch(s, image)
 	if m.mirror, err = assignments.Follow(s, m.changed); err != nil {
@@ -66,17 +70,20 @@ func Setup(s *analysis.Service, image string) error {
 	m.pods = s.WatchPods(fields.Everything(), m.changed)
 	pb.RegisterPodManagerServiceServer(s.GRPC, m)
 	pb.RegisterPeerServiceServer(s.GRPC, m)
+	s.Go(m.keepDirectory)
 	s.Lead(m.lead)
 	s.OnRecheck(m.recheck)
 	return nil
 }
 
 func (m *manager) changed(step types.NamespacedName, pods ...string) {
+	m.directory.note(step, pods...)
 	m.work.Add(step, pods...)
 	m.storage.Changed(step, pods...)
 }
 
 func (m *manager) settingsChanged() {
+	m.directory.unsettled.Store(true)
 	if m.leader.Load() != nil {
 		m.settings.Report()
 		m.recheck()
