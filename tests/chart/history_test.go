@@ -46,7 +46,9 @@ func TestTheHistoryMayFindItsDatabaseAndNoOther(t *testing.T) {
 			t.Errorf("in %s (-want +got):\n%s", namespace, diff)
 		}
 	}
-	if output, err := tryHelm(t, "history: {enabled: true, database: {ndb: a, k8ssandraCluster: b}}", "template"); err == nil || !strings.Contains(output, "give only one of") {
-		t.Errorf("two databases: got %v and %.300s", err, output)
+	for database, want := range map[string]string{"{ndb: a, k8ssandraCluster: b}": "give only one of", `{url: "mysql://a:b@c/d"}`: "would see its password"} {
+		if output, err := tryHelm(t, "history: {enabled: true, database: "+database+"}", "template"); err == nil || !strings.Contains(output, want) {
+			t.Errorf("%s: got %v and %.300s", database, err, output)
+		}
 	}
 }

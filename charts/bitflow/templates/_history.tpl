@@ -8,6 +8,8 @@ The history's values as YAML, given the root, with "claim" for the embedded stor
 {{- $places := compact (list $database.url $database.ndb $database.k8ssandraCluster) }}
 {{- if gt (len $places) 1 }}
 {{- fail "history.database: give only one of url, ndb and k8ssandraCluster" }}
+{{- else if regexMatch "://[^/@]*:.*@" ($database.url | default "") }}
+{{- fail "history.database.url: whoever may read pods would see its password; put that into history.database.secret" }}
 {{- else if and $database.secret (not $places) }}
 {{- fail "history.database.secret needs one of url, ndb and k8ssandraCluster" }}
 {{- else if not $places }}

@@ -1,7 +1,6 @@
 package watch
 
 import (
-	"bytes"
 	"crypto/sha256"
 	"encoding/json"
 
@@ -9,8 +8,11 @@ import (
 	"golang.org/x/sync/semaphore"
 )
 
-// maxCompared bounds the work of one comparison, which holds both replies as trees.
-const maxCompared = 2 << 20
+const (
+	// maxCompared bounds the work of one comparison, which holds both replies as trees.
+	maxCompared = 2 << 20
+	maxAligned  = 1000
+)
 
 // lastReply is what the page has of a route.
 type lastReply struct {
@@ -46,16 +48,35 @@ func (l *lastReply) forget() {
 
 // patchBetween returns a JSON Patch, or nil if there is none.
 func patchBetween(before, after []byte) json.RawMessage {
-	// Without this, an item at the head of a list would change all the others. But its cost grows with the
-	// square of a list's length, and a trace has thousands of points, and grows at its end.
-	options := []jsondiff.Option{jsondiff.LCS()}
-	if bytes.Contains(after, []byte(`"times":`)) {
-		options = nil
+	var from, to any
+	if json.Unmarshal(before, &from) != nil || json.Unmarshal(after, &to) != nil {
+		return nil
 	}
-	patch, err := jsondiff.CompareJSON(before, after, options...)
+	// Without this, an item at the head of a list would change all the others. But its time and memory grow with
+	// the square of a list's length.
+	var options []jsondiff.Option
+	if max(longestList(from), longestList(to)) <= maxAligned {
+		options = append(options, jsondiff.LCS())
+	}
+	patch, err := jsondiff.CompareWithoutMarshal(from, to, options...)
 	if err != nil || len(patch) == 0 {
 		return nil
 	}
 	text, _ := json.Marshal(patch) // It was JSON before.
 	return text
+}
+
+func longestList(value any) (length int) {
+	switch value := value.(type) {
+	case []any:
+		length = len(value)
+		for _, item := range value {
+			length = max(length, longestList(item))
+		}
+	case map[string]any:
+		for _, field := range value {
+			length = max(length, longestList(field))
+		}
+	}
+	return length
 }

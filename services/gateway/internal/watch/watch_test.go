@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"runtime"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -89,6 +90,17 @@ func TestAChangeCostsWhatChanged(t *testing.T) {
 	first.Store(0)
 	p.changes.Fire()
 	p.expect(`{"id":7,"patch":[{"value":{"id":0},"op":"add","path":"/items/0"}]}`)
+}
+
+func TestALongListIsComparedInLittleMemory(t *testing.T) {
+	list := `{"nodes":[` + strings.Repeat(`"a",`, 10_000)
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	patch := patchBetween([]byte(list+`"b"]}`), []byte(list+`"c"]}`))
+	runtime.ReadMemStats(&after)
+	if took := after.TotalAlloc - before.TotalAlloc; took > 50<<20 || string(patch) != `[{"value":"c","op":"replace","path":"/nodes/10000"}]` {
+		t.Errorf("it took %d bytes, for %s", took, patch)
+	}
 }
 
 func TestAnErrorIsSentOnceAndThenItsEnd(t *testing.T) {

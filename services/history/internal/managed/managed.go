@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
-	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -71,8 +70,13 @@ func (c Choice) Find(ctx context.Context, reader client.Reader) (found store.Dat
 	if err != nil {
 		return found, err
 	}
-	if password := login[corev1.BasicAuthPasswordKey]; password != nil {
-		p.url.User = url.UserPassword(cmp.Or(string(login[corev1.BasicAuthUsernameKey]), p.url.User.Username()), string(password))
+	user := string(own[corev1.BasicAuthUsernameKey])
+	if c.Ndb.Name == "" { // An Ndb's Secret has root's password, whatever else it says.
+		user = cmp.Or(user, string(login[corev1.BasicAuthUsernameKey]))
+	}
+	inURL, _ := p.url.User.Password()
+	if user = cmp.Or(user, p.url.User.Username()); user != "" {
+		p.url.User = url.UserPassword(user, cmp.Or(string(login[corev1.BasicAuthPasswordKey]), inURL))
 	}
 	return store.Database{URL: p.url.String(), CA: authority[keyCA], Replication: p.replication}, nil
 }
@@ -105,12 +109,13 @@ func placeOfNdb(n *ndb.Ndb) place {
 
 func placeOfCassandra(cluster *k8ssandra.K8ssandraCluster) (place, error) {
 	spec := &cluster.Spec.Cassandra
-	running := slices.IndexFunc(spec.Datacenters, func(dc k8ssandra.DatacenterTemplate) bool { return !dc.Stopped })
-	if running < 0 {
-		return place{}, fmt.Errorf("every datacenter of K8ssandraCluster %s is stopped", service.KeyOf(cluster))
+	// Going to another would lose data: this one would come back with an old manifest, and a local quorum would accept it.
+	first := spec.Datacenters[0]
+	if first.Stopped {
+		return place{}, fmt.Errorf("datacenter %s of K8ssandraCluster %s is stopped", first.Name, service.KeyOf(cluster))
 	}
 	name := cassandranames.Cluster(cassandranames.Clean(cmp.Or(string(spec.ClusterName), cluster.Name)))
-	local := cassandranames.Datacenter{Cluster: name, Name: string(spec.Datacenters[running].Name)}
+	local := cassandranames.Datacenter{Cluster: name, Name: string(first.Name)}
 	query := url.Values{"dc": {local.Name}}
 	p := place{replication: map[string]int{}}
 	for _, dc := range spec.Datacenters {

@@ -19,7 +19,7 @@ func TestWhereACassandraIs(t *testing.T) {
 		`{datacenters: [{name: dc1, size: 1}]}`: {
 			"cassandra://main-dc1-service.data.svc/bitflow_history?dc=dc1", "main-superuser", "", map[string]int{"dc1": 1},
 		},
-		`{clusterName: My Cluster, superuserSecretRef: {name: admin}, tls: {clients: true}, datacenters: [{name: a, size: 2, stopped: true}, {name: B_1, size: 9}]}`: {
+		`{clusterName: My Cluster, superuserSecretRef: {name: admin}, tls: {clients: true}, datacenters: [{name: B_1, size: 9}, {name: a, size: 2, stopped: true}]}`: {
 			"cassandra://mycluster-b-1-service.data.svc/bitflow_history?dc=B_1&tls=true", "admin", "mycluster-operator", map[string]int{"a": 2, "B_1": 3},
 		},
 		`{auth: {enabled: false}, tls: {clients: true, secretName: own}, datacenters: [{name: dc1, size: 3}]}`: {
@@ -37,5 +37,13 @@ func TestWhereACassandraIs(t *testing.T) {
 		if diff := cmp.Diff(want, found{p.url.String(), p.login.Name, p.authority.Name, p.replication}); diff != "" {
 			t.Errorf("%s (-want +got):\n%s", spec, diff)
 		}
+	}
+}
+
+func TestAStoppedDatacenterIsNotLeftForAnother(t *testing.T) {
+	cluster := &k8ssandra.K8ssandraCluster{}
+	cluster.Spec.Cassandra.Datacenters = []k8ssandra.DatacenterTemplate{{Name: "a", Stopped: true}, {Name: "b"}}
+	if p, err := placeOfCassandra(cluster); err == nil {
+		t.Errorf("it would use %s", p.url)
 	}
 }

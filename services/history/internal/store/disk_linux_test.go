@@ -4,6 +4,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -37,15 +38,41 @@ func withOwnMounts(t *testing.T) bool {
 	return false
 }
 
-func TestAFullDiskCostsTheOldestSamples(t *testing.T) {
-	if !withOwnMounts(t) {
-		return
-	}
+func smallDisk(t *testing.T) place {
 	p := folder(t)
 	if err := syscall.Mount("tmpfs", p.Dir, "tmpfs", 0, "size=4m"); err != nil {
 		t.Skip(err)
 	}
 	t.Cleanup(func() { check(t, syscall.Unmount(p.Dir, syscall.MNT_DETACH)) })
+	return p
+}
+
+func TestADiskWithOnlyIncidentsMakesRoomForSamples(t *testing.T) {
+	if !withOwnMounts(t) {
+		return
+	}
+	p := smallDisk(t)
+	f := p.open(t, Config{})
+	for i := range 8 {
+		large := incident(strconv.Itoa(i), 0, 0)
+		large.Series = []*pb.IncidentSeries{{Trace: &pb.Trace{Values: noise(i, 100, 100).GetValues(), Times: make([]float64, 10_000)}}}
+		f.put(large)
+		f.pass(30 * day)
+	}
+	if os.WriteFile(filepath.Join(p.Dir, "other"), make([]byte, 4<<20), 0o600) == nil {
+		t.Fatal("the disk is not full")
+	}
+	f.put(counting("source", 0, 10))
+	if _, end := f.counted("source"); end != 10 || !strings.Contains(ids(f.list(new(pb.FindIncidentsRequest))), "7") {
+		t.Errorf("it has %d samples, and the incidents %s", end, ids(f.list(new(pb.FindIncidentsRequest))))
+	}
+}
+
+func TestAFullDiskCostsTheOldestSamples(t *testing.T) {
+	if !withOwnMounts(t) {
+		return
+	}
+	p := smallDisk(t)
 	f := p.open(t, Config{Retention: 100 * day})
 	f.put(incident("oldest", 0, 0))
 	overfill(f, 12<<20)

@@ -145,8 +145,13 @@ func (c *session) commit(ctx context.Context, writes []*write) error {
 				c.purging.Store(nil)
 				break
 			}
+			failed := c.logs[k]
 			delete(c.logs, k)
 			if errors.Is(err, errFull) {
+				// An empty log of samples would be the next to go, again and again, and never an incident.
+				if failed != nil && !failed.used {
+					_ = c.discard(ctx, failed.id) // If it stays listed, makeRoom meets the same failure.
+				}
 				// Deleting everything for records that will not fit even then would be the worst of both.
 				if room, known := c.room(); known && bytes > room/2 {
 					return err
@@ -167,6 +172,8 @@ type openLog struct {
 	id       int64
 	until    time.Time
 	maxBytes int64
+	// used is set once a write to it has succeeded.
+	used bool
 	// revisions has the records that it holds.
 	revisions map[digest]int64
 }
@@ -189,6 +196,7 @@ func (c *session) append(ctx context.Context, k kind, namespaces []string, recor
 	if err := c.backend.put(ctx, log.id, inKeyOrder(entries)); err != nil {
 		return err
 	}
+	log.used = true
 	// Whoever seals a log closes it first. So if it is still open now, they will find these entries.
 	m, err := c.refresh(ctx)
 	switch {
