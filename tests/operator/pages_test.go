@@ -5,9 +5,15 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"os/exec"
+	"slices"
+	"strings"
 	"testing"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"bitflow.com/bitflow/libs/analysis/match"
+	apiv1 "bitflow.com/bitflow/libs/api/v1"
 	"bitflow.com/bitflow/tests/rig"
 )
 
@@ -49,4 +55,40 @@ func TestListsComeInPagesAndShowWhoHasWhat(t *testing.T) {
 			s.Prints("get pods --step merge", 0, "READS SHARD", fmt.Sprintf(" %d sources 1", inShardOne), fmt.Sprintf(" %d sources 0", 10-inShardOne)),
 			s.Prints("graph --pods", 0, fmt.Sprintf("shard 1 with %d sources", inShardOne)))
 	})
+
+	complete := exec.Command(s.Program("bitflowctl"), "__complete", "explain", "-n", s.Name, "merge", "ot")
+	complete.Env = []string{"KUBECONFIG=" + s.Kubeconfig()}
+	offered, err := complete.Output()
+	rig.Must(t, err, rig.Equal("the completions", []string{"other", ":4"}, strings.Fields(string(offered))))
+}
+
+// It runs alone, as its nodes would crowd the others' out of their explanations.
+func TestAnExplanationHasOnlySomeOfManyNodes(t *testing.T) {
+	s := cluster.Space(t)
+	var names []string
+	for i := range 53 {
+		names = append(names, fmt.Sprintf("%s-%02d", s.Name, i))
+	}
+	s.Nodes(4, names...)
+	s.Sources("s", len(names), "stage=0")
+	s.Step("wide", "0", "", `minResources: {cpu: 300m}`) // one to a node
+	s.WaitReady("wide", len(names))
+	pods := s.Pods()
+	last := pods[slices.IndexFunc(pods, func(pod corev1.Pod) bool { return pod.Spec.NodeName == names[52] })]
+
+	// Without a source it is about one more pod, which none has room for.
+	for source, first := range map[string]string{last.Annotations[apiv1.AnnotationSource]: names[52], "": names[0]} {
+		rig.Eventually(t, func() error {
+			var got struct {
+				Nodes       []struct{ Node, Rejection string }
+				HiddenNodes int
+			}
+			s.CtlJSON(&got, "", "explain", "wide", "--source="+source)
+			if len(got.Nodes) != 50 {
+				return fmt.Errorf("want 50 nodes, got %v", got)
+			}
+			return errors.Join(rig.Equal("the first node", first, got.Nodes[0].Node), rig.Equal("the last is full", true, got.Nodes[49].Rejection != ""),
+				rig.Equal("the rest are counted", true, got.HiddenNodes >= 3))
+		})
+	}
 }
