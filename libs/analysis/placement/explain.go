@@ -11,18 +11,18 @@ import (
 )
 
 // explain sums up why no node takes the newcomer.
-func (b *batch) explain(newcomer *pb.Newcomer, d *demand) *pb.Placement {
+func (p *Placer) explain(newcomer *pb.Newcomer, d *demand) *pb.Placement {
 	refusal := &pb.Placement{Pod: newcomer.GetPod(), Reason: ReasonNoNode, Message: "the cluster has no nodes"}
 	counts, allowed := map[string]int{}, 0
-	for _, node := range b.Nodes {
-		why, room := d.refuses(b.nodeState(node.Name), newcomer, nil)
+	for _, node := range p.cluster.Nodes {
+		why, room := d.refuses(p.nodeState(node.Name), newcomer, nil)
 		switch why {
 		case notAllowed:
 			// These are not counted, or each node that joins another pool would rewrite the step's status.
 			refusal.Message = "no node is allowed by nodeLabels and the template"
 			continue
 		case "":
-			why, room = d.refuses(b.nodeState(node.Name), newcomer, newcomer.GetAvoid())
+			why, room = d.refuses(p.nodeState(node.Name), newcomer, newcomer.GetAvoid())
 		}
 		allowed++
 		counts[why]++
@@ -41,14 +41,14 @@ func (b *batch) explain(newcomer *pb.Newcomer, d *demand) *pb.Placement {
 }
 
 // verdicts returns what each node would make of the newcomer. One that has a node is counted there once.
-func (b *batch) verdicts(newcomer *pb.Newcomer, d *demand) []*pb.NodeVerdict {
-	previous := b.nodeState(newcomer.GetPreviousNode())
-	if present, ok := previous.remove(newcomer.GetPod()); ok {
-		defer previous.add(present)
+func (p *Placer) verdicts(newcomer *pb.Newcomer, d *demand) []*pb.NodeVerdict {
+	previous := p.nodeState(newcomer.GetPreviousNode())
+	if present, ok := p.remove(previous, newcomer.GetPod()); ok {
+		defer p.add(previous, present)
 	}
 	var verdicts []*pb.NodeVerdict
-	for _, node := range b.Nodes {
-		s := b.nodeState(node.Name)
+	for _, node := range p.cluster.Nodes {
+		s := p.nodeState(node.Name)
 		why, eligible := d.refuses(s, newcomer, nil)
 		verdict := &pb.NodeVerdict{Node: node.Name, Rejection: why}
 		switch {

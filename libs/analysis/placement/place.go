@@ -2,7 +2,6 @@
 package placement
 
 import (
-	"cmp"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -41,10 +40,17 @@ type Cluster struct {
 // Place finds nodes for the request's newcomers, in order. It then lays out each node that got
 // one or that the request names, so that a batch is sized for what the nodes hold at its end.
 func Place(cluster Cluster, request *pb.PlaceRequest) (*pb.PlaceResponse, error) {
-	b := &batch{Cluster: cluster, states: map[string]*nodeState{}, rules: map[string]budget.Rules{}}
+	return NewPlacer().Place(cluster, request)
+}
+
+// Place is [Place]. Since the last call, the occupancy may have changed only on the nodes that the
+// request names. The nodes, their slice and the LimitRanges may have been replaced, but not changed in place.
+func (p *Placer) Place(cluster Cluster, request *pb.PlaceRequest) (*pb.PlaceResponse, error) {
+	p.follow(cluster, request.GetOccupancy())
+	defer p.endBatch()
 	demands := map[types.NamespacedName]*demand{}
 	for _, given := range request.GetDemands() {
-		d, err := b.readDemand(given)
+		d, err := p.readDemand(given)
 		if err != nil {
 			return nil, fmt.Errorf("step %q: %w", given.GetStep().GetName(), err)
 		}
@@ -59,9 +65,9 @@ func Place(cluster Cluster, request *pb.PlaceRequest) (*pb.PlaceResponse, error)
 			return nil, fmt.Errorf("pod %q: the batch has no demand for its step", newcomer.GetPod())
 		}
 		if request.GetExplain() && len(response.GetPlacements()) == 0 {
-			response.Verdicts = b.verdicts(newcomer, d)
+			response.Verdicts = p.verdicts(newcomer, d)
 		}
-		placement := b.place(newcomer, d)
+		placement := p.place(newcomer, d)
 		response.Placements = append(response.Placements, placement)
 		if placement.GetNode() != "" {
 			touched.Insert(placement.GetNode())
@@ -77,7 +83,7 @@ func Place(cluster Cluster, request *pb.PlaceRequest) (*pb.PlaceResponse, error)
 		}
 	}
 	for _, name := range sets.List(touched) {
-		response.Layouts = append(response.Layouts, b.nodeState(name).layout())
+		response.Layouts = append(response.Layouts, p.nodeState(name).layout())
 	}
 	return response, nil
 }
@@ -86,65 +92,36 @@ func keyOf(ref *pb.Ref) types.NamespacedName {
 	return types.NamespacedName{Namespace: ref.GetNamespace(), Name: ref.GetName()}
 }
 
-// batch is one call of Place. It looks at a node only when a strategy leads there.
-type batch struct {
-	Cluster
-	states map[string]*nodeState
-	rules  map[string]budget.Rules
-}
-
+// demand is a step's, for one batch.
 type demand struct {
 	*constraints
+	given      *pb.Demand
 	strategies []settings.Strategy
 	bounds     []budget.Bounds
 	impossible error
 	objections map[string]string // by node
+	// kind names its ranking. It has one at most, as the first strategy that ranks nodes decides.
+	kind string
 	// full is the answer that a pod with no special wishes got last, if it was a refusal.
 	full *pb.Placement
 }
 
-func (b *batch) readDemand(given *pb.Demand) (*demand, error) {
+func (p *Placer) readDemand(given *pb.Demand) (*demand, error) {
 	restrictions, err := readConstraints(given)
 	if err != nil {
 		return nil, err
 	}
-	d := &demand{constraints: restrictions, objections: map[string]string{}}
+	d := &demand{constraints: restrictions, given: given, objections: map[string]string{}}
 	for _, strategy := range given.GetStrategies() {
 		d.strategies = append(d.strategies, settings.Strategy(strategy))
 	}
 	// A pod should not wait while a node could run it, just because no listed strategy leads there.
-	d.strategies = append(append(d.strategies, b.Settings.Strategies...), settings.LeastContainers)
-	d.bounds, d.impossible = b.rulesOf(given.GetStep().GetNamespace()).Bound(given.GetContainers())
+	d.strategies = append(append(d.strategies, p.cluster.Settings.Strategies...), settings.LeastContainers)
+	d.bounds, d.impossible = p.rulesOf(given.GetStep().GetNamespace()).Bound(given.GetContainers())
 	return d, nil
 }
 
-func (b *batch) rulesOf(namespace string) budget.Rules {
-	rules, ok := b.rules[namespace]
-	if !ok {
-		rules = budget.NewRules(b.Settings, b.LimitRanges[namespace])
-		b.rules[namespace] = rules
-	}
-	return rules
-}
-
-func (b *batch) nodeState(name string) *nodeState {
-	if s := b.states[name]; s != nil {
-		return s
-	}
-	s := &nodeState{name: name, settings: &b.Settings}
-	if i, ok := slices.BinarySearchFunc(b.Nodes, name, func(node *corev1.Node, name string) int { return cmp.Compare(node.Name, name) }); ok {
-		s.node = b.Nodes[i]
-		s.total, s.limited, _ = budget.OfNode(s.node, b.Settings) // the scheduler reports a bad annotation
-	}
-	for _, o := range b.Occupancy[name] {
-		bounds, _ := b.rulesOf(o.GetNamespace()).Bound(o.GetContainers()) // a LimitRange evicts no pod
-		s.add(occupant{o.GetPod(), bounds, o.GetExtended()})
-	}
-	b.states[name] = s
-	return s
-}
-
-func (b *batch) place(newcomer *pb.Newcomer, d *demand) *pb.Placement {
+func (p *Placer) place(newcomer *pb.Newcomer, d *demand) *pb.Placement {
 	pod := newcomer.GetPod()
 	if d.impossible != nil {
 		return &pb.Placement{Pod: pod, Reason: ReasonImpossibleSize, Message: d.impossible.Error()}
@@ -154,19 +131,19 @@ func (b *batch) place(newcomer *pb.Newcomer, d *demand) *pb.Placement {
 		return &pb.Placement{Pod: pod, Reason: d.full.GetReason(), Message: d.full.GetMessage()}
 	}
 
-	previous := b.nodeState(newcomer.GetPreviousNode())
-	replaced, replaces := previous.remove(pod)
-	chosen := b.choose(newcomer, d, newcomer.GetAvoid())
+	previous := p.nodeState(newcomer.GetPreviousNode())
+	replaced, replaces := p.remove(previous, pod)
+	chosen := p.choose(newcomer, d, newcomer.GetAvoid())
 	if chosen == nil && len(newcomer.GetAvoid()) > 0 && !newcomer.GetAvoidStrictly() {
-		chosen = b.choose(newcomer, d, nil)
+		chosen = p.choose(newcomer, d, nil)
 	}
 	if chosen != nil {
-		chosen.add(occupant{pod, d.bounds, d.Extended})
+		p.add(chosen, occupant{pod, d.bounds, d.Extended})
 		return &pb.Placement{Pod: pod, Node: chosen.name}
 	}
-	refusal := b.explain(newcomer, d)
+	refusal := p.explain(newcomer, d)
 	if replaces {
-		previous.add(replaced)
+		p.add(previous, replaced)
 	}
 	if plain {
 		d.full = refusal

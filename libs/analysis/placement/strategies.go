@@ -1,25 +1,28 @@
 package placement
 
 import (
+	"reflect"
+	"slices"
+
 	"bitflow.com/bitflow/libs/analysis/budget"
 	"bitflow.com/bitflow/libs/analysis/settings"
 	pb "bitflow.com/bitflow/proto/bitflow/v1"
 )
 
 // choose tries the strategies in turn, and returns nil if none finds a node.
-func (b *batch) choose(newcomer *pb.Newcomer, d *demand, avoid []string) *nodeState {
+func (p *Placer) choose(newcomer *pb.Newcomer, d *demand, avoid []string) *nodeState {
 	fits := func(s *nodeState) bool {
 		why, _ := d.refuses(s, newcomer, avoid)
 		return why == ""
 	}
-	previous := b.nodeState(newcomer.GetPreviousNode())
+	previous := p.nodeState(newcomer.GetPreviousNode())
 	if newcomer.GetStay() && fits(previous) {
 		return previous
 	}
 	for _, strategy := range d.strategies {
 		if strategy == settings.SourceAffinity {
 			for _, name := range newcomer.GetSourceNodes() {
-				if s := b.nodeState(name); fits(s) {
+				if s := p.nodeState(name); fits(s) {
 					return s
 				}
 			}
@@ -30,43 +33,39 @@ func (b *batch) choose(newcomer *pb.Newcomer, d *demand, avoid []string) *nodeSt
 			return previous
 		}
 		// The other strategies differ only in which of the fitting nodes they prefer.
-		return b.best(fits, b.score(strategy))
+		return p.best(d, strategy, fits)
 	}
 	return nil
 }
 
-func (b *batch) score(strategy settings.Strategy) func(*nodeState) int64 {
+// rankOf returns where a node stands. To first and random, nothing but its name counts.
+func rankOf(s *nodeState, strategy settings.Strategy) rank {
 	switch strategy {
-	case settings.Random:
-		return func(*nodeState) int64 { return b.Random.Int64() }
 	case settings.LeastContainers:
-		return func(*nodeState) int64 { return 0 }
+		return rank{0, s.containers, s.name}
 	case settings.MostCPU:
-		return func(s *nodeState) int64 { return s.left()[budget.CPU] }
+		return rank{s.left()[budget.CPU], s.containers, s.name}
 	case settings.MostMemory:
-		return func(s *nodeState) int64 { return s.left()[budget.Memory] }
+		return rank{s.left()[budget.Memory], s.containers, s.name}
 	default:
-		return nil
+		return rank{node: s.name}
 	}
 }
 
-// best returns the fitting node with the highest score, then the fewest containers, then the
-// first name. Without a score it is the first that fits.
-func (b *batch) best(fits func(*nodeState) bool, score func(*nodeState) int64) *nodeState {
-	var best *nodeState
-	var bestScore int64
-	for _, node := range b.Nodes {
-		s := b.nodeState(node.Name)
-		if score == nil {
-			if fits(s) {
-				return s
-			}
-			continue
+// bestRanked returns the node that the strategy prefers. Of those that are ranked, only the pod's earlier ones may not fit.
+func (p *Placer) bestRanked(d *demand, strategy settings.Strategy, fits func(*nodeState) bool) *nodeState {
+	order := p.ranked(d, strategy)
+	if strategy == settings.Random && len(order) > 0 {
+		if s := p.nodeState(order[p.cluster.Random.IntN(len(order))].node); fits(s) {
+			return s
 		}
-		points := score(s)
-		if (best == nil || points > bestScore || points == bestScore && s.containers < best.containers) && fits(s) {
-			best, bestScore = s, points
+		order = slices.Clone(order)
+		p.cluster.Random.Shuffle(len(order), reflect.Swapper(order))
+	}
+	for _, r := range order {
+		if s := p.nodeState(r.node); fits(s) {
+			return s
 		}
 	}
-	return best
+	return nil
 }

@@ -23,6 +23,7 @@ import (
 // session is one stream of Place.
 type session struct {
 	occupancy map[string][]*pb.Occupant
+	placer    *placement.Placer
 	random    *rand.Rand
 	// stale, under the scheduler's lock, is the nodes to give notice of.
 	stale sets.Set[string]
@@ -35,6 +36,7 @@ func (c *scheduler) Place(stream pb.SchedulerService_PlaceServer) error {
 	}
 	s := &session{
 		occupancy: map[string][]*pb.Occupant{},
+		placer:    placement.NewPlacer(),
 		random:    rand.New(rand.NewPCG(rand.Uint64(), rand.Uint64())),
 		stale:     sets.New[string](),
 		wake:      make(chan struct{}, 1),
@@ -115,7 +117,7 @@ func (c *scheduler) answer(ctx context.Context, s *session, batch *pb.PlaceReque
 	if cluster.Nodes, err = c.refreshDrained(ctx, cluster.Nodes, batch.GetNewcomers()); err != nil {
 		return nil, status.Errorf(codes.Unavailable, "read a node: %v", err)
 	}
-	if response, err = placement.Place(cluster, batch); err != nil {
+	if response, err = s.placer.Place(cluster, batch); err != nil {
 		return nil, status.Error(codes.InvalidArgument, err.Error())
 	}
 	response.Complete = true
