@@ -25,8 +25,6 @@ const (
 	// heartbeat is how often a region is looked at without an event: a member's silence makes none.
 	heartbeat     = 5 * time.Second
 	matcherAnswer = 3 * time.Second
-	// reachLife is how soon a whole namespace is read again: a pod's inputs may have come from a matcher that was behind.
-	reachLife = 30 * time.Second
 )
 
 // leader is what a replica remembers while it leads. None of it is needed by the next one.
@@ -42,8 +40,7 @@ type leader struct {
 // reach is what is known of the pods downstream of one region's start.
 type reach struct {
 	region.Reach
-	uid     types.UID
-	expires time.Time
+	uid types.UID
 }
 
 func (c *coordinator) lead(ctx context.Context) error {
@@ -76,8 +73,8 @@ func (l *leader) reconcile(ctx context.Context, key types.NamespacedName, change
 func (l *leader) reachOf(key types.NamespacedName, uid types.UID, changed []string) *region.Reach {
 	stored, _ := l.reaches.LoadOrStore(key, &reach{})
 	known := stored.(*reach)
-	if now := time.Now(); known.uid != uid || now.After(known.expires) {
-		*known = reach{uid: uid, expires: now.Add(reachLife)}
+	if known.uid != uid {
+		*known = reach{uid: uid}
 	}
 	for _, assignment := range changed {
 		step, pod, _ := strings.Cut(assignment, "/")
@@ -90,6 +87,7 @@ func (c *coordinator) observe(ctx context.Context, namespace string) *region.Nam
 	key := func(step string) types.NamespacedName { return types.NamespacedName{Namespace: namespace, Name: step} }
 	steps := map[string]region.Step{}
 	return &region.Namespace{
+		Now:     time.Now(),
 		Regions: c.regionsIn(namespace),
 		Step: func(name string) region.Step {
 			if _, read := steps[name]; !read {

@@ -1,6 +1,7 @@
 package region
 
 import (
+	"cmp"
 	"slices"
 
 	apiv1 "bitflow.com/bitflow/libs/api/v1"
@@ -25,9 +26,7 @@ func Direct(r *apiv1.BitflowRegion, pod string, instance int64) *pb.Directive {
 		Checkpoint: status.LastCheckpoint, Draining: status.State == apiv1.RegionDraining,
 		Complete: complete, Keep: max(slices.Min(append([]int64{complete}, status.CompleteCheckpoints...)), self.Joined),
 	}
-	addresses := map[string]string{}
 	for _, member := range status.Members {
-		addresses[member.Pod] = member.Address
 		for _, input := range member.Inputs {
 			if input.Pod == pod {
 				epoch.Consumers = append(epoch.Consumers, member.Pod+"/"+input.Source)
@@ -35,11 +34,18 @@ func Direct(r *apiv1.BitflowRegion, pod string, instance int64) *pb.Directive {
 		}
 	}
 	for _, input := range self.Inputs {
-		epoch.Upstreams = append(epoch.Upstreams, &pb.Upstream{Source: input.Source, Address: addresses[input.Pod]})
+		upstream := &pb.Upstream{Source: input.Source}
+		if at, found := slices.BinarySearchFunc(status.Members, input.Pod, byPod); found {
+			upstream.Address = status.Members[at].Address
+		}
+		epoch.Upstreams = append(epoch.Upstreams, upstream)
 	}
 	directive.Epoch = epoch
 	return directive
 }
+
+// byPod is the order of a region's members.
+func byPod(member apiv1.RegionMember, pod string) int { return cmp.Compare(member.Pod, pod) }
 
 // Supersedes reports whether a pod's report is later than the one that is held. If that one has gone
 // silent, any other process's is: a clock may have been set back between the two.

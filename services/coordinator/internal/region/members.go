@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	apiv1 "bitflow.com/bitflow/libs/api/v1"
 	pb "bitflow.com/bitflow/proto/bitflow/v1"
@@ -18,6 +19,7 @@ const maxMembers = 1000
 
 // Namespace is the regions and pipelines of a namespace.
 type Namespace struct {
+	Now     time.Time
 	Regions []*apiv1.BitflowRegion
 	// Step returns a step. Its answer about a name must not change.
 	Step func(name string) Step

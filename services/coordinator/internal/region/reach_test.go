@@ -4,6 +4,7 @@ import (
 	"iter"
 	"slices"
 	"testing"
+	"time"
 
 	apiv1 "bitflow.com/bitflow/libs/api/v1"
 	pb "bitflow.com/bitflow/proto/bitflow/v1"
@@ -77,4 +78,41 @@ func TestAChangeCostsNoLookAtOtherPipelines(t *testing.T) {
 	inputs["merge"] = inputs["merge"][:1]
 	assign("merge", nil, "other")
 	expect("start")
+}
+
+func TestAListFromAMatcherThatWasBehindIsMadeUpForWithoutALookAtTheNamespace(t *testing.T) {
+	for _, lag := range []time.Duration{time.Second, 10 * time.Minute} {
+		r, reach, began := &apiv1.BitflowRegion{Spec: apiv1.RegionSpec{StartStep: "start"}}, &Reach{}, time.Now()
+		assignments := map[string]*pb.Assignment{
+			"start": {Step: "start", Pod: "start", Source: &pb.Source{}, Origin: &pb.Origin{Lineage: []string{"start"}}},
+			"other": {Step: "other", Pod: "other", Source: &pb.Source{}, Origin: &pb.Origin{Lineage: []string{"other"}}},
+			"sink":  {Step: "sink", Pod: "sink"},
+		}
+		read, lists := map[string]int{}, 0
+		n := &Namespace{
+			Regions: []*apiv1.BitflowRegion{r}, Step: func(string) Step { return Step{Exists: true, Agent: true} }, Pods: podsOf(assignments),
+			Assignment: func(_, pod string) *pb.Assignment { read[pod]++; return assignments[pod] },
+		}
+		n.Inputs = func(string) ([]*pb.Source, error) {
+			if lists++; n.Now.Sub(began) < lag {
+				return nil, nil
+			}
+			return []*pb.Source{{Name: "output", Producer: &pb.Producer{Step: "start", Pod: "start"}}}, nil
+		}
+		for since := time.Duration(0); since < 24*time.Hour; since += 5 * time.Second {
+			n.Now = began.Add(since)
+			if membership, err := n.MembersOf(r, reach); err != nil || since > 2*lag+time.Minute && len(membership.Members) != 2 {
+				t.Fatalf("after %v, with a matcher %v behind, got %v, %v", since, lag, membership, err)
+			}
+		}
+		if read["other"] != 1 || lists > 13 {
+			t.Errorf("in a day it looked at another pipeline %d times, and listed inputs %d times", read["other"], lists)
+		}
+
+		delete(assignments, "sink")
+		reach.Changed("sink", "sink")
+		if _, err := n.MembersOf(r, reach); err != nil || len(reach.doubts) > 0 {
+			t.Errorf("it still has %v in mind: %v", reach.doubts, err)
+		}
+	}
 }
