@@ -45,7 +45,7 @@ func (d *decision) dueBy(t time.Time) {
 // newcomers are admitted, and when all has been quiet the pods that are too small grow.
 // It changes nothing.
 func decide(s *nodeState, current settings.Settings, now time.Time) decision {
-	targets := map[string][]*pb.ContainerSize{}
+	targets := make(map[string][]*pb.ContainerSize, len(s.layout.GetPods()))
 	d := decision{targets: targets, resize: map[*tracked][]*pb.ContainerSize{}, admit: sets.New[*tracked]()}
 	var planned budget.Size
 	for _, pod := range s.layout.GetPods() {
@@ -165,19 +165,21 @@ func downwards(c podstate.Container, target podstate.Resources) podstate.Resourc
 
 // sizesFor returns the pod's sizes after a step in that direction, or nil if they would be the same.
 func sizesFor(pod *podstate.Pod, targets []*pb.ContainerSize, step direction) []*pb.ContainerSize {
-	var sizes []*pb.ContainerSize
-	differs := false
-	for _, c := range pod.Containers {
+	nextOf := func(c podstate.Container) (next podstate.Resources, resizable bool) {
 		i := slices.IndexFunc(targets, func(size *pb.ContainerSize) bool { return size.GetName() == c.Name })
 		if c.Own == nil || i < 0 {
-			continue
+			return c.Spec, false
 		}
-		next := step(c, podstate.Resources{Request: budget.FromProto(targets[i].GetRequest()), Limit: budget.FromProto(targets[i].GetLimit())})
-		differs = differs || next != c.Spec
-		sizes = append(sizes, &pb.ContainerSize{Name: c.Name, Sidecar: c.Sidecar, Request: next.Request.Proto(), Limit: next.Limit.Proto()})
+		return step(c, podstate.Resources{Request: budget.FromProto(targets[i].GetRequest()), Limit: budget.FromProto(targets[i].GetLimit())}), true
 	}
-	if !differs {
+	if !slices.ContainsFunc(pod.Containers, func(c podstate.Container) bool { next, _ := nextOf(c); return next != c.Spec }) {
 		return nil
+	}
+	var sizes []*pb.ContainerSize
+	for _, c := range pod.Containers {
+		if next, resizable := nextOf(c); resizable {
+			sizes = append(sizes, &pb.ContainerSize{Name: c.Name, Sidecar: c.Sidecar, Request: next.Request.Proto(), Limit: next.Limit.Proto()})
+		}
 	}
 	return sizes
 }

@@ -87,6 +87,7 @@ type tracked struct {
 	// avoid is the nodes that have refused one. Those in noVolume did as they cannot reach its volume.
 	avoid, noVolume sets.Set[string]
 
+	described described
 	resizing
 }
 
@@ -161,6 +162,7 @@ func (l *Ledger) enter(entry Entry) {
 		return
 	}
 	if entry.Pod != old.Pod || entry.Demand != old.Demand {
+		t.described = described{}
 		l.move(t, old.Pod)
 	}
 	if entry.Demand != old.Demand {

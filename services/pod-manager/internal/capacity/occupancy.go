@@ -26,18 +26,39 @@ func (t *tracked) leaving(now time.Time) bool {
 
 // occupants returns what the node will hold once those who are leaving have left, sorted by name.
 func (s *nodeState) occupants(now time.Time, restartAllowed bool) []*pb.Occupant {
-	var occupants []*pb.Occupant
+	occupants := make([]*pb.Occupant, 0, len(s.residents)+len(s.reserved))
 	for t := range s.residents {
 		if !t.leaving(now) {
-			fixed := t.Demand == nil || t.Pod.Terminating() || t.refusal != "" && !restartAllowed
-			occupants = append(occupants, placement.Occupant(t.Pod, t.Demand, fixed))
+			occupants = append(occupants, t.asResident(restartAllowed))
 		}
 	}
 	for t := range s.reserved {
-		occupants = append(occupants, &pb.Occupant{Namespace: t.Step.Namespace, Pod: t.Name, Containers: t.Demand.GetContainers(), Extended: placement.ExtendedOf(t.Demand)})
+		occupants = append(occupants, t.asNewcomer())
 	}
 	slices.SortFunc(occupants, func(a, b *pb.Occupant) int { return cmp.Compare(a.GetPod(), b.GetPod()) })
 	return occupants
+}
+
+// described is a pod name as the scheduler is told of it. It is kept until the pod or its demand
+// changes, as a change of one pod has all on its node looked at.
+type described struct {
+	resident, newcomer *pb.Occupant
+	fixed              bool
+}
+
+func (t *tracked) asResident(restartAllowed bool) *pb.Occupant {
+	fixed := t.Demand == nil || t.Pod.Terminating() || t.refusal != "" && !restartAllowed
+	if d := &t.described; d.resident == nil || d.fixed != fixed {
+		d.resident, d.fixed = placement.Occupant(t.Pod, t.Demand, fixed), fixed
+	}
+	return t.described.resident
+}
+
+func (t *tracked) asNewcomer() *pb.Occupant {
+	if d := &t.described; d.newcomer == nil {
+		d.newcomer = &pb.Occupant{Namespace: t.Step.Namespace, Pod: t.Name, Containers: t.Demand.GetContainers(), Extended: placement.ExtendedOf(t.Demand)}
+	}
+	return t.described.newcomer
 }
 
 // compareOccupants reports whether anything differs, and whether anything was there before that is
@@ -64,7 +85,7 @@ func covers(layout *pb.Layout, occupants []*pb.Occupant) bool {
 	if layout.GetBudget() == nil {
 		return layout != nil
 	}
-	pods := sets.New[string]()
+	pods := make(sets.Set[string], len(occupants))
 	for _, pod := range layout.GetPods() {
 		pods.Insert(pod.GetPod())
 	}

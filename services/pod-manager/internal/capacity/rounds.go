@@ -77,7 +77,11 @@ func (l *Ledger) round(ctx context.Context, session *session) error {
 			return err
 		}
 	}
+	l.accept(ctx, b, response, current)
+	return nil
+}
 
+func (l *Ledger) accept(ctx context.Context, b batch, response *pb.PlaceResponse, current settings.Settings) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	now := time.Now()
@@ -88,7 +92,6 @@ func (l *Ledger) round(ctx context.Context, session *session) error {
 	for s := range b.nodes {
 		l.advance(ctx, s, current, now)
 	}
-	return nil
 }
 
 // batch is a request, and what it was made from.
@@ -115,9 +118,10 @@ func (l *Ledger) gather(current settings.Settings, now time.Time) batch {
 			s.changed = now
 		}
 		if differs || l.stale.Has(s) || s.layout == nil {
-			s.sent, l.retry = occupants, l.retry || freed
+			l.retry = l.retry || freed
 			b.request.Occupancy = append(b.request.Occupancy, &pb.Occupancy{Node: s.name, Occupants: occupants})
 		}
+		s.sent = occupants // even if they are equal, or two copies would be kept
 	}
 	wants := l.queued
 	if l.retry {

@@ -45,16 +45,23 @@ func openSession(ctx context.Context, scheduler pb.SchedulerServiceClient, notic
 }
 
 func (s *session) receive(noticed func(*pb.Notice)) error {
-	for reply := (&pb.PlaceResponse{}); ; {
+	for reply := (*pb.PlaceResponse)(nil); ; {
 		chunk, err := s.stream.Recv()
 		if err != nil {
 			return err
 		}
 		if chunk.GetNotice() != nil {
 			noticed(chunk.GetNotice())
-		} else if proto.Merge(reply, chunk); reply.GetComplete() {
+			continue
+		}
+		if reply == nil {
+			reply = chunk // Most replies are one chunk, which a merge would copy.
+		} else {
+			proto.Merge(reply, chunk)
+		}
+		if reply.GetComplete() {
 			s.replies <- reply
-			reply = &pb.PlaceResponse{}
+			reply = nil
 		}
 	}
 }

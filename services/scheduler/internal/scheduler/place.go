@@ -75,20 +75,24 @@ func (c *scheduler) Place(stream pb.SchedulerService_PlaceServer) error {
 }
 
 func receiveBatches(stream pb.SchedulerService_PlaceServer, batches chan<- *pb.PlaceRequest) error {
-	for batch := (&pb.PlaceRequest{}); ; {
+	for batch := (*pb.PlaceRequest)(nil); ; {
 		chunk, err := stream.Recv()
 		if errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {
 			return err
 		}
-		proto.Merge(batch, chunk)
+		if batch == nil {
+			batch = chunk // Most batches are one chunk, which a merge would copy.
+		} else {
+			proto.Merge(batch, chunk)
+		}
 		if !batch.GetComplete() {
 			continue
 		}
 		select {
 		case batches <- batch:
-			batch = &pb.PlaceRequest{}
+			batch = nil
 		case <-stream.Context().Done():
 			return stream.Context().Err()
 		}
