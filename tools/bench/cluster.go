@@ -47,6 +47,8 @@ type cluster struct {
 	// pods counts them by namespace, and changed is closed when a count changes.
 	pods    map[string]int
 	changed chan struct{}
+	// latest is the pod that changed a count last.
+	latest types.NamespacedName
 }
 
 func onCluster(bin string, measure func(context.Context, *cluster, *report) error, changes ...func(*localcluster.Config)) func(context.Context, *report) error {
@@ -95,6 +97,7 @@ func (c *cluster) connect(ctx context.Context) (err error) {
 			c.mu.Lock()
 			defer c.mu.Unlock()
 			c.pods[name.Namespace] += delta
+			c.latest = name.AsNamespacedName()
 			close(c.changed)
 			c.changed = make(chan struct{})
 		}

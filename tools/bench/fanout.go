@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log"
+	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
 	autoscalingv1 "k8s.io/api/autoscaling/v1"
@@ -21,6 +22,8 @@ const (
 	fanoutNodes = fanoutPods / podsPerNode
 	// shippedPods is fewer, as all of them would take the controller 100 s a round.
 	shippedPods = 200
+	// closeRounds multiplies the rounds against the ReplicaSet controller, as single ones differ by more than the two do.
+	closeRounds = 5
 
 	// The contenders' namespaces.
 	ours, theirs = localcluster.Namespace, "peers"
@@ -46,12 +49,17 @@ func fanout(ctx context.Context, c *cluster, r *report) error {
 	if err := errors.Join(g.copyTemplate(ctx), g.clear(ctx)); err != nil {
 		return err
 	}
-	scores, err := alternate(ctx, *rounds, g.rate("Bitflow", ours, fanoutPods, g.addStep), g.rate("direct", theirs, fanoutPods, g.addPods), g.rate("ReplicaSet", theirs, fanoutPods, g.addReplicaSet))
+	bitflow, replicaSet := g.rate("Bitflow", ours, fanoutPods, g.addStep), g.rate("ReplicaSet", theirs, fanoutPods, g.addReplicaSet)
+	scores, err := alternate(ctx, *rounds, bitflow, g.rate("direct", theirs, fanoutPods, g.addPods), replicaSet)
 	if err != nil {
 		return err
 	}
 	r.compare("fanout-vs-direct", "pods/s", atLeast(0.85), scores[0], scores[1])
-	r.compare("fanout-vs-replicaset", "pods/s", atLeast(1), scores[0], scores[2])
+	more, err := alternate(ctx, (closeRounds-1)**rounds, bitflow, replicaSet)
+	if err != nil {
+		return err
+	}
+	r.compareClosely("fanout-vs-replicaset", "pods/s", atLeast(1), slices.Concat(scores[0], more[0]), slices.Concat(scores[2], more[1]))
 	g.noteCPU(r)
 
 	if err := errors.Join(g.profile(ctx, g.rate("Bitflow, profiled,", ours, fanoutPods, g.addStep)), g.react(ctx, r)); err != nil {

@@ -32,10 +32,10 @@ func growth(ctx context.Context, c *cluster, r *report) error {
 	r.limit("resident-idle", "MiB", largest(idle)/mib, 50)
 	r.note("Resident MiB when idle:\t%s", perService(idle, mib))
 
-	if err := errors.Join(c.addNodes(ctx, largePods/podsPerNode), c.configure(ctx, large), c.client.Create(ctx, newStep(large)), c.fillLarge(ctx, r)); err != nil {
+	if err := errors.Join(c.addNodes(ctx, largePods/podsPerNode), c.configure(ctx, large, growthSettings), c.client.Create(ctx, newStep(large)), c.fillLarge(ctx, r)); err != nil {
 		return err
 	}
-	if err := errors.Join(c.addNamespace(ctx, small), c.configure(ctx, small), c.Install(ctx, small), c.client.Create(ctx, newStep(small))); err != nil {
+	if err := errors.Join(c.addNamespace(ctx, small), c.configure(ctx, small, growthSettings), c.Install(ctx, small), c.client.Create(ctx, newStep(small))); err != nil {
 		return err
 	}
 	const smallNodes = smallPods / podsPerNode
@@ -52,12 +52,14 @@ func growth(ctx context.Context, c *cluster, r *report) error {
 	return err
 }
 
-// configure starts the slots high enough that no pod has to be resized as sources come one by one.
-func (c *cluster) configure(ctx context.Context, namespace string) error {
+// growthSettings start the slots high enough that no pod has to be resized as sources come one by one.
+var growthSettings = map[string]string{"resource.limit.slots": "32"}
+
+func (c *cluster) configure(ctx context.Context, namespace string, data map[string]string) error {
 	settings := &corev1.ConfigMap{}
 	settings.Namespace, settings.Name = namespace, localcluster.ConfigMap
 	_, err := controllerutil.CreateOrUpdate(ctx, c.client, settings, func() error {
-		settings.Data = map[string]string{"resource.limit.slots": "32"}
+		settings.Data = data
 		return nil
 	})
 	return err

@@ -25,7 +25,7 @@ type suite struct {
 func main() {
 	log.SetFlags(log.Ltime)
 	bin := flag.String("bin", "bin", "`folder` with Bitflow's programs, which also gets bench.json")
-	only := flag.String("only", "", "`regex` for the suites to run: fanout, growth, match, stream, detector, function, otlp, cassandra, ndb")
+	only := flag.String("only", "", "`regex` for the suites to run: fanout, growth, match, stream, detector, function, otlp, cassandra, ndb, large")
 	flag.Parse()
 	if err := run(*bin, *only); err != nil {
 		log.Fatal(err)
@@ -48,6 +48,9 @@ func run(bin, only string) error {
 		{"fanout", onCluster(bin, fanout)}, {"growth", onCluster(bin, growth)}, {"match", matching}, {"stream", streams},
 		{"detector", detection}, {"function", functions(bin)}, cassandraClusters.suite(bin), ndbClusters.suite(bin),
 		otlp(bin, "otlp-gzip", "gzip"), otlp(bin, "otlp-plain", "none"), idleStep(bin),
+	}
+	if only != "" { // It needs more memory than many machines have.
+		suites = append(suites, suite{"large", largeSite(bin)})
 	}
 	for _, s := range suites {
 		if chosen.MatchString(s.name) && err == nil {

@@ -19,11 +19,13 @@ import (
 
 var profiles = flag.String("profiles", "", "`folder` for a CPU profile of each service, taken in a fan-out of its own")
 
-// cpuSeconds returns what each process has used so far.
+// cpuSeconds returns what each running process has used so far.
 func (c *cluster) cpuSeconds(ctx context.Context) (map[string]float64, error) {
 	pids := map[string]int{"bench": os.Getpid()}
 	for _, name := range slices.Concat([]string{"etcd", "kube-apiserver", "kube-controller-manager"}, rig.Services) {
-		pids[name] = c.Process(name).PID()
+		if pid := c.Process(name).PID(); pid != 0 {
+			pids[name] = pid
+		}
 	}
 	seconds := map[string]float64{}
 	for name, pid := range pids {

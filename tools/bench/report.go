@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -23,6 +24,8 @@ type row struct {
 	target target
 	// ratios has one for each round.
 	ratios []float64
+	// interval, if the row has one, holds the true ratio with 95% confidence.
+	interval []float64
 }
 
 // target bounds a ratio. The zero value is none.
@@ -31,9 +34,12 @@ type target struct{ least, most float64 }
 func atLeast(ratio float64) target { return target{least: ratio} }
 func atMost(ratio float64) target  { return target{most: ratio} }
 
-func (t target) judge(ratio float64) string {
-	verdict := "met"
-	if ratio < t.least || t.most > 0 && ratio > t.most {
+// judge is given the least and the most that the ratio may be.
+func (t target) judge(low, high float64) string {
+	verdict := "UNDECIDED"
+	if t.least <= low && (t.most == 0 || high <= t.most) {
+		verdict = "met"
+	} else if high < t.least || t.most > 0 && low > t.most {
 		verdict = "MISSED"
 	}
 	switch {
@@ -44,6 +50,28 @@ func (t target) judge(ratio float64) string {
 	default:
 		return ""
 	}
+}
+
+// verdict goes by a row's interval if it has one, which has to lie on one side of the target.
+func (r row) verdict() string {
+	if r.interval == nil {
+		return r.target.judge(r.Ratio, r.Ratio)
+	}
+	low, high := r.interval[0], r.interval[1]
+	return fmt.Sprintf("%s (95%%: %s to %s)", r.target.judge(low, high), rounded(low), rounded(high))
+}
+
+// medianInterval returns the two values between which the true median lies with at least 95% confidence, or nil
+// if there are too few. How many values fall below that median is binomial, whatever their distribution.
+func medianInterval(values []float64) (interval []float64) {
+	sorted, n := slices.Sorted(slices.Values(values)), len(values)
+	exactly := math.Pow(0.5, float64(n))
+	for below, atMost := 0, exactly; atMost <= 0.025; below++ {
+		interval = []float64{sorted[below], sorted[n-1-below]}
+		exactly *= float64(n-below) / float64(below+1)
+		atMost += exactly
+	}
+	return interval
 }
 
 type report struct {
@@ -70,6 +98,13 @@ func (r *report) comparePairs(name, unit string, goal target, ours, baseline []f
 	added.Ratio = median(added.ratios)
 }
 
+// compareClosely is comparePairs for a ratio so near its target that chance could decide.
+func (r *report) compareClosely(name, unit string, goal target, ours, baseline []float64) {
+	r.comparePairs(name, unit, goal, ours, baseline)
+	added := &r.rows[len(r.rows)-1]
+	added.interval = medianInterval(added.ratios)
+}
+
 // limit adds a row for one reading, and what it may be at most.
 func (r *report) limit(name, unit string, reading, limit float64) {
 	r.compare(name, unit, atMost(1), []float64{reading}, []float64{limit})
@@ -93,7 +128,7 @@ func (r *report) print(out io.Writer) error {
 			spread = rounded(slices.Min(row.ratios)) + " to " + rounded(slices.Max(row.ratios))
 		}
 		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\t%s\n",
-			row.Name, rounded(row.Ours), rounded(row.Baseline), row.unit, rounded(row.Ratio), spread, row.target.judge(row.Ratio))
+			row.Name, rounded(row.Ours), rounded(row.Baseline), row.unit, rounded(row.Ratio), spread, row.verdict())
 	}
 	fmt.Fprintln(table)
 	for _, note := range r.notes {

@@ -38,3 +38,29 @@ func TestContendersTakeTurnsToBegin(t *testing.T) {
 		t.Error(err, diff)
 	}
 }
+
+// The ranks are those of a sign test's table.
+func TestTheIntervalOfAMedianLiesBetweenTheRightRanks(t *testing.T) {
+	for n, want := range map[int][]float64{1: nil, 5: nil, 6: {1, 6}, 10: {2, 9}, 25: {8, 18}, 100: {40, 61}} {
+		var values []float64
+		for i := range n {
+			values = append(values, float64(n-i))
+		}
+		if diff := cmp.Diff(want, medianInterval(values)); diff != "" {
+			t.Errorf("of %d values: %s", n, diff)
+		}
+	}
+}
+
+func TestAnIntervalThatHoldsTheTargetDecidesNothing(t *testing.T) {
+	for goal, want := range map[target]string{
+		atLeast(2): ">= 2 met", atLeast(3): ">= 3 UNDECIDED", atLeast(8): ">= 8 MISSED",
+		atMost(7): "<= 7 met", atMost(6): "<= 6 UNDECIDED", atMost(1): "<= 1 MISSED",
+	} {
+		var r report
+		r.compareClosely("rate", "1/s", goal, []float64{2, 3, 4, 5, 6, 7}, []float64{1, 1, 1, 1, 1, 1})
+		if got := r.rows[0].verdict(); got != want+" (95%: 2 to 7)" {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}

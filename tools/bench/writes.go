@@ -47,17 +47,20 @@ func (g *race) countWrites(ctx context.Context, r *report) error {
 	return nil
 }
 
-// startPods gives each of our pods an address, as a kubelet would. Nothing dials it.
-func (g *race) startPods(ctx context.Context) error {
+// startPods starts those of our pods that do not run yet.
+func (c *cluster) startPods(ctx context.Context) error {
 	var pods corev1.PodList
-	if err := g.client.List(ctx, &pods, client.InNamespace(ours)); err != nil {
+	if err := c.client.List(ctx, &pods, client.InNamespace(ours), client.MatchingFields{"status.phase": string(corev1.PodPending)}); err != nil {
 		return err
 	}
-	return worklist.Parallel(pods.Items, func(pod corev1.Pod) error {
-		pod.Status.Phase, pod.Status.PodIP = corev1.PodRunning, "127.0.0.2"
-		pod.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue}}
-		return g.client.Status().Update(ctx, &pod)
-	})
+	return worklist.Parallel(pods.Items, func(pod corev1.Pod) error { return c.startPod(ctx, &pod) })
+}
+
+// startPod gives a pod an address, as a kubelet would. Nothing dials it.
+func (c *cluster) startPod(ctx context.Context, pod *corev1.Pod) error {
+	pod.Status.Phase, pod.Status.PodIP = corev1.PodRunning, "127.0.0.2"
+	pod.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue}}
+	return c.client.Status().Update(ctx, pod)
 }
 
 // writesSince counts the services' writes in the API server's audit log, by resource.
