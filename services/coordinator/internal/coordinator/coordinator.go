@@ -27,6 +27,7 @@ type coordinator struct {
 	service    *analysis.Service
 	mirror     *assignments.Mirror
 	pods       *readback.Store[*podstate.Pod]
+	podWatch   *service.Deferred
 	namespaces *service.Namespaces
 	reports    *reports
 	work       worklist.Relay
@@ -43,7 +44,8 @@ func Setup(s *analysis.Service) (err error) {
 	if c.mirror, err = assignments.Follow(s, c.onStep); err != nil {
 		return err
 	}
-	c.pods = s.WatchPods(fields.Everything(), c.onPods)
+	// Many installations have no region, and the API server would send them every pod once more.
+	c.podWatch = s.Defer(func() { c.pods = s.WatchPods(fields.Everything(), c.onPods) })
 	c.namespaces = s.Namespaces()
 	c.namespaces.OnChange(c.recheckIn)
 	pb.RegisterCoordinatorServiceServer(s.GRPC, c)
@@ -55,6 +57,7 @@ func Setup(s *analysis.Service) (err error) {
 }
 
 func (c *coordinator) onRegion(r *apiv1.BitflowRegion, deleted bool) {
+	c.podWatch.Start()
 	c.mu.Lock()
 	switch held := c.regions[r.Namespace][r.Name]; {
 	case deleted:

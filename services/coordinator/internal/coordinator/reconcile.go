@@ -25,6 +25,7 @@ const (
 	// heartbeat is how often a region is looked at without an event: a member's silence makes none.
 	heartbeat     = 5 * time.Second
 	matcherAnswer = 3 * time.Second
+	syncPoll      = 50 * time.Millisecond
 )
 
 // leader is what a replica remembers while it leads. None of it is needed by the next one.
@@ -51,6 +52,10 @@ func (c *coordinator) lead(ctx context.Context) error {
 }
 
 func (l *leader) reconcile(ctx context.Context, key types.NamespacedName, changed []string) error {
+	if !l.podWatch.Synced() { // Every member would seem to be gone.
+		l.list.AddAfter(syncPoll, key)
+		return nil
+	}
 	namespace := l.observe(ctx, key.Namespace)
 	at := slices.IndexFunc(namespace.Regions, func(r *apiv1.BitflowRegion) bool { return r.Name == key.Name })
 	if at < 0 || l.namespaces.Taken(key.Namespace) {
