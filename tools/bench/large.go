@@ -67,7 +67,9 @@ func (both sites) measure(ctx context.Context, r *report) (failed error) {
 			failed = errors.Join(failed, fmt.Errorf("%s: %w", part.name, err))
 		}
 		r.rows, r.notes = append(r.rows, added.rows...), append(r.notes, added.notes...)
-		failed = errors.Join(failed, added.print(os.Stderr))
+		if len(added.rows) > 0 {
+			failed = errors.Join(failed, added.print(os.Stderr))
+		}
 		if ctx.Err() != nil {
 			break
 		}

@@ -100,11 +100,18 @@ func (s *site) fill(ctx context.Context) error {
 		{fmt.Sprint(s.teams*teamSteps, " steps and ", s.teams*teamPods, " pods"), func() error { return s.addSteps(ctx) }},
 		{fmt.Sprint(s.teams*teamOutputs, " outputs"), func() error { return s.awaitOutputs(ctx) }},
 	} {
+		before, beforeErr := s.cpuSeconds(ctx)
 		began := time.Now()
-		if err := stage.run(); err != nil {
+		err := stage.run()
+		after, afterErr := s.cpuSeconds(ctx)
+		if err := errors.Join(beforeErr, err, afterErr); err != nil {
 			return fmt.Errorf("make %s: %w", stage.name, err)
 		}
-		log.Printf("%s took %.0f s", stage.name, time.Since(began).Seconds())
+		cpu := 0.0
+		for process := range after {
+			cpu += after[process] - before[process]
+		}
+		log.Printf("%s took %.0f s, and %.1f s of CPU", stage.name, time.Since(began).Seconds(), cpu)
 	}
 	return nil
 }
