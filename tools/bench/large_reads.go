@@ -73,5 +73,6 @@ func openDashboard(_ context.Context, s *site) error {
 		return nil
 	}
 	_ = get("/v1/incidents?limit=1") // Without the history this fails, and the dashboard shows the pipelines.
-	return errors.Join(get("/v1/graph"), worklist.Parallel([]string{"/v1/regions", "/v1/databases", "/v1/workflows", "/v1/functions", "/v1/nodes"}, get))
+	return errors.Join(get("/v1/graph?maxSteps=100"),
+		worklist.Parallel([]string{"/v1/regions", "/v1/databases", "/v1/workflows", "/v1/functions", "/v1/nodes?limit=50"}, get))
 }
