@@ -48,10 +48,11 @@ func (s *site) source(team, n int, layer string) *apiv1.BitflowSource {
 	return &fixture.Source("collector-"+machine(id), labels...).In(ours).BitflowSource
 }
 
-// extra returns a source that the site does not have yet, of each team in turn.
+// extra returns a source that the site does not have yet. All are one team's: the first pod of a step in a minute
+// takes a dry run, and a site with more teams would meet more of those.
 func (s *site) extra(layer string) *apiv1.BitflowSource {
 	s.extras++
-	return s.source(s.extras%s.teams, teamVMs+teamHosts+s.extras, layer)
+	return s.source(0, teamVMs+teamHosts+s.extras, layer)
 }
 
 func teamStep(team int, name, layer string) *fixture.StepBuilder {

@@ -58,6 +58,7 @@ func (c *cluster) startPods(ctx context.Context) error {
 
 // startPod gives a pod an address, as a kubelet would. Nothing dials it.
 func (c *cluster) startPod(ctx context.Context, pod *corev1.Pod) error {
+	pod.ManagedFields = nil // The API server keeps those that it has.
 	pod.Status.Phase, pod.Status.PodIP = corev1.PodRunning, "127.0.0.2"
 	pod.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue}}
 	return c.client.Status().Update(ctx, pod)
