@@ -179,6 +179,9 @@ func (a *Access) Listen(ctx context.Context, protocols ...string) (net.Listener,
 	if s.tls && s.certFile == "" {
 		return nil, errors.New("a server with TLS needs cert_file and key_file")
 	}
+	if s.ofSource && !s.hasParameters && a.opts.Operator.URL == "" {
+		a.opts.Log.Warn("Admitting every sender. If the source has a secretName, that takes agent: true in the step")
+	}
 	if _, err := s.tlsConfig(protocols); err != nil {
 		return nil, err
 	}

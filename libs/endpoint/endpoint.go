@@ -177,10 +177,17 @@ func parse(text string) (Endpoint, error) {
 		e.format = e.defaultFormat()
 	}
 	// This is here, and not with the callers, so that none can forget it.
-	if assigned := os.Getenv(envSource); assigned != "" && strings.Contains(text, assigned) {
+	if NamesSource(text, os.Getenv(envSource)) {
 		return e.OfSource(os.Getenv)
 	}
 	return e, nil
+}
+
+// NamesSource reports whether an endpoint was made from the URL of the pod's source, and is not just a longer address, as that of
+// another topic is. A URL with parameters always counts, since whoever wrote it could name a file in them.
+func NamesSource(text, source string) bool {
+	_, after, found := strings.Cut(text, source)
+	return source != "" && found && (after == "" || strings.ContainsAny(source+after[:1], "?#"))
 }
 
 // schemes returns those that this program knows.

@@ -3,6 +3,7 @@ package endpoint
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -164,6 +165,10 @@ func (f *fanout) flush(ctx context.Context) error {
 	defer f.mu.Unlock()
 	head := f.backlog.head
 	err := f.await(ctx, f.moved, func() bool { return f.taken >= head || f.failure != nil || f.live && !f.hasConsumer() })
+	// These are dropped only when the output closes, and their messages must not be acknowledged before that.
+	if err == nil && f.failure == nil && f.hurried && f.taken < head {
+		return errors.New("no client has taken the last samples")
+	}
 	return cmp.Or(err, f.failure)
 }
 

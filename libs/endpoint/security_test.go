@@ -142,6 +142,13 @@ func TestASourceNamesOnlyTheFilesThatThePodSetsAside(t *testing.T) {
 	}
 }
 
+func TestAnAddressThatOnlyStartsLikeTheSourcesIsThePodsOwn(t *testing.T) {
+	t.Setenv("BITFLOW_DATA_SOURCE", "tcp://h:1")
+	if _, err := endpoint.ParseOutput("tcp://h:10?token_file=/own/token"); err != nil {
+		t.Error(err)
+	}
+}
+
 func TestAListedSourceGetsItsCredentialsFromItsSecret(t *testing.T) {
 	t.Parallel()
 	token := secretFile(t, "t")

@@ -103,7 +103,7 @@ func (s *settings) readInputs() error {
 			}
 		}
 		input, err := endpoint.ParseInput(text)
-		if err == nil && assigned != "" && strings.Contains(text, assigned) {
+		if err == nil && endpoint.NamesSource(text, assigned) {
 			input, err = input.OfSource(s.Getenv)
 		}
 		if err != nil {

@@ -133,6 +133,8 @@ func TestWhatIsGathered(t *testing.T) {
 			script: "counter:a+@0..10=5 counter:a+@20..30=1 counter:a+@10..20=2 | wait", want: "wait | 10: a=5 | 20: a=7 | 30: a=8"},
 		"a late delta counts in the next sample": {
 			script: "counter:a+@20=5 | wait | forget | counter:a+@10=2 | counter:a+@30=1 | wait", want: "wait | 30: a=8"},
+		"so does a second one": {
+			script: "counter:a+@30=1 | wait | forget | counter:a+@10=2 | counter:a+@20=4 | counter:a+@40=1 | wait", want: "wait | 40: a=8"},
 		"a delta has a rate from the first point on": {
 			options: gather.Options{Rates: true},
 			script:  "counter:a+@5..10=5 counter:a+@20=30 | wait", want: "wait | 10: a=1 | 20: a=3"},

@@ -188,7 +188,10 @@ func (g *Gatherer) settle(h *host, e entry) {
 		c.previous, c.total = noReading, 0
 	default:
 		// Also if that goes back in time, or one point from a wrong clock would end the series' rates.
-		c.previous = e.mark()
+		// A delta that is merely late must not, or the next late one would show a total that has fallen.
+		if late := time.Duration(c.previous.Time - e.Time); !c.Delta || e.Time > c.previous.Time || late > forgetAfter {
+			c.previous = e.mark()
+		}
 		if c.Delta && !math.IsNaN(e.Value) {
 			c.total += e.Value
 		}

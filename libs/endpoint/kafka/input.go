@@ -83,6 +83,7 @@ func (r *reader) consume(ctx context.Context, t *target) (err error) {
 	defer r.watchConnection(ctx)()
 
 	for {
+		r.ledger.AwaitRoom(ctx)
 		fetches := r.client.PollRecords(ctx, polledRecords)
 		records := fetches.Records()
 		if ctx.Err() != nil {

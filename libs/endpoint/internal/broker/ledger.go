@@ -70,6 +70,18 @@ func (l *Ledger[Receipt]) Add(r Receipt) {
 
 func (l *Ledger[Receipt]) pressing() bool { return 2*len(l.pending) >= l.Window || l.wanted > l.acked }
 
+// AwaitRoom holds back a reader whose broker hands out any number of messages, while checkpoints keep failing.
+func (l *Ledger[Receipt]) AwaitRoom(ctx context.Context) {
+	full := func() bool {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		return len(l.pending) >= l.Window
+	}
+	for full() && ctx.Err() == nil {
+		l.Settle(ctx)
+	}
+}
+
 // Settle tries for a few seconds to have all messages so far acknowledged.
 func (l *Ledger[Receipt]) Settle(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, partingTime)
