@@ -55,6 +55,10 @@ func onCluster(bin string, measure func(context.Context, *cluster, *report) erro
 	return func(ctx context.Context, r *report) error {
 		ctrllog.SetLogger(logr.Discard())
 		klog.SetLogger(logr.Discard())
+		// The cluster's programs would inherit it, and a value meant for the compiler would double their memory.
+		if err := os.Unsetenv("GOGC"); err != nil {
+			return err
+		}
 		dir, err := os.MkdirTemp("", "bitflow-bench-")
 		if err != nil {
 			return err
