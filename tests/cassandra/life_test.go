@@ -159,10 +159,7 @@ func (l life) monitoring(t *testing.T) {
 	suite.MustHaveData(t, name, append(suite.Queries(t, name, "main $(POD_IP) 'Cluster'"), `count(cassandra_up == 1) == 3`))
 }
 
-func (life) history(t *testing.T) {
-	suite.Long(t)
-	suite.HistoryIn(t, "k8ssandraCluster=main")
-}
+func (life) history(t *testing.T) { suite.HistoryIn(t, "k8ssandraCluster=main") }
 
 func (l life) patch(t *testing.T) {
 	suite.Long(t)
