@@ -37,7 +37,7 @@ func (s *Streams) sweep(crowded bool) {
 				}
 				t.dropDead(&s.room, true)
 			}
-			if s.arrivals-t.arrivedAt > patience && t.open == nil {
+			if s.arrivals-t.arrivedAt > patience && t.open == nil && !t.awaitsShard() {
 				s.recorder.finish(t, func(*Record) bool { return true })
 				s.room.used -= t.size(key)
 				s.owned.set(key, t, "")

@@ -1,6 +1,12 @@
 package anomaly
 
-import "strings"
+import (
+	"strings"
+	"time"
+)
+
+// keptForShard is how long another shard gets to fetch a model, even if newcomers wait for its room.
+const keptForShard = 10 * time.Minute
 
 // ownership has the streams of each source. A stream belongs to the source that its last sample came from.
 type ownership map[string]map[streamKey]*tracked
@@ -47,6 +53,15 @@ func (s *Streams) streamsOf(source string) map[streamKey]*tracked {
 	}
 	return s.owned[source]
 }
+
+// Leaves says that a source is no longer read here, and may have moved to another shard.
+func (s *Streams) Leaves(source string) {
+	for _, t := range s.streamsOf(source) {
+		t.leaving = true
+	}
+}
+
+func (t *tracked) awaitsShard() bool { return t.leaving && t.silence < keptForShard }
 
 // MarshalSource returns the part of the state that belongs to a source, or nil if there is none.
 func (s *Streams) MarshalSource(source string) ([]byte, error) {

@@ -8,6 +8,7 @@ import (
 
 	"bitflow.com/bitflow/libs/anomaly"
 	"bitflow.com/bitflow/libs/incident"
+	"bitflow.com/bitflow/libs/stream"
 )
 
 func bySource() *anomaly.Streams {
@@ -91,5 +92,27 @@ func TestABadStateOfASourceChangesNothing(t *testing.T) {
 	after, _ := streams.MarshalSource("a")
 	if unknown, _ := streams.MarshalSource("b"); err == nil || len(before) == 0 || fmt.Sprint(before) != fmt.Sprint(after) || unknown != nil {
 		t.Errorf("got %v; the state went from %d bytes to %d, and an unknown source has %d", err, len(before), len(after), len(unknown))
+	}
+}
+
+func TestACrowdedShardKeepsAModelForTheNextOneForAWhile(t *testing.T) {
+	streams := bySource()
+	streams.Capacity = func() int64 { return 20_000 } // two streams of one series
+	header, _ := stream.NewHeader("load")
+	send := func(samples int, sources ...string) {
+		for i := range samples {
+			for _, source := range sources {
+				streams.ObserveFrom(0, source, &stream.Sample{Time: time.Unix(int64(i), 0), Tags: stream.Tags{}.With("host", source), Header: header, Values: []float64{1}})
+			}
+		}
+	}
+	send(10, "moves", "stays")
+	streams.Leaves("moves")
+	for _, waited := range []time.Duration{9 * time.Minute, 2 * time.Minute} {
+		streams.Wait(waited)
+		send(500, "stays", "refused")
+		if state, _ := streams.MarshalSource("moves"); (state != nil) != (waited == 9*time.Minute) {
+			t.Errorf("after a further %v, it has %d bytes of the model", waited, len(state))
+		}
 	}
 }

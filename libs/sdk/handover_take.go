@@ -172,6 +172,8 @@ func (h *handover) fetch(ctx context.Context, pod string, shards int, sources []
 			var refusal error
 			if len(state) > 0 && stateful {
 				refusal = step.RestoreSource(t.source, state)
+			} else if stateful && t.best.Version > 0 {
+				step.DropSource(t.source) // What is left from an earlier stay has been worked off there.
 			}
 			h.take(t, len(state) > 0 || t.best.Version > 0, refusal)
 		}

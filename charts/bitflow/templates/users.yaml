@@ -23,6 +23,7 @@ rules:
   - apiGroups: [bitflow.com]
     resources: [bitflow-sources, bitflow-steps, bitflow-regions]
     verbs: [get, list, watch, create, update, patch, delete, deletecollection]
+  - {apiGroups: [bitflow.com], resources: [bitflow-steps/scale], verbs: [get, update, patch]}
 ---
 # For people outside the cluster: finding the gateway, and forwarding a port to it.
 apiVersion: rbac.authorization.k8s.io/v1

@@ -23,10 +23,25 @@ type surplus struct {
 	// since is when this leader first saw them as surplus to that many shards. The next one starts the time again.
 	since  time.Time
 	shards int
+	// takerDown is set while a shard that stays cannot take what they have. Their time does not run then.
+	takerDown bool
 }
 
 func (s *slot) holdsSurplus(shards int) bool {
 	return s.assignment != nil && int(s.assignment.GetShard()) >= shards && !s.pod.HandedOver()
+}
+
+// isTakerDown looks at every pod, but only while there are surplus shards.
+func (st *step) isTakerDown() bool {
+	if len(st.surplus.holding) == 0 {
+		return false
+	}
+	for _, s := range st.slots {
+		if s.assignment != nil && int(s.assignment.GetShard()) < st.Spec.Shards && (s.pod == nil || !s.pod.Ready()) {
+			return true
+		}
+	}
+	return false
 }
 
 // shardsToKeep returns status.shards, given its last value, and when time alone will change that.
@@ -43,7 +58,7 @@ func (s *surplus) shardsToKeep(step *spec.Step, last int32, now time.Time) (shar
 	case step.Spec.Suspend: // The models are in the checkpoints, and move when it resumes.
 		return last, due
 	}
-	if since.IsZero() || s.shards != step.Shards {
+	if since.IsZero() || s.shards != step.Shards || s.takerDown {
 		since = now
 	}
 	s.since, s.shards = since, step.Shards

@@ -17,13 +17,15 @@ func TestShardsToKeep(t *testing.T) {
 	for name, c := range map[string]struct {
 		edit func(*spec.Step)
 		// last is the pod of shard 4, when the step goes from five shards to three.
-		last  *podstate.Pod
-		after time.Duration
-		want  int32
+		last      *podstate.Pod
+		after     time.Duration
+		takerDown bool
+		want      int32
 	}{
 		"a shard that has not handed over stays": {last: silent, after: handoverTime - time.Second, want: 5},
 		"so does one without a pod":              {want: 5},
 		"until its time is up":                   {after: handoverTime, want: 3},
+		"which waits for the shards that stay":   {takerDown: true, after: time.Hour, want: 5},
 		"one that has handed over goes":          {last: done, want: 3},
 		"without an agent it goes at once":       {edit: func(s *spec.Step) { s.Spec.Agent = false }, last: silent, want: 3},
 		"more shards count at once":              {edit: func(s *spec.Step) { s.Shards = 8 }, want: 8},
@@ -34,7 +36,7 @@ func TestShardsToKeep(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			step, now := &spec.Step{Shards: 3, Spec: apiv1.StepSpec{Type: apiv1.AllToOne, Agent: true}}, time.Unix(1_000_000, 0)
-			s := surplus{holding: sets.New[*slot]()}
+			s := surplus{holding: sets.New[*slot](), takerDown: c.takerDown}
 			for shard, pod := range []*podstate.Pod{silent, silent, silent, done, c.last} {
 				one := &slot{observedPod: observedPod{assignment: &pb.Assignment{Shard: int32(shard)}, pod: pod}}
 				keepIf(s.holding, one, one.holdsSurplus(step.Shards))

@@ -47,8 +47,11 @@ func (d *detect) Restore(encoded []byte) error {
 }
 
 // SourceChanged is called only for the sources of a list, which are those that can move to another shard.
-func (d *detect) SourceChanged(sdk.Source, sdk.Change) error {
+func (d *detect) SourceChanged(source sdk.Source, change sdk.Change) error {
 	d.streams.BySource = true
+	if change == sdk.SourceRemoved {
+		d.streams.Leaves(source.Name)
+	}
 	return nil
 }
 
