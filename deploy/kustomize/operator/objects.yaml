@@ -24,6 +24,14 @@ rules:
   - patch
   - delete
   - deletecollection
+- apiGroups:
+  - bitflow.com
+  resources:
+  - bitflow-steps/scale
+  verbs:
+  - get
+  - update
+  - patch
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
