@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/sync/singleflight"
 	"golang.org/x/time/rate"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
@@ -50,6 +51,7 @@ type knownPod struct {
 type podTokens struct {
 	reviews            client.Writer
 	known              *cache.LRUExpireCache // by the digest of their token
+	reviewing          singleflight.Group
 	newTokens, reports *rate.Limiter
 	now                func() time.Time
 }
@@ -84,25 +86,40 @@ func (p *podTokens) identify(ctx context.Context) (podIdentity, error) {
 	if wasGood && p.now().Before(known.recheck) {
 		return known.podIdentity, nil
 	}
-	switch pod, err := p.review(ctx, token); {
-	case err == nil:
-		p.known.Add(digest, knownPod{pod, p.now().Add(podRecheck - rand.N(podRecheck/2))}, podGrace)
-		return pod, nil
-	case wasGood && status.Code(err) != codes.Unauthenticated:
-		return known.podIdentity, nil
-	default:
-		p.known.Remove(digest)
-		return podIdentity{}, err
+	// A review outlasts its caller, and those who ask meanwhile share it. Were it given up, an API server that
+	// is slow would get each token again and again, and stay slow.
+	reviewed := p.reviewing.DoChan(token, func() (any, error) {
+		pod, err := p.review(context.WithoutCancel(ctx), token)
+		if err == nil {
+			p.known.Add(digest, knownPod{pod, p.now().Add(podRecheck - rand.N(podRecheck/2))}, podGrace)
+		} else if status.Code(err) == codes.Unauthenticated {
+			p.known.Remove(digest)
+		}
+		return pod, err
+	})
+	// The wait is short, so that an agent is still there when the last verdict has to stand in.
+	ctx, cancel := context.WithTimeout(ctx, reportTimeout)
+	defer cancel()
+	var err error
+	select {
+	case result := <-reviewed:
+		if result.Err == nil {
+			return result.Val.(podIdentity), nil
+		}
+		err = result.Err
+	case <-ctx.Done():
+		err = unavailable("API server", ctx.Err())
 	}
+	if wasGood && status.Code(err) != codes.Unauthenticated {
+		return known.podIdentity, nil
+	}
+	return podIdentity{}, err
 }
 
 func (p *podTokens) review(ctx context.Context, token string) (podIdentity, error) {
 	if !p.newTokens.Allow() {
 		return podIdentity{}, status.Errorf(codes.ResourceExhausted, "this gateway checks at most %d new tokens of pods a second", newPodTokensPerSecond)
 	}
-	// It is short, so that an agent is still waiting when the last verdict has to stand in.
-	ctx, cancel := context.WithTimeout(ctx, reportTimeout)
-	defer cancel()
 	review := &authentication.TokenReview{Spec: authentication.TokenReviewSpec{Token: token, Audiences: []string{apiv1.AgentAudience}}}
 	err := p.reviews.Create(ctx, review)
 	if err != nil {
