@@ -1,7 +1,7 @@
 package anomaly_test
 
 import (
-	"fmt"
+	"bytes"
 	"reflect"
 	"testing"
 	"time"
@@ -90,7 +90,7 @@ func TestABadStateOfASourceChangesNothing(t *testing.T) {
 	before, _ := streams.MarshalSource("a")
 	err := streams.UnmarshalSource("a", before[:len(before)-1])
 	after, _ := streams.MarshalSource("a")
-	if unknown, _ := streams.MarshalSource("b"); err == nil || len(before) == 0 || fmt.Sprint(before) != fmt.Sprint(after) || unknown != nil {
+	if unknown, _ := streams.MarshalSource("b"); err == nil || len(before) == 0 || !bytes.Equal(before, after) || unknown != nil {
 		t.Errorf("got %v; the state went from %d bytes to %d, and an unknown source has %d", err, len(before), len(after), len(unknown))
 	}
 }

@@ -109,10 +109,10 @@ func (h *handover) owns(source string) bool {
 func (g *giver) withStep(method func() error) error {
 	called := false
 	err := g.call(func() error {
-		if g.fed.Err() != nil {
+		called = g.fed.Err() == nil
+		if !called {
 			return nil
 		}
-		called = true
 		return method()
 	})
 	if err != nil {

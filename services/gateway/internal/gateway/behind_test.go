@@ -88,7 +88,8 @@ func (s *services) setStep(step *spec.Step, progress *pb.Progress) {
 // settle files what has changed, and those pods.
 func (s *services) settle(pods ...name) {
 	changed := s.index.Settle().Pods.Insert(pods...)
-	for !s.catalog.CatchUp(3) {
+	for done := false; !done; {
+		done = s.catalog.CatchUp(3)
 	}
 	judges := map[*spec.Step]rollout.Step{}
 	for key := range changed {
