@@ -163,7 +163,7 @@ func TestSettingsArriveAsWrittenAndAreUnderstood(t *testing.T) {
 }
 
 func TestStepsAreRefusedEveryAccountOfTheChart(t *testing.T) {
-	rendered := render(t, "bitflow", "ops", everything+"discovery: {enabled: true}\n"+turnOn(databases...))
+	rendered := render(t, "bitflow", "ops", everything+"discovery: {enabled: true}\nhistory: {enabled: true}\n"+turnOn(databases...))
 	var accounts, refused []string
 	for _, o := range rendered {
 		if o.GetKind() == "ServiceAccount" {
