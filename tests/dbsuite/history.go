@@ -25,7 +25,15 @@ func (s *Suite) HistoryIn(t *testing.T, value string) {
 		check(t, s.helm(t.Context(), "upgrade", "bitflow", chart, "--reuse-values", "--set="+values))
 	}
 	set("analysis.enabled=true,history.enabled=true,history.database." + value)
-	defer set("analysis.enabled=false,history.enabled=false")
+	defer func() {
+		set("analysis.enabled=false,history.enabled=false")
+		s.Eventually(t, func() error {
+			if printed, err := s.tryBitflowctl(t, "status"); err != nil {
+				return fmt.Errorf("without the analysis again, bitflowctl status says: %s", printed)
+			}
+			return nil
+		})
+	}()
 
 	// Any pod of the namespace may record.
 	const gateway = "--selector=app.kubernetes.io/component=gateway"

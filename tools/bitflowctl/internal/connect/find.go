@@ -29,7 +29,10 @@ func (s *Session) findGateway(ctx context.Context, installation string) (*corev1
 		return s.gatewayOf(ctx, installation)
 	}
 	if lease, err := s.Kubernetes.CoordinationV1().Leases(s.KubectlNamespace).Get(ctx, naming.InstallationLease, metav1.GetOptions{}); err == nil && lease.Spec.HolderIdentity != nil {
-		return s.gatewayOf(ctx, *lease.Spec.HolderIdentity)
+		// The Lease stays when a release turns its analysis off.
+		if gateway, err := s.gatewayOf(ctx, *lease.Spec.HolderIdentity); !apierrors.IsNotFound(err) {
+			return gateway, err
+		}
 	}
 
 	// The last two are for those who may not look everywhere.
