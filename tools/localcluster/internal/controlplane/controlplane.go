@@ -185,7 +185,8 @@ func (p *Plane) ControllerManager() supervisor.Program {
 
 // Scheduler is kube-scheduler. It needs the API server.
 func (p *Plane) Scheduler() supervisor.Program {
-	return p.controller(programs.Scheduler, p.scheduler, "/readyz", schedulerKubeconfig)
+	// It can miss that a claim was bound in the same moment, as ours are, and would try that pod again only after five minutes.
+	return p.controller(programs.Scheduler, p.scheduler, "/readyz", schedulerKubeconfig, "--pod-max-in-unschedulable-pods-duration=10s")
 }
 
 func (p *Plane) controller(name string, address netip.AddrPort, readyPath, kubeconfig string, args ...string) supervisor.Program {
