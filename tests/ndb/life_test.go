@@ -43,7 +43,7 @@ func TestTheLifeOfACluster(t *testing.T) {
 	}{
 		{"created", c.created}, {"config", c.config}, {"children", c.children}, {"monitoring", c.monitoring},
 		{"users", c.users}, {"certificate", func(t *testing.T) { c.certificate(t, issuer) }}, {"sink", c.sink},
-		{"history", func(t *testing.T) { suite.HistoryIn(t, "ndb=main") }}, {"servers", c.servers}, {"slots", c.slots},
+		{"history", c.keepsHistory}, {"servers", c.servers}, {"slots", c.slots},
 		{"killed", c.killed}, {"second_edit", c.secondEdit}, {"node_down", c.nodeDown}, {"bad_setting", c.badSetting}, {"hung_start", c.hungStart},
 		{"initial", c.initial}, {"eviction", c.eviction}, {"dns", c.dns}, {"outage", c.outage}, {"upgrade", c.upgrade}, {"grow", c.grow},
 		{"backup", func(t *testing.T) { c.backup(t, bucket) }}, {"restore", func(t *testing.T) { c.restore(t, bucket) }},
@@ -51,7 +51,7 @@ func TestTheLifeOfACluster(t *testing.T) {
 	} {
 		stuck := false
 		t.Run(stage.name, func(t *testing.T) {
-			if stage.name != "created" && stage.name != "config" && stage.name != "history" {
+			if stage.name != "created" && stage.name != "config" {
 				suite.Long(t)
 			}
 			suite.SaveOnFailure(t)

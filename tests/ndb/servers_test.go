@@ -111,3 +111,14 @@ func (c cluster) sink(t *testing.T) {
 	same(t, "what the sink has stored", value(t, db, `SELECT GROUP_CONCAT(DISTINCT tags->>'$.host', ' ', value) FROM metrics.samples WHERE metric = 'cpu'`), "o'brien 1.5")
 	c.edit(t, `{mysqld: {users: null}}`)
 }
+
+// keepsHistory makes the tables itself on the stand-ins, where mysqld offers NDBCLUSTER but cannot create a table of it.
+func (c cluster) keepsHistory(t *testing.T) {
+	if strings.EqualFold(engine(), "InnoDB") {
+		execute(t, c.root(t), `CREATE DATABASE bitflow_history;
+			CREATE TABLE bitflow_history.history_segments (segment BIGINT NOT NULL, k VARBINARY(80) NOT NULL, part SMALLINT NOT NULL,
+				parts SMALLINT NOT NULL, data VARBINARY(5000) NOT NULL, PRIMARY KEY (segment, k, part)) ENGINE=InnoDB;
+			CREATE TABLE bitflow_history.history_manifest (id TINYINT PRIMARY KEY, version BIGINT NOT NULL, data MEDIUMBLOB NOT NULL) ENGINE=InnoDB`)
+	}
+	suite.HistoryIn(t, "ndb=main")
+}
