@@ -133,10 +133,12 @@ func (h *handover) follow(input int, list endpoint.List) {
 	for source := range listed {
 		switch held := h.holdings.Sources[source]; {
 		case before[source]:
-		case alone || held != nil && held.latest:
+		case alone:
 			h.holdings.begin(source, 0, now)
 		default:
-			resumes := held != nil && held.Left.IsZero() // It was read here until the last checkpoint.
+			// It was read here until the last checkpoint, or nobody has fetched it since. A shard that could not reach this
+			// one may have started on it all the same, so the others are asked, but not waited for long.
+			resumes := held != nil && (held.Left.IsZero() || held.latest)
 			h.waiting[source] = &claim{moved: rescaled && !resumes, since: now, doubts: map[string]string{}}
 		}
 	}

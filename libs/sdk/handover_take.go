@@ -66,19 +66,12 @@ func weigh(source string, own int64, shards int, answers []answer, doubts map[st
 				f.copies = append(f.copies, a.pod)
 			}
 			nothingYet := f.from == "" && own == 0
-			if offers && (nothingYet || offered.beats(f.best)) {
+			if offers && (nothingYet || offered.Version > f.best.Version) {
 				f.from, f.best = a.pod, offered
 			}
 		}
 	}
 	return f
-}
-
-func (o offer) beats(other offer) bool {
-	if o.Latest != other.Latest {
-		return o.Latest
-	}
-	return o.Version > other.Version
 }
 
 // ripe reports whether the wait is over. There is no limit to it while another shard is known to read the source.
@@ -134,6 +127,9 @@ func (h *handover) takeSources(ctx context.Context) (more bool) {
 		maps.DeleteFunc(c.doubts, func(pod, _ string) bool { return slices.Contains(sharding.Peers, pod) })
 		if f := weigh(source, own[source], sharding.Shards, answers, c.doubts); c.ripe(f, answers, stateful, time.Now()) {
 			byPod[f.from] = append(byPod[f.from], taking{source, c, f})
+			if f.from != "" && f.best.Version > 0 { // This stays a doubt only if the fetch fails, and the pod is gone next time.
+				c.moved, c.doubts[f.from] = true, "was removed before it had handed the model over"
+			}
 		}
 	}
 	for _, pod := range slices.Sorted(maps.Keys(byPod)) { // Those that need no fetch come first.

@@ -60,6 +60,7 @@ type SourceStateful interface {
 	// as it was. It then goes on, and is degraded.
 	RestoreSource(name string, state []byte) error
 	// DropSource forgets a source, if the step knows it, once another shard has its state safe. It emits nothing.
+	// A source that is deleted is not dropped, as it may come back.
 	DropSource(name string)
 }
 

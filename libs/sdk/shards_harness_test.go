@@ -34,6 +34,8 @@ type fleet struct {
 	stateless bool
 	// restoring is called, if set, for each source that a step is given.
 	restoring atomic.Pointer[func(shard int) error]
+	// saving is called, if set, for each source that a step is asked for.
+	saving atomic.Pointer[func() error]
 
 	mu        sync.Mutex
 	producers map[string]*producer
@@ -42,6 +44,8 @@ type fleet struct {
 	// views has the number of shards, and of those with a pod, that each shard is told.
 	views   [6][2]int
 	reports map[int]podReport
+	// cutOff has the shards find no address for each other.
+	cutOff bool
 	// seen has, for each source, a line for each sample that any shard has processed.
 	seen map[string][]sighting
 }
@@ -109,7 +113,7 @@ func (f *fleet) list(w http.ResponseWriter, r *http.Request) {
 	}
 	for peer := range kept {
 		peers = append(peers, strconv.Itoa(peer))
-		if p := f.pods[peer]; p != nil {
+		if p := f.pods[peer]; p != nil && !f.cutOff {
 			addresses[strconv.Itoa(peer)] = p.address
 		}
 	}
@@ -304,6 +308,9 @@ func (c *counting) Restore(state []byte) (err error) {
 }
 
 func (c *counting) SaveSource(name string) (state []byte, _ error) {
+	if hook := c.saving.Load(); hook != nil {
+		return nil, (*hook)()
+	}
 	c.do(func() {
 		if count := c.counts[name]; count > 0 {
 			state = []byte(strconv.Itoa(count))

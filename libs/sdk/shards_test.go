@@ -235,11 +235,48 @@ func TestAModelThatCannotBeHadIsReported(t *testing.T) {
 		f.pods[1].serves("/metrics", `connectivity{state="Full",step="step"} 1`)
 		f.settle(1)
 	})
+	t.Run("its shard is removed between the offer and the fetch", func(t *testing.T) {
+		f := running(t, 2, "b-1", "c-1")
+		f.saving.Store(new(func() error {
+			f.scale(1, 1, 0)
+			return errors.New("it is evicted")
+		}))
+		f.scale(1, 2)
+		if f.pods[1].wait() == nil {
+			t.Fatal("the giver has outlived its failure")
+		}
+		lost(t, f, "pod 1 ")
+	})
 	t.Run("the step refuses it", func(t *testing.T) {
 		f := running(t, 2, "b-1", "c-1")
 		f.restoring.Store(new(func(int) error { return errors.New("it is from a later release") }))
 		f.shrink(1, 2)
 		lost(t, f, "the step refuses the state from pod 1: it is from a later release")
+	})
+}
+
+func TestWhatWasLearnedDuringAPartitionIsNotLostToAnOlderModel(t *testing.T) {
+	before := movePatience
+	t.Cleanup(func() { movePatience = before })
+	movePatience = 300 * time.Millisecond
+	f := running(t, 1, "a", "b-1")
+	f.do(func() { f.cutOff = true })
+	f.scale(2, 2)
+	f.start(1)
+	f.pods[1].serves("/metrics", `handovers_total{result="lost",step="step"} 1`)
+	f.pods[0].serves("/metrics", `bitflow_step_sources{step="step"} 1`)
+	f.send()
+	f.send()
+	f.stop(1) // It forgets that it has yet to tell the other.
+	f.do(func() { f.cutOff = false })
+	f.start(1)
+	f.send()
+	f.shrink(1, 2)
+	f.send()
+	f.do(func() {
+		if got := f.seen["b-1"][49]; got != (sighting{50, 40}) {
+			t.Errorf("the last sample was %+v, want number 50 as the 40th of the second model", got)
+		}
 	})
 }
 
