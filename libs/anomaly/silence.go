@@ -17,6 +17,9 @@ const (
 func (s *Streams) Wait(waited time.Duration) (due []*incident.Incident) {
 	for _, t := range s.streams {
 		t.silence, t.unreported = t.silence+waited, t.unreported+waited
+		if t.lent {
+			continue
+		}
 		s.recorder.wait(t, waited)
 		if t.open == nil {
 			continue

@@ -63,11 +63,15 @@ func (s *Streams) Leaves(source string) {
 
 func (t *tracked) awaitsShard() bool { return t.leaving && t.silence < keptForShard }
 
-// MarshalSource returns the part of the state that belongs to a source, or nil if there is none.
+// MarshalSource returns the part of the state that belongs to a source, or nil if there is none. Its incidents
+// are then the other shard's to report and to close, unless a sample of it comes here again.
 func (s *Streams) MarshalSource(source string) ([]byte, error) {
 	part := Streams{streams: s.streamsOf(source), arrivals: s.arrivals}
 	if len(part.streams) == 0 {
 		return nil, nil
+	}
+	for _, t := range part.streams {
+		t.lent = true
 	}
 	return part.AppendBinary(nil)
 }

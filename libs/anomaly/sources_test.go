@@ -84,6 +84,23 @@ func TestASourceThatMovesDuringAnIncidentGoesOnAsIfItHadStayed(t *testing.T) {
 	}
 }
 
+func TestAnIncidentThatHasMovedIsNoLongerReportedByItsOldShard(t *testing.T) {
+	for moved, want := range map[bool]int{false: 1, true: 0} {
+		streams, source := bySource(), newSource(1, during(steady, 400, 8, constant(1e3)))
+		for row := range 403 {
+			streams.ObserveFrom(0, "a", source.sample(row))
+		}
+		if moved {
+			if _, err := streams.MarshalSource("a"); err != nil {
+				t.Fatal(err)
+			}
+		}
+		if got := streams.Wait(time.Hour); len(got) != want {
+			t.Errorf("moved %t: it reports %v, want %d", moved, got, want)
+		}
+	}
+}
+
 func TestABadStateOfASourceChangesNothing(t *testing.T) {
 	streams := bySource()
 	streams.ObserveFrom(0, "a", newSource(1, steady).sample(0))

@@ -48,8 +48,8 @@ type tracked struct {
 	arrivedAt, pace int64  // pace is the most arrivals that there usually are between two of its own
 	// silence and unreported are how long it has had no sample, and how long its incident has not been passed on.
 	silence, unreported time.Duration
-	// leaving is set from when its source has left the list until its next sample.
-	leaving bool
+	// leaving is set from when its source has left the list until its next sample, and lent from when another shard has fetched it.
+	leaving, lent bool
 
 	tape    tape
 	records []*Record // those that are not final, oldest first
@@ -86,7 +86,7 @@ func (s *Streams) ObserveFrom(input int, source string, sample *stream.Sample) R
 		s.owned.set(key, t, source)
 	}
 	t.pace = max(s.arrivals-t.arrivedAt, t.pace-t.pace/16)
-	t.arrivedAt, t.silence, t.unreported, t.leaving = s.arrivals, 0, 0, false
+	t.arrivedAt, t.silence, t.unreported, t.leaving, t.lent = s.arrivals, 0, 0, false, false
 	result := t.observe(origin{input, s.Name, source}, sample, s.tuning, &s.room)
 	if s.recorder.keep != nil {
 		s.fitRecorder()
