@@ -11,16 +11,17 @@ type Candidate struct {
 	Name string
 	// Since is when its assignment began or, for a replacement, when the pod was created.
 	Since time.Time
+	Shard int32
 	// Failures counts the attempts that were refused.
 	Failures  int
 	Available bool
 }
 
 // NextToCreate picks that many candidates, oldest first. Those that were refused go last, so that
-// one pod which cannot be created does not hold up the others.
+// one pod which cannot be created does not hold up the others. Low shards go first, as they stay when a step shrinks.
 func NextToCreate(candidates []Candidate, count int) []Candidate {
 	slices.SortFunc(candidates, func(a, b Candidate) int {
-		return cmp.Or(cmp.Compare(a.Failures, b.Failures), a.Since.Compare(b.Since), cmp.Compare(a.Name, b.Name))
+		return cmp.Or(cmp.Compare(a.Failures, b.Failures), a.Since.Compare(b.Since), cmp.Compare(a.Shard, b.Shard), cmp.Compare(a.Name, b.Name))
 	})
 	return candidates[:min(max(count, 0), len(candidates))]
 }

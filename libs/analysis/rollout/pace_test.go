@@ -31,6 +31,12 @@ func TestTheOldestAreCreatedFirstAndTheRefusedLast(t *testing.T) {
 	}
 }
 
+func TestLowShardsAreCreatedFirst(t *testing.T) {
+	if got := spell(rollout.NextToCreate([]rollout.Candidate{{Name: "a", Shard: 2}, {Name: "b", Shard: 1}, {Name: "c"}}, 2)); got != "cb" {
+		t.Errorf("got %q, want cb", got)
+	}
+}
+
 func TestTheYoungestAreReplacedFirstAndTheUnavailableForFree(t *testing.T) {
 	for allowance, want := range map[int]string{-1: "d", 0: "d", 1: "bd", 9: "bcad"} {
 		if got := spell(rollout.NextToReplace(candidates(), allowance)); got != want {

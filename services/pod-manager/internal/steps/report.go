@@ -64,8 +64,7 @@ func (l *leader) report(ctx context.Context, st *step) error {
 	status.WaitingReasons = st.waitingReasons()
 	var due time.Time
 	status.Selector = selectorOf(st.Spec, st.stored.Selector)
-	st.surplus.takerDown = st.isTakerDown()
-	status.Shards, due = st.surplus.shardsToKeep(st.Spec, st.stored.Shards, now)
+	status.Shards, due = st.surplus.shardsToKeep(st.Spec, st.takers(), st.stored.Shards, now)
 	l.wakeStep(st, due)
 	rollout.SetDegraded(&status, degraded, now)
 	st.gauges.set(st.key, status, degraded)

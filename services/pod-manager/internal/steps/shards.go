@@ -23,31 +23,46 @@ type surplus struct {
 	// since is when this leader first saw them as surplus to that many shards. The next one starts the time again.
 	since  time.Time
 	shards int
-	// takerDown is set while a shard that stays cannot take what they have. Their time does not run then.
-	takerDown bool
+	// takerWasDown is set if a shard that stays could not take what they have at the last look. Their time does not run then.
+	takerWasDown bool
 }
+
+// takers is how the shards that stay are doing.
+type takers int
+
+const (
+	takersUp takers = iota
+	takerDown
+	// noTakers means that the step has no sources, and so no pods.
+	noTakers
+)
 
 func (s *slot) holdsSurplus(shards int) bool {
 	return s.assignment != nil && int(s.assignment.GetShard()) >= shards && !s.pod.HandedOver()
 }
 
-// isTakerDown looks at every pod, but only while there are surplus shards.
-func (st *step) isTakerDown() bool {
+// takers looks at every pod, but only while there are surplus shards. One that waits for room is not down: it
+// may be waiting for that of a surplus shard.
+func (st *step) takers() takers {
+	if st.counts.Desired == 0 {
+		return noTakers
+	}
 	if len(st.surplus.holding) == 0 {
-		return false
+		return takersUp
 	}
 	for _, s := range st.slots {
-		if s.assignment != nil && int(s.assignment.GetShard()) < st.Spec.Shards && (s.pod == nil || !s.pod.Ready()) {
-			return true
+		stays, hasRoom := s.assignment != nil && int(s.assignment.GetShard()) < st.Spec.Shards, s.isExpected() && st.refusal == ""
+		if stays && (s.pod == nil && hasRoom || s.pod != nil && !s.pod.Ready()) {
+			return takerDown
 		}
 	}
-	return false
+	return takersUp
 }
 
 // shardsToKeep returns status.shards, given its last value, and when time alone will change that.
-func (s *surplus) shardsToKeep(step *spec.Step, last int32, now time.Time) (shards int32, due time.Time) {
-	since, wanted := s.since, int32(step.Shards)
-	s.since = time.Time{}
+func (s *surplus) shardsToKeep(step *spec.Step, others takers, last int32, now time.Time) (shards int32, due time.Time) {
+	since, wanted, wasDown := s.since, int32(step.Shards), s.takerWasDown
+	s.since, s.takerWasDown = time.Time{}, others == takerDown
 	switch {
 	case step.Held():
 		return last, due
@@ -55,10 +70,10 @@ func (s *surplus) shardsToKeep(step *spec.Step, last int32, now time.Time) (shar
 		return 0, due
 	case last <= wanted || !step.Spec.Agent:
 		return wanted, due
-	case step.Spec.Suspend: // The models are in the checkpoints, and move when it resumes.
+	case step.Spec.Suspend, others == noTakers: // The models are in the checkpoints, and move when there are pods again.
 		return last, due
 	}
-	if since.IsZero() || s.shards != step.Shards || s.takerDown {
+	if since.IsZero() || s.shards != step.Shards || wasDown || s.takerWasDown {
 		since = now
 	}
 	s.since, s.shards = since, step.Shards

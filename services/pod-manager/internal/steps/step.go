@@ -133,8 +133,7 @@ func (s *slot) counts() rollout.Counts {
 	}
 	exists := s.pod != nil && !s.pod.Terminating()
 	// A pod that never had room is no loss, or a step that outgrew its budget could not be rolled out.
-	expected := s.pod != nil || s.allowed && s.offer.Stage != capacity.Waiting
-	unavailable := s.replacing || expected && !s.Available
+	unavailable := s.replacing || s.isExpected() && !s.Available
 	return rollout.Counts{
 		Desired:     1,
 		Waiting:     count(!exists),
@@ -147,6 +146,11 @@ func (s *slot) counts() rollout.Counts {
 		Partial:     count(exists && s.pod.Connectivity == apiv1.ConnectivityPartial),
 		None:        count(exists && s.pod.Connectivity == apiv1.ConnectivityNone),
 	}
+}
+
+// isExpected reports whether the slot has a pod, or has its turn and the room for one.
+func (s *slot) isExpected() bool {
+	return s.pod != nil || s.allowed && s.offer.Stage != capacity.Waiting
 }
 
 func (s *slot) trouble() podstate.Trouble {

@@ -45,7 +45,9 @@ func (d *decider) nextToCreate() []rollout.Candidate {
 	}
 	var candidates []rollout.Candidate
 	for s := range st.queued {
-		candidates = append(candidates, rollout.Candidate{Name: s.name, Since: s.assignment.GetSince().AsTime(), Failures: s.refusals})
+		candidates = append(candidates, rollout.Candidate{
+			Name: s.name, Since: s.assignment.GetSince().AsTime(), Shard: s.assignment.GetShard(), Failures: s.refusals,
+		})
 	}
 	return rollout.NextToCreate(candidates, free)
 }
