@@ -41,6 +41,7 @@ func agents(t *testing.T, cluster *rig.Rig) {
 		"a source names a Secret, which may rotate":          sourceNamesASecret,
 		"scrape tags samples with their source":              scrapeKnowsItsSources,
 		"shards come and go, and change no score":            shardsKeepTheirModels,
+		"an autoscaler adds shards by what agents export":    anAutoscalerAddsShards,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
