@@ -32,7 +32,7 @@ import (
 const (
 	podsPerNode = 20
 	// patience ends a run in which something never happens.
-	patience = 5 * time.Minute
+	patience = 15 * time.Minute
 	// replicaSetsOnly leaves out the controllers that would add work for every contender's pods.
 	replicaSetsOnly = "--controllers=replicaset,serviceaccount"
 )
@@ -110,6 +110,12 @@ func (c *cluster) connect(ctx context.Context) (err error) {
 	_, err = informer.AddEventHandler(cache.ResourceEventHandlerFuncs{AddFunc: count(1), DeleteFunc: count(-1)})
 	go informer.RunWithContext(ctx)
 	return err
+}
+
+func (c *cluster) podCount(namespace string) int {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.pods[namespace]
 }
 
 // timePods does something, and returns how long it took until the namespace had that many pods.

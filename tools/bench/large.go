@@ -77,12 +77,12 @@ func (both sites) measure(ctx context.Context, r *report) (failed error) {
 	return failed
 }
 
-// inRounds returns the median of each round's probes.
-func inRounds(probes []float64) (medians []float64) {
+// inRounds sums up each round's probes.
+func inRounds(probes []float64, typical func([]float64) float64) (scores []float64) {
 	for round := range slices.Chunk(probes, len(probes) / *rounds) {
-		medians = append(medians, median(round))
+		scores = append(scores, typical(round))
 	}
-	return medians
+	return scores
 }
 
 // weigh sets the resident memory of all services against its limit, and against the API server's.

@@ -15,13 +15,13 @@ import (
 )
 
 const (
-	readsPerRound = 3
+	readsPerRound = 7
 	pageSize      = 100
 )
 
 // reads time what a user waits for, in both sites by turns.
 func (both sites) reads() []suite {
-	read := func(name string, do func(context.Context, *site) error) suite {
+	read := func(name string, goal target, do func(context.Context, *site) error) suite {
 		timed := func(s *site) contender {
 			return func(ctx context.Context) (float64, error) {
 				time.Sleep(probePause)
@@ -33,20 +33,26 @@ func (both sites) reads() []suite {
 		return suite{name, func(ctx context.Context, r *report) error {
 			scores, err := alternate(ctx, readsPerRound**rounds, timed(both.large), timed(both.small))
 			if err == nil {
-				r.compare(name, "ms", atMost(1.5), inRounds(scores[0]), inRounds(scores[1]))
+				r.compare(name, "ms", goal, inRounds(scores[0], median), inRounds(scores[1], median))
 			}
 			return err
 		}}
 	}
 	return []suite{
-		read("large-get-page", func(ctx context.Context, s *site) error {
+		read("large-get-page", atMost(1.5), func(ctx context.Context, s *site) error {
 			return both.ctl(ctx, s, "\ncollector-", pageSize, "get", "sources", "--limit", fmt.Sprint(pageSize))
 		}),
-		read("large-dashboard", openDashboard),
-		read("large-explain-source", func(ctx context.Context, s *site) error {
+		read("large-dashboard", atMost(1.5), openDashboard),
+		read("large-search", target{}, func(ctx context.Context, s *site) error {
+			return both.ctl(ctx, s, kind("detect", 0), 1, "graph", "--search", "team="+teamName(0))
+		}),
+		read("large-explain-source", atMost(1.5), func(ctx context.Context, s *site) error {
 			return both.ctl(ctx, s, kind("detect", 0), 1, "explain", "--source", s.source(0, 0, virtual).Name)
 		}),
-		read("large-explain-pod", func(ctx context.Context, s *site) error {
+		read("large-explain-step", atMost(1.5), func(ctx context.Context, s *site) error {
+			return both.ctl(ctx, s, "sources pass", 4, "explain", kind("detect", 0))
+		}),
+		read("large-explain-pod", atMost(1.5), func(ctx context.Context, s *site) error {
 			return both.ctl(ctx, s, nodeName(0), 1, "explain", kind("detect", 0), s.source(0, 0, virtual).Name)
 		}),
 	}

@@ -17,7 +17,7 @@ import (
 )
 
 // restartRounds is few, as each takes most of a minute.
-const restartRounds = 2
+const restartRounds = 3
 
 // restart sets a cold start of all services against a list of what they watch, and sees that it changes no pod.
 func (s *site) restart(ctx context.Context, r *report) error {
@@ -48,9 +48,7 @@ func (s *site) startCold(ctx context.Context) (float64, error) {
 	for _, service := range rig.Services {
 		s.Process(service).Stop()
 	}
-	s.mu.Lock()
-	pods := s.pods[ours]
-	s.mu.Unlock()
+	pods := s.podCount(ours)
 	created := s.client.Create(ctx, s.extra(virtual))
 	took, err := s.timePods(ctx, ours, pods+1, func() error {
 		ctx, cancel := context.WithTimeout(ctx, patience)
