@@ -79,16 +79,17 @@ func TestAnExplanationHasOnlySomeOfManyNodes(t *testing.T) {
 	// Without a source it is about one more pod, which none has room for.
 	for source, first := range map[string]string{last.Annotations[apiv1.AnnotationSource]: names[52], "": names[0]} {
 		rig.Eventually(t, func() error {
-			var got struct {
+			var all, some struct {
 				Nodes       []struct{ Node, Rejection string }
 				HiddenNodes int
 			}
-			s.CtlJSON(&got, "", "explain", "wide", "--source="+source)
-			if len(got.Nodes) != 50 {
-				return fmt.Errorf("want 50 nodes, got %v", got)
+			s.CtlJSON(&all, "", "explain", "wide", "--source="+source)
+			_, body := rig.Get(s.GatewayURL() + "/v1/steps/wide/explanation?maxNodes=50&namespace=" + s.Name + "&source=" + source)
+			if err := json.Unmarshal([]byte(body), &some); err != nil || len(some.Nodes) != 50 {
+				return fmt.Errorf("want 50 nodes, got %s", body)
 			}
-			return errors.Join(rig.Equal("the first node", first, got.Nodes[0].Node), rig.Equal("the last is full", true, got.Nodes[49].Rejection != ""),
-				rig.Equal("the rest are counted", true, got.HiddenNodes >= 3))
+			return errors.Join(rig.Equal("the first node", first, some.Nodes[0].Node), rig.Equal("the last rejects it", true, some.Nodes[49].Rejection != ""),
+				rig.Equal("all nodes, in JSON", 50+some.HiddenNodes, len(all.Nodes)), rig.Equal("there are more", true, len(all.Nodes) >= len(names)))
 		})
 	}
 }

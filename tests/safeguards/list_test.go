@@ -175,7 +175,7 @@ var safeguards = []safeguard{
 	},
 	{
 		"listing the pods on becoming the leader", pods, steps + "manager.go",
-		"m.pods.Saw(podstate.Read(&list.Items[i]))", "_ = i",
+		"m.pods.Saw(pod)", "_ = pod",
 		"operator", "TestANewLeaderCounts",
 	},
 	{

@@ -5,11 +5,12 @@ import { Rows } from "./Rows";
 import { select, type Selection } from "./subject";
 
 const first = 10;
+const maxNodes = "50";
 
 /** Explains a step, a source or the pair. The children follow the summary. */
 export function Explanation({ selection, children }: { selection: Selection; children: ComponentChildren }): JSX.Element {
   const { namespace, step, source, pod } = selection;
-  const path = step ? route(["steps", step, "explanation"], { namespace, source }) : route(["sources", source, "explanation"], { namespace });
+  const path = step ? route(["steps", step, "explanation"], { namespace, source, maxNodes }) : route(["sources", source, "explanation"], { namespace });
   const { data, error } = useLive<Answer>(path);
   const answer = error ? undefined : data;
   const taker = (taker: Taker): JSX.Element => (

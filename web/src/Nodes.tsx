@@ -11,7 +11,7 @@ function fullness({ budget, use }: NodeBudget): number {
 
 export function Nodes(): JSX.Element {
   const { data, error } = useLive<{ nodes: NodeBudget[]; hiddenNodes: number }>(route(["nodes"], { limit: String(maxNodes) }));
-  const nodes = data?.nodes.toSorted((a, b) => Number(a.ready) - Number(b.ready) || fullness(b) - fullness(a)) ?? [];
+  const nodes = data?.nodes ?? [];
   const total = nodes.length + (data?.hiddenNodes ?? 0);
   return (
     <section aria-label="Node budgets">

@@ -70,7 +70,7 @@ type Mirror struct {
 }
 
 // Follow keeps a mirror for as long as the service runs, and calls changed for what changes in it.
-func Follow(s *analysis.Service, changed func(step types.NamespacedName, pods ...string)) (*Mirror, error) {
+func Follow(s *analysis.Service, request *pb.WatchAssignmentsRequest, changed func(step types.NamespacedName, pods ...string)) (*Mirror, error) {
 	connection, err := s.Dial(s.Matcher)
 	if err != nil {
 		return nil, err
@@ -78,7 +78,7 @@ func Follow(s *analysis.Service, changed func(step types.NamespacedName, pods ..
 	m := newMirror(pb.NewMatcherServiceClient(connection), s.Log, changed)
 	s.ReadyWhen(m.synced.Load)
 	s.Go(func(ctx context.Context) error {
-		m.run(ctx)
+		m.run(ctx, request)
 		return connection.Close()
 	})
 	return m, nil
@@ -91,19 +91,19 @@ func newMirror(matcher pb.MatcherServiceClient, log *zap.Logger, changed func(ty
 	}
 }
 
-func (m *Mirror) run(ctx context.Context) {
+func (m *Mirror) run(ctx context.Context, request *pb.WatchAssignmentsRequest) {
 	for ctx.Err() == nil {
-		if err := m.follow(ctx); ctx.Err() == nil {
+		if err := m.follow(ctx, request); ctx.Err() == nil {
 			m.log.Warn("Lost the matcher; nothing is deleted until it is back", zap.Error(err))
 		}
 		service.Pause(ctx, redialPause)
 	}
 }
 
-func (m *Mirror) follow(ctx context.Context) error {
+func (m *Mirror) follow(ctx context.Context, request *pb.WatchAssignmentsRequest) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	stream, err := m.Matcher.WatchAssignments(ctx, &pb.WatchAssignmentsRequest{}, grpc.WaitForReady(true))
+	stream, err := m.Matcher.WatchAssignments(ctx, request, grpc.WaitForReady(true))
 	if err != nil {
 		return err
 	}

@@ -95,13 +95,18 @@ func (c *Catalog) describe(sources []types.NamespacedName) *pb.ListMatchesRespon
 		n, s := c.open(key.Namespace)
 		src := n.sources[key.Name]
 		described.Matches = append(described.Matches, n.match(src, src.asStored(), pb.Hold_HOLD_UNSPECIFIED))
-		for name := range s.held {
-			if pod := n.steps[name].kept[src.name]; pod != "" {
-				described.Kept = append(described.Kept, &pb.Match{Source: &pb.Source{Namespace: n.name, Name: src.name}, Steps: []string{name}, Pods: []string{pod}})
-			}
-		}
+		described.Kept = append(described.Kept, s.kept(n, src)...)
 	}
 	return described
+}
+
+func (s *shelf) kept(n *namespace, src *source) (kept []*pb.Match) {
+	for name := range s.held {
+		if pod := n.steps[name].kept[src.name]; pod != "" {
+			kept = append(kept, &pb.Match{Source: &pb.Source{Namespace: n.name, Name: src.name}, Steps: []string{name}, Pods: []string{pod}})
+		}
+	}
+	return kept
 }
 
 // PageSteps answers the call of that name.

@@ -17,7 +17,7 @@ import (
 
 const (
 	maxNearMisses = 1000
-	// maxExamined is among how many names one is sought that the user may have meant.
+	// maxExamined is among how many names or labels those are sought that the user may have meant.
 	maxExamined = 10000
 )
 
@@ -87,13 +87,7 @@ func (n *namespace) askStep(st *step) Question {
 			return answer
 		}
 	}
-	var suspects []suspect
-	for _, src := range n.sources {
-		if src.view != nil {
-			suspects = append(suspects, st.suspect(src.view))
-		}
-	}
-	return func() *pb.ExplainMatchResponse { return survey(given, suspects) }
+	return n.survey(st).answer
 }
 
 func (n *namespace) askSource(src *source) Question {
@@ -103,18 +97,21 @@ func (n *namespace) askSource(src *source) Question {
 		return func() *pb.ExplainMatchResponse { return answer }
 	}
 	answer.Checks = []*pb.Check{validityRule.check(suspect{view: src.view})}
-	var others []*spec.Step
-	var suspects []suspect
-	for _, st := range slices.SortedFunc(maps.Values(n.steps), byName) {
+	seen, others := src.view, map[*spec.Step]suspect{}
+	for _, st := range n.steps {
 		if pod := n.readerOf(st, src); pod != "" {
 			answer.Takers = append(answer.Takers, &pb.Taker{Step: st.spec.Name, Pod: pod})
 		} else if st.selects() {
-			others, suspects = append(others, st.spec), append(suspects, st.suspect(src.view))
+			others[st.spec] = st.suspect(seen)
 		}
 	}
 	return func() *pb.ExplainMatchResponse {
-		for i, given := range others {
-			noteIfNear(answer, given.Name, suspects[i], slices.DeleteFunc(rulesOf(given), func(r rule) bool { return r.holds(suspects[i]) }))
+		slices.SortFunc(answer.GetTakers(), func(a, b *pb.Taker) int { return cmp.Compare(a.GetStep(), b.GetStep()) })
+		isFar := selector.FarFrom(seen.Labels)
+		maps.DeleteFunc(others, func(given *spec.Step, _ suspect) bool { return isFar(given.Spec.Ingest, given.Selector) })
+		for _, given := range slices.SortedFunc(maps.Keys(others), func(a, b *spec.Step) int { return cmp.Compare(a.Name, b.Name) }) {
+			s := others[given]
+			noteIfNear(answer, given.Name, s, slices.DeleteFunc(rulesOf(given), func(r rule) bool { return r.holds(s) }))
 		}
 		return answer
 	}
@@ -166,38 +163,6 @@ func notFound(kind, name, namespace string, existing iter.Seq[string]) error {
 		}
 	}
 	return fmt.Errorf("there is no %s %.300q in namespace %.80q%s", kind, name, namespace, hint)
-}
-
-// survey applies each rule by itself to all sources. Outputs that do not exist yet count, or the
-// selector of a step behind a pod that waits would seem to be at fault.
-func survey(step *spec.Step, suspects []suspect) *pb.ExplainMatchResponse {
-	slices.SortFunc(suspects, func(a, b suspect) int { return cmp.Compare(a.name, b.name) })
-	answer, rules := &pb.ExplainMatchResponse{}, rulesOf(step)
-	stored, planned := make([]int, len(rules)), make([]int, len(rules))
-	for _, s := range suspects {
-		passing := planned
-		if s.stored != nil {
-			passing = stored
-			answer.Sources++
-		}
-		var failed []rule
-		for i, r := range rules {
-			if r.holds(s) {
-				passing[i]++
-			} else {
-				failed = append(failed, r)
-			}
-		}
-		noteIfNear(answer, step.Name, s, failed)
-	}
-	for i, r := range rules {
-		evidence := fmt.Sprintf("%d of %d sources pass", stored[i], answer.GetSources())
-		if planned[i] > 0 {
-			evidence += fmt.Sprintf(", and %d more once their pods run", planned[i])
-		}
-		answer.Checks = append(answer.Checks, &pb.Check{Field: r.field, Rule: r.text, Holds: stored[i]+planned[i] > 0, Evidence: evidence})
-	}
-	return answer
 }
 
 // noteIfNear adds a near miss to the answer if each of the rules that fail seems to by a slip.

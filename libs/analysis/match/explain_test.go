@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"google.golang.org/protobuf/proto"
 
 	apiv1 "bitflow.com/bitflow/libs/api/v1"
 	pb "bitflow.com/bitflow/proto/bitflow/v1"
@@ -74,6 +75,22 @@ func TestEveryNearMissIsCounted(t *testing.T) {
 	}
 }
 
+func TestAStepIsExplainedWithoutALookAtSourcesThatAreNowhereNear(t *testing.T) {
+	var sources []*fixture.SourceBuilder
+	for i, role := range []string{"database", "Database", "databse", "cache", "cache", "cache", "queue"} {
+		sources = append(sources, fixture.Source(fmt.Sprint("s", i), "role", role, "zone", "east"))
+	}
+	w := worldOf([]*fixture.StepBuilder{
+		fixture.Step("slips").Takes("zone", "east").Takes("role", "database"), fixture.Step("list").Takes("role", "queue,broker"),
+	}, append(sources, fixture.Source("key", "Role", "database", "zone", "east"))...)
+	for step, want := range map[string]struct{ suspects, near int }{"slips": {4, 3}, "list": {1, 1}} {
+		answer, suspects := w.ask(t, step, ""), w.index.Suspects(key(step))
+		if suspects != want.suspects || len(answer.GetNearMisses()) != want.near || !proto.Equal(answer, w.index.SurveyOneByOne(key(step))) {
+			t.Errorf("%s: it looks at %d sources, and says %v; want %+v", step, suspects, answer, want)
+		}
+	}
+}
+
 func TestAnInvalidStepIsStillKnownToReadItsSources(t *testing.T) {
 	merge := func() *fixture.StepBuilder {
 		return fixture.Step("merge").Type(apiv1.AllToOne).Takes("role", "database")
@@ -85,13 +102,13 @@ func TestAnInvalidStepIsStillKnownToReadItsSources(t *testing.T) {
 		broken.Invalid = cause
 		w.setStep(&broken)
 		w.index.Settle()
-		if kept := slices.Collect(w.index.Kept()); len(kept) != 1 || kept[0].GetPods()[0] != pod || w.ask(t, "merge", "a").GetPod() != pod {
+		if kept := slices.Collect(w.index.Kept("")); len(kept) != 1 || kept[0].GetPods()[0] != pod || w.ask(t, "merge", "a").GetPod() != pod {
 			t.Errorf("after %s, it keeps %v, want pod %s", cause, kept, pod)
 		}
 	}
 	w.setStep(merge().Read())
 	w.index.Settle()
-	if kept := slices.Collect(w.index.Kept()); len(kept) > 0 {
+	if kept := slices.Collect(w.index.Kept("")); len(kept) > 0 {
 		t.Errorf("once it is valid, it keeps %v", kept)
 	}
 }

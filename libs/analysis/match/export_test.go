@@ -1,6 +1,14 @@
 package match
 
-import "fmt"
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	pb "bitflow.com/bitflow/proto/bitflow/v1"
+)
 
 // Leftovers names whatever the index holds beyond this many sources and steps.
 func (x *Index) Leftovers(sources, steps int) []string {
@@ -12,6 +20,7 @@ func (x *Index) Leftovers(sources, steps int) []string {
 		sizes["anchors"] += len(n.byAnchor.steps) + len(n.byAnchor.needles) + len(n.byAnchor.lengths)
 		sizes["regexes"] += len(n.regexes.byText)
 		sizes["outputs"] += len(n.stepsMade) + len(n.podsMade) + len(n.downstream)
+		sizes["census"] += n.census.size + len(n.census.passed) + len(n.census.unusual)
 		sizes["regroup"] += len(n.regroup)
 		for _, key := range n.byLabel {
 			sizes["labels"] += max(len(key.values), 1)
@@ -58,4 +67,21 @@ func (x *Index) Released(namespace string) []string {
 		}
 	}
 	return released
+}
+
+// SurveyOneByOne explains a step by a look at every source. It returns nil for one that selects none.
+func (x *Index) SurveyOneByOne(key types.NamespacedName) *pb.ExplainMatchResponse {
+	n := x.namespaces[key.Namespace]
+	st := n.steps[key.Name]
+	if !st.selects() {
+		return nil
+	}
+	suspects := st.suspects(slices.Collect(maps.Values(n.sources)))
+	return (&survey{step: key.Name, rules: rulesOf(st.spec), suspects: suspects, sources: len(suspects)}).answer()
+}
+
+// Suspects returns how many sources the explanation of a step looks at.
+func (x *Index) Suspects(key types.NamespacedName) int {
+	n := x.namespaces[key.Namespace]
+	return len(n.survey(n.steps[key.Name]).suspects)
 }

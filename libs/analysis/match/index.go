@@ -95,6 +95,7 @@ func (x *Index) edit(name string) *namespace {
 			sources:    map[string]*source{},
 			steps:      map[string]*step{},
 			byLabel:    sourcesByLabel{},
+			census:     newCensus(),
 			byAnchor:   newStepsByAnchor(),
 			regexes:    regexes{byText: map[string]*regex{}},
 			stepsMade:  multimap.Sets[string, *source]{},
@@ -116,6 +117,7 @@ type namespace struct {
 	steps   map[string]*step
 
 	byLabel  sourcesByLabel
+	census   census
 	byAnchor *stepsByAnchor
 	regexes  regexes
 	// scratch spares each match of a source its allocations.

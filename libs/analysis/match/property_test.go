@@ -44,6 +44,7 @@ func TestIndexAgreesWithBruteForce(t *testing.T) {
 				"":              e.check,
 			})
 			e.checkExplanations(t)
+			e.checkSurveys(t)
 			if e.exact() {
 				e.checkAnotherOrder(t)
 			}
@@ -259,7 +260,7 @@ func (e *editor) check(t *rapid.T) {
 
 // checkExplanations expects every check to hold exactly for the pairs that match.
 func (e *editor) checkExplanations(t *rapid.T) {
-	for match := range e.index.Matches() {
+	for match := range e.index.Matches("") {
 		source := match.GetSource()
 		for key := range e.steps {
 			if key.Namespace != source.GetNamespace() {
@@ -274,6 +275,18 @@ func (e *editor) checkExplanations(t *rapid.T) {
 			if taken := slices.Contains(match.GetSteps(), key.Name); taken && !holds || holds && e.pods[answer.GetPod()] == nil {
 				t.Fatalf("step %s takes %s: %t, but the explanation is %v", key, source.GetName(), taken, answer)
 			}
+		}
+	}
+}
+
+func (e *editor) checkSurveys(t *rapid.T) {
+	for key := range e.steps {
+		question, err := e.index.Ask(key, "")
+		if err != nil {
+			t.Fatal(err)
+		}
+		if want, got := e.index.SurveyOneByOne(key), question(); want != nil && !proto.Equal(want, got) {
+			t.Fatalf("step %s is explained as %v, want %v", key, got, want)
 		}
 	}
 }
@@ -320,7 +333,7 @@ func (e *editor) checkMatches(t *rapid.T, m *model) {
 		}
 	}
 	listed := 0
-	for match := range e.index.Matches() {
+	for match := range e.index.Matches("") {
 		if source := match.GetSource(); source.GetNamespace() == m.namespace {
 			listed++
 			if want := slices.Sorted(slices.Values(takers[source.GetName()])); !slices.Equal(want, match.GetSteps()) {

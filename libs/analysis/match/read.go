@@ -15,11 +15,7 @@ import (
 // Everything names all steps and assignments.
 func (x *Index) Everything() Changes {
 	all := NewChanges()
-	for _, n := range x.namespaces {
-		for name := range n.steps {
-			all.Steps.Insert(n.key(name))
-		}
-	}
+	all.Steps.Insert(x.Steps("")...)
 	for pod, a := range x.assignments {
 		all.Pods.Insert(types.NamespacedName{Namespace: a.spec.Namespace, Name: pod})
 	}
@@ -153,10 +149,31 @@ func (x *Index) Consumed(key types.NamespacedName) bool {
 	return n != nil && n.sources[key.Name] != nil && len(n.sources[key.Name].steps) > 0
 }
 
+// scope returns one namespace or, given "", all.
+func (x *Index) scope(name string) map[string]*namespace {
+	if name == "" {
+		return x.namespaces
+	}
+	if n := x.namespaces[name]; n != nil {
+		return map[string]*namespace{name: n}
+	}
+	return nil
+}
+
+// Steps names the steps of a namespace. As in the following, "" stands for all.
+func (x *Index) Steps(namespace string) (keys []types.NamespacedName) {
+	for _, n := range x.scope(namespace) {
+		for name := range n.steps {
+			keys = append(keys, n.key(name))
+		}
+	}
+	return keys
+}
+
 // Matches yields every stored source, with the steps that take it.
-func (x *Index) Matches() iter.Seq[*pb.Match] {
+func (x *Index) Matches(namespace string) iter.Seq[*pb.Match] {
 	return func(yield func(*pb.Match) bool) {
-		for _, n := range x.namespaces {
+		for _, n := range x.scope(namespace) {
 			for _, src := range n.sources {
 				if src.stored != nil && !yield(n.match(src, src.asStored(), pb.Hold_HOLD_UNSPECIFIED)) {
 					return
@@ -167,9 +184,9 @@ func (x *Index) Matches() iter.Seq[*pb.Match] {
 }
 
 // Planned yields every output that does not exist yet, with the steps that will take it.
-func (x *Index) Planned() iter.Seq[*pb.Match] {
+func (x *Index) Planned(namespace string) iter.Seq[*pb.Match] {
 	return func(yield func(*pb.Match) bool) {
-		for _, n := range x.namespaces {
+		for _, n := range x.scope(namespace) {
 			for _, src := range n.sources {
 				if src.stored == nil && src.view != nil && !yield(n.match(src, src.view.proto(n.name), pb.Hold_HOLD_SOURCE_MISSING)) {
 					return
@@ -180,9 +197,9 @@ func (x *Index) Planned() iter.Seq[*pb.Match] {
 }
 
 // Kept yields what each step that is held was taking until then, as its pods go on reading that.
-func (x *Index) Kept() iter.Seq[*pb.Match] {
+func (x *Index) Kept(namespace string) iter.Seq[*pb.Match] {
 	return func(yield func(*pb.Match) bool) {
-		for _, n := range x.namespaces {
+		for _, n := range x.scope(namespace) {
 			for name, st := range n.steps {
 				for source, pod := range st.kept {
 					if !yield(&pb.Match{Source: &pb.Source{Namespace: n.name, Name: source}, Steps: []string{name}, Pods: []string{pod}}) {

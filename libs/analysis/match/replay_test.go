@@ -65,7 +65,7 @@ func TestTheClusterOf2020GetsItsRecordedMatches(t *testing.T) {
 			want = append(want, step+" < "+identities[source])
 		}
 	}
-	for match := range w.index.Matches() {
+	for match := range w.index.Matches("") {
 		for _, step := range match.GetSteps() {
 			got = append(got, step+" < "+identity(match.GetSource().GetLabels()))
 		}

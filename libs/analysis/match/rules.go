@@ -18,6 +18,10 @@ type rule struct {
 	evidence    func(suspect) string
 	// slip returns the likely cause where the rule does not hold, or "". A rule that no slip can break has none.
 	slip func(suspect) string
+	// concerns, if set, reports whether a label of that key may be the one by which the rule holds, or nearly does.
+	concerns func(key string) bool
+	// passing, if set, counts the sources for which it holds, without a look at each.
+	passing func(*namespace, *step) int
 }
 
 func (r rule) check(s suspect) *pb.Check {
@@ -46,7 +50,7 @@ func rulesOf(step *spec.Step) []rule {
 
 var validityRule = rule{
 	field: "source", text: "the source is valid",
-	holds: func(s suspect) bool { return !s.invalid },
+	holds: func(s suspect) bool { return !s.invalid }, passing: (*namespace).countValid,
 	evidence: func(s suspect) string {
 		if s.stored == nil {
 			return "it is an output that does not exist yet"
@@ -57,12 +61,17 @@ var validityRule = rule{
 
 func selectorRule(field string, given apiv1.Selector, term selector.Term) rule {
 	nearMiss := selector.NearMisses(given, term)
-	return rule{
+	r := rule{
 		field: field, text: selector.Describe(given),
 		holds:    func(s suspect) bool { return term.Holds(s.Labels) },
 		evidence: func(s suspect) string { return term.Evidence(s.Labels) },
 		slip:     func(s suspect) string { return nearMiss(s.Labels) },
+		passing:  func(n *namespace, _ *step) int { return n.countHolding(term) },
 	}
+	if !term.Absent {
+		r.concerns = func(key string) bool { return selector.NearKey(given, term, key) }
+	}
+	return r
 }
 
 func whereRule(step *spec.Step) rule {
@@ -91,7 +100,7 @@ func whereRule(step *spec.Step) rule {
 func recursionRule(step string) rule {
 	return rule{
 		field: "recursion", text: "the data has not been through this step",
-		holds: func(s suspect) bool { return !s.Passed(step) && s.ring == "" },
+		holds: func(s suspect) bool { return !s.Passed(step) && s.ring == "" }, passing: (*namespace).countUnpassed,
 		evidence: func(s suspect) string {
 			switch {
 			case s.ring != "":

@@ -136,11 +136,13 @@ func (n *namespace) retains(output *spec.Source) bool {
 func (n *namespace) refresh(src *source) {
 	if src.view != nil {
 		n.byLabel.remove(src, src.view.Labels)
+		n.census.count(src, src.view, -1)
 		n.downstream.Delete(src)
 	}
 	seen := n.see(src)
 	if seen != nil {
 		n.byLabel.add(src, seen.Labels)
+		n.census.count(src, seen, 1)
 		if seen.merge != nil {
 			n.downstream.Insert(src)
 		}

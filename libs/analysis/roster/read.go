@@ -25,9 +25,12 @@ func (r *Roster) open(namespace string) *shelf { return cmp.Or(r.shelves[namespa
 func (r *Roster) Visits() int { return r.visits }
 
 // ListPods answers the call of that name.
-func (r *Roster) ListPods() *pb.ListPodsResponse {
+func (r *Roster) ListPods(namespace string) *pb.ListPodsResponse {
 	all := &pb.ListPodsResponse{}
-	for _, s := range r.shelves {
+	for name, s := range r.shelves {
+		if namespace != "" && name != namespace {
+			continue
+		}
 		r.visits += len(s.entries)
 		for _, e := range s.entries {
 			if e.GetDue() {
@@ -68,6 +71,14 @@ func (r *Roster) FindPods(request *pb.FindPodsRequest) *pb.FindPodsResponse {
 	for _, source := range request.GetSources() {
 		for name := range r.open(source.GetNamespace()).strays[source.GetName()].All() {
 			add(source.GetNamespace(), name)
+		}
+	}
+	search := request.GetSearch()
+	for _, namespace := range search.GetNamespaces() {
+		for name, e := range r.open(namespace).entries {
+			if len(found) <= int(search.GetLimit()) && (listing.HasAll(search.GetNeedles(), name) || listing.HasAll(search.GetNeedles(), e.GetStep())) {
+				add(namespace, name)
+			}
 		}
 	}
 	response := &pb.FindPodsResponse{Pods: found.UnsortedList()}

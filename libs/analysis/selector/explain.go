@@ -74,6 +74,36 @@ func NearMisses(s apiv1.Selector, t Term) func(labels map[string]string) string 
 	}
 }
 
+// NearKey reports whether a label of that key can make a selector hold, or be the cause of a near miss.
+func NearKey(s apiv1.Selector, t Term, key string) bool {
+	_, isNear := t.Key.near(key)
+	return isNear || key == s.Key
+}
+
+// FarFrom returns a function that reports whether one of a step's selectors fails on the labels, and not by a slip.
+// It remembers its verdicts, as steps share most of their selectors. It is not safe for concurrent use.
+func FarFrom(labels map[string]string) func([]apiv1.Selector, All) bool {
+	type identity struct {
+		check              apiv1.Check
+		key, value, values string
+	}
+	far := map[identity]bool{}
+	return func(given []apiv1.Selector, terms All) bool {
+		for i, s := range given {
+			id := identity{s.Check, s.Key, s.Value, strings.Join(s.Values, "\x00")}
+			isFar, known := far[id]
+			if !known {
+				isFar = !terms[i].Holds(labels) && NearMisses(s, terms[i])(labels) == ""
+				far[id] = isFar
+			}
+			if isFar {
+				return true
+			}
+		}
+		return false
+	}
+}
+
 // wrongCheck names another check with which the selector would hold, if its value seems to be meant for one.
 func wrongCheck(s apiv1.Selector, labels map[string]string) string {
 	value, present := labels[s.Key]

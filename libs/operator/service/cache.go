@@ -26,6 +26,10 @@ type Cache[T metav1.Object] struct {
 
 // NewCache watches a kind that the service has declared with Use, and panics for any other.
 func NewCache[T metav1.Object](s *Service, kind client.Object, options cache.Options) *Cache[T] {
+	return newCache[T](s, kind, options, func(source toolscache.ListerWatcher) toolscache.ListerWatcher { return source })
+}
+
+func newCache[T metav1.Object](s *Service, kind client.Object, options cache.Options, wrap func(toolscache.ListerWatcher) toolscache.ListerWatcher) *Cache[T] {
 	c := &Cache[T]{service: s}
 	options.Scheme, options.Mapper = s.scheme, s.mapper
 	if options.DefaultNamespaces == nil && s.WatchNamespace != "" {
@@ -35,7 +39,7 @@ func NewCache[T metav1.Object](s *Service, kind client.Object, options cache.Opt
 		options.DefaultTransform = cache.TransformStripManagedFields()
 	}
 	options.NewInformer = func(source toolscache.ListerWatcher, object runtime.Object, resync time.Duration, indexers toolscache.Indexers) toolscache.SharedIndexInformer {
-		c.informer = toolscache.NewSharedIndexInformer(source, object, resync, indexers)
+		c.informer = toolscache.NewSharedIndexInformer(wrap(source), object, resync, indexers)
 		return c.informer
 	}
 	informers, err := cache.New(s.rest, options)

@@ -14,11 +14,8 @@ const chunkBytes = 256 << 10
 // SendSplit sends a message of any size as chunks of the same type. Its lists of messages are
 // spread over the chunks, and its other fields go with the last.
 func SendSplit[M proto.Message](whole M, send func(M) error) error {
-	if proto.Size(whole) <= chunkBytes {
-		return send(whole)
-	}
 	source := whole.ProtoReflect()
-	chunk, last, size := source.New(), source.New(), 0
+	chunk, last, size, split := source.New(), source.New(), 0, false
 	for field, value := range source.Range {
 		if !field.IsList() || field.Message() == nil {
 			last.Set(field, value)
@@ -32,9 +29,12 @@ func SendSplit[M proto.Message](whole M, send func(M) error) error {
 				if err := send(chunk.Interface().(M)); err != nil {
 					return err
 				}
-				chunk, size = source.New(), 0
+				chunk, size, split = source.New(), 0, true
 			}
 		}
+	}
+	if !split {
+		return send(whole)
 	}
 	proto.Merge(chunk.Interface(), last.Interface())
 	return send(chunk.Interface().(M))

@@ -7,12 +7,12 @@ import (
 	"sync/atomic"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/watch"
 	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -48,13 +48,14 @@ func NewFeed[T client.Object](s *Service, kind T, list client.ObjectList, set fu
 		return nil, err
 	}
 	f := &Feed{
+		known:  map[types.NamespacedName]string{},
 		source: func(namespace string) *toolscache.ListWatch { return listWatch(watcher, list, namespace) },
 		set:    func(object client.Object) { set(object.(T)); s.Changed() },
 		remove: func(key types.NamespacedName) { remove(key); s.Changed() },
 	}
 	s.ReadyWhen(func() bool { return f.version.Load() != nil })
 	s.Go(func(ctx context.Context) error {
-		toolscache.NewReflector(f.source(s.WatchNamespace), kind, feedStore{f}, 0).RunWithContext(ctx)
+		toolscache.NewReflector(inPages(f.source(s.WatchNamespace), f.relist), kind, feedStore{f}, 0).RunWithContext(ctx)
 		return nil
 	})
 	return f, nil
@@ -70,6 +71,25 @@ func listWatch(c client.WithWatch, empty client.ObjectList, namespace string) *t
 			return c.Watch(ctx, empty.DeepCopyObject().(client.ObjectList), &client.ListOptions{Namespace: namespace, Raw: &options})
 		},
 	}
+}
+
+// relist hands over what has changed, as the pages come. It leaves the reflector nothing to hold.
+func (f *Feed) relist(each func(visit func(client.Object)) error) ([]runtime.Object, error) {
+	gone := sets.KeySet(f.known)
+	if err := each(func(object client.Object) {
+		key := KeyOf(object)
+		if gone.Delete(key); f.known[key] != object.GetResourceVersion() {
+			f.known[key] = object.GetResourceVersion()
+			f.set(object)
+		}
+	}); err != nil {
+		return nil, err
+	}
+	for key := range gone {
+		delete(f.known, key)
+		f.remove(key)
+	}
+	return nil, nil
 }
 
 // CatchUp returns nil once the handlers have seen every change in a namespace that was made before
@@ -166,35 +186,10 @@ func (f feedStore) Delete(item any) error {
 	return f.Bookmark(object.GetResourceVersion())
 }
 
-func (f feedStore) Replace(items []any, version string) error {
-	listed := make(map[types.NamespacedName]string, len(items))
-	for i, item := range items {
-		object := item.(client.Object)
-		key := KeyOf(object)
-		listed[key] = object.GetResourceVersion()
-		if f.known[key] != listed[key] {
-			f.set(object)
-		}
-		delete(f.known, key)
-		items[i] = nil // so that the list shrinks as the service's own form grows
-	}
-	for key := range f.known {
-		f.remove(key)
-	}
-	f.known = listed
-	return f.Bookmark(version)
-}
+// Replace follows relist.
+func (f feedStore) Replace(_ []any, version string) error { return f.Bookmark(version) }
 
 func (f feedStore) Bookmark(version string) error {
 	f.version.Store(&version)
 	return nil
-}
-
-// Transformer trims the objects that the reflector holds until a list is complete.
-func (feedStore) Transformer() toolscache.TransformFunc {
-	return Reduce(func(object client.Object) client.Object {
-		object.SetManagedFields(nil)
-		delete(object.GetAnnotations(), corev1.LastAppliedConfigAnnotation)
-		return object
-	})
 }

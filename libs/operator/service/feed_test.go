@@ -90,7 +90,7 @@ func TestAFeedCatchesUpOnlyWithProof(t *testing.T) {
 
 func TestAFeedRemovesWhatANewListLacksBeforeItTakesItsVersion(t *testing.T) {
 	var calls []string
-	f := &Feed{}
+	f := &Feed{known: map[types.NamespacedName]string{}}
 	note := func(what string) {
 		if version := f.version.Load(); version != nil {
 			calls = append(calls, what+" at "+*version)
@@ -99,10 +99,29 @@ func TestAFeedRemovesWhatANewListLacksBeforeItTakesItsVersion(t *testing.T) {
 	f.set = func(object client.Object) { note("set " + object.GetName()) }
 	f.remove = func(key types.NamespacedName) { note("remove " + key.Name) }
 	store := feedStore{f}
-	err := errors.Join(
-		store.Replace([]any{versioned("a", "1"), versioned("b", "2"), versioned("same", "3")}, "3"), store.Add(versioned("c", "4")), store.Delete(versioned("a", "5")),
-		store.Replace([]any{versioned("b", "8"), versioned("same", "3")}, "9"))
-	want := []string{"set c at 3", "remove a at 4", "set b at 5", "remove c at 5"}
+	// list does as a reflector would. It gets one object to a page, and then an error if there is no version.
+	list := func(version string, objects ...*corev1.Secret) error {
+		source := &toolscache.ListWatch{ListWithContextFunc: func(_ context.Context, options metav1.ListOptions) (runtime.Object, error) {
+			page := len(options.Continue)
+			if page == len(objects) && version == "" {
+				return nil, errors.New("the list has expired")
+			} else if page == len(objects) {
+				return &corev1.SecretList{ListMeta: metav1.ListMeta{ResourceVersion: version}}, nil
+			}
+			return &corev1.SecretList{ListMeta: metav1.ListMeta{Continue: options.Continue + "."}, Items: []corev1.Secret{*objects[page]}}, nil
+		}}
+		listed, err := inPages(source, f.relist).ListWithContext(t.Context(), metav1.ListOptions{ResourceVersion: "0"})
+		if err != nil {
+			return err
+		}
+		return store.Replace(nil, listed.(metav1.ListInterface).GetResourceVersion())
+	}
+	err := errors.Join(list("3", versioned("a", "1"), versioned("b", "2"), versioned("same", "3")), store.Add(versioned("c", "4")), store.Delete(versioned("a", "5")))
+	if list("", versioned("brief", "6")) == nil {
+		t.Error("a list that broke off counts as whole")
+	}
+	err = errors.Join(err, list("9", versioned("b", "8"), versioned("c", "4"), versioned("same", "3")))
+	want := []string{"set c at 3", "remove a at 4", "set brief at 5", "set b at 5", "remove brief at 5"}
 	if !slices.Equal(want, calls) || err != nil || *f.version.Load() != "9" {
 		t.Errorf("error %v at version %s; (-want +got):\n%s", err, *f.version.Load(), cmp.Diff(want, calls))
 	}

@@ -155,22 +155,3 @@ func IsRefusal(err error) bool {
 		// An admission webhook that is down gives this, as does one that denies without a code.
 		apierrors.IsInternalError(err) && strings.Contains(err.Error(), "webhook")
 }
-
-// ListPages lists without a cache, and calls visit after each page has been read into list.
-func ListPages(ctx context.Context, reader client.Reader, list client.ObjectList, visit func(), options ...client.ListOption) error {
-	for next := ""; ; {
-		// A decoder would otherwise fill the maps of the last page's items again.
-		if err := meta.SetList(list, nil); err != nil {
-			return err
-		}
-		list.SetContinue("")
-		if err := reader.List(ctx, list, append(options, client.Limit(1000), client.Continue(next))...); err != nil {
-			return err
-		}
-		visit()
-		next = list.GetContinue()
-		if next == "" {
-			return nil
-		}
-	}
-}

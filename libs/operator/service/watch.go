@@ -4,6 +4,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/selection"
 	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
@@ -13,6 +14,20 @@ import (
 // Watch is NewCache for a service that only needs to hear of changes.
 func Watch[T metav1.Object](s *Service, kind client.Object, options cache.Options, handle func(object T, deleted bool)) {
 	NewCache[T](s, kind, options).OnChange(handle)
+}
+
+// WatchMany is Watch for a custom resource of which there may be tens of thousands. Its options must have no transform.
+func WatchMany[T client.Object](s *Service, kind T, options cache.Options, handle func(object T, deleted bool)) {
+	trimmed := func(each func(func(client.Object)) error) (objects []runtime.Object, err error) {
+		err = each(func(object client.Object) {
+			object.SetManagedFields(nil)
+			objects = append(objects, object)
+		})
+		return objects, err
+	}
+	newCache[T](s, kind, options, func(source toolscache.ListerWatcher) toolscache.ListerWatcher {
+		return inPages(toolscache.ToListerWatcherWithContext(source), trimmed)
+	}).OnChange(handle)
 }
 
 // Named restricts a watch to the objects of one name, in one namespace or, if that is empty, in all.

@@ -101,6 +101,69 @@ func (x *Page) GetLimit() int32 {
 	return 0
 }
 
+// Search narrows down what a user's search can find. The gateway decides what it does find.
+type Search struct {
+	state      protoimpl.MessageState `protogen:"open.v1"`
+	Namespaces []string               `protobuf:"bytes,1,rep,name=namespaces,proto3" json:"namespaces,omitempty"`
+	// Texts that have to occur, each in lower case and somewhere in a name or a label. There is at least one.
+	Needles []string `protobuf:"bytes,2,rep,name=needles,proto3" json:"needles,omitempty"`
+	// More items than this are not wanted.
+	Limit         int32 `protobuf:"varint,3,opt,name=limit,proto3" json:"limit,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Search) Reset() {
+	*x = Search{}
+	mi := &file_bitflow_v1_catalog_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Search) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Search) ProtoMessage() {}
+
+func (x *Search) ProtoReflect() protoreflect.Message {
+	mi := &file_bitflow_v1_catalog_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Search.ProtoReflect.Descriptor instead.
+func (*Search) Descriptor() ([]byte, []int) {
+	return file_bitflow_v1_catalog_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Search) GetNamespaces() []string {
+	if x != nil {
+		return x.Namespaces
+	}
+	return nil
+}
+
+func (x *Search) GetNeedles() []string {
+	if x != nil {
+		return x.Needles
+	}
+	return nil
+}
+
+func (x *Search) GetLimit() int32 {
+	if x != nil {
+		return x.Limit
+	}
+	return 0
+}
+
 // Reader is a pod that exists or is due.
 type Reader struct {
 	state     protoimpl.MessageState `protogen:"open.v1"`
@@ -116,7 +179,7 @@ type Reader struct {
 
 func (x *Reader) Reset() {
 	*x = Reader{}
-	mi := &file_bitflow_v1_catalog_proto_msgTypes[1]
+	mi := &file_bitflow_v1_catalog_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -128,7 +191,7 @@ func (x *Reader) String() string {
 func (*Reader) ProtoMessage() {}
 
 func (x *Reader) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_catalog_proto_msgTypes[1]
+	mi := &file_bitflow_v1_catalog_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -141,7 +204,7 @@ func (x *Reader) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Reader.ProtoReflect.Descriptor instead.
 func (*Reader) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_catalog_proto_rawDescGZIP(), []int{1}
+	return file_bitflow_v1_catalog_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Reader) GetNamespace() string {
@@ -189,7 +252,7 @@ type Names struct {
 
 func (x *Names) Reset() {
 	*x = Names{}
-	mi := &file_bitflow_v1_catalog_proto_msgTypes[2]
+	mi := &file_bitflow_v1_catalog_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -201,7 +264,7 @@ func (x *Names) String() string {
 func (*Names) ProtoMessage() {}
 
 func (x *Names) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_catalog_proto_msgTypes[2]
+	mi := &file_bitflow_v1_catalog_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -214,7 +277,7 @@ func (x *Names) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Names.ProtoReflect.Descriptor instead.
 func (*Names) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_catalog_proto_rawDescGZIP(), []int{2}
+	return file_bitflow_v1_catalog_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Names) GetNames() []string {
@@ -244,7 +307,7 @@ type SourceSet struct {
 
 func (x *SourceSet) Reset() {
 	*x = SourceSet{}
-	mi := &file_bitflow_v1_catalog_proto_msgTypes[3]
+	mi := &file_bitflow_v1_catalog_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -256,7 +319,7 @@ func (x *SourceSet) String() string {
 func (*SourceSet) ProtoMessage() {}
 
 func (x *SourceSet) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_catalog_proto_msgTypes[3]
+	mi := &file_bitflow_v1_catalog_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -269,7 +332,7 @@ func (x *SourceSet) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SourceSet.ProtoReflect.Descriptor instead.
 func (*SourceSet) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_catalog_proto_rawDescGZIP(), []int{3}
+	return file_bitflow_v1_catalog_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *SourceSet) GetNamespace() string {
@@ -341,7 +404,7 @@ type StepFlow struct {
 
 func (x *StepFlow) Reset() {
 	*x = StepFlow{}
-	mi := &file_bitflow_v1_catalog_proto_msgTypes[4]
+	mi := &file_bitflow_v1_catalog_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -353,7 +416,7 @@ func (x *StepFlow) String() string {
 func (*StepFlow) ProtoMessage() {}
 
 func (x *StepFlow) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_catalog_proto_msgTypes[4]
+	mi := &file_bitflow_v1_catalog_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -366,7 +429,7 @@ func (x *StepFlow) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StepFlow.ProtoReflect.Descriptor instead.
 func (*StepFlow) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_catalog_proto_rawDescGZIP(), []int{4}
+	return file_bitflow_v1_catalog_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *StepFlow) GetNamespace() string {
@@ -415,7 +478,7 @@ type MemberFlow struct {
 
 func (x *MemberFlow) Reset() {
 	*x = MemberFlow{}
-	mi := &file_bitflow_v1_catalog_proto_msgTypes[5]
+	mi := &file_bitflow_v1_catalog_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -427,7 +490,7 @@ func (x *MemberFlow) String() string {
 func (*MemberFlow) ProtoMessage() {}
 
 func (x *MemberFlow) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_catalog_proto_msgTypes[5]
+	mi := &file_bitflow_v1_catalog_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -440,7 +503,7 @@ func (x *MemberFlow) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MemberFlow.ProtoReflect.Descriptor instead.
 func (*MemberFlow) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_catalog_proto_rawDescGZIP(), []int{5}
+	return file_bitflow_v1_catalog_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *MemberFlow) GetNamespace() string {
@@ -506,7 +569,7 @@ type SourceTotals struct {
 
 func (x *SourceTotals) Reset() {
 	*x = SourceTotals{}
-	mi := &file_bitflow_v1_catalog_proto_msgTypes[6]
+	mi := &file_bitflow_v1_catalog_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -518,7 +581,7 @@ func (x *SourceTotals) String() string {
 func (*SourceTotals) ProtoMessage() {}
 
 func (x *SourceTotals) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_catalog_proto_msgTypes[6]
+	mi := &file_bitflow_v1_catalog_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -531,7 +594,7 @@ func (x *SourceTotals) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SourceTotals.ProtoReflect.Descriptor instead.
 func (*SourceTotals) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_catalog_proto_rawDescGZIP(), []int{6}
+	return file_bitflow_v1_catalog_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *SourceTotals) GetDeclared() int32 {
@@ -577,7 +640,7 @@ type PodTotals struct {
 
 func (x *PodTotals) Reset() {
 	*x = PodTotals{}
-	mi := &file_bitflow_v1_catalog_proto_msgTypes[7]
+	mi := &file_bitflow_v1_catalog_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -589,7 +652,7 @@ func (x *PodTotals) String() string {
 func (*PodTotals) ProtoMessage() {}
 
 func (x *PodTotals) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_catalog_proto_msgTypes[7]
+	mi := &file_bitflow_v1_catalog_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -602,7 +665,7 @@ func (x *PodTotals) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PodTotals.ProtoReflect.Descriptor instead.
 func (*PodTotals) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_catalog_proto_rawDescGZIP(), []int{7}
+	return file_bitflow_v1_catalog_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *PodTotals) GetExisting() int32 {
@@ -646,7 +709,13 @@ const file_bitflow_v1_catalog_proto_rawDesc = "" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x16\n" +
 	"\x06prefix\x18\x03 \x01(\tR\x06prefix\x12%\n" +
 	"\x05after\x18\x04 \x01(\v2\x0f.bitflow.v1.RefR\x05after\x12\x14\n" +
-	"\x05limit\x18\x05 \x01(\x05R\x05limit\"v\n" +
+	"\x05limit\x18\x05 \x01(\x05R\x05limit\"X\n" +
+	"\x06Search\x12\x1e\n" +
+	"\n" +
+	"namespaces\x18\x01 \x03(\tR\n" +
+	"namespaces\x12\x18\n" +
+	"\aneedles\x18\x02 \x03(\tR\aneedles\x12\x14\n" +
+	"\x05limit\x18\x03 \x01(\x05R\x05limit\"v\n" +
 	"\x06Reader\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n" +
 	"\x04step\x18\x02 \x01(\tR\x04step\x12\x10\n" +
@@ -702,25 +771,26 @@ func file_bitflow_v1_catalog_proto_rawDescGZIP() []byte {
 	return file_bitflow_v1_catalog_proto_rawDescData
 }
 
-var file_bitflow_v1_catalog_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
+var file_bitflow_v1_catalog_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
 var file_bitflow_v1_catalog_proto_goTypes = []any{
 	(*Page)(nil),         // 0: bitflow.v1.Page
-	(*Reader)(nil),       // 1: bitflow.v1.Reader
-	(*Names)(nil),        // 2: bitflow.v1.Names
-	(*SourceSet)(nil),    // 3: bitflow.v1.SourceSet
-	(*StepFlow)(nil),     // 4: bitflow.v1.StepFlow
-	(*MemberFlow)(nil),   // 5: bitflow.v1.MemberFlow
-	(*SourceTotals)(nil), // 6: bitflow.v1.SourceTotals
-	(*PodTotals)(nil),    // 7: bitflow.v1.PodTotals
-	(*Ref)(nil),          // 8: bitflow.v1.Ref
-	(Health)(0),          // 9: bitflow.v1.Health
-	(*Source)(nil),       // 10: bitflow.v1.Source
+	(*Search)(nil),       // 1: bitflow.v1.Search
+	(*Reader)(nil),       // 2: bitflow.v1.Reader
+	(*Names)(nil),        // 3: bitflow.v1.Names
+	(*SourceSet)(nil),    // 4: bitflow.v1.SourceSet
+	(*StepFlow)(nil),     // 5: bitflow.v1.StepFlow
+	(*MemberFlow)(nil),   // 6: bitflow.v1.MemberFlow
+	(*SourceTotals)(nil), // 7: bitflow.v1.SourceTotals
+	(*PodTotals)(nil),    // 8: bitflow.v1.PodTotals
+	(*Ref)(nil),          // 9: bitflow.v1.Ref
+	(Health)(0),          // 10: bitflow.v1.Health
+	(*Source)(nil),       // 11: bitflow.v1.Source
 }
 var file_bitflow_v1_catalog_proto_depIdxs = []int32{
-	8,  // 0: bitflow.v1.Page.after:type_name -> bitflow.v1.Ref
-	9,  // 1: bitflow.v1.SourceSet.health:type_name -> bitflow.v1.Health
-	10, // 2: bitflow.v1.SourceSet.members:type_name -> bitflow.v1.Source
-	3,  // 3: bitflow.v1.MemberFlow.from_set:type_name -> bitflow.v1.SourceSet
+	9,  // 0: bitflow.v1.Page.after:type_name -> bitflow.v1.Ref
+	10, // 1: bitflow.v1.SourceSet.health:type_name -> bitflow.v1.Health
+	11, // 2: bitflow.v1.SourceSet.members:type_name -> bitflow.v1.Source
+	4,  // 3: bitflow.v1.MemberFlow.from_set:type_name -> bitflow.v1.SourceSet
 	4,  // [4:4] is the sub-list for method output_type
 	4,  // [4:4] is the sub-list for method input_type
 	4,  // [4:4] is the sub-list for extension type_name
@@ -741,7 +811,7 @@ func file_bitflow_v1_catalog_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_bitflow_v1_catalog_proto_rawDesc), len(file_bitflow_v1_catalog_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   8,
+			NumMessages:   9,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

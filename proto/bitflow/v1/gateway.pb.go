@@ -1919,8 +1919,10 @@ type ExplainRequest struct {
 	// Needed only if all namespaces are served.
 	Namespace string `protobuf:"bytes,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
 	// One of these may be empty, for all.
-	Step          string `protobuf:"bytes,2,opt,name=step,proto3" json:"step,omitempty"`
-	Source        string `protobuf:"bytes,3,opt,name=source,proto3" json:"source,omitempty"`
+	Step   string `protobuf:"bytes,2,opt,name=step,proto3" json:"step,omitempty"`
+	Source string `protobuf:"bytes,3,opt,name=source,proto3" json:"source,omitempty"`
+	// If set, the most nodes to give.
+	MaxNodes      int32 `protobuf:"varint,4,opt,name=max_nodes,json=maxNodes,proto3" json:"max_nodes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1976,6 +1978,13 @@ func (x *ExplainRequest) GetSource() string {
 	return ""
 }
 
+func (x *ExplainRequest) GetMaxNodes() int32 {
+	if x != nil {
+		return x.MaxNodes
+	}
+	return 0
+}
+
 type ExplainResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The answer, in a sentence.
@@ -1993,7 +2002,7 @@ type ExplainResponse struct {
 	NearMissesFound int32          `protobuf:"varint,7,opt,name=near_misses_found,json=nearMissesFound,proto3" json:"near_misses_found,omitempty"`
 	// Without a step only.
 	Takers []*Taker `protobuf:"bytes,8,rep,name=takers,proto3" json:"takers,omitempty"`
-	// How many nodes are left out: nodes has at most 50.
+	// How many nodes max_nodes leaves out.
 	HiddenNodes   int32 `protobuf:"varint,9,opt,name=hidden_nodes,json=hiddenNodes,proto3" json:"hidden_nodes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -3392,103 +3401,6 @@ func (x *PodSharding) GetKey() []byte {
 	return nil
 }
 
-type LocatePeersRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Namespace     string                 `protobuf:"bytes,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
-	Pods          []string               `protobuf:"bytes,2,rep,name=pods,proto3" json:"pods,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *LocatePeersRequest) Reset() {
-	*x = LocatePeersRequest{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[56]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *LocatePeersRequest) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*LocatePeersRequest) ProtoMessage() {}
-
-func (x *LocatePeersRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[56]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use LocatePeersRequest.ProtoReflect.Descriptor instead.
-func (*LocatePeersRequest) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{56}
-}
-
-func (x *LocatePeersRequest) GetNamespace() string {
-	if x != nil {
-		return x.Namespace
-	}
-	return ""
-}
-
-func (x *LocatePeersRequest) GetPods() []string {
-	if x != nil {
-		return x.Pods
-	}
-	return nil
-}
-
-type LocatePeersResponse struct {
-	state protoimpl.MessageState `protogen:"open.v1"`
-	// By name. A pod that does not run is left out.
-	Addresses     map[string]string `protobuf:"bytes,1,rep,name=addresses,proto3" json:"addresses,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *LocatePeersResponse) Reset() {
-	*x = LocatePeersResponse{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[57]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *LocatePeersResponse) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*LocatePeersResponse) ProtoMessage() {}
-
-func (x *LocatePeersResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[57]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use LocatePeersResponse.ProtoReflect.Descriptor instead.
-func (*LocatePeersResponse) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{57}
-}
-
-func (x *LocatePeersResponse) GetAddresses() map[string]string {
-	if x != nil {
-		return x.Addresses
-	}
-	return nil
-}
-
 // PodSource is a source that a pod reads.
 type PodSource struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -3502,7 +3414,7 @@ type PodSource struct {
 
 func (x *PodSource) Reset() {
 	*x = PodSource{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[58]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[56]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3514,7 +3426,7 @@ func (x *PodSource) String() string {
 func (*PodSource) ProtoMessage() {}
 
 func (x *PodSource) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[58]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[56]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3527,7 +3439,7 @@ func (x *PodSource) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PodSource.ProtoReflect.Descriptor instead.
 func (*PodSource) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{58}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{56}
 }
 
 func (x *PodSource) GetName() string {
@@ -3562,7 +3474,7 @@ type GetLabeledSourcesRequest struct {
 
 func (x *GetLabeledSourcesRequest) Reset() {
 	*x = GetLabeledSourcesRequest{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[59]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[57]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3574,7 +3486,7 @@ func (x *GetLabeledSourcesRequest) String() string {
 func (*GetLabeledSourcesRequest) ProtoMessage() {}
 
 func (x *GetLabeledSourcesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[59]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[57]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3587,7 +3499,7 @@ func (x *GetLabeledSourcesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetLabeledSourcesRequest.ProtoReflect.Descriptor instead.
 func (*GetLabeledSourcesRequest) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{59}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{57}
 }
 
 func (x *GetLabeledSourcesRequest) GetPod() string {
@@ -3616,7 +3528,7 @@ type GetLabeledSourcesResponse struct {
 
 func (x *GetLabeledSourcesResponse) Reset() {
 	*x = GetLabeledSourcesResponse{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[60]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[58]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3628,7 +3540,7 @@ func (x *GetLabeledSourcesResponse) String() string {
 func (*GetLabeledSourcesResponse) ProtoMessage() {}
 
 func (x *GetLabeledSourcesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[60]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[58]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3641,7 +3553,7 @@ func (x *GetLabeledSourcesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetLabeledSourcesResponse.ProtoReflect.Descriptor instead.
 func (*GetLabeledSourcesResponse) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{60}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{58}
 }
 
 func (x *GetLabeledSourcesResponse) GetSources() []*LabeledSource {
@@ -3670,7 +3582,7 @@ type LabeledSource struct {
 
 func (x *LabeledSource) Reset() {
 	*x = LabeledSource{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[61]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[59]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3682,7 +3594,7 @@ func (x *LabeledSource) String() string {
 func (*LabeledSource) ProtoMessage() {}
 
 func (x *LabeledSource) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[61]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[59]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3695,7 +3607,7 @@ func (x *LabeledSource) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LabeledSource.ProtoReflect.Descriptor instead.
 func (*LabeledSource) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{61}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{59}
 }
 
 func (x *LabeledSource) GetName() string {
@@ -3738,7 +3650,7 @@ type SetConnectivityRequest struct {
 
 func (x *SetConnectivityRequest) Reset() {
 	*x = SetConnectivityRequest{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[62]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[60]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3750,7 +3662,7 @@ func (x *SetConnectivityRequest) String() string {
 func (*SetConnectivityRequest) ProtoMessage() {}
 
 func (x *SetConnectivityRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[62]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[60]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3763,7 +3675,7 @@ func (x *SetConnectivityRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetConnectivityRequest.ProtoReflect.Descriptor instead.
 func (*SetConnectivityRequest) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{62}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{60}
 }
 
 func (x *SetConnectivityRequest) GetStep() string {
@@ -3823,7 +3735,7 @@ type SetConnectivityResponse struct {
 
 func (x *SetConnectivityResponse) Reset() {
 	*x = SetConnectivityResponse{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[63]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[61]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3835,7 +3747,7 @@ func (x *SetConnectivityResponse) String() string {
 func (*SetConnectivityResponse) ProtoMessage() {}
 
 func (x *SetConnectivityResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[63]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[61]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3848,7 +3760,7 @@ func (x *SetConnectivityResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetConnectivityResponse.ProtoReflect.Descriptor instead.
 func (*SetConnectivityResponse) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{63}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{61}
 }
 
 type SyncRegionRequest struct {
@@ -3862,7 +3774,7 @@ type SyncRegionRequest struct {
 
 func (x *SyncRegionRequest) Reset() {
 	*x = SyncRegionRequest{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[64]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[62]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3874,7 +3786,7 @@ func (x *SyncRegionRequest) String() string {
 func (*SyncRegionRequest) ProtoMessage() {}
 
 func (x *SyncRegionRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[64]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[62]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3887,7 +3799,7 @@ func (x *SyncRegionRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SyncRegionRequest.ProtoReflect.Descriptor instead.
 func (*SyncRegionRequest) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{64}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{62}
 }
 
 func (x *SyncRegionRequest) GetStep() string {
@@ -3920,7 +3832,7 @@ type SyncRegionResponse struct {
 
 func (x *SyncRegionResponse) Reset() {
 	*x = SyncRegionResponse{}
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[65]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[63]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3932,7 +3844,7 @@ func (x *SyncRegionResponse) String() string {
 func (*SyncRegionResponse) ProtoMessage() {}
 
 func (x *SyncRegionResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_gateway_proto_msgTypes[65]
+	mi := &file_bitflow_v1_gateway_proto_msgTypes[63]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3945,7 +3857,7 @@ func (x *SyncRegionResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SyncRegionResponse.ProtoReflect.Descriptor instead.
 func (*SyncRegionResponse) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{65}
+	return file_bitflow_v1_gateway_proto_rawDescGZIP(), []int{63}
 }
 
 func (x *SyncRegionResponse) GetDirective() *Directive {
@@ -4093,11 +4005,12 @@ const file_bitflow_v1_gateway_proto_rawDesc = "" +
 	"\x04pods\x18\x05 \x01(\v2\x15.bitflow.v1.PodCountsR\x04pods\x122\n" +
 	"\btroubles\x18\x06 \x03(\v2\x16.bitflow.v1.PodTroubleR\btroubles\x12!\n" +
 	"\fhidden_steps\x18\a \x01(\x05R\vhiddenSteps\x12%\n" +
-	"\x0ehidden_sources\x18\b \x01(\x05R\rhiddenSources\"Z\n" +
+	"\x0ehidden_sources\x18\b \x01(\x05R\rhiddenSources\"w\n" +
 	"\x0eExplainRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n" +
 	"\x04step\x18\x02 \x01(\tR\x04step\x12\x16\n" +
-	"\x06source\x18\x03 \x01(\tR\x06source\"\xe2\x02\n" +
+	"\x06source\x18\x03 \x01(\tR\x06source\x12\x1b\n" +
+	"\tmax_nodes\x18\x04 \x01(\x05R\bmaxNodes\"\xe2\x02\n" +
 	"\x0fExplainResponse\x12\x18\n" +
 	"\asummary\x18\x01 \x01(\tR\asummary\x12\x18\n" +
 	"\arunning\x18\x02 \x01(\bR\arunning\x12)\n" +
@@ -4193,14 +4106,6 @@ const file_bitflow_v1_gateway_proto_rawDesc = "" +
 	"\x03key\x18\x05 \x01(\fR\x03key\x1a<\n" +
 	"\x0eAddressesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"F\n" +
-	"\x12LocatePeersRequest\x12\x1c\n" +
-	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n" +
-	"\x04pods\x18\x02 \x03(\tR\x04pods\"\xa1\x01\n" +
-	"\x13LocatePeersResponse\x12L\n" +
-	"\taddresses\x18\x01 \x03(\v2..bitflow.v1.LocatePeersResponse.AddressesEntryR\taddresses\x1a<\n" +
-	"\x0eAddressesEntry\x12\x10\n" +
-	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"G\n" +
 	"\tPodSource\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x10\n" +
@@ -4270,9 +4175,7 @@ const file_bitflow_v1_gateway_proto_rawDesc = "" +
 	"\x11GetLabeledSources\x12$.bitflow.v1.GetLabeledSourcesRequest\x1a%.bitflow.v1.GetLabeledSourcesResponse\x12Z\n" +
 	"\x0fSetConnectivity\x12\".bitflow.v1.SetConnectivityRequest\x1a#.bitflow.v1.SetConnectivityResponse\x12K\n" +
 	"\n" +
-	"SyncRegion\x12\x1d.bitflow.v1.SyncRegionRequest\x1a\x1e.bitflow.v1.SyncRegionResponse2]\n" +
-	"\vPeerService\x12N\n" +
-	"\vLocatePeers\x12\x1e.bitflow.v1.LocatePeersRequest\x1a\x1f.bitflow.v1.LocatePeersResponseB0Z.bitflow.com/bitflow/proto/bitflow/v1;bitflowv1b\x06proto3"
+	"SyncRegion\x12\x1d.bitflow.v1.SyncRegionRequest\x1a\x1e.bitflow.v1.SyncRegionResponseB0Z.bitflow.com/bitflow/proto/bitflow/v1;bitflowv1b\x06proto3"
 
 var (
 	file_bitflow_v1_gateway_proto_rawDescOnce sync.Once
@@ -4286,7 +4189,7 @@ func file_bitflow_v1_gateway_proto_rawDescGZIP() []byte {
 	return file_bitflow_v1_gateway_proto_rawDescData
 }
 
-var file_bitflow_v1_gateway_proto_msgTypes = make([]protoimpl.MessageInfo, 71)
+var file_bitflow_v1_gateway_proto_msgTypes = make([]protoimpl.MessageInfo, 68)
 var file_bitflow_v1_gateway_proto_goTypes = []any{
 	(*GetIPRequest)(nil),                // 0: bitflow.v1.GetIPRequest
 	(*GetIPResponse)(nil),               // 1: bitflow.v1.GetIPResponse
@@ -4344,168 +4247,162 @@ var file_bitflow_v1_gateway_proto_goTypes = []any{
 	(*GetPodSourcesRequest)(nil),        // 53: bitflow.v1.GetPodSourcesRequest
 	(*GetPodSourcesResponse)(nil),       // 54: bitflow.v1.GetPodSourcesResponse
 	(*PodSharding)(nil),                 // 55: bitflow.v1.PodSharding
-	(*LocatePeersRequest)(nil),          // 56: bitflow.v1.LocatePeersRequest
-	(*LocatePeersResponse)(nil),         // 57: bitflow.v1.LocatePeersResponse
-	(*PodSource)(nil),                   // 58: bitflow.v1.PodSource
-	(*GetLabeledSourcesRequest)(nil),    // 59: bitflow.v1.GetLabeledSourcesRequest
-	(*GetLabeledSourcesResponse)(nil),   // 60: bitflow.v1.GetLabeledSourcesResponse
-	(*LabeledSource)(nil),               // 61: bitflow.v1.LabeledSource
-	(*SetConnectivityRequest)(nil),      // 62: bitflow.v1.SetConnectivityRequest
-	(*SetConnectivityResponse)(nil),     // 63: bitflow.v1.SetConnectivityResponse
-	(*SyncRegionRequest)(nil),           // 64: bitflow.v1.SyncRegionRequest
-	(*SyncRegionResponse)(nil),          // 65: bitflow.v1.SyncRegionResponse
-	nil,                                 // 66: bitflow.v1.SourceStatus.LabelsEntry
-	nil,                                 // 67: bitflow.v1.TailSourceResponse.TagsEntry
-	nil,                                 // 68: bitflow.v1.PodSharding.AddressesEntry
-	nil,                                 // 69: bitflow.v1.LocatePeersResponse.AddressesEntry
-	nil,                                 // 70: bitflow.v1.LabeledSource.LabelsEntry
-	(*Pod)(nil),                         // 71: bitflow.v1.Pod
-	(*Region)(nil),                      // 72: bitflow.v1.Region
-	(*timestamppb.Timestamp)(nil),       // 73: google.protobuf.Timestamp
-	(*Activity)(nil),                    // 74: bitflow.v1.Activity
-	(*Producer)(nil),                    // 75: bitflow.v1.Producer
-	(*Progress)(nil),                    // 76: bitflow.v1.Progress
-	(Health)(0),                         // 77: bitflow.v1.Health
-	(*SourceTotals)(nil),                // 78: bitflow.v1.SourceTotals
-	(*PodTotals)(nil),                   // 79: bitflow.v1.PodTotals
-	(*structpb.Struct)(nil),             // 80: google.protobuf.Struct
-	(*NodeBudget)(nil),                  // 81: bitflow.v1.NodeBudget
-	(*Vertex)(nil),                      // 82: bitflow.v1.Vertex
-	(*Edge)(nil),                        // 83: bitflow.v1.Edge
-	(*PodCounts)(nil),                   // 84: bitflow.v1.PodCounts
-	(*PodTrouble)(nil),                  // 85: bitflow.v1.PodTrouble
-	(*Check)(nil),                       // 86: bitflow.v1.Check
-	(*NearMiss)(nil),                    // 87: bitflow.v1.NearMiss
-	(*NodeVerdict)(nil),                 // 88: bitflow.v1.NodeVerdict
-	(*Taker)(nil),                       // 89: bitflow.v1.Taker
-	(*ContainerLog)(nil),                // 90: bitflow.v1.ContainerLog
-	(*Installation)(nil),                // 91: bitflow.v1.Installation
-	(*Workflow)(nil),                    // 92: bitflow.v1.Workflow
-	(*Function)(nil),                    // 93: bitflow.v1.Function
-	(*Database)(nil),                    // 94: bitflow.v1.Database
-	(*Incident)(nil),                    // 95: bitflow.v1.Incident
-	(*SourceHistory)(nil),               // 96: bitflow.v1.SourceHistory
-	(*MemberReport)(nil),                // 97: bitflow.v1.MemberReport
-	(*Directive)(nil),                   // 98: bitflow.v1.Directive
+	(*PodSource)(nil),                   // 56: bitflow.v1.PodSource
+	(*GetLabeledSourcesRequest)(nil),    // 57: bitflow.v1.GetLabeledSourcesRequest
+	(*GetLabeledSourcesResponse)(nil),   // 58: bitflow.v1.GetLabeledSourcesResponse
+	(*LabeledSource)(nil),               // 59: bitflow.v1.LabeledSource
+	(*SetConnectivityRequest)(nil),      // 60: bitflow.v1.SetConnectivityRequest
+	(*SetConnectivityResponse)(nil),     // 61: bitflow.v1.SetConnectivityResponse
+	(*SyncRegionRequest)(nil),           // 62: bitflow.v1.SyncRegionRequest
+	(*SyncRegionResponse)(nil),          // 63: bitflow.v1.SyncRegionResponse
+	nil,                                 // 64: bitflow.v1.SourceStatus.LabelsEntry
+	nil,                                 // 65: bitflow.v1.TailSourceResponse.TagsEntry
+	nil,                                 // 66: bitflow.v1.PodSharding.AddressesEntry
+	nil,                                 // 67: bitflow.v1.LabeledSource.LabelsEntry
+	(*Pod)(nil),                         // 68: bitflow.v1.Pod
+	(*Region)(nil),                      // 69: bitflow.v1.Region
+	(*timestamppb.Timestamp)(nil),       // 70: google.protobuf.Timestamp
+	(*Activity)(nil),                    // 71: bitflow.v1.Activity
+	(*Producer)(nil),                    // 72: bitflow.v1.Producer
+	(*Progress)(nil),                    // 73: bitflow.v1.Progress
+	(Health)(0),                         // 74: bitflow.v1.Health
+	(*SourceTotals)(nil),                // 75: bitflow.v1.SourceTotals
+	(*PodTotals)(nil),                   // 76: bitflow.v1.PodTotals
+	(*structpb.Struct)(nil),             // 77: google.protobuf.Struct
+	(*NodeBudget)(nil),                  // 78: bitflow.v1.NodeBudget
+	(*Vertex)(nil),                      // 79: bitflow.v1.Vertex
+	(*Edge)(nil),                        // 80: bitflow.v1.Edge
+	(*PodCounts)(nil),                   // 81: bitflow.v1.PodCounts
+	(*PodTrouble)(nil),                  // 82: bitflow.v1.PodTrouble
+	(*Check)(nil),                       // 83: bitflow.v1.Check
+	(*NearMiss)(nil),                    // 84: bitflow.v1.NearMiss
+	(*NodeVerdict)(nil),                 // 85: bitflow.v1.NodeVerdict
+	(*Taker)(nil),                       // 86: bitflow.v1.Taker
+	(*ContainerLog)(nil),                // 87: bitflow.v1.ContainerLog
+	(*Installation)(nil),                // 88: bitflow.v1.Installation
+	(*Workflow)(nil),                    // 89: bitflow.v1.Workflow
+	(*Function)(nil),                    // 90: bitflow.v1.Function
+	(*Database)(nil),                    // 91: bitflow.v1.Database
+	(*Incident)(nil),                    // 92: bitflow.v1.Incident
+	(*SourceHistory)(nil),               // 93: bitflow.v1.SourceHistory
+	(*MemberReport)(nil),                // 94: bitflow.v1.MemberReport
+	(*Directive)(nil),                   // 95: bitflow.v1.Directive
 }
 var file_bitflow_v1_gateway_proto_depIdxs = []int32{
 	8,  // 0: bitflow.v1.GetStatusResponse.info:type_name -> bitflow.v1.StatusInfo
 	9,  // 1: bitflow.v1.GetStatusResponse.sources:type_name -> bitflow.v1.SourceStatus
 	10, // 2: bitflow.v1.GetStatusResponse.steps:type_name -> bitflow.v1.StepStatus
-	71, // 3: bitflow.v1.GetStatusResponse.pods:type_name -> bitflow.v1.Pod
-	72, // 4: bitflow.v1.GetStatusResponse.regions:type_name -> bitflow.v1.Region
-	71, // 5: bitflow.v1.GetStatusResponse.due_pods:type_name -> bitflow.v1.Pod
-	73, // 6: bitflow.v1.StatusInfo.last_check:type_name -> google.protobuf.Timestamp
-	73, // 7: bitflow.v1.StatusInfo.last_kubernetes_request:type_name -> google.protobuf.Timestamp
-	74, // 8: bitflow.v1.StatusInfo.services:type_name -> bitflow.v1.Activity
-	66, // 9: bitflow.v1.SourceStatus.labels:type_name -> bitflow.v1.SourceStatus.LabelsEntry
-	75, // 10: bitflow.v1.SourceStatus.producer:type_name -> bitflow.v1.Producer
-	76, // 11: bitflow.v1.StepStatus.progress:type_name -> bitflow.v1.Progress
-	77, // 12: bitflow.v1.StepStatus.health:type_name -> bitflow.v1.Health
+	68, // 3: bitflow.v1.GetStatusResponse.pods:type_name -> bitflow.v1.Pod
+	69, // 4: bitflow.v1.GetStatusResponse.regions:type_name -> bitflow.v1.Region
+	68, // 5: bitflow.v1.GetStatusResponse.due_pods:type_name -> bitflow.v1.Pod
+	70, // 6: bitflow.v1.StatusInfo.last_check:type_name -> google.protobuf.Timestamp
+	70, // 7: bitflow.v1.StatusInfo.last_kubernetes_request:type_name -> google.protobuf.Timestamp
+	71, // 8: bitflow.v1.StatusInfo.services:type_name -> bitflow.v1.Activity
+	64, // 9: bitflow.v1.SourceStatus.labels:type_name -> bitflow.v1.SourceStatus.LabelsEntry
+	72, // 10: bitflow.v1.SourceStatus.producer:type_name -> bitflow.v1.Producer
+	73, // 11: bitflow.v1.StepStatus.progress:type_name -> bitflow.v1.Progress
+	74, // 12: bitflow.v1.StepStatus.health:type_name -> bitflow.v1.Health
 	8,  // 13: bitflow.v1.GetSummaryResponse.info:type_name -> bitflow.v1.StatusInfo
-	78, // 14: bitflow.v1.GetSummaryResponse.sources:type_name -> bitflow.v1.SourceTotals
-	79, // 15: bitflow.v1.GetSummaryResponse.pods:type_name -> bitflow.v1.PodTotals
+	75, // 14: bitflow.v1.GetSummaryResponse.sources:type_name -> bitflow.v1.SourceTotals
+	76, // 15: bitflow.v1.GetSummaryResponse.pods:type_name -> bitflow.v1.PodTotals
 	9,  // 16: bitflow.v1.GetSummaryResponse.invalid_sources:type_name -> bitflow.v1.SourceStatus
-	71, // 17: bitflow.v1.GetSummaryResponse.disconnected_pods:type_name -> bitflow.v1.Pod
+	68, // 17: bitflow.v1.GetSummaryResponse.disconnected_pods:type_name -> bitflow.v1.Pod
 	9,  // 18: bitflow.v1.GetSourcesResponse.sources:type_name -> bitflow.v1.SourceStatus
 	10, // 19: bitflow.v1.GetStepsResponse.steps:type_name -> bitflow.v1.StepStatus
-	71, // 20: bitflow.v1.GetPodsResponse.pods:type_name -> bitflow.v1.Pod
-	74, // 21: bitflow.v1.GetStatisticsResponse.services:type_name -> bitflow.v1.Activity
-	80, // 22: bitflow.v1.ListMatchingSourcesResponse.steps:type_name -> google.protobuf.Struct
-	81, // 23: bitflow.v1.ListNodesResponse.nodes:type_name -> bitflow.v1.NodeBudget
-	82, // 24: bitflow.v1.GetGraphResponse.vertices:type_name -> bitflow.v1.Vertex
-	83, // 25: bitflow.v1.GetGraphResponse.edges:type_name -> bitflow.v1.Edge
+	68, // 20: bitflow.v1.GetPodsResponse.pods:type_name -> bitflow.v1.Pod
+	71, // 21: bitflow.v1.GetStatisticsResponse.services:type_name -> bitflow.v1.Activity
+	77, // 22: bitflow.v1.ListMatchingSourcesResponse.steps:type_name -> google.protobuf.Struct
+	78, // 23: bitflow.v1.ListNodesResponse.nodes:type_name -> bitflow.v1.NodeBudget
+	79, // 24: bitflow.v1.GetGraphResponse.vertices:type_name -> bitflow.v1.Vertex
+	80, // 25: bitflow.v1.GetGraphResponse.edges:type_name -> bitflow.v1.Edge
 	9,  // 26: bitflow.v1.GetGraphResponse.sources:type_name -> bitflow.v1.SourceStatus
-	84, // 27: bitflow.v1.GetGraphResponse.pods:type_name -> bitflow.v1.PodCounts
-	85, // 28: bitflow.v1.GetGraphResponse.troubles:type_name -> bitflow.v1.PodTrouble
-	86, // 29: bitflow.v1.ExplainResponse.checks:type_name -> bitflow.v1.Check
-	87, // 30: bitflow.v1.ExplainResponse.near_misses:type_name -> bitflow.v1.NearMiss
-	88, // 31: bitflow.v1.ExplainResponse.nodes:type_name -> bitflow.v1.NodeVerdict
-	89, // 32: bitflow.v1.ExplainResponse.takers:type_name -> bitflow.v1.Taker
-	90, // 33: bitflow.v1.GetPodLogResponse.logs:type_name -> bitflow.v1.ContainerLog
-	73, // 34: bitflow.v1.TailSourceResponse.time:type_name -> google.protobuf.Timestamp
-	67, // 35: bitflow.v1.TailSourceResponse.tags:type_name -> bitflow.v1.TailSourceResponse.TagsEntry
-	91, // 36: bitflow.v1.GetInstallationResponse.installation:type_name -> bitflow.v1.Installation
-	72, // 37: bitflow.v1.GetRegionsResponse.regions:type_name -> bitflow.v1.Region
-	92, // 38: bitflow.v1.GetWorkflowsResponse.workflows:type_name -> bitflow.v1.Workflow
-	93, // 39: bitflow.v1.GetFunctionsResponse.functions:type_name -> bitflow.v1.Function
-	94, // 40: bitflow.v1.GetDatabasesResponse.databases:type_name -> bitflow.v1.Database
-	95, // 41: bitflow.v1.ListIncidentsResponse.incidents:type_name -> bitflow.v1.Incident
-	95, // 42: bitflow.v1.GetIncidentResponse.incident:type_name -> bitflow.v1.Incident
-	96, // 43: bitflow.v1.GetSourceHistoryResponse.history:type_name -> bitflow.v1.SourceHistory
-	58, // 44: bitflow.v1.GetPodSourcesResponse.sources:type_name -> bitflow.v1.PodSource
+	81, // 27: bitflow.v1.GetGraphResponse.pods:type_name -> bitflow.v1.PodCounts
+	82, // 28: bitflow.v1.GetGraphResponse.troubles:type_name -> bitflow.v1.PodTrouble
+	83, // 29: bitflow.v1.ExplainResponse.checks:type_name -> bitflow.v1.Check
+	84, // 30: bitflow.v1.ExplainResponse.near_misses:type_name -> bitflow.v1.NearMiss
+	85, // 31: bitflow.v1.ExplainResponse.nodes:type_name -> bitflow.v1.NodeVerdict
+	86, // 32: bitflow.v1.ExplainResponse.takers:type_name -> bitflow.v1.Taker
+	87, // 33: bitflow.v1.GetPodLogResponse.logs:type_name -> bitflow.v1.ContainerLog
+	70, // 34: bitflow.v1.TailSourceResponse.time:type_name -> google.protobuf.Timestamp
+	65, // 35: bitflow.v1.TailSourceResponse.tags:type_name -> bitflow.v1.TailSourceResponse.TagsEntry
+	88, // 36: bitflow.v1.GetInstallationResponse.installation:type_name -> bitflow.v1.Installation
+	69, // 37: bitflow.v1.GetRegionsResponse.regions:type_name -> bitflow.v1.Region
+	89, // 38: bitflow.v1.GetWorkflowsResponse.workflows:type_name -> bitflow.v1.Workflow
+	90, // 39: bitflow.v1.GetFunctionsResponse.functions:type_name -> bitflow.v1.Function
+	91, // 40: bitflow.v1.GetDatabasesResponse.databases:type_name -> bitflow.v1.Database
+	92, // 41: bitflow.v1.ListIncidentsResponse.incidents:type_name -> bitflow.v1.Incident
+	92, // 42: bitflow.v1.GetIncidentResponse.incident:type_name -> bitflow.v1.Incident
+	93, // 43: bitflow.v1.GetSourceHistoryResponse.history:type_name -> bitflow.v1.SourceHistory
+	56, // 44: bitflow.v1.GetPodSourcesResponse.sources:type_name -> bitflow.v1.PodSource
 	55, // 45: bitflow.v1.GetPodSourcesResponse.sharding:type_name -> bitflow.v1.PodSharding
-	68, // 46: bitflow.v1.PodSharding.addresses:type_name -> bitflow.v1.PodSharding.AddressesEntry
-	69, // 47: bitflow.v1.LocatePeersResponse.addresses:type_name -> bitflow.v1.LocatePeersResponse.AddressesEntry
-	61, // 48: bitflow.v1.GetLabeledSourcesResponse.sources:type_name -> bitflow.v1.LabeledSource
-	70, // 49: bitflow.v1.LabeledSource.labels:type_name -> bitflow.v1.LabeledSource.LabelsEntry
-	97, // 50: bitflow.v1.SyncRegionRequest.report:type_name -> bitflow.v1.MemberReport
-	98, // 51: bitflow.v1.SyncRegionResponse.directive:type_name -> bitflow.v1.Directive
-	0,  // 52: bitflow.v1.GatewayService.GetIP:input_type -> bitflow.v1.GetIPRequest
-	2,  // 53: bitflow.v1.GatewayService.GetDataSources:input_type -> bitflow.v1.GetDataSourcesRequest
-	4,  // 54: bitflow.v1.GatewayService.TriggerUpdate:input_type -> bitflow.v1.TriggerUpdateRequest
-	6,  // 55: bitflow.v1.GatewayService.GetStatus:input_type -> bitflow.v1.GetStatusRequest
-	11, // 56: bitflow.v1.GatewayService.GetSummary:input_type -> bitflow.v1.GetSummaryRequest
-	13, // 57: bitflow.v1.GatewayService.GetSources:input_type -> bitflow.v1.GetSourcesRequest
-	15, // 58: bitflow.v1.GatewayService.GetSteps:input_type -> bitflow.v1.GetStepsRequest
-	17, // 59: bitflow.v1.GatewayService.GetPods:input_type -> bitflow.v1.GetPodsRequest
-	19, // 60: bitflow.v1.GatewayService.GetHealth:input_type -> bitflow.v1.GetHealthRequest
-	21, // 61: bitflow.v1.GatewayService.GetStatistics:input_type -> bitflow.v1.GetStatisticsRequest
-	23, // 62: bitflow.v1.GatewayService.ListMatchingSources:input_type -> bitflow.v1.ListMatchingSourcesRequest
-	25, // 63: bitflow.v1.GatewayService.GetMatchingSources:input_type -> bitflow.v1.GetMatchingSourcesRequest
-	27, // 64: bitflow.v1.GatewayService.ListNodes:input_type -> bitflow.v1.ListNodesRequest
-	29, // 65: bitflow.v1.GatewayService.GetGraph:input_type -> bitflow.v1.GetGraphRequest
-	31, // 66: bitflow.v1.GatewayService.Explain:input_type -> bitflow.v1.ExplainRequest
-	33, // 67: bitflow.v1.GatewayService.GetPodLog:input_type -> bitflow.v1.GetPodLogRequest
-	35, // 68: bitflow.v1.GatewayService.TailSource:input_type -> bitflow.v1.TailSourceRequest
-	37, // 69: bitflow.v1.GatewayService.GetInstallation:input_type -> bitflow.v1.GetInstallationRequest
-	39, // 70: bitflow.v1.GatewayService.GetRegions:input_type -> bitflow.v1.GetRegionsRequest
-	41, // 71: bitflow.v1.GatewayService.GetWorkflows:input_type -> bitflow.v1.GetWorkflowsRequest
-	43, // 72: bitflow.v1.GatewayService.GetFunctions:input_type -> bitflow.v1.GetFunctionsRequest
-	45, // 73: bitflow.v1.GatewayService.GetDatabases:input_type -> bitflow.v1.GetDatabasesRequest
-	47, // 74: bitflow.v1.GatewayService.ListIncidents:input_type -> bitflow.v1.ListIncidentsRequest
-	49, // 75: bitflow.v1.GatewayService.GetIncident:input_type -> bitflow.v1.GetIncidentRequest
-	51, // 76: bitflow.v1.GatewayService.GetSourceHistory:input_type -> bitflow.v1.GetSourceHistoryRequest
-	53, // 77: bitflow.v1.GatewayService.GetPodSources:input_type -> bitflow.v1.GetPodSourcesRequest
-	59, // 78: bitflow.v1.GatewayService.GetLabeledSources:input_type -> bitflow.v1.GetLabeledSourcesRequest
-	62, // 79: bitflow.v1.GatewayService.SetConnectivity:input_type -> bitflow.v1.SetConnectivityRequest
-	64, // 80: bitflow.v1.GatewayService.SyncRegion:input_type -> bitflow.v1.SyncRegionRequest
-	56, // 81: bitflow.v1.PeerService.LocatePeers:input_type -> bitflow.v1.LocatePeersRequest
-	1,  // 82: bitflow.v1.GatewayService.GetIP:output_type -> bitflow.v1.GetIPResponse
-	3,  // 83: bitflow.v1.GatewayService.GetDataSources:output_type -> bitflow.v1.GetDataSourcesResponse
-	5,  // 84: bitflow.v1.GatewayService.TriggerUpdate:output_type -> bitflow.v1.TriggerUpdateResponse
-	7,  // 85: bitflow.v1.GatewayService.GetStatus:output_type -> bitflow.v1.GetStatusResponse
-	12, // 86: bitflow.v1.GatewayService.GetSummary:output_type -> bitflow.v1.GetSummaryResponse
-	14, // 87: bitflow.v1.GatewayService.GetSources:output_type -> bitflow.v1.GetSourcesResponse
-	16, // 88: bitflow.v1.GatewayService.GetSteps:output_type -> bitflow.v1.GetStepsResponse
-	18, // 89: bitflow.v1.GatewayService.GetPods:output_type -> bitflow.v1.GetPodsResponse
-	20, // 90: bitflow.v1.GatewayService.GetHealth:output_type -> bitflow.v1.GetHealthResponse
-	22, // 91: bitflow.v1.GatewayService.GetStatistics:output_type -> bitflow.v1.GetStatisticsResponse
-	24, // 92: bitflow.v1.GatewayService.ListMatchingSources:output_type -> bitflow.v1.ListMatchingSourcesResponse
-	26, // 93: bitflow.v1.GatewayService.GetMatchingSources:output_type -> bitflow.v1.GetMatchingSourcesResponse
-	28, // 94: bitflow.v1.GatewayService.ListNodes:output_type -> bitflow.v1.ListNodesResponse
-	30, // 95: bitflow.v1.GatewayService.GetGraph:output_type -> bitflow.v1.GetGraphResponse
-	32, // 96: bitflow.v1.GatewayService.Explain:output_type -> bitflow.v1.ExplainResponse
-	34, // 97: bitflow.v1.GatewayService.GetPodLog:output_type -> bitflow.v1.GetPodLogResponse
-	36, // 98: bitflow.v1.GatewayService.TailSource:output_type -> bitflow.v1.TailSourceResponse
-	38, // 99: bitflow.v1.GatewayService.GetInstallation:output_type -> bitflow.v1.GetInstallationResponse
-	40, // 100: bitflow.v1.GatewayService.GetRegions:output_type -> bitflow.v1.GetRegionsResponse
-	42, // 101: bitflow.v1.GatewayService.GetWorkflows:output_type -> bitflow.v1.GetWorkflowsResponse
-	44, // 102: bitflow.v1.GatewayService.GetFunctions:output_type -> bitflow.v1.GetFunctionsResponse
-	46, // 103: bitflow.v1.GatewayService.GetDatabases:output_type -> bitflow.v1.GetDatabasesResponse
-	48, // 104: bitflow.v1.GatewayService.ListIncidents:output_type -> bitflow.v1.ListIncidentsResponse
-	50, // 105: bitflow.v1.GatewayService.GetIncident:output_type -> bitflow.v1.GetIncidentResponse
-	52, // 106: bitflow.v1.GatewayService.GetSourceHistory:output_type -> bitflow.v1.GetSourceHistoryResponse
-	54, // 107: bitflow.v1.GatewayService.GetPodSources:output_type -> bitflow.v1.GetPodSourcesResponse
-	60, // 108: bitflow.v1.GatewayService.GetLabeledSources:output_type -> bitflow.v1.GetLabeledSourcesResponse
-	63, // 109: bitflow.v1.GatewayService.SetConnectivity:output_type -> bitflow.v1.SetConnectivityResponse
-	65, // 110: bitflow.v1.GatewayService.SyncRegion:output_type -> bitflow.v1.SyncRegionResponse
-	57, // 111: bitflow.v1.PeerService.LocatePeers:output_type -> bitflow.v1.LocatePeersResponse
-	82, // [82:112] is the sub-list for method output_type
-	52, // [52:82] is the sub-list for method input_type
-	52, // [52:52] is the sub-list for extension type_name
-	52, // [52:52] is the sub-list for extension extendee
-	0,  // [0:52] is the sub-list for field type_name
+	66, // 46: bitflow.v1.PodSharding.addresses:type_name -> bitflow.v1.PodSharding.AddressesEntry
+	59, // 47: bitflow.v1.GetLabeledSourcesResponse.sources:type_name -> bitflow.v1.LabeledSource
+	67, // 48: bitflow.v1.LabeledSource.labels:type_name -> bitflow.v1.LabeledSource.LabelsEntry
+	94, // 49: bitflow.v1.SyncRegionRequest.report:type_name -> bitflow.v1.MemberReport
+	95, // 50: bitflow.v1.SyncRegionResponse.directive:type_name -> bitflow.v1.Directive
+	0,  // 51: bitflow.v1.GatewayService.GetIP:input_type -> bitflow.v1.GetIPRequest
+	2,  // 52: bitflow.v1.GatewayService.GetDataSources:input_type -> bitflow.v1.GetDataSourcesRequest
+	4,  // 53: bitflow.v1.GatewayService.TriggerUpdate:input_type -> bitflow.v1.TriggerUpdateRequest
+	6,  // 54: bitflow.v1.GatewayService.GetStatus:input_type -> bitflow.v1.GetStatusRequest
+	11, // 55: bitflow.v1.GatewayService.GetSummary:input_type -> bitflow.v1.GetSummaryRequest
+	13, // 56: bitflow.v1.GatewayService.GetSources:input_type -> bitflow.v1.GetSourcesRequest
+	15, // 57: bitflow.v1.GatewayService.GetSteps:input_type -> bitflow.v1.GetStepsRequest
+	17, // 58: bitflow.v1.GatewayService.GetPods:input_type -> bitflow.v1.GetPodsRequest
+	19, // 59: bitflow.v1.GatewayService.GetHealth:input_type -> bitflow.v1.GetHealthRequest
+	21, // 60: bitflow.v1.GatewayService.GetStatistics:input_type -> bitflow.v1.GetStatisticsRequest
+	23, // 61: bitflow.v1.GatewayService.ListMatchingSources:input_type -> bitflow.v1.ListMatchingSourcesRequest
+	25, // 62: bitflow.v1.GatewayService.GetMatchingSources:input_type -> bitflow.v1.GetMatchingSourcesRequest
+	27, // 63: bitflow.v1.GatewayService.ListNodes:input_type -> bitflow.v1.ListNodesRequest
+	29, // 64: bitflow.v1.GatewayService.GetGraph:input_type -> bitflow.v1.GetGraphRequest
+	31, // 65: bitflow.v1.GatewayService.Explain:input_type -> bitflow.v1.ExplainRequest
+	33, // 66: bitflow.v1.GatewayService.GetPodLog:input_type -> bitflow.v1.GetPodLogRequest
+	35, // 67: bitflow.v1.GatewayService.TailSource:input_type -> bitflow.v1.TailSourceRequest
+	37, // 68: bitflow.v1.GatewayService.GetInstallation:input_type -> bitflow.v1.GetInstallationRequest
+	39, // 69: bitflow.v1.GatewayService.GetRegions:input_type -> bitflow.v1.GetRegionsRequest
+	41, // 70: bitflow.v1.GatewayService.GetWorkflows:input_type -> bitflow.v1.GetWorkflowsRequest
+	43, // 71: bitflow.v1.GatewayService.GetFunctions:input_type -> bitflow.v1.GetFunctionsRequest
+	45, // 72: bitflow.v1.GatewayService.GetDatabases:input_type -> bitflow.v1.GetDatabasesRequest
+	47, // 73: bitflow.v1.GatewayService.ListIncidents:input_type -> bitflow.v1.ListIncidentsRequest
+	49, // 74: bitflow.v1.GatewayService.GetIncident:input_type -> bitflow.v1.GetIncidentRequest
+	51, // 75: bitflow.v1.GatewayService.GetSourceHistory:input_type -> bitflow.v1.GetSourceHistoryRequest
+	53, // 76: bitflow.v1.GatewayService.GetPodSources:input_type -> bitflow.v1.GetPodSourcesRequest
+	57, // 77: bitflow.v1.GatewayService.GetLabeledSources:input_type -> bitflow.v1.GetLabeledSourcesRequest
+	60, // 78: bitflow.v1.GatewayService.SetConnectivity:input_type -> bitflow.v1.SetConnectivityRequest
+	62, // 79: bitflow.v1.GatewayService.SyncRegion:input_type -> bitflow.v1.SyncRegionRequest
+	1,  // 80: bitflow.v1.GatewayService.GetIP:output_type -> bitflow.v1.GetIPResponse
+	3,  // 81: bitflow.v1.GatewayService.GetDataSources:output_type -> bitflow.v1.GetDataSourcesResponse
+	5,  // 82: bitflow.v1.GatewayService.TriggerUpdate:output_type -> bitflow.v1.TriggerUpdateResponse
+	7,  // 83: bitflow.v1.GatewayService.GetStatus:output_type -> bitflow.v1.GetStatusResponse
+	12, // 84: bitflow.v1.GatewayService.GetSummary:output_type -> bitflow.v1.GetSummaryResponse
+	14, // 85: bitflow.v1.GatewayService.GetSources:output_type -> bitflow.v1.GetSourcesResponse
+	16, // 86: bitflow.v1.GatewayService.GetSteps:output_type -> bitflow.v1.GetStepsResponse
+	18, // 87: bitflow.v1.GatewayService.GetPods:output_type -> bitflow.v1.GetPodsResponse
+	20, // 88: bitflow.v1.GatewayService.GetHealth:output_type -> bitflow.v1.GetHealthResponse
+	22, // 89: bitflow.v1.GatewayService.GetStatistics:output_type -> bitflow.v1.GetStatisticsResponse
+	24, // 90: bitflow.v1.GatewayService.ListMatchingSources:output_type -> bitflow.v1.ListMatchingSourcesResponse
+	26, // 91: bitflow.v1.GatewayService.GetMatchingSources:output_type -> bitflow.v1.GetMatchingSourcesResponse
+	28, // 92: bitflow.v1.GatewayService.ListNodes:output_type -> bitflow.v1.ListNodesResponse
+	30, // 93: bitflow.v1.GatewayService.GetGraph:output_type -> bitflow.v1.GetGraphResponse
+	32, // 94: bitflow.v1.GatewayService.Explain:output_type -> bitflow.v1.ExplainResponse
+	34, // 95: bitflow.v1.GatewayService.GetPodLog:output_type -> bitflow.v1.GetPodLogResponse
+	36, // 96: bitflow.v1.GatewayService.TailSource:output_type -> bitflow.v1.TailSourceResponse
+	38, // 97: bitflow.v1.GatewayService.GetInstallation:output_type -> bitflow.v1.GetInstallationResponse
+	40, // 98: bitflow.v1.GatewayService.GetRegions:output_type -> bitflow.v1.GetRegionsResponse
+	42, // 99: bitflow.v1.GatewayService.GetWorkflows:output_type -> bitflow.v1.GetWorkflowsResponse
+	44, // 100: bitflow.v1.GatewayService.GetFunctions:output_type -> bitflow.v1.GetFunctionsResponse
+	46, // 101: bitflow.v1.GatewayService.GetDatabases:output_type -> bitflow.v1.GetDatabasesResponse
+	48, // 102: bitflow.v1.GatewayService.ListIncidents:output_type -> bitflow.v1.ListIncidentsResponse
+	50, // 103: bitflow.v1.GatewayService.GetIncident:output_type -> bitflow.v1.GetIncidentResponse
+	52, // 104: bitflow.v1.GatewayService.GetSourceHistory:output_type -> bitflow.v1.GetSourceHistoryResponse
+	54, // 105: bitflow.v1.GatewayService.GetPodSources:output_type -> bitflow.v1.GetPodSourcesResponse
+	58, // 106: bitflow.v1.GatewayService.GetLabeledSources:output_type -> bitflow.v1.GetLabeledSourcesResponse
+	61, // 107: bitflow.v1.GatewayService.SetConnectivity:output_type -> bitflow.v1.SetConnectivityResponse
+	63, // 108: bitflow.v1.GatewayService.SyncRegion:output_type -> bitflow.v1.SyncRegionResponse
+	80, // [80:109] is the sub-list for method output_type
+	51, // [51:80] is the sub-list for method input_type
+	51, // [51:51] is the sub-list for extension type_name
+	51, // [51:51] is the sub-list for extension extendee
+	0,  // [0:51] is the sub-list for field type_name
 }
 
 func init() { file_bitflow_v1_gateway_proto_init() }
@@ -4525,16 +4422,16 @@ func file_bitflow_v1_gateway_proto_init() {
 	file_bitflow_v1_pod_manager_proto_init()
 	file_bitflow_v1_workflow_manager_proto_init()
 	file_bitflow_v1_gateway_proto_msgTypes[54].OneofWrappers = []any{}
-	file_bitflow_v1_gateway_proto_msgTypes[60].OneofWrappers = []any{}
+	file_bitflow_v1_gateway_proto_msgTypes[58].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_bitflow_v1_gateway_proto_rawDesc), len(file_bitflow_v1_gateway_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   71,
+			NumMessages:   68,
 			NumExtensions: 0,
-			NumServices:   2,
+			NumServices:   1,
 		},
 		GoTypes:           file_bitflow_v1_gateway_proto_goTypes,
 		DependencyIndexes: file_bitflow_v1_gateway_proto_depIdxs,

@@ -22,10 +22,13 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+// WatchAssignmentsRequest can do without labels, which are most of what an assignment costs to send and to keep.
 type WatchAssignmentsRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	state            protoimpl.MessageState `protogen:"open.v1"`
+	OmitSourceLabels bool                   `protobuf:"varint,1,opt,name=omit_source_labels,json=omitSourceLabels,proto3" json:"omit_source_labels,omitempty"`
+	OmitOutputLabels bool                   `protobuf:"varint,2,opt,name=omit_output_labels,json=omitOutputLabels,proto3" json:"omit_output_labels,omitempty"`
+	unknownFields    protoimpl.UnknownFields
+	sizeCache        protoimpl.SizeCache
 }
 
 func (x *WatchAssignmentsRequest) Reset() {
@@ -56,6 +59,20 @@ func (x *WatchAssignmentsRequest) ProtoReflect() protoreflect.Message {
 // Deprecated: Use WatchAssignmentsRequest.ProtoReflect.Descriptor instead.
 func (*WatchAssignmentsRequest) Descriptor() ([]byte, []int) {
 	return file_bitflow_v1_matcher_proto_rawDescGZIP(), []int{0}
+}
+
+func (x *WatchAssignmentsRequest) GetOmitSourceLabels() bool {
+	if x != nil {
+		return x.OmitSourceLabels
+	}
+	return false
+}
+
+func (x *WatchAssignmentsRequest) GetOmitOutputLabels() bool {
+	if x != nil {
+		return x.OmitOutputLabels
+	}
+	return false
 }
 
 // WatchAssignmentsResponse is a chunk of an update. The first update of a stream is the snapshot.
@@ -449,7 +466,9 @@ func (x *ListInputsResponse) GetPeers() []string {
 type ListMatchesRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Asks for the planned and the kept matches too.
-	All           bool `protobuf:"varint,1,opt,name=all,proto3" json:"all,omitempty"`
+	All bool `protobuf:"varint,1,opt,name=all,proto3" json:"all,omitempty"`
+	// Empty for all.
+	Namespace     string `protobuf:"bytes,2,opt,name=namespace,proto3" json:"namespace,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -489,6 +508,13 @@ func (x *ListMatchesRequest) GetAll() bool {
 		return x.All
 	}
 	return false
+}
+
+func (x *ListMatchesRequest) GetNamespace() string {
+	if x != nil {
+		return x.Namespace
+	}
+	return ""
 }
 
 type ListMatchesResponse struct {
@@ -1415,6 +1441,121 @@ func (x *CountSourcesResponse) GetNamespaces() []string {
 	return nil
 }
 
+type SearchSourcesRequest struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Search *Search                `protobuf:"bytes,1,opt,name=search,proto3" json:"search,omitempty"`
+	Pods   []*Reader              `protobuf:"bytes,2,rep,name=pods,proto3" json:"pods,omitempty"`
+	// As in CountFlowsRequest.
+	Strays        []*Reader `protobuf:"bytes,3,rep,name=strays,proto3" json:"strays,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SearchSourcesRequest) Reset() {
+	*x = SearchSourcesRequest{}
+	mi := &file_bitflow_v1_matcher_proto_msgTypes[23]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SearchSourcesRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SearchSourcesRequest) ProtoMessage() {}
+
+func (x *SearchSourcesRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_bitflow_v1_matcher_proto_msgTypes[23]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SearchSourcesRequest.ProtoReflect.Descriptor instead.
+func (*SearchSourcesRequest) Descriptor() ([]byte, []int) {
+	return file_bitflow_v1_matcher_proto_rawDescGZIP(), []int{23}
+}
+
+func (x *SearchSourcesRequest) GetSearch() *Search {
+	if x != nil {
+		return x.Search
+	}
+	return nil
+}
+
+func (x *SearchSourcesRequest) GetPods() []*Reader {
+	if x != nil {
+		return x.Pods
+	}
+	return nil
+}
+
+func (x *SearchSourcesRequest) GetStrays() []*Reader {
+	if x != nil {
+		return x.Strays
+	}
+	return nil
+}
+
+type SearchSourcesResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// It has all steps of the namespaces.
+	Found *ListMatchesResponse `protobuf:"bytes,1,opt,name=found,proto3" json:"found,omitempty"`
+	// If set, nothing is given.
+	TooMany       bool `protobuf:"varint,2,opt,name=too_many,json=tooMany,proto3" json:"too_many,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SearchSourcesResponse) Reset() {
+	*x = SearchSourcesResponse{}
+	mi := &file_bitflow_v1_matcher_proto_msgTypes[24]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SearchSourcesResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SearchSourcesResponse) ProtoMessage() {}
+
+func (x *SearchSourcesResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_bitflow_v1_matcher_proto_msgTypes[24]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SearchSourcesResponse.ProtoReflect.Descriptor instead.
+func (*SearchSourcesResponse) Descriptor() ([]byte, []int) {
+	return file_bitflow_v1_matcher_proto_rawDescGZIP(), []int{24}
+}
+
+func (x *SearchSourcesResponse) GetFound() *ListMatchesResponse {
+	if x != nil {
+		return x.Found
+	}
+	return nil
+}
+
+func (x *SearchSourcesResponse) GetTooMany() bool {
+	if x != nil {
+		return x.TooMany
+	}
+	return false
+}
+
 type CountFlowsRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Sorted.
@@ -1433,7 +1574,7 @@ type CountFlowsRequest struct {
 
 func (x *CountFlowsRequest) Reset() {
 	*x = CountFlowsRequest{}
-	mi := &file_bitflow_v1_matcher_proto_msgTypes[23]
+	mi := &file_bitflow_v1_matcher_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1445,7 +1586,7 @@ func (x *CountFlowsRequest) String() string {
 func (*CountFlowsRequest) ProtoMessage() {}
 
 func (x *CountFlowsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_matcher_proto_msgTypes[23]
+	mi := &file_bitflow_v1_matcher_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1458,7 +1599,7 @@ func (x *CountFlowsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CountFlowsRequest.ProtoReflect.Descriptor instead.
 func (*CountFlowsRequest) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_matcher_proto_rawDescGZIP(), []int{23}
+	return file_bitflow_v1_matcher_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *CountFlowsRequest) GetNamespaces() []string {
@@ -1522,7 +1663,7 @@ type CountFlowsResponse struct {
 
 func (x *CountFlowsResponse) Reset() {
 	*x = CountFlowsResponse{}
-	mi := &file_bitflow_v1_matcher_proto_msgTypes[24]
+	mi := &file_bitflow_v1_matcher_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1534,7 +1675,7 @@ func (x *CountFlowsResponse) String() string {
 func (*CountFlowsResponse) ProtoMessage() {}
 
 func (x *CountFlowsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_matcher_proto_msgTypes[24]
+	mi := &file_bitflow_v1_matcher_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1547,7 +1688,7 @@ func (x *CountFlowsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CountFlowsResponse.ProtoReflect.Descriptor instead.
 func (*CountFlowsResponse) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_matcher_proto_rawDescGZIP(), []int{24}
+	return file_bitflow_v1_matcher_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *CountFlowsResponse) GetSteps() []*Step {
@@ -1611,8 +1752,10 @@ var File_bitflow_v1_matcher_proto protoreflect.FileDescriptor
 const file_bitflow_v1_matcher_proto_rawDesc = "" +
 	"\n" +
 	"\x18bitflow/v1/matcher.proto\x12\n" +
-	"bitflow.v1\x1a\x1bbitflow/v1/assignment.proto\x1a\x18bitflow/v1/catalog.proto\x1a\x1cbitflow/v1/explanation.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x19\n" +
-	"\x17WatchAssignmentsRequest\"\xc6\x02\n" +
+	"bitflow.v1\x1a\x1bbitflow/v1/assignment.proto\x1a\x18bitflow/v1/catalog.proto\x1a\x1cbitflow/v1/explanation.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"u\n" +
+	"\x17WatchAssignmentsRequest\x12,\n" +
+	"\x12omit_source_labels\x18\x01 \x01(\bR\x10omitSourceLabels\x12,\n" +
+	"\x12omit_output_labels\x18\x02 \x01(\bR\x10omitOutputLabels\"\xc6\x02\n" +
 	"\x18WatchAssignmentsResponse\x12&\n" +
 	"\x05steps\x18\x01 \x03(\v2\x10.bitflow.v1.StepR\x05steps\x128\n" +
 	"\vassignments\x18\x02 \x03(\v2\x16.bitflow.v1.AssignmentR\vassignments\x124\n" +
@@ -1638,9 +1781,10 @@ const file_bitflow_v1_matcher_proto_rawDesc = "" +
 	"\asources\x18\x01 \x03(\v2\x12.bitflow.v1.SourceR\asources\x12\x14\n" +
 	"\x05shard\x18\x02 \x01(\x05R\x05shard\x12\x16\n" +
 	"\x06shards\x18\x03 \x01(\x05R\x06shards\x12\x14\n" +
-	"\x05peers\x18\x04 \x03(\tR\x05peers\"&\n" +
+	"\x05peers\x18\x04 \x03(\tR\x05peers\"D\n" +
 	"\x12ListMatchesRequest\x12\x10\n" +
-	"\x03all\x18\x01 \x01(\bR\x03all\"\xbe\x01\n" +
+	"\x03all\x18\x01 \x01(\bR\x03all\x12\x1c\n" +
+	"\tnamespace\x18\x02 \x01(\tR\tnamespace\"\xbe\x01\n" +
 	"\x13ListMatchesResponse\x12&\n" +
 	"\x05steps\x18\x01 \x03(\v2\x10.bitflow.v1.StepR\x05steps\x12+\n" +
 	"\amatches\x18\x02 \x03(\v2\x11.bitflow.v1.MatchR\amatches\x12+\n" +
@@ -1705,7 +1849,14 @@ const file_bitflow_v1_matcher_proto_rawDesc = "" +
 	"\ainvalid\x18\x02 \x01(\v2\x1f.bitflow.v1.ListMatchesResponseR\ainvalid\x12\x1e\n" +
 	"\n" +
 	"namespaces\x18\x03 \x03(\tR\n" +
-	"namespaces\"\xef\x01\n" +
+	"namespaces\"\x96\x01\n" +
+	"\x14SearchSourcesRequest\x12*\n" +
+	"\x06search\x18\x01 \x01(\v2\x12.bitflow.v1.SearchR\x06search\x12&\n" +
+	"\x04pods\x18\x02 \x03(\v2\x12.bitflow.v1.ReaderR\x04pods\x12*\n" +
+	"\x06strays\x18\x03 \x03(\v2\x12.bitflow.v1.ReaderR\x06strays\"i\n" +
+	"\x15SearchSourcesResponse\x125\n" +
+	"\x05found\x18\x01 \x01(\v2\x1f.bitflow.v1.ListMatchesResponseR\x05found\x12\x19\n" +
+	"\btoo_many\x18\x02 \x01(\bR\atooMany\"\xef\x01\n" +
 	"\x11CountFlowsRequest\x12\x1e\n" +
 	"\n" +
 	"namespaces\x18\x01 \x03(\tR\n" +
@@ -1723,7 +1874,7 @@ const file_bitflow_v1_matcher_proto_rawDesc = "" +
 	"\asources\x18\x05 \x01(\x05R\asources\x12!\n" +
 	"\fhidden_steps\x18\x06 \x01(\x05R\vhiddenSteps\x12%\n" +
 	"\x0ehidden_sources\x18\a \x01(\x05R\rhiddenSources\x129\n" +
-	"\fmember_flows\x18\b \x03(\v2\x16.bitflow.v1.MemberFlowR\vmemberFlows2\x9e\a\n" +
+	"\fmember_flows\x18\b \x03(\v2\x16.bitflow.v1.MemberFlowR\vmemberFlows2\xf4\a\n" +
 	"\x0eMatcherService\x12_\n" +
 	"\x10WatchAssignments\x12#.bitflow.v1.WatchAssignmentsRequest\x1a$.bitflow.v1.WatchAssignmentsResponse0\x01\x12c\n" +
 	"\x12ConfirmAssignments\x12%.bitflow.v1.ConfirmAssignmentsRequest\x1a&.bitflow.v1.ConfirmAssignmentsResponse\x12M\n" +
@@ -1734,7 +1885,8 @@ const file_bitflow_v1_matcher_proto_rawDesc = "" +
 	"\fExplainMatch\x12\x1f.bitflow.v1.ExplainMatchRequest\x1a .bitflow.v1.ExplainMatchResponse\x12N\n" +
 	"\vPageSources\x12\x1e.bitflow.v1.PageSourcesRequest\x1a\x1f.bitflow.v1.PageSourcesResponse\x12H\n" +
 	"\tPageSteps\x12\x1c.bitflow.v1.PageStepsRequest\x1a\x1d.bitflow.v1.PageStepsResponse\x12N\n" +
-	"\vFindSources\x12\x1e.bitflow.v1.FindSourcesRequest\x1a\x1f.bitflow.v1.FindSourcesResponse\x12Q\n" +
+	"\vFindSources\x12\x1e.bitflow.v1.FindSourcesRequest\x1a\x1f.bitflow.v1.FindSourcesResponse\x12T\n" +
+	"\rSearchSources\x12 .bitflow.v1.SearchSourcesRequest\x1a!.bitflow.v1.SearchSourcesResponse\x12Q\n" +
 	"\fCountSources\x12\x1f.bitflow.v1.CountSourcesRequest\x1a .bitflow.v1.CountSourcesResponse\x12K\n" +
 	"\n" +
 	"CountFlows\x12\x1d.bitflow.v1.CountFlowsRequest\x1a\x1e.bitflow.v1.CountFlowsResponseB0Z.bitflow.com/bitflow/proto/bitflow/v1;bitflowv1b\x06proto3"
@@ -1751,7 +1903,7 @@ func file_bitflow_v1_matcher_proto_rawDescGZIP() []byte {
 	return file_bitflow_v1_matcher_proto_rawDescData
 }
 
-var file_bitflow_v1_matcher_proto_msgTypes = make([]protoimpl.MessageInfo, 25)
+var file_bitflow_v1_matcher_proto_msgTypes = make([]protoimpl.MessageInfo, 27)
 var file_bitflow_v1_matcher_proto_goTypes = []any{
 	(*WatchAssignmentsRequest)(nil),    // 0: bitflow.v1.WatchAssignmentsRequest
 	(*WatchAssignmentsResponse)(nil),   // 1: bitflow.v1.WatchAssignmentsResponse
@@ -1776,97 +1928,106 @@ var file_bitflow_v1_matcher_proto_goTypes = []any{
 	(*Inputs)(nil),                     // 20: bitflow.v1.Inputs
 	(*CountSourcesRequest)(nil),        // 21: bitflow.v1.CountSourcesRequest
 	(*CountSourcesResponse)(nil),       // 22: bitflow.v1.CountSourcesResponse
-	(*CountFlowsRequest)(nil),          // 23: bitflow.v1.CountFlowsRequest
-	(*CountFlowsResponse)(nil),         // 24: bitflow.v1.CountFlowsResponse
-	(*Step)(nil),                       // 25: bitflow.v1.Step
-	(*Assignment)(nil),                 // 26: bitflow.v1.Assignment
-	(*Ref)(nil),                        // 27: bitflow.v1.Ref
-	(*timestamppb.Timestamp)(nil),      // 28: google.protobuf.Timestamp
-	(*Origin)(nil),                     // 29: bitflow.v1.Origin
-	(*Source)(nil),                     // 30: bitflow.v1.Source
-	(*Check)(nil),                      // 31: bitflow.v1.Check
-	(*NearMiss)(nil),                   // 32: bitflow.v1.NearMiss
-	(*Taker)(nil),                      // 33: bitflow.v1.Taker
-	(*Page)(nil),                       // 34: bitflow.v1.Page
-	(*Names)(nil),                      // 35: bitflow.v1.Names
-	(*Reader)(nil),                     // 36: bitflow.v1.Reader
-	(*SourceTotals)(nil),               // 37: bitflow.v1.SourceTotals
-	(*SourceSet)(nil),                  // 38: bitflow.v1.SourceSet
-	(*StepFlow)(nil),                   // 39: bitflow.v1.StepFlow
-	(*MemberFlow)(nil),                 // 40: bitflow.v1.MemberFlow
+	(*SearchSourcesRequest)(nil),       // 23: bitflow.v1.SearchSourcesRequest
+	(*SearchSourcesResponse)(nil),      // 24: bitflow.v1.SearchSourcesResponse
+	(*CountFlowsRequest)(nil),          // 25: bitflow.v1.CountFlowsRequest
+	(*CountFlowsResponse)(nil),         // 26: bitflow.v1.CountFlowsResponse
+	(*Step)(nil),                       // 27: bitflow.v1.Step
+	(*Assignment)(nil),                 // 28: bitflow.v1.Assignment
+	(*Ref)(nil),                        // 29: bitflow.v1.Ref
+	(*timestamppb.Timestamp)(nil),      // 30: google.protobuf.Timestamp
+	(*Origin)(nil),                     // 31: bitflow.v1.Origin
+	(*Source)(nil),                     // 32: bitflow.v1.Source
+	(*Check)(nil),                      // 33: bitflow.v1.Check
+	(*NearMiss)(nil),                   // 34: bitflow.v1.NearMiss
+	(*Taker)(nil),                      // 35: bitflow.v1.Taker
+	(*Page)(nil),                       // 36: bitflow.v1.Page
+	(*Names)(nil),                      // 37: bitflow.v1.Names
+	(*Reader)(nil),                     // 38: bitflow.v1.Reader
+	(*SourceTotals)(nil),               // 39: bitflow.v1.SourceTotals
+	(*Search)(nil),                     // 40: bitflow.v1.Search
+	(*SourceSet)(nil),                  // 41: bitflow.v1.SourceSet
+	(*StepFlow)(nil),                   // 42: bitflow.v1.StepFlow
+	(*MemberFlow)(nil),                 // 43: bitflow.v1.MemberFlow
 }
 var file_bitflow_v1_matcher_proto_depIdxs = []int32{
-	25, // 0: bitflow.v1.WatchAssignmentsResponse.steps:type_name -> bitflow.v1.Step
-	26, // 1: bitflow.v1.WatchAssignmentsResponse.assignments:type_name -> bitflow.v1.Assignment
-	27, // 2: bitflow.v1.WatchAssignmentsResponse.removed_steps:type_name -> bitflow.v1.Ref
-	27, // 3: bitflow.v1.WatchAssignmentsResponse.removed_assignments:type_name -> bitflow.v1.Ref
-	28, // 4: bitflow.v1.WatchAssignmentsResponse.changed:type_name -> google.protobuf.Timestamp
+	27, // 0: bitflow.v1.WatchAssignmentsResponse.steps:type_name -> bitflow.v1.Step
+	28, // 1: bitflow.v1.WatchAssignmentsResponse.assignments:type_name -> bitflow.v1.Assignment
+	29, // 2: bitflow.v1.WatchAssignmentsResponse.removed_steps:type_name -> bitflow.v1.Ref
+	29, // 3: bitflow.v1.WatchAssignmentsResponse.removed_assignments:type_name -> bitflow.v1.Ref
+	30, // 4: bitflow.v1.WatchAssignmentsResponse.changed:type_name -> google.protobuf.Timestamp
 	3,  // 5: bitflow.v1.ConfirmAssignmentsRequest.claims:type_name -> bitflow.v1.Claim
-	29, // 6: bitflow.v1.Claim.origin:type_name -> bitflow.v1.Origin
-	25, // 7: bitflow.v1.ConfirmAssignmentsResponse.step:type_name -> bitflow.v1.Step
-	26, // 8: bitflow.v1.ConfirmAssignmentsResponse.assignments:type_name -> bitflow.v1.Assignment
-	30, // 9: bitflow.v1.ListInputsResponse.sources:type_name -> bitflow.v1.Source
-	25, // 10: bitflow.v1.ListMatchesResponse.steps:type_name -> bitflow.v1.Step
+	31, // 6: bitflow.v1.Claim.origin:type_name -> bitflow.v1.Origin
+	27, // 7: bitflow.v1.ConfirmAssignmentsResponse.step:type_name -> bitflow.v1.Step
+	28, // 8: bitflow.v1.ConfirmAssignmentsResponse.assignments:type_name -> bitflow.v1.Assignment
+	32, // 9: bitflow.v1.ListInputsResponse.sources:type_name -> bitflow.v1.Source
+	27, // 10: bitflow.v1.ListMatchesResponse.steps:type_name -> bitflow.v1.Step
 	9,  // 11: bitflow.v1.ListMatchesResponse.matches:type_name -> bitflow.v1.Match
 	9,  // 12: bitflow.v1.ListMatchesResponse.planned:type_name -> bitflow.v1.Match
 	9,  // 13: bitflow.v1.ListMatchesResponse.kept:type_name -> bitflow.v1.Match
-	30, // 14: bitflow.v1.Match.source:type_name -> bitflow.v1.Source
-	27, // 15: bitflow.v1.GetSourceRequest.source:type_name -> bitflow.v1.Ref
-	30, // 16: bitflow.v1.GetSourceResponse.source:type_name -> bitflow.v1.Source
-	27, // 17: bitflow.v1.ExplainMatchRequest.step:type_name -> bitflow.v1.Ref
-	25, // 18: bitflow.v1.ExplainMatchResponse.step:type_name -> bitflow.v1.Step
-	31, // 19: bitflow.v1.ExplainMatchResponse.checks:type_name -> bitflow.v1.Check
-	32, // 20: bitflow.v1.ExplainMatchResponse.near_misses:type_name -> bitflow.v1.NearMiss
-	33, // 21: bitflow.v1.ExplainMatchResponse.takers:type_name -> bitflow.v1.Taker
-	34, // 22: bitflow.v1.PageSourcesRequest.page:type_name -> bitflow.v1.Page
+	32, // 14: bitflow.v1.Match.source:type_name -> bitflow.v1.Source
+	29, // 15: bitflow.v1.GetSourceRequest.source:type_name -> bitflow.v1.Ref
+	32, // 16: bitflow.v1.GetSourceResponse.source:type_name -> bitflow.v1.Source
+	29, // 17: bitflow.v1.ExplainMatchRequest.step:type_name -> bitflow.v1.Ref
+	27, // 18: bitflow.v1.ExplainMatchResponse.step:type_name -> bitflow.v1.Step
+	33, // 19: bitflow.v1.ExplainMatchResponse.checks:type_name -> bitflow.v1.Check
+	34, // 20: bitflow.v1.ExplainMatchResponse.near_misses:type_name -> bitflow.v1.NearMiss
+	35, // 21: bitflow.v1.ExplainMatchResponse.takers:type_name -> bitflow.v1.Taker
+	36, // 22: bitflow.v1.PageSourcesRequest.page:type_name -> bitflow.v1.Page
 	8,  // 23: bitflow.v1.PageSourcesResponse.found:type_name -> bitflow.v1.ListMatchesResponse
-	34, // 24: bitflow.v1.PageStepsRequest.page:type_name -> bitflow.v1.Page
-	25, // 25: bitflow.v1.PageStepsResponse.steps:type_name -> bitflow.v1.Step
-	35, // 26: bitflow.v1.PageStepsResponse.sources:type_name -> bitflow.v1.Names
-	27, // 27: bitflow.v1.FindSourcesRequest.sources:type_name -> bitflow.v1.Ref
-	27, // 28: bitflow.v1.FindSourcesRequest.steps:type_name -> bitflow.v1.Ref
-	36, // 29: bitflow.v1.FindSourcesRequest.inputs_of:type_name -> bitflow.v1.Reader
-	30, // 30: bitflow.v1.FindSourcesResponse.sources:type_name -> bitflow.v1.Source
-	25, // 31: bitflow.v1.FindSourcesResponse.steps:type_name -> bitflow.v1.Step
+	36, // 24: bitflow.v1.PageStepsRequest.page:type_name -> bitflow.v1.Page
+	27, // 25: bitflow.v1.PageStepsResponse.steps:type_name -> bitflow.v1.Step
+	37, // 26: bitflow.v1.PageStepsResponse.sources:type_name -> bitflow.v1.Names
+	29, // 27: bitflow.v1.FindSourcesRequest.sources:type_name -> bitflow.v1.Ref
+	29, // 28: bitflow.v1.FindSourcesRequest.steps:type_name -> bitflow.v1.Ref
+	38, // 29: bitflow.v1.FindSourcesRequest.inputs_of:type_name -> bitflow.v1.Reader
+	32, // 30: bitflow.v1.FindSourcesResponse.sources:type_name -> bitflow.v1.Source
+	27, // 31: bitflow.v1.FindSourcesResponse.steps:type_name -> bitflow.v1.Step
 	20, // 32: bitflow.v1.FindSourcesResponse.inputs:type_name -> bitflow.v1.Inputs
-	30, // 33: bitflow.v1.Inputs.first:type_name -> bitflow.v1.Source
-	37, // 34: bitflow.v1.CountSourcesResponse.totals:type_name -> bitflow.v1.SourceTotals
+	32, // 33: bitflow.v1.Inputs.first:type_name -> bitflow.v1.Source
+	39, // 34: bitflow.v1.CountSourcesResponse.totals:type_name -> bitflow.v1.SourceTotals
 	8,  // 35: bitflow.v1.CountSourcesResponse.invalid:type_name -> bitflow.v1.ListMatchesResponse
-	36, // 36: bitflow.v1.CountFlowsRequest.strays:type_name -> bitflow.v1.Reader
-	38, // 37: bitflow.v1.CountFlowsRequest.expanded:type_name -> bitflow.v1.SourceSet
-	36, // 38: bitflow.v1.CountFlowsRequest.shown:type_name -> bitflow.v1.Reader
-	25, // 39: bitflow.v1.CountFlowsResponse.steps:type_name -> bitflow.v1.Step
-	38, // 40: bitflow.v1.CountFlowsResponse.sets:type_name -> bitflow.v1.SourceSet
-	39, // 41: bitflow.v1.CountFlowsResponse.flows:type_name -> bitflow.v1.StepFlow
-	8,  // 42: bitflow.v1.CountFlowsResponse.listed:type_name -> bitflow.v1.ListMatchesResponse
-	40, // 43: bitflow.v1.CountFlowsResponse.member_flows:type_name -> bitflow.v1.MemberFlow
-	0,  // 44: bitflow.v1.MatcherService.WatchAssignments:input_type -> bitflow.v1.WatchAssignmentsRequest
-	2,  // 45: bitflow.v1.MatcherService.ConfirmAssignments:input_type -> bitflow.v1.ConfirmAssignmentsRequest
-	5,  // 46: bitflow.v1.MatcherService.ListInputs:input_type -> bitflow.v1.ListInputsRequest
-	7,  // 47: bitflow.v1.MatcherService.ListMatches:input_type -> bitflow.v1.ListMatchesRequest
-	10, // 48: bitflow.v1.MatcherService.GetSource:input_type -> bitflow.v1.GetSourceRequest
-	12, // 49: bitflow.v1.MatcherService.ExplainMatch:input_type -> bitflow.v1.ExplainMatchRequest
-	14, // 50: bitflow.v1.MatcherService.PageSources:input_type -> bitflow.v1.PageSourcesRequest
-	16, // 51: bitflow.v1.MatcherService.PageSteps:input_type -> bitflow.v1.PageStepsRequest
-	18, // 52: bitflow.v1.MatcherService.FindSources:input_type -> bitflow.v1.FindSourcesRequest
-	21, // 53: bitflow.v1.MatcherService.CountSources:input_type -> bitflow.v1.CountSourcesRequest
-	23, // 54: bitflow.v1.MatcherService.CountFlows:input_type -> bitflow.v1.CountFlowsRequest
-	1,  // 55: bitflow.v1.MatcherService.WatchAssignments:output_type -> bitflow.v1.WatchAssignmentsResponse
-	4,  // 56: bitflow.v1.MatcherService.ConfirmAssignments:output_type -> bitflow.v1.ConfirmAssignmentsResponse
-	6,  // 57: bitflow.v1.MatcherService.ListInputs:output_type -> bitflow.v1.ListInputsResponse
-	8,  // 58: bitflow.v1.MatcherService.ListMatches:output_type -> bitflow.v1.ListMatchesResponse
-	11, // 59: bitflow.v1.MatcherService.GetSource:output_type -> bitflow.v1.GetSourceResponse
-	13, // 60: bitflow.v1.MatcherService.ExplainMatch:output_type -> bitflow.v1.ExplainMatchResponse
-	15, // 61: bitflow.v1.MatcherService.PageSources:output_type -> bitflow.v1.PageSourcesResponse
-	17, // 62: bitflow.v1.MatcherService.PageSteps:output_type -> bitflow.v1.PageStepsResponse
-	19, // 63: bitflow.v1.MatcherService.FindSources:output_type -> bitflow.v1.FindSourcesResponse
-	22, // 64: bitflow.v1.MatcherService.CountSources:output_type -> bitflow.v1.CountSourcesResponse
-	24, // 65: bitflow.v1.MatcherService.CountFlows:output_type -> bitflow.v1.CountFlowsResponse
-	55, // [55:66] is the sub-list for method output_type
-	44, // [44:55] is the sub-list for method input_type
-	44, // [44:44] is the sub-list for extension type_name
-	44, // [44:44] is the sub-list for extension extendee
-	0,  // [0:44] is the sub-list for field type_name
+	40, // 36: bitflow.v1.SearchSourcesRequest.search:type_name -> bitflow.v1.Search
+	38, // 37: bitflow.v1.SearchSourcesRequest.pods:type_name -> bitflow.v1.Reader
+	38, // 38: bitflow.v1.SearchSourcesRequest.strays:type_name -> bitflow.v1.Reader
+	8,  // 39: bitflow.v1.SearchSourcesResponse.found:type_name -> bitflow.v1.ListMatchesResponse
+	38, // 40: bitflow.v1.CountFlowsRequest.strays:type_name -> bitflow.v1.Reader
+	41, // 41: bitflow.v1.CountFlowsRequest.expanded:type_name -> bitflow.v1.SourceSet
+	38, // 42: bitflow.v1.CountFlowsRequest.shown:type_name -> bitflow.v1.Reader
+	27, // 43: bitflow.v1.CountFlowsResponse.steps:type_name -> bitflow.v1.Step
+	41, // 44: bitflow.v1.CountFlowsResponse.sets:type_name -> bitflow.v1.SourceSet
+	42, // 45: bitflow.v1.CountFlowsResponse.flows:type_name -> bitflow.v1.StepFlow
+	8,  // 46: bitflow.v1.CountFlowsResponse.listed:type_name -> bitflow.v1.ListMatchesResponse
+	43, // 47: bitflow.v1.CountFlowsResponse.member_flows:type_name -> bitflow.v1.MemberFlow
+	0,  // 48: bitflow.v1.MatcherService.WatchAssignments:input_type -> bitflow.v1.WatchAssignmentsRequest
+	2,  // 49: bitflow.v1.MatcherService.ConfirmAssignments:input_type -> bitflow.v1.ConfirmAssignmentsRequest
+	5,  // 50: bitflow.v1.MatcherService.ListInputs:input_type -> bitflow.v1.ListInputsRequest
+	7,  // 51: bitflow.v1.MatcherService.ListMatches:input_type -> bitflow.v1.ListMatchesRequest
+	10, // 52: bitflow.v1.MatcherService.GetSource:input_type -> bitflow.v1.GetSourceRequest
+	12, // 53: bitflow.v1.MatcherService.ExplainMatch:input_type -> bitflow.v1.ExplainMatchRequest
+	14, // 54: bitflow.v1.MatcherService.PageSources:input_type -> bitflow.v1.PageSourcesRequest
+	16, // 55: bitflow.v1.MatcherService.PageSteps:input_type -> bitflow.v1.PageStepsRequest
+	18, // 56: bitflow.v1.MatcherService.FindSources:input_type -> bitflow.v1.FindSourcesRequest
+	23, // 57: bitflow.v1.MatcherService.SearchSources:input_type -> bitflow.v1.SearchSourcesRequest
+	21, // 58: bitflow.v1.MatcherService.CountSources:input_type -> bitflow.v1.CountSourcesRequest
+	25, // 59: bitflow.v1.MatcherService.CountFlows:input_type -> bitflow.v1.CountFlowsRequest
+	1,  // 60: bitflow.v1.MatcherService.WatchAssignments:output_type -> bitflow.v1.WatchAssignmentsResponse
+	4,  // 61: bitflow.v1.MatcherService.ConfirmAssignments:output_type -> bitflow.v1.ConfirmAssignmentsResponse
+	6,  // 62: bitflow.v1.MatcherService.ListInputs:output_type -> bitflow.v1.ListInputsResponse
+	8,  // 63: bitflow.v1.MatcherService.ListMatches:output_type -> bitflow.v1.ListMatchesResponse
+	11, // 64: bitflow.v1.MatcherService.GetSource:output_type -> bitflow.v1.GetSourceResponse
+	13, // 65: bitflow.v1.MatcherService.ExplainMatch:output_type -> bitflow.v1.ExplainMatchResponse
+	15, // 66: bitflow.v1.MatcherService.PageSources:output_type -> bitflow.v1.PageSourcesResponse
+	17, // 67: bitflow.v1.MatcherService.PageSteps:output_type -> bitflow.v1.PageStepsResponse
+	19, // 68: bitflow.v1.MatcherService.FindSources:output_type -> bitflow.v1.FindSourcesResponse
+	24, // 69: bitflow.v1.MatcherService.SearchSources:output_type -> bitflow.v1.SearchSourcesResponse
+	22, // 70: bitflow.v1.MatcherService.CountSources:output_type -> bitflow.v1.CountSourcesResponse
+	26, // 71: bitflow.v1.MatcherService.CountFlows:output_type -> bitflow.v1.CountFlowsResponse
+	60, // [60:72] is the sub-list for method output_type
+	48, // [48:60] is the sub-list for method input_type
+	48, // [48:48] is the sub-list for extension type_name
+	48, // [48:48] is the sub-list for extension extendee
+	0,  // [0:48] is the sub-list for field type_name
 }
 
 func init() { file_bitflow_v1_matcher_proto_init() }
@@ -1883,7 +2044,7 @@ func file_bitflow_v1_matcher_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_bitflow_v1_matcher_proto_rawDesc), len(file_bitflow_v1_matcher_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   25,
+			NumMessages:   27,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

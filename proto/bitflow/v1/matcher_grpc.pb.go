@@ -28,6 +28,7 @@ const (
 	MatcherService_PageSources_FullMethodName        = "/bitflow.v1.MatcherService/PageSources"
 	MatcherService_PageSteps_FullMethodName          = "/bitflow.v1.MatcherService/PageSteps"
 	MatcherService_FindSources_FullMethodName        = "/bitflow.v1.MatcherService/FindSources"
+	MatcherService_SearchSources_FullMethodName      = "/bitflow.v1.MatcherService/SearchSources"
 	MatcherService_CountSources_FullMethodName       = "/bitflow.v1.MatcherService/CountSources"
 	MatcherService_CountFlows_FullMethodName         = "/bitflow.v1.MatcherService/CountFlows"
 )
@@ -59,6 +60,9 @@ type MatcherServiceClient interface {
 	PageSteps(ctx context.Context, in *PageStepsRequest, opts ...grpc.CallOption) (*PageStepsResponse, error)
 	// FindSources gives sources and steps by name, and the inputs of pods.
 	FindSources(ctx context.Context, in *FindSourcesRequest, opts ...grpc.CallOption) (*FindSourcesResponse, error)
+	// SearchSources gives the sources that may fit a search, all that follow from those or from some pods, and the
+	// inputs of those pods and of the steps that may fit.
+	SearchSources(ctx context.Context, in *SearchSourcesRequest, opts ...grpc.CallOption) (*SearchSourcesResponse, error)
 	// CountSources counts the sources, and names the namespaces that have any source or step.
 	CountSources(ctx context.Context, in *CountSourcesRequest, opts ...grpc.CallOption) (*CountSourcesResponse, error)
 	// CountFlows gives the steps, and how many streams lead to each from where.
@@ -190,6 +194,16 @@ func (c *matcherServiceClient) FindSources(ctx context.Context, in *FindSourcesR
 	return out, nil
 }
 
+func (c *matcherServiceClient) SearchSources(ctx context.Context, in *SearchSourcesRequest, opts ...grpc.CallOption) (*SearchSourcesResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(SearchSourcesResponse)
+	err := c.cc.Invoke(ctx, MatcherService_SearchSources_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *matcherServiceClient) CountSources(ctx context.Context, in *CountSourcesRequest, opts ...grpc.CallOption) (*CountSourcesResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(CountSourcesResponse)
@@ -237,6 +251,9 @@ type MatcherServiceServer interface {
 	PageSteps(context.Context, *PageStepsRequest) (*PageStepsResponse, error)
 	// FindSources gives sources and steps by name, and the inputs of pods.
 	FindSources(context.Context, *FindSourcesRequest) (*FindSourcesResponse, error)
+	// SearchSources gives the sources that may fit a search, all that follow from those or from some pods, and the
+	// inputs of those pods and of the steps that may fit.
+	SearchSources(context.Context, *SearchSourcesRequest) (*SearchSourcesResponse, error)
 	// CountSources counts the sources, and names the namespaces that have any source or step.
 	CountSources(context.Context, *CountSourcesRequest) (*CountSourcesResponse, error)
 	// CountFlows gives the steps, and how many streams lead to each from where.
@@ -277,6 +294,9 @@ func (UnimplementedMatcherServiceServer) PageSteps(context.Context, *PageStepsRe
 }
 func (UnimplementedMatcherServiceServer) FindSources(context.Context, *FindSourcesRequest) (*FindSourcesResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method FindSources not implemented")
+}
+func (UnimplementedMatcherServiceServer) SearchSources(context.Context, *SearchSourcesRequest) (*SearchSourcesResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method SearchSources not implemented")
 }
 func (UnimplementedMatcherServiceServer) CountSources(context.Context, *CountSourcesRequest) (*CountSourcesResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method CountSources not implemented")
@@ -446,6 +466,24 @@ func _MatcherService_FindSources_Handler(srv interface{}, ctx context.Context, d
 	return interceptor(ctx, in, info, handler)
 }
 
+func _MatcherService_SearchSources_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(SearchSourcesRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(MatcherServiceServer).SearchSources(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: MatcherService_SearchSources_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(MatcherServiceServer).SearchSources(ctx, req.(*SearchSourcesRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _MatcherService_CountSources_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(CountSourcesRequest)
 	if err := dec(in); err != nil {
@@ -512,6 +550,10 @@ var MatcherService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "FindSources",
 			Handler:    _MatcherService_FindSources_Handler,
+		},
+		{
+			MethodName: "SearchSources",
+			Handler:    _MatcherService_SearchSources_Handler,
 		},
 		{
 			MethodName: "CountSources",

@@ -23,7 +23,9 @@ const (
 )
 
 type ListPodsRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Empty for all.
+	Namespace     string `protobuf:"bytes,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -56,6 +58,13 @@ func (x *ListPodsRequest) ProtoReflect() protoreflect.Message {
 // Deprecated: Use ListPodsRequest.ProtoReflect.Descriptor instead.
 func (*ListPodsRequest) Descriptor() ([]byte, []int) {
 	return file_bitflow_v1_pod_manager_proto_rawDescGZIP(), []int{0}
+}
+
+func (x *ListPodsRequest) GetNamespace() string {
+	if x != nil {
+		return x.Namespace
+	}
+	return ""
 }
 
 type ListPodsResponse struct {
@@ -430,7 +439,9 @@ type FindPodsRequest struct {
 	// Asks also for the strays that were made for these sources. See CountPodsResponse.
 	Sources []*Ref `protobuf:"bytes,2,rep,name=sources,proto3" json:"sources,omitempty"`
 	// Asks for the names of these steps' existing pods.
-	Steps         []*Ref `protobuf:"bytes,3,rep,name=steps,proto3" json:"steps,omitempty"`
+	Steps []*Ref `protobuf:"bytes,3,rep,name=steps,proto3" json:"steps,omitempty"`
+	// Asks also for the pods whose name, or whose step's, has all the needles: at most one more than the limit.
+	Search        *Search `protobuf:"bytes,4,opt,name=search,proto3" json:"search,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -482,6 +493,13 @@ func (x *FindPodsRequest) GetSources() []*Ref {
 func (x *FindPodsRequest) GetSteps() []*Ref {
 	if x != nil {
 		return x.Steps
+	}
+	return nil
+}
+
+func (x *FindPodsRequest) GetSearch() *Search {
+	if x != nil {
+		return x.Search
 	}
 	return nil
 }
@@ -1257,7 +1275,9 @@ type ExplainPodRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Step  *Ref                   `protobuf:"bytes,1,opt,name=step,proto3" json:"step,omitempty"`
 	// Empty for one more pod of the step.
-	Pod           string `protobuf:"bytes,2,opt,name=pod,proto3" json:"pod,omitempty"`
+	Pod string `protobuf:"bytes,2,opt,name=pod,proto3" json:"pod,omitempty"`
+	// As in ExplainRequest.
+	MaxNodes      int32 `protobuf:"varint,3,opt,name=max_nodes,json=maxNodes,proto3" json:"max_nodes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1304,6 +1324,13 @@ func (x *ExplainPodRequest) GetPod() string {
 		return x.Pod
 	}
 	return ""
+}
+
+func (x *ExplainPodRequest) GetMaxNodes() int32 {
+	if x != nil {
+		return x.MaxNodes
+	}
+	return 0
 }
 
 type ExplainPodResponse struct {
@@ -1402,6 +1429,103 @@ func (x *ExplainPodResponse) GetHiddenNodes() int32 {
 	return 0
 }
 
+type LocatePeersRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Namespace     string                 `protobuf:"bytes,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
+	Pods          []string               `protobuf:"bytes,2,rep,name=pods,proto3" json:"pods,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *LocatePeersRequest) Reset() {
+	*x = LocatePeersRequest{}
+	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[21]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *LocatePeersRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*LocatePeersRequest) ProtoMessage() {}
+
+func (x *LocatePeersRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[21]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use LocatePeersRequest.ProtoReflect.Descriptor instead.
+func (*LocatePeersRequest) Descriptor() ([]byte, []int) {
+	return file_bitflow_v1_pod_manager_proto_rawDescGZIP(), []int{21}
+}
+
+func (x *LocatePeersRequest) GetNamespace() string {
+	if x != nil {
+		return x.Namespace
+	}
+	return ""
+}
+
+func (x *LocatePeersRequest) GetPods() []string {
+	if x != nil {
+		return x.Pods
+	}
+	return nil
+}
+
+type LocatePeersResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// By name. A pod that does not run is left out.
+	Addresses     map[string]string `protobuf:"bytes,1,rep,name=addresses,proto3" json:"addresses,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *LocatePeersResponse) Reset() {
+	*x = LocatePeersResponse{}
+	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[22]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *LocatePeersResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*LocatePeersResponse) ProtoMessage() {}
+
+func (x *LocatePeersResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[22]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use LocatePeersResponse.ProtoReflect.Descriptor instead.
+func (*LocatePeersResponse) Descriptor() ([]byte, []int) {
+	return file_bitflow_v1_pod_manager_proto_rawDescGZIP(), []int{22}
+}
+
+func (x *LocatePeersResponse) GetAddresses() map[string]string {
+	if x != nil {
+		return x.Addresses
+	}
+	return nil
+}
+
 type DescribeInstallationRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	unknownFields protoimpl.UnknownFields
@@ -1410,7 +1534,7 @@ type DescribeInstallationRequest struct {
 
 func (x *DescribeInstallationRequest) Reset() {
 	*x = DescribeInstallationRequest{}
-	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[21]
+	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1422,7 +1546,7 @@ func (x *DescribeInstallationRequest) String() string {
 func (*DescribeInstallationRequest) ProtoMessage() {}
 
 func (x *DescribeInstallationRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[21]
+	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1435,7 +1559,7 @@ func (x *DescribeInstallationRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DescribeInstallationRequest.ProtoReflect.Descriptor instead.
 func (*DescribeInstallationRequest) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_pod_manager_proto_rawDescGZIP(), []int{21}
+	return file_bitflow_v1_pod_manager_proto_rawDescGZIP(), []int{23}
 }
 
 type DescribeInstallationResponse struct {
@@ -1447,7 +1571,7 @@ type DescribeInstallationResponse struct {
 
 func (x *DescribeInstallationResponse) Reset() {
 	*x = DescribeInstallationResponse{}
-	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[22]
+	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1459,7 +1583,7 @@ func (x *DescribeInstallationResponse) String() string {
 func (*DescribeInstallationResponse) ProtoMessage() {}
 
 func (x *DescribeInstallationResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[22]
+	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1472,7 +1596,7 @@ func (x *DescribeInstallationResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DescribeInstallationResponse.ProtoReflect.Descriptor instead.
 func (*DescribeInstallationResponse) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_pod_manager_proto_rawDescGZIP(), []int{22}
+	return file_bitflow_v1_pod_manager_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *DescribeInstallationResponse) GetInstallation() *Installation {
@@ -1508,7 +1632,7 @@ type Installation struct {
 
 func (x *Installation) Reset() {
 	*x = Installation{}
-	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[23]
+	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1520,7 +1644,7 @@ func (x *Installation) String() string {
 func (*Installation) ProtoMessage() {}
 
 func (x *Installation) ProtoReflect() protoreflect.Message {
-	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[23]
+	mi := &file_bitflow_v1_pod_manager_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1533,7 +1657,7 @@ func (x *Installation) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Installation.ProtoReflect.Descriptor instead.
 func (*Installation) Descriptor() ([]byte, []int) {
-	return file_bitflow_v1_pod_manager_proto_rawDescGZIP(), []int{23}
+	return file_bitflow_v1_pod_manager_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *Installation) GetName() string {
@@ -1632,8 +1756,9 @@ var File_bitflow_v1_pod_manager_proto protoreflect.FileDescriptor
 const file_bitflow_v1_pod_manager_proto_rawDesc = "" +
 	"\n" +
 	"\x1cbitflow/v1/pod_manager.proto\x12\n" +
-	"bitflow.v1\x1a\x1bbitflow/v1/assignment.proto\x1a\x17bitflow/v1/budget.proto\x1a\x18bitflow/v1/catalog.proto\x1a\x1cbitflow/v1/explanation.proto\x1a\x16bitflow/v1/graph.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x11\n" +
-	"\x0fListPodsRequest\"Z\n" +
+	"bitflow.v1\x1a\x1bbitflow/v1/assignment.proto\x1a\x17bitflow/v1/budget.proto\x1a\x18bitflow/v1/catalog.proto\x1a\x1cbitflow/v1/explanation.proto\x1a\x16bitflow/v1/graph.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"/\n" +
+	"\x0fListPodsRequest\x12\x1c\n" +
+	"\tnamespace\x18\x01 \x01(\tR\tnamespace\"Z\n" +
 	"\x10ListPodsResponse\x12#\n" +
 	"\x04pods\x18\x01 \x03(\v2\x0f.bitflow.v1.PodR\x04pods\x12!\n" +
 	"\x03due\x18\x02 \x03(\v2\x0f.bitflow.v1.PodR\x03due\"\xa2\x04\n" +
@@ -1665,11 +1790,12 @@ const file_bitflow_v1_pod_manager_proto_rawDesc = "" +
 	"\x03due\x18\x03 \x01(\bR\x03due\"K\n" +
 	"\x10PagePodsResponse\x12#\n" +
 	"\x04pods\x18\x01 \x03(\v2\x0f.bitflow.v1.PodR\x04pods\x12\x12\n" +
-	"\x04more\x18\x02 \x01(\bR\x04more\"\x88\x01\n" +
+	"\x04more\x18\x02 \x01(\bR\x04more\"\xb4\x01\n" +
 	"\x0fFindPodsRequest\x12#\n" +
 	"\x04pods\x18\x01 \x03(\v2\x0f.bitflow.v1.RefR\x04pods\x12)\n" +
 	"\asources\x18\x02 \x03(\v2\x0f.bitflow.v1.RefR\asources\x12%\n" +
-	"\x05steps\x18\x03 \x03(\v2\x0f.bitflow.v1.RefR\x05steps\"`\n" +
+	"\x05steps\x18\x03 \x03(\v2\x0f.bitflow.v1.RefR\x05steps\x12*\n" +
+	"\x06search\x18\x04 \x01(\v2\x12.bitflow.v1.SearchR\x06search\"`\n" +
 	"\x10FindPodsResponse\x12#\n" +
 	"\x04pods\x18\x01 \x03(\v2\x0f.bitflow.v1.PodR\x04pods\x12'\n" +
 	"\x05names\x18\x02 \x03(\v2\x11.bitflow.v1.NamesR\x05names\"`\n" +
@@ -1723,10 +1849,11 @@ const file_bitflow_v1_pod_manager_proto_rawDesc = "" +
 	"\x05limit\x18\x01 \x01(\x05R\x05limit\"f\n" +
 	"\x13ListBudgetsResponse\x12,\n" +
 	"\x05nodes\x18\x01 \x03(\v2\x16.bitflow.v1.NodeBudgetR\x05nodes\x12!\n" +
-	"\fhidden_nodes\x18\x02 \x01(\x05R\vhiddenNodes\"J\n" +
+	"\fhidden_nodes\x18\x02 \x01(\x05R\vhiddenNodes\"g\n" +
 	"\x11ExplainPodRequest\x12#\n" +
 	"\x04step\x18\x01 \x01(\v2\x0f.bitflow.v1.RefR\x04step\x12\x10\n" +
-	"\x03pod\x18\x02 \x01(\tR\x03pod\"\x87\x02\n" +
+	"\x03pod\x18\x02 \x01(\tR\x03pod\x12\x1b\n" +
+	"\tmax_nodes\x18\x03 \x01(\x05R\bmaxNodes\"\x87\x02\n" +
 	"\x12ExplainPodResponse\x12\x14\n" +
 	"\x05state\x18\x01 \x01(\tR\x05state\x12\x18\n" +
 	"\arunning\x18\x02 \x01(\bR\arunning\x12-\n" +
@@ -1734,7 +1861,15 @@ const file_bitflow_v1_pod_manager_proto_rawDesc = "" +
 	"\awarning\x18\x04 \x01(\tR\awarning\x12\"\n" +
 	"\fconnectivity\x18\x05 \x01(\tR\fconnectivity\x121\n" +
 	"\x14connectivity_message\x18\x06 \x01(\tR\x13connectivityMessage\x12!\n" +
-	"\fhidden_nodes\x18\a \x01(\x05R\vhiddenNodes\"\x1d\n" +
+	"\fhidden_nodes\x18\a \x01(\x05R\vhiddenNodes\"F\n" +
+	"\x12LocatePeersRequest\x12\x1c\n" +
+	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n" +
+	"\x04pods\x18\x02 \x03(\tR\x04pods\"\xa1\x01\n" +
+	"\x13LocatePeersResponse\x12L\n" +
+	"\taddresses\x18\x01 \x03(\v2..bitflow.v1.LocatePeersResponse.AddressesEntryR\taddresses\x1a<\n" +
+	"\x0eAddressesEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x1d\n" +
 	"\x1bDescribeInstallationRequest\"\\\n" +
 	"\x1cDescribeInstallationResponse\x12<\n" +
 	"\finstallation\x18\x01 \x01(\v2\x18.bitflow.v1.InstallationR\finstallation\"\xdb\x05\n" +
@@ -1766,7 +1901,7 @@ const file_bitflow_v1_pod_manager_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a;\n" +
 	"\rSettingsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x012\xc0\x06\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x012\x90\a\n" +
 	"\x11PodManagerService\x12G\n" +
 	"\bListPods\x12\x1b.bitflow.v1.ListPodsRequest\x1a\x1c.bitflow.v1.ListPodsResponse0\x01\x12E\n" +
 	"\bPagePods\x12\x1b.bitflow.v1.PagePodsRequest\x1a\x1c.bitflow.v1.PagePodsResponse\x12E\n" +
@@ -1776,7 +1911,8 @@ const file_bitflow_v1_pod_manager_proto_rawDesc = "" +
 	"\vListBudgets\x12\x1e.bitflow.v1.ListBudgetsRequest\x1a\x1f.bitflow.v1.ListBudgetsResponse0\x01\x12K\n" +
 	"\n" +
 	"ExplainPod\x12\x1d.bitflow.v1.ExplainPodRequest\x1a\x1e.bitflow.v1.ExplainPodResponse\x12B\n" +
-	"\aReadLog\x12\x1a.bitflow.v1.ReadLogRequest\x1a\x1b.bitflow.v1.ReadLogResponse\x12i\n" +
+	"\aReadLog\x12\x1a.bitflow.v1.ReadLogRequest\x1a\x1b.bitflow.v1.ReadLogResponse\x12N\n" +
+	"\vLocatePeers\x12\x1e.bitflow.v1.LocatePeersRequest\x1a\x1f.bitflow.v1.LocatePeersResponse\x12i\n" +
 	"\x14DescribeInstallation\x12'.bitflow.v1.DescribeInstallationRequest\x1a(.bitflow.v1.DescribeInstallationResponse\x12c\n" +
 	"\x12ReportConnectivity\x12%.bitflow.v1.ReportConnectivityRequest\x1a&.bitflow.v1.ReportConnectivityResponseB0Z.bitflow.com/bitflow/proto/bitflow/v1;bitflowv1b\x06proto3"
 
@@ -1792,7 +1928,7 @@ func file_bitflow_v1_pod_manager_proto_rawDescGZIP() []byte {
 	return file_bitflow_v1_pod_manager_proto_rawDescData
 }
 
-var file_bitflow_v1_pod_manager_proto_msgTypes = make([]protoimpl.MessageInfo, 27)
+var file_bitflow_v1_pod_manager_proto_msgTypes = make([]protoimpl.MessageInfo, 30)
 var file_bitflow_v1_pod_manager_proto_goTypes = []any{
 	(*ListPodsRequest)(nil),              // 0: bitflow.v1.ListPodsRequest
 	(*ListPodsResponse)(nil),             // 1: bitflow.v1.ListPodsResponse
@@ -1815,75 +1951,83 @@ var file_bitflow_v1_pod_manager_proto_goTypes = []any{
 	(*ListBudgetsResponse)(nil),          // 18: bitflow.v1.ListBudgetsResponse
 	(*ExplainPodRequest)(nil),            // 19: bitflow.v1.ExplainPodRequest
 	(*ExplainPodResponse)(nil),           // 20: bitflow.v1.ExplainPodResponse
-	(*DescribeInstallationRequest)(nil),  // 21: bitflow.v1.DescribeInstallationRequest
-	(*DescribeInstallationResponse)(nil), // 22: bitflow.v1.DescribeInstallationResponse
-	(*Installation)(nil),                 // 23: bitflow.v1.Installation
-	nil,                                  // 24: bitflow.v1.Installation.PodLabelsEntry
-	nil,                                  // 25: bitflow.v1.Installation.ExtraEnvEntry
-	nil,                                  // 26: bitflow.v1.Installation.SettingsEntry
-	(*Page)(nil),                         // 27: bitflow.v1.Page
-	(*Ref)(nil),                          // 28: bitflow.v1.Ref
-	(*Names)(nil),                        // 29: bitflow.v1.Names
-	(*PodTotals)(nil),                    // 30: bitflow.v1.PodTotals
-	(*PodCounts)(nil),                    // 31: bitflow.v1.PodCounts
-	(*Reader)(nil),                       // 32: bitflow.v1.Reader
-	(*timestamppb.Timestamp)(nil),        // 33: google.protobuf.Timestamp
-	(*NodeBudget)(nil),                   // 34: bitflow.v1.NodeBudget
-	(*NodeVerdict)(nil),                  // 35: bitflow.v1.NodeVerdict
+	(*LocatePeersRequest)(nil),           // 21: bitflow.v1.LocatePeersRequest
+	(*LocatePeersResponse)(nil),          // 22: bitflow.v1.LocatePeersResponse
+	(*DescribeInstallationRequest)(nil),  // 23: bitflow.v1.DescribeInstallationRequest
+	(*DescribeInstallationResponse)(nil), // 24: bitflow.v1.DescribeInstallationResponse
+	(*Installation)(nil),                 // 25: bitflow.v1.Installation
+	nil,                                  // 26: bitflow.v1.LocatePeersResponse.AddressesEntry
+	nil,                                  // 27: bitflow.v1.Installation.PodLabelsEntry
+	nil,                                  // 28: bitflow.v1.Installation.ExtraEnvEntry
+	nil,                                  // 29: bitflow.v1.Installation.SettingsEntry
+	(*Page)(nil),                         // 30: bitflow.v1.Page
+	(*Ref)(nil),                          // 31: bitflow.v1.Ref
+	(*Search)(nil),                       // 32: bitflow.v1.Search
+	(*Names)(nil),                        // 33: bitflow.v1.Names
+	(*PodTotals)(nil),                    // 34: bitflow.v1.PodTotals
+	(*PodCounts)(nil),                    // 35: bitflow.v1.PodCounts
+	(*Reader)(nil),                       // 36: bitflow.v1.Reader
+	(*timestamppb.Timestamp)(nil),        // 37: google.protobuf.Timestamp
+	(*NodeBudget)(nil),                   // 38: bitflow.v1.NodeBudget
+	(*NodeVerdict)(nil),                  // 39: bitflow.v1.NodeVerdict
 }
 var file_bitflow_v1_pod_manager_proto_depIdxs = []int32{
 	2,  // 0: bitflow.v1.ListPodsResponse.pods:type_name -> bitflow.v1.Pod
 	2,  // 1: bitflow.v1.ListPodsResponse.due:type_name -> bitflow.v1.Pod
-	27, // 2: bitflow.v1.PagePodsRequest.page:type_name -> bitflow.v1.Page
+	30, // 2: bitflow.v1.PagePodsRequest.page:type_name -> bitflow.v1.Page
 	2,  // 3: bitflow.v1.PagePodsResponse.pods:type_name -> bitflow.v1.Pod
-	28, // 4: bitflow.v1.FindPodsRequest.pods:type_name -> bitflow.v1.Ref
-	28, // 5: bitflow.v1.FindPodsRequest.sources:type_name -> bitflow.v1.Ref
-	28, // 6: bitflow.v1.FindPodsRequest.steps:type_name -> bitflow.v1.Ref
-	2,  // 7: bitflow.v1.FindPodsResponse.pods:type_name -> bitflow.v1.Pod
-	29, // 8: bitflow.v1.FindPodsResponse.names:type_name -> bitflow.v1.Names
-	30, // 9: bitflow.v1.CountPodsResponse.totals:type_name -> bitflow.v1.PodTotals
-	31, // 10: bitflow.v1.CountPodsResponse.healths:type_name -> bitflow.v1.PodCounts
-	2,  // 11: bitflow.v1.CountPodsResponse.disconnected:type_name -> bitflow.v1.Pod
-	32, // 12: bitflow.v1.CountPodsResponse.strays:type_name -> bitflow.v1.Reader
-	28, // 13: bitflow.v1.SampleTroublesRequest.steps:type_name -> bitflow.v1.Ref
-	28, // 14: bitflow.v1.SampleTroublesRequest.expanded:type_name -> bitflow.v1.Ref
-	11, // 15: bitflow.v1.SampleTroublesResponse.samples:type_name -> bitflow.v1.TroubleSample
-	2,  // 16: bitflow.v1.TroubleSample.pods:type_name -> bitflow.v1.Pod
-	28, // 17: bitflow.v1.ReadLogRequest.step:type_name -> bitflow.v1.Ref
-	14, // 18: bitflow.v1.ReadLogResponse.logs:type_name -> bitflow.v1.ContainerLog
-	33, // 19: bitflow.v1.ContainerLog.ended:type_name -> google.protobuf.Timestamp
-	34, // 20: bitflow.v1.ListBudgetsResponse.nodes:type_name -> bitflow.v1.NodeBudget
-	28, // 21: bitflow.v1.ExplainPodRequest.step:type_name -> bitflow.v1.Ref
-	35, // 22: bitflow.v1.ExplainPodResponse.nodes:type_name -> bitflow.v1.NodeVerdict
-	23, // 23: bitflow.v1.DescribeInstallationResponse.installation:type_name -> bitflow.v1.Installation
-	24, // 24: bitflow.v1.Installation.pod_labels:type_name -> bitflow.v1.Installation.PodLabelsEntry
-	25, // 25: bitflow.v1.Installation.extra_env:type_name -> bitflow.v1.Installation.ExtraEnvEntry
-	26, // 26: bitflow.v1.Installation.settings:type_name -> bitflow.v1.Installation.SettingsEntry
-	0,  // 27: bitflow.v1.PodManagerService.ListPods:input_type -> bitflow.v1.ListPodsRequest
-	3,  // 28: bitflow.v1.PodManagerService.PagePods:input_type -> bitflow.v1.PagePodsRequest
-	5,  // 29: bitflow.v1.PodManagerService.FindPods:input_type -> bitflow.v1.FindPodsRequest
-	7,  // 30: bitflow.v1.PodManagerService.CountPods:input_type -> bitflow.v1.CountPodsRequest
-	9,  // 31: bitflow.v1.PodManagerService.SampleTroubles:input_type -> bitflow.v1.SampleTroublesRequest
-	17, // 32: bitflow.v1.PodManagerService.ListBudgets:input_type -> bitflow.v1.ListBudgetsRequest
-	19, // 33: bitflow.v1.PodManagerService.ExplainPod:input_type -> bitflow.v1.ExplainPodRequest
-	12, // 34: bitflow.v1.PodManagerService.ReadLog:input_type -> bitflow.v1.ReadLogRequest
-	21, // 35: bitflow.v1.PodManagerService.DescribeInstallation:input_type -> bitflow.v1.DescribeInstallationRequest
-	15, // 36: bitflow.v1.PodManagerService.ReportConnectivity:input_type -> bitflow.v1.ReportConnectivityRequest
-	1,  // 37: bitflow.v1.PodManagerService.ListPods:output_type -> bitflow.v1.ListPodsResponse
-	4,  // 38: bitflow.v1.PodManagerService.PagePods:output_type -> bitflow.v1.PagePodsResponse
-	6,  // 39: bitflow.v1.PodManagerService.FindPods:output_type -> bitflow.v1.FindPodsResponse
-	8,  // 40: bitflow.v1.PodManagerService.CountPods:output_type -> bitflow.v1.CountPodsResponse
-	10, // 41: bitflow.v1.PodManagerService.SampleTroubles:output_type -> bitflow.v1.SampleTroublesResponse
-	18, // 42: bitflow.v1.PodManagerService.ListBudgets:output_type -> bitflow.v1.ListBudgetsResponse
-	20, // 43: bitflow.v1.PodManagerService.ExplainPod:output_type -> bitflow.v1.ExplainPodResponse
-	13, // 44: bitflow.v1.PodManagerService.ReadLog:output_type -> bitflow.v1.ReadLogResponse
-	22, // 45: bitflow.v1.PodManagerService.DescribeInstallation:output_type -> bitflow.v1.DescribeInstallationResponse
-	16, // 46: bitflow.v1.PodManagerService.ReportConnectivity:output_type -> bitflow.v1.ReportConnectivityResponse
-	37, // [37:47] is the sub-list for method output_type
-	27, // [27:37] is the sub-list for method input_type
-	27, // [27:27] is the sub-list for extension type_name
-	27, // [27:27] is the sub-list for extension extendee
-	0,  // [0:27] is the sub-list for field type_name
+	31, // 4: bitflow.v1.FindPodsRequest.pods:type_name -> bitflow.v1.Ref
+	31, // 5: bitflow.v1.FindPodsRequest.sources:type_name -> bitflow.v1.Ref
+	31, // 6: bitflow.v1.FindPodsRequest.steps:type_name -> bitflow.v1.Ref
+	32, // 7: bitflow.v1.FindPodsRequest.search:type_name -> bitflow.v1.Search
+	2,  // 8: bitflow.v1.FindPodsResponse.pods:type_name -> bitflow.v1.Pod
+	33, // 9: bitflow.v1.FindPodsResponse.names:type_name -> bitflow.v1.Names
+	34, // 10: bitflow.v1.CountPodsResponse.totals:type_name -> bitflow.v1.PodTotals
+	35, // 11: bitflow.v1.CountPodsResponse.healths:type_name -> bitflow.v1.PodCounts
+	2,  // 12: bitflow.v1.CountPodsResponse.disconnected:type_name -> bitflow.v1.Pod
+	36, // 13: bitflow.v1.CountPodsResponse.strays:type_name -> bitflow.v1.Reader
+	31, // 14: bitflow.v1.SampleTroublesRequest.steps:type_name -> bitflow.v1.Ref
+	31, // 15: bitflow.v1.SampleTroublesRequest.expanded:type_name -> bitflow.v1.Ref
+	11, // 16: bitflow.v1.SampleTroublesResponse.samples:type_name -> bitflow.v1.TroubleSample
+	2,  // 17: bitflow.v1.TroubleSample.pods:type_name -> bitflow.v1.Pod
+	31, // 18: bitflow.v1.ReadLogRequest.step:type_name -> bitflow.v1.Ref
+	14, // 19: bitflow.v1.ReadLogResponse.logs:type_name -> bitflow.v1.ContainerLog
+	37, // 20: bitflow.v1.ContainerLog.ended:type_name -> google.protobuf.Timestamp
+	38, // 21: bitflow.v1.ListBudgetsResponse.nodes:type_name -> bitflow.v1.NodeBudget
+	31, // 22: bitflow.v1.ExplainPodRequest.step:type_name -> bitflow.v1.Ref
+	39, // 23: bitflow.v1.ExplainPodResponse.nodes:type_name -> bitflow.v1.NodeVerdict
+	26, // 24: bitflow.v1.LocatePeersResponse.addresses:type_name -> bitflow.v1.LocatePeersResponse.AddressesEntry
+	25, // 25: bitflow.v1.DescribeInstallationResponse.installation:type_name -> bitflow.v1.Installation
+	27, // 26: bitflow.v1.Installation.pod_labels:type_name -> bitflow.v1.Installation.PodLabelsEntry
+	28, // 27: bitflow.v1.Installation.extra_env:type_name -> bitflow.v1.Installation.ExtraEnvEntry
+	29, // 28: bitflow.v1.Installation.settings:type_name -> bitflow.v1.Installation.SettingsEntry
+	0,  // 29: bitflow.v1.PodManagerService.ListPods:input_type -> bitflow.v1.ListPodsRequest
+	3,  // 30: bitflow.v1.PodManagerService.PagePods:input_type -> bitflow.v1.PagePodsRequest
+	5,  // 31: bitflow.v1.PodManagerService.FindPods:input_type -> bitflow.v1.FindPodsRequest
+	7,  // 32: bitflow.v1.PodManagerService.CountPods:input_type -> bitflow.v1.CountPodsRequest
+	9,  // 33: bitflow.v1.PodManagerService.SampleTroubles:input_type -> bitflow.v1.SampleTroublesRequest
+	17, // 34: bitflow.v1.PodManagerService.ListBudgets:input_type -> bitflow.v1.ListBudgetsRequest
+	19, // 35: bitflow.v1.PodManagerService.ExplainPod:input_type -> bitflow.v1.ExplainPodRequest
+	12, // 36: bitflow.v1.PodManagerService.ReadLog:input_type -> bitflow.v1.ReadLogRequest
+	21, // 37: bitflow.v1.PodManagerService.LocatePeers:input_type -> bitflow.v1.LocatePeersRequest
+	23, // 38: bitflow.v1.PodManagerService.DescribeInstallation:input_type -> bitflow.v1.DescribeInstallationRequest
+	15, // 39: bitflow.v1.PodManagerService.ReportConnectivity:input_type -> bitflow.v1.ReportConnectivityRequest
+	1,  // 40: bitflow.v1.PodManagerService.ListPods:output_type -> bitflow.v1.ListPodsResponse
+	4,  // 41: bitflow.v1.PodManagerService.PagePods:output_type -> bitflow.v1.PagePodsResponse
+	6,  // 42: bitflow.v1.PodManagerService.FindPods:output_type -> bitflow.v1.FindPodsResponse
+	8,  // 43: bitflow.v1.PodManagerService.CountPods:output_type -> bitflow.v1.CountPodsResponse
+	10, // 44: bitflow.v1.PodManagerService.SampleTroubles:output_type -> bitflow.v1.SampleTroublesResponse
+	18, // 45: bitflow.v1.PodManagerService.ListBudgets:output_type -> bitflow.v1.ListBudgetsResponse
+	20, // 46: bitflow.v1.PodManagerService.ExplainPod:output_type -> bitflow.v1.ExplainPodResponse
+	13, // 47: bitflow.v1.PodManagerService.ReadLog:output_type -> bitflow.v1.ReadLogResponse
+	22, // 48: bitflow.v1.PodManagerService.LocatePeers:output_type -> bitflow.v1.LocatePeersResponse
+	24, // 49: bitflow.v1.PodManagerService.DescribeInstallation:output_type -> bitflow.v1.DescribeInstallationResponse
+	16, // 50: bitflow.v1.PodManagerService.ReportConnectivity:output_type -> bitflow.v1.ReportConnectivityResponse
+	40, // [40:51] is the sub-list for method output_type
+	29, // [29:40] is the sub-list for method input_type
+	29, // [29:29] is the sub-list for extension type_name
+	29, // [29:29] is the sub-list for extension extendee
+	0,  // [0:29] is the sub-list for field type_name
 }
 
 func init() { file_bitflow_v1_pod_manager_proto_init() }
@@ -1903,7 +2047,7 @@ func file_bitflow_v1_pod_manager_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_bitflow_v1_pod_manager_proto_rawDesc), len(file_bitflow_v1_pod_manager_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   27,
+			NumMessages:   30,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -27,6 +27,7 @@ const (
 	PodManagerService_ListBudgets_FullMethodName          = "/bitflow.v1.PodManagerService/ListBudgets"
 	PodManagerService_ExplainPod_FullMethodName           = "/bitflow.v1.PodManagerService/ExplainPod"
 	PodManagerService_ReadLog_FullMethodName              = "/bitflow.v1.PodManagerService/ReadLog"
+	PodManagerService_LocatePeers_FullMethodName          = "/bitflow.v1.PodManagerService/LocatePeers"
 	PodManagerService_DescribeInstallation_FullMethodName = "/bitflow.v1.PodManagerService/DescribeInstallation"
 	PodManagerService_ReportConnectivity_FullMethodName   = "/bitflow.v1.PodManagerService/ReportConnectivity"
 )
@@ -53,6 +54,8 @@ type PodManagerServiceClient interface {
 	ExplainPod(ctx context.Context, in *ExplainPodRequest, opts ...grpc.CallOption) (*ExplainPodResponse, error)
 	// ReadLog gives the end of an analysis pod's log. For any other pod it answers NOT_FOUND.
 	ReadLog(ctx context.Context, in *ReadLogRequest, opts ...grpc.CallOption) (*ReadLogResponse, error)
+	// LocatePeers gives the addresses of analysis pods that have an agent.
+	LocatePeers(ctx context.Context, in *LocatePeersRequest, opts ...grpc.CallOption) (*LocatePeersResponse, error)
 	// DescribeInstallation gives the flags and settings that shape pods.
 	DescribeInstallation(ctx context.Context, in *DescribeInstallationRequest, opts ...grpc.CallOption) (*DescribeInstallationResponse, error)
 	// ReportConnectivity records what a pod's agent says, as conditions of that pod. Any replica
@@ -167,6 +170,16 @@ func (c *podManagerServiceClient) ReadLog(ctx context.Context, in *ReadLogReques
 	return out, nil
 }
 
+func (c *podManagerServiceClient) LocatePeers(ctx context.Context, in *LocatePeersRequest, opts ...grpc.CallOption) (*LocatePeersResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(LocatePeersResponse)
+	err := c.cc.Invoke(ctx, PodManagerService_LocatePeers_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *podManagerServiceClient) DescribeInstallation(ctx context.Context, in *DescribeInstallationRequest, opts ...grpc.CallOption) (*DescribeInstallationResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(DescribeInstallationResponse)
@@ -209,6 +222,8 @@ type PodManagerServiceServer interface {
 	ExplainPod(context.Context, *ExplainPodRequest) (*ExplainPodResponse, error)
 	// ReadLog gives the end of an analysis pod's log. For any other pod it answers NOT_FOUND.
 	ReadLog(context.Context, *ReadLogRequest) (*ReadLogResponse, error)
+	// LocatePeers gives the addresses of analysis pods that have an agent.
+	LocatePeers(context.Context, *LocatePeersRequest) (*LocatePeersResponse, error)
 	// DescribeInstallation gives the flags and settings that shape pods.
 	DescribeInstallation(context.Context, *DescribeInstallationRequest) (*DescribeInstallationResponse, error)
 	// ReportConnectivity records what a pod's agent says, as conditions of that pod. Any replica
@@ -248,6 +263,9 @@ func (UnimplementedPodManagerServiceServer) ExplainPod(context.Context, *Explain
 }
 func (UnimplementedPodManagerServiceServer) ReadLog(context.Context, *ReadLogRequest) (*ReadLogResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ReadLog not implemented")
+}
+func (UnimplementedPodManagerServiceServer) LocatePeers(context.Context, *LocatePeersRequest) (*LocatePeersResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method LocatePeers not implemented")
 }
 func (UnimplementedPodManagerServiceServer) DescribeInstallation(context.Context, *DescribeInstallationRequest) (*DescribeInstallationResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method DescribeInstallation not implemented")
@@ -406,6 +424,24 @@ func _PodManagerService_ReadLog_Handler(srv interface{}, ctx context.Context, de
 	return interceptor(ctx, in, info, handler)
 }
 
+func _PodManagerService_LocatePeers_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(LocatePeersRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(PodManagerServiceServer).LocatePeers(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: PodManagerService_LocatePeers_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(PodManagerServiceServer).LocatePeers(ctx, req.(*LocatePeersRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _PodManagerService_DescribeInstallation_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(DescribeInstallationRequest)
 	if err := dec(in); err != nil {
@@ -472,6 +508,10 @@ var PodManagerService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "ReadLog",
 			Handler:    _PodManagerService_ReadLog_Handler,
+		},
+		{
+			MethodName: "LocatePeers",
+			Handler:    _PodManagerService_LocatePeers_Handler,
 		},
 		{
 			MethodName: "DescribeInstallation",

@@ -34,7 +34,9 @@ type PlaceRequest struct {
 	// Marks a batch's last chunk.
 	Complete bool `protobuf:"varint,5,opt,name=complete,proto3" json:"complete,omitempty"`
 	// Asks for every node's verdict on the first newcomer.
-	Explain       bool `protobuf:"varint,6,opt,name=explain,proto3" json:"explain,omitempty"`
+	Explain bool `protobuf:"varint,6,opt,name=explain,proto3" json:"explain,omitempty"`
+	// If any are named, the batch is answered as if there were no other nodes.
+	OnlyNodes     []string `protobuf:"bytes,7,rep,name=only_nodes,json=onlyNodes,proto3" json:"only_nodes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -109,6 +111,13 @@ func (x *PlaceRequest) GetExplain() bool {
 		return x.Explain
 	}
 	return false
+}
+
+func (x *PlaceRequest) GetOnlyNodes() []string {
+	if x != nil {
+		return x.OnlyNodes
+	}
+	return nil
 }
 
 // Occupancy is the analysis pods that a node has, or has been promised.
@@ -1001,14 +1010,16 @@ var File_bitflow_v1_scheduler_proto protoreflect.FileDescriptor
 const file_bitflow_v1_scheduler_proto_rawDesc = "" +
 	"\n" +
 	"\x1abitflow/v1/scheduler.proto\x12\n" +
-	"bitflow.v1\x1a\x1bbitflow/v1/assignment.proto\x1a\x17bitflow/v1/budget.proto\x1a\x1cbitflow/v1/explanation.proto\"\xf8\x01\n" +
+	"bitflow.v1\x1a\x1bbitflow/v1/assignment.proto\x1a\x17bitflow/v1/budget.proto\x1a\x1cbitflow/v1/explanation.proto\"\x97\x02\n" +
 	"\fPlaceRequest\x123\n" +
 	"\toccupancy\x18\x01 \x03(\v2\x15.bitflow.v1.OccupancyR\toccupancy\x12,\n" +
 	"\ademands\x18\x02 \x03(\v2\x12.bitflow.v1.DemandR\ademands\x122\n" +
 	"\tnewcomers\x18\x03 \x03(\v2\x14.bitflow.v1.NewcomerR\tnewcomers\x12\x1b\n" +
 	"\tall_nodes\x18\x04 \x01(\bR\ballNodes\x12\x1a\n" +
 	"\bcomplete\x18\x05 \x01(\bR\bcomplete\x12\x18\n" +
-	"\aexplain\x18\x06 \x01(\bR\aexplain\"S\n" +
+	"\aexplain\x18\x06 \x01(\bR\aexplain\x12\x1d\n" +
+	"\n" +
+	"only_nodes\x18\a \x03(\tR\tonlyNodes\"S\n" +
 	"\tOccupancy\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\tR\x04node\x122\n" +
 	"\toccupants\x18\x02 \x03(\v2\x14.bitflow.v1.OccupantR\toccupants\"\xee\x01\n" +

@@ -41,7 +41,7 @@ type coordinator struct {
 // Setup makes a service the coordinator.
 func Setup(s *analysis.Service) (err error) {
 	c := &coordinator{service: s, reports: newReports(), regions: map[string]map[string]*apiv1.BitflowRegion{}, steps: multimap.Sets[string, string]{}}
-	if c.mirror, err = assignments.Follow(s, c.onStep); err != nil {
+	if c.mirror, err = assignments.Follow(s, &pb.WatchAssignmentsRequest{OmitSourceLabels: true, OmitOutputLabels: true}, c.onStep); err != nil {
 		return err
 	}
 	// Many installations have no region, and the API server would send them every pod once more.

@@ -64,7 +64,7 @@ func (g *gateway) locatePeers(ctx context.Context, name string, sharding *pb.Pod
 	if len(sharding.GetPeers()) == 0 {
 		return nil, status.Errorf(codes.NotFound, "pod %q is no shard of an all-to-one step", pod.name)
 	}
-	located, err := g.peers.LocatePeers(ctx, &pb.LocatePeersRequest{Namespace: pod.namespace, Pods: sharding.GetPeers()})
+	located, err := g.pods.LocatePeers(ctx, &pb.LocatePeersRequest{Namespace: pod.namespace, Pods: sharding.GetPeers()})
 	if err != nil {
 		return nil, unavailable("pod manager", err)
 	}

@@ -58,6 +58,8 @@ func (s *services) Invoke(_ context.Context, method string, request, reply any, 
 		answer = s.catalog.PageSteps(request)
 	case *pb.FindSourcesRequest:
 		answer = s.catalog.FindSources(request)
+	case *pb.SearchSourcesRequest:
+		answer = s.catalog.SearchSources(request)
 	case *pb.CountSourcesRequest:
 		answer = s.catalog.CountSources(request)
 	case *pb.CountFlowsRequest:
@@ -115,13 +117,13 @@ func (s *services) start(key name) *podstate.Pod {
 	return s.pods[key]
 }
 
-// everything is the overview that /status and a search are answered from.
+// everything is the overview that /status is answered from.
 func (s *services) everything(namespaces ...string) *overview {
-	matches := &pb.ListMatchesResponse{Matches: slices.Collect(s.index.Matches()), Planned: slices.Collect(s.index.Planned()), Kept: slices.Collect(s.index.Kept())}
+	matches := &pb.ListMatchesResponse{Matches: slices.Collect(s.index.Matches("")), Planned: slices.Collect(s.index.Planned("")), Kept: slices.Collect(s.index.Kept(""))}
 	for key := range s.index.Everything().Steps {
 		matches.Steps = append(matches.Steps, s.catalog.Step(key))
 	}
-	return join(proto.CloneOf(matches), proto.CloneOf(s.roster.ListPods()), sets.New(namespaces...))
+	return join(proto.CloneOf(matches), proto.CloneOf(s.roster.ListPods("")), sets.New(namespaces...))
 }
 
 func sorted[V any](objects map[name]V) []name {

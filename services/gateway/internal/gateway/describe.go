@@ -34,21 +34,37 @@ func (g *gateway) describeSources(ctx context.Context, found *pb.ListMatchesResp
 	if len(found.GetMatches()) == 0 {
 		return nil, nil
 	}
-	sources, readers, namespaces := sets.New[key](), sets.New[key](), sets.New[string]()
-	for _, match := range slices.Concat(found.GetMatches(), found.GetKept()) {
-		source := keyOf(match.GetSource())
-		sources.Insert(source)
-		namespaces.Insert(source.namespace)
-		for _, pod := range match.GetPods() {
-			readers.Insert(key{source.namespace, pod})
-		}
-	}
-	pods, err := g.pods.FindPods(ctx, &pb.FindPodsRequest{Pods: refsIn(readers), Sources: refsIn(sources)}, service.LargeReply)
+	pods, err := g.pods.FindPods(ctx, podsAround(found), service.LargeReply)
 	if err != nil {
 		return nil, unavailable("pod manager", err)
 	}
 	existing := slices.DeleteFunc(pods.GetPods(), (*pb.Pod).GetDue)
+	namespaces := sets.New[string]()
+	for _, match := range found.GetMatches() {
+		namespaces.Insert(match.GetSource().GetNamespace())
+	}
 	return join(found, &pb.ListPodsResponse{Pods: existing}, namespaces).GetSources(), nil
+}
+
+// podsAround asks for the pods that read some sources, or are due to.
+func podsAround(found *pb.ListMatchesResponse) *pb.FindPodsRequest {
+	sources, readers := sets.New[key](), sets.New[key]()
+	for _, match := range slices.Concat(found.GetMatches(), found.GetPlanned(), found.GetKept()) {
+		source := keyOf(match.GetSource())
+		sources.Insert(source)
+		for _, pod := range match.GetPods() {
+			readers.Insert(key{source.namespace, pod})
+		}
+	}
+	return &pb.FindPodsRequest{Pods: refsIn(readers), Sources: refsIn(sources)}
+}
+
+func readerOf(pod *pb.Pod) *pb.Reader {
+	reader := &pb.Reader{Namespace: pod.GetNamespace(), Step: pod.GetStep(), Pod: pod.GetName(), Due: pod.GetDue()}
+	if len(pod.GetSources()) > 0 {
+		reader.Source = pod.GetSources()[0]
+	}
+	return reader
 }
 
 // describePods fills in what the pod manager does not know. detail says how much is wanted of the pods' inputs.
@@ -66,7 +82,7 @@ func (g *gateway) describePods(ctx context.Context, pods []*pb.Pod, detail *pb.F
 		pod.Subject, pod.SourceCount = all.subjectOf(pod), int32(len(pod.GetSources()))
 		if pod.GetSourceCount() == 0 {
 			merging = append(merging, pod)
-			detail.InputsOf = append(detail.InputsOf, &pb.Reader{Namespace: pod.GetNamespace(), Step: pod.GetStep(), Pod: pod.GetName(), Due: pod.GetDue()})
+			detail.InputsOf = append(detail.InputsOf, readerOf(pod))
 		}
 		if pod.GetDue() {
 			waiting.Insert(key{pod.GetNamespace(), pod.GetStep()})

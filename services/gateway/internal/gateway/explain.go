@@ -15,6 +15,9 @@ import (
 )
 
 func (g *gateway) Explain(ctx context.Context, request *pb.ExplainRequest) (*pb.ExplainResponse, error) {
+	if request.GetMaxNodes() < 0 {
+		return nil, status.Error(codes.InvalidArgument, "maxNodes: it must not be negative")
+	}
 	ctx, cancel := context.WithTimeout(ctx, statusTimeout)
 	defer cancel()
 	namespace, err := g.enter(ctx, request.GetNamespace(), toRead)
@@ -31,7 +34,7 @@ func (g *gateway) Explain(ctx context.Context, request *pb.ExplainRequest) (*pb.
 	}
 	pod := &pb.ExplainPodResponse{}
 	if request.GetSource() == "" || match.GetPod() != "" {
-		if pod, err = g.pods.ExplainPod(ctx, &pb.ExplainPodRequest{Step: step, Pod: match.GetPod()}, service.LargeReply); err != nil {
+		if pod, err = g.pods.ExplainPod(ctx, &pb.ExplainPodRequest{Step: step, Pod: match.GetPod(), MaxNodes: request.GetMaxNodes()}, service.LargeReply); err != nil {
 			pod = &pb.ExplainPodResponse{State: match.GetPod() + " is due", Warning: "the pod manager does not answer"}
 		}
 	}

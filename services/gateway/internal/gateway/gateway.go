@@ -77,7 +77,6 @@ type gateway struct {
 	service *analysis.Service
 	matcher pb.MatcherServiceClient
 	pods    pb.PodManagerServiceClient
-	peers   pb.PeerServiceClient
 	regions pb.CoordinatorServiceClient
 	// workflows is nil, and its addresses are empty, if they are turned off.
 	workflows       pb.WorkflowManagerServiceClient
@@ -121,7 +120,7 @@ func (o *Options) Setup(s *analysis.Service) error {
 		return err
 	}
 	g := &gateway{
-		service: s, matcher: pb.NewMatcherServiceClient(matcher), pods: pb.NewPodManagerServiceClient(pods), peers: pb.NewPeerServiceClient(pods),
+		service: s, matcher: pb.NewMatcherServiceClient(matcher), pods: pb.NewPodManagerServiceClient(pods),
 		regions: pb.NewCoordinatorServiceClient(coordinator), coordinators: newCoordinators(s), podTokens: newPodTokens(s.Delegate),
 		streamRanges: o.streamRanges, tails: semaphore.NewWeighted(maxTails), overviews: semaphore.NewWeighted(maxOverviews),
 		tailBytes: semaphore.NewWeighted(sharedTailBytes),

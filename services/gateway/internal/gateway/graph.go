@@ -25,12 +25,21 @@ func (g *gateway) GetGraph(ctx context.Context, request *pb.GetGraphRequest) (*p
 	if len(parseSearch(request.GetSearch())) == 0 {
 		return g.countGraph(ctx, request, regions)
 	}
-	all, err := g.overview(ctx, request.GetNamespace(), true)
-	if err != nil {
-		return nil, err
+	return g.searchGraph(ctx, request, regions)
+}
+
+func (g *gateway) searchGraph(ctx context.Context, request *pb.GetGraphRequest, regions []*pb.Region) (graph *pb.GetGraphResponse, _ error) {
+	draw := func(all *overview) {
+		all.Regions = regions
+		graph = drawGraph(all, request)
 	}
-	all.Regions = regions
-	return drawGraph(all, request), nil
+	part, err := g.excerpt(ctx, request.GetNamespace(), parseSearch(request.GetSearch()))
+	if err == nil && part != nil {
+		draw(part)
+	} else if err == nil {
+		err = g.withOverview(ctx, request.GetNamespace(), true, draw)
+	}
+	return graph, err
 }
 
 func membersOf(request *pb.GetGraphRequest) int {
@@ -72,7 +81,8 @@ type place struct {
 
 func drawGraph(all *overview, request *pb.GetGraphRequest) *pb.GetGraphResponse {
 	d := &drawing{overview: all, steps: map[key]*group{}, groups: map[string]*group{}}
-	troubles := byStep(troublesOf(slices.Concat(all.GetPods(), all.GetDuePods()), nil, 1))
+	troubled := cmp.Or(all.troubled, &podSample{pods: slices.Concat(all.GetPods(), all.GetDuePods())})
+	troubles := byStep(troublesOf(troubled.pods, troubled.leftOut, 1))
 	for _, step := range all.GetSteps() {
 		d.steps[keyOf(step)] = newGroup(stepVertex(step, regionOf(keyOf(step), all.GetRegions()), troubles[keyOf(step)]))
 	}

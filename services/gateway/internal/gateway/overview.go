@@ -28,6 +28,8 @@ type overview struct {
 	pods    map[key]*pb.Pod
 	// readers are by source.
 	readers map[key][]reader
+	// troubled is set in an excerpt, which lacks most of its steps' pods.
+	troubled *podSample
 }
 
 // reader is a pod that reads a source, or is due to. That of a suspended step is not in the overview.
@@ -36,28 +38,36 @@ type reader struct{ step, pod string }
 // maxOverviews bounds the memory of a process that also serves the list URLs: each is a copy of everything.
 const maxOverviews = 2
 
-func (g *gateway) overview(ctx context.Context, namespace string, withPods bool) (*overview, error) {
+// withOverview calls use in its turn.
+func (g *gateway) withOverview(ctx context.Context, namespace string, withPods bool, use func(*overview)) error {
 	ctx, cancel := context.WithTimeout(ctx, statusTimeout)
 	defer cancel()
 	if scope := cmp.Or(namespace, g.service.WatchNamespace); scope != "" {
 		if err := g.access.allow(ctx, toRead(scope)); err != nil {
-			return nil, err
+			return err
 		}
 	}
 	if err := g.overviews.Acquire(ctx, 1); err != nil {
-		return nil, status.Error(codes.ResourceExhausted, "this gateway is busy with other such requests")
+		return status.Error(codes.ResourceExhausted, "this gateway is busy with other such requests")
 	}
 	defer g.overviews.Release(1)
+	all, err := g.overview(ctx, namespace, withPods)
+	if err == nil {
+		use(all)
+	}
+	return err
+}
 
+func (g *gateway) overview(ctx context.Context, namespace string, withPods bool) (*overview, error) {
 	var pods *pb.ListPodsResponse
 	if withPods {
-		list, err := service.Collect(g.pods.ListPods(ctx, &pb.ListPodsRequest{}))
+		list, err := service.Collect(g.pods.ListPods(ctx, &pb.ListPodsRequest{Namespace: namespace}))
 		if err != nil {
 			return nil, unavailable("pod manager", err)
 		}
 		pods = list
 	}
-	matches, err := service.Collect(g.matcher.ListMatches(ctx, &pb.ListMatchesRequest{All: withPods}))
+	matches, err := service.Collect(g.matcher.ListMatches(ctx, &pb.ListMatchesRequest{All: withPods, Namespace: namespace}))
 	if err != nil {
 		return nil, unavailable("matcher", err)
 	}

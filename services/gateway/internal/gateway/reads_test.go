@@ -50,7 +50,7 @@ func TestPagesAndCountsAgreeWithACopyOfEverything(t *testing.T) {
 				if len(all.pods) > 200 {
 					return // beyond a small cluster, a group of troubles may name other pods first
 				}
-				pick(t, e.checkGraph, e.checkGraph, e.checkSources, e.checkSteps, e.checkPods)(t, asked, all)
+				pick(t, e.checkGraph, e.checkGraph, e.checkSearch, e.checkSearch, e.checkSources, e.checkSteps, e.checkPods)(t, asked, all)
 			},
 		})
 	})
@@ -169,6 +169,19 @@ func (e editor) checkGraph(t *rapid.T, asked string, all *overview) {
 	}
 	request.Expand = pick(t, nil, request.GetExpand(), []string{"*"})
 	got, err := e.gateway.countGraph(context.Background(), request, nil)
+	expectEqual(t, err, []*pb.GetGraphResponse{drawGraph(all, request)}, []*pb.GetGraphResponse{got})
+}
+
+func (e editor) checkSearch(t *rapid.T, asked string, all *overview) {
+	words := []string{"a", "B", "c", "s-1", "t", "kind=x", "KIND=z", "zone=", "east", "k*d=y", "output.", "out", "bitflow-pipeline-depth=1", "nothing"}
+	for _, pod := range slices.Concat(all.GetPods(), all.GetDuePods()) {
+		words = append(words, pod.GetName(), pod.GetName()[2:])
+	}
+	request := &pb.GetGraphRequest{
+		Namespace: asked, Search: pick(t, words...) + " " + pick(t, "", "", pick(t, words...)),
+		Limit: pick[int32](t, 0, 1), MaxSteps: pick[int32](t, 0, 0, 2), Expand: pick(t, nil, []string{"*"}),
+	}
+	got, err := e.gateway.searchGraph(context.Background(), request, nil)
 	expectEqual(t, err, []*pb.GetGraphResponse{drawGraph(all, request)}, []*pb.GetGraphResponse{got})
 }
 
@@ -311,6 +324,20 @@ func TestAReadCostsWhatItReturns(t *testing.T) {
 			if atLarge[measure] > 1.2*little {
 				t.Errorf("%s: %v %s, but %v at ten times the size", about, little, measure, atLarge[measure])
 			}
+		}
+	}
+}
+
+func TestASearchFetchesOnlyWhatItMayShow(t *testing.T) {
+	s, g := site(300)
+	for search, want := range map[string][2]int{"host-k0029-07": {2, 2}, "kind=k0029": {40, 21}, "merge-k0029": {20, 21}, "all=yes": {}, "*": {}} {
+		part, err := g.excerpt(t.Context(), "", parseSearch(search))
+		var got [2]int
+		if part != nil {
+			got = [2]int{len(part.sources), len(part.pods)}
+		}
+		if got != want || err != nil {
+			t.Errorf("%s: got %v sources and pods of %d assignments, and %v; want %v", search, got, s.index.Size(), err, want)
 		}
 	}
 }

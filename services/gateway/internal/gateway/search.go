@@ -6,6 +6,7 @@ import (
 	"strings"
 	"unicode"
 
+	"bitflow.com/bitflow/libs/analysis/selector"
 	pb "bitflow.com/bitflow/proto/bitflow/v1"
 )
 
@@ -43,6 +44,16 @@ func patternOf(word string) string {
 		pattern += `(\D|$)`
 	}
 	return pattern
+}
+
+// needles returns the longest texts that everything found must have, in a name or in one half of a label.
+func (s search) needles() (needles []string) {
+	const most = 8
+	for _, w := range s {
+		needles = append(needles, strings.FieldsFunc(selector.Fold(w.text), func(r rune) bool { return r == '*' || r == '=' })...)
+	}
+	slices.SortStableFunc(needles, func(a, b string) int { return len(b) - len(a) })
+	return needles[:min(len(needles), most)]
 }
 
 func (s search) all(fits func(word) bool) bool {

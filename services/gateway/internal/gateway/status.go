@@ -13,16 +13,15 @@ import (
 	pb "bitflow.com/bitflow/proto/bitflow/v1"
 )
 
-func (g *gateway) GetStatus(ctx context.Context, request *pb.GetStatusRequest) (*pb.GetStatusResponse, error) {
-	all, err := g.overview(ctx, request.GetNamespace(), true)
-	if err != nil {
+func (g *gateway) GetStatus(ctx context.Context, request *pb.GetStatusRequest) (response *pb.GetStatusResponse, err error) {
+	if err := g.withOverview(ctx, request.GetNamespace(), true, func(all *overview) { response = all.GetStatusResponse }); err != nil {
 		return nil, err
 	}
-	if all.Regions, err = g.listRegions(ctx, request.GetNamespace()); err != nil {
-		all.RegionsError = status.Convert(err).Message()
+	if response.Regions, err = g.listRegions(ctx, request.GetNamespace()); err != nil {
+		response.RegionsError = status.Convert(err).Message()
 	}
-	all.Info = g.info(ctx)
-	return all.GetStatusResponse, nil
+	response.Info = g.info(ctx)
+	return response, nil
 }
 
 // summaryLimit is how many sources and pods a summary names.
@@ -73,12 +72,12 @@ func later(a, b *timestamppb.Timestamp) *timestamppb.Timestamp {
 }
 
 func (g *gateway) ListMatchingSources(ctx context.Context, request *pb.ListMatchingSourcesRequest) (*pb.ListMatchingSourcesResponse, error) {
-	all, err := g.overview(ctx, request.GetNamespace(), false)
-	if err != nil {
+	var listed []*pb.StepStatus
+	if err := g.withOverview(ctx, request.GetNamespace(), false, func(all *overview) { listed = all.GetSteps() }); err != nil {
 		return nil, err
 	}
 	steps := &structpb.Struct{Fields: map[string]*structpb.Value{}}
-	for _, step := range all.GetSteps() {
+	for _, step := range listed {
 		key, sources := step.GetName(), &structpb.ListValue{}
 		if request.GetNamespace() == "" && g.service.WatchNamespace == "" {
 			key = step.GetNamespace() + "/" + key

@@ -71,6 +71,15 @@ func (m *matcher) FindSources(_ context.Context, request *pb.FindSourcesRequest)
 	return response, err
 }
 
+func (m *matcher) SearchSources(_ context.Context, request *pb.SearchSourcesRequest) (response *pb.SearchSourcesResponse, err error) {
+	if len(request.GetSearch().GetNeedles()) == 0 {
+		return nil, status.Error(codes.InvalidArgument, "search.needles: at least one is required")
+	}
+	request.Search.Namespaces = m.withoutRivals(request.GetSearch().GetNamespaces())
+	err = m.readCatalog(func() { response = m.catalog.SearchSources(request) })
+	return response, err
+}
+
 func (m *matcher) CountSources(_ context.Context, request *pb.CountSourcesRequest) (response *pb.CountSourcesResponse, err error) {
 	if len(request.GetNamespaces()) > 0 {
 		if request.Namespaces = m.withoutRivals(request.GetNamespaces()); len(request.GetNamespaces()) == 0 {

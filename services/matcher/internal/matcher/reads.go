@@ -36,14 +36,18 @@ func (m *matcher) ListInputs(request *pb.ListInputsRequest, stream pb.MatcherSer
 func (m *matcher) ListMatches(request *pb.ListMatchesRequest, stream pb.MatcherService_ListMatchesServer) error {
 	whole := &pb.ListMatchesResponse{}
 	if err := m.read(func() {
-		for key := range m.index.Everything().Steps {
+		namespace := request.GetNamespace()
+		if stream.Context().Err() != nil {
+			return // Each key that is typed in the dashboard's search replaces a request.
+		}
+		for _, key := range m.index.Steps(namespace) {
 			if m.tenancy.rival(key.Namespace) == "" {
 				whole.Steps = append(whole.Steps, m.catalog.Step(key))
 			}
 		}
-		whole.Matches = m.ours(m.index.Matches())
+		whole.Matches = m.ours(m.index.Matches(namespace))
 		if request.GetAll() {
-			whole.Planned, whole.Kept = m.ours(m.index.Planned()), m.ours(m.index.Kept())
+			whole.Planned, whole.Kept = m.ours(m.index.Planned(namespace)), m.ours(m.index.Kept(namespace))
 		}
 	}); err != nil {
 		return err

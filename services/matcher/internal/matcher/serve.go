@@ -3,7 +3,6 @@ package matcher
 import (
 	"time"
 
-	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/timestamppb"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -14,7 +13,7 @@ import (
 
 type update = pb.WatchAssignmentsResponse
 
-func (m *matcher) WatchAssignments(_ *pb.WatchAssignmentsRequest, stream pb.MatcherService_WatchAssignmentsServer) error {
+func (m *matcher) WatchAssignments(request *pb.WatchAssignmentsRequest, stream pb.MatcherService_WatchAssignmentsServer) error {
 	sub := &subscriber{wake: make(chan struct{}, 1)}
 	if err := m.read(func() {
 		sub.pending = m.index.Everything()
@@ -39,7 +38,8 @@ func (m *matcher) WatchAssignments(_ *pb.WatchAssignmentsRequest, stream pb.Matc
 		}); err != nil {
 			return err
 		}
-		if snapshot || proto.Size(next) > 0 {
+		if snapshot || len(next.GetSteps())+len(next.GetRemovedSteps())+len(next.GetAssignments())+len(next.GetRemovedAssignments()) > 0 {
+			omitLabels(next.GetAssignments(), request)
 			next.Complete = true
 			if !snapshot && !since.IsZero() {
 				next.Changed = timestamppb.New(since)
@@ -75,6 +75,19 @@ func (m *matcher) describe(changes match.Changes) *update {
 		}
 	}
 	return described
+}
+
+func omitLabels(assignments []*pb.Assignment, request *pb.WatchAssignmentsRequest) {
+	for _, assignment := range assignments {
+		if request.GetOmitSourceLabels() && assignment.GetSource() != nil {
+			assignment.Source.Labels = nil
+		}
+		if request.GetOmitOutputLabels() {
+			for i, output := range assignment.GetOutputs() { // These are the index's own.
+				assignment.Outputs[i] = &pb.Output{Name: output.GetName(), UrlTemplate: output.GetUrlTemplate()}
+			}
+		}
+	}
 }
 
 func describeStep(index *match.Index, key types.NamespacedName) *pb.Step {

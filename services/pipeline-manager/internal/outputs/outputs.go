@@ -18,6 +18,7 @@ import (
 	"bitflow.com/bitflow/libs/operator/readback"
 	"bitflow.com/bitflow/libs/operator/service"
 	"bitflow.com/bitflow/libs/operator/worklist"
+	pb "bitflow.com/bitflow/proto/bitflow/v1"
 )
 
 // manager is what every replica keeps up to date, so that it is ready to lead.
@@ -32,14 +33,14 @@ type manager struct {
 // Setup makes a service the pipeline manager.
 func Setup(s *analysis.Service) (err error) {
 	m := &manager{service: s}
-	if m.mirror, err = assignments.Follow(s, m.work.Add); err != nil {
+	if m.mirror, err = assignments.Follow(s, &pb.WatchAssignmentsRequest{OmitSourceLabels: true}, m.work.Add); err != nil {
 		return err
 	}
 	// To its outputs, a pod without an address is the same as none.
 	m.pods = s.WatchPods(fields.OneTermNotEqualSelector("status.podIP", ""), m.work.Add)
 	m.outputs = readback.New(ownerOf, m.getSource, m.work.Add)
 	ours := cache.Options{DefaultLabelSelector: service.WithLabel(labels.Everything(), apiv1.LabelPod)}
-	service.Watch(s.Service, &apiv1.BitflowSource{}, ours, m.outputs.Watched)
+	service.WatchMany(s.Service, &apiv1.BitflowSource{}, ours, m.outputs.Watched)
 	s.Lead(m.lead)
 	s.OnRecheck(m.recheck)
 	return nil

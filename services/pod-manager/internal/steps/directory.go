@@ -33,6 +33,7 @@ type directory struct {
 	nodes  *nodePods
 	// crashed has the pods whose crash is shown, which time alone ends.
 	crashed map[types.NamespacedName]*podstate.Pod
+	expired time.Time
 }
 
 func newDirectory() *directory {
@@ -74,13 +75,9 @@ func (m *manager) readDirectory(look func(*directory)) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	now := time.Now()
-	for _, pod := range d.crashed {
-		if pod.RecentCrash(now).Reason == "" {
-			d.note(pod.StepKey(), pod.Name)
-		}
-	}
+	d.expireCrashes(now)
 	if d.unsettled.Swap(false) {
-		for _, pod := range d.roster.ListPods().GetDue() {
+		for _, pod := range d.roster.ListPods("").GetDue() {
 			d.note(types.NamespacedName{Namespace: pod.GetNamespace(), Name: pod.GetStep()}, pod.GetName())
 		}
 	}
@@ -89,6 +86,19 @@ func (m *manager) readDirectory(look func(*directory)) error {
 	}
 	look(d)
 	return nil
+}
+
+// expireCrashes does not look for each read, as all pods may be crashing.
+func (d *directory) expireCrashes(now time.Time) {
+	if now.Sub(d.expired) < filingPause {
+		return
+	}
+	d.expired = now
+	for _, pod := range d.crashed {
+		if pod.RecentCrash(now).Reason == "" {
+			d.note(pod.StepKey(), pod.Name)
+		}
+	}
 }
 
 func (m *manager) file(step types.NamespacedName, names []string, now time.Time) {
@@ -105,9 +115,9 @@ func (m *manager) file(step types.NamespacedName, names []string, now time.Time)
 	}
 }
 
-func (m *manager) ListPods(_ *pb.ListPodsRequest, stream pb.PodManagerService_ListPodsServer) error {
+func (m *manager) ListPods(request *pb.ListPodsRequest, stream pb.PodManagerService_ListPodsServer) error {
 	var whole *pb.ListPodsResponse
-	if err := m.readDirectory(func(d *directory) { whole = d.roster.ListPods() }); err != nil {
+	if err := m.readDirectory(func(d *directory) { whole = d.roster.ListPods(request.GetNamespace()) }); err != nil {
 		return err
 	}
 	return service.SendSplit(whole, stream.Send)

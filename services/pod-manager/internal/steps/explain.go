@@ -17,11 +17,7 @@ import (
 	"bitflow.com/bitflow/services/pod-manager/internal/capacity"
 )
 
-const (
-	schedulerTimeout = 8 * time.Second
-	// maxVerdicts is how many nodes an explanation has.
-	maxVerdicts = 50
-)
+const schedulerTimeout = 8 * time.Second
 
 // ExplainPod decides afresh from the caches, so any replica can answer.
 func (m *manager) ExplainPod(ctx context.Context, request *pb.ExplainPodRequest) (*pb.ExplainPodResponse, error) {
@@ -42,50 +38,69 @@ func (m *manager) ExplainPod(ctx context.Context, request *pb.ExplainPodRequest)
 		return response, nil
 	}
 
-	newcomer := &pb.Newcomer{Step: request.GetStep(), Pod: name}
-	var only []string
-	var neighbours []*podstate.Pod
-	if pod != nil {
-		newcomer.PreviousNode = pod.Node
-		// Its node is settled, so a few others are enough to compare with. Only to place a pod takes them all.
-		if err := m.readDirectory(func(d *directory) {
-			only = d.nodes.around(pod.Node, maxVerdicts)
-			neighbours = d.nodes.on(only)
-		}); err != nil {
-			return nil, err
-		}
-	} else if assignment != nil {
-		newcomer.SourceNodes = m.sourceNodes(ctx, view.Step, assignment)
-	}
-	if only == nil {
-		neighbours = m.pods.All()
-	}
 	ctx, cancel := context.WithTimeout(ctx, schedulerTimeout)
 	defer cancel()
-	placed, err := capacity.Ask(ctx, m.scheduler, &pb.PlaceRequest{
-		Demands: []*pb.Demand{placement.DemandOf(view.Step)}, Newcomers: []*pb.Newcomer{newcomer}, Explain: true,
-	}, m.occupancy(neighbours))
+	newcomer, most := &pb.Newcomer{Step: request.GetStep(), Pod: name}, int(request.GetMaxNodes())
+	var asked nodeSample
+	var err error
+	if pod != nil {
+		newcomer.PreviousNode = pod.Node
+	}
+	if pod == nil && assignment != nil { // Only to place a pod takes all nodes.
+		newcomer.SourceNodes, asked.pods = m.sourceNodes(ctx, view.Step, assignment), m.pods.All()
+	} else {
+		asked, err = m.sampleNodes(ctx, newcomer.GetPreviousNode(), most)
+	}
+	var placed *pb.PlaceResponse
+	if err == nil {
+		placed, err = capacity.Ask(ctx, m.scheduler, &pb.PlaceRequest{
+			Demands: []*pb.Demand{placement.DemandOf(view.Step)}, Newcomers: []*pb.Newcomer{newcomer}, Explain: true, OnlyNodes: asked.nodes,
+		}, m.occupancy(asked.pods))
+	}
 	if err != nil {
 		response.Warning = "the scheduler does not answer, so no pod is placed"
 		return response, nil
 	}
 	chosen := placed.GetPlacements()[0].GetNode()
-	if pod != nil {
+	switch {
+	case pod != nil:
 		chosen = pod.Node
-	} else if verdict.State == rollout.Missing && chosen == "" {
+	case asked.leftOut > 0:
+		chosen = "" // The best of these need not be the best of all.
+	case verdict.State == rollout.Missing && chosen == "":
 		response.State = name + " waits: " + placed.GetPlacements()[0].GetMessage()
 	}
-	// The scheduler has taken the nodes whose pods it was not sent for empty.
-	response.Nodes = slices.DeleteFunc(slices.Clone(placed.GetVerdicts()), func(verdict *pb.NodeVerdict) bool {
-		return only != nil && !slices.Contains(only, verdict.GetNode())
-	})
+	nodes := placed.GetVerdicts()
 	if chosen != "" {
-		response.Nodes = choose(response.GetNodes(), chosen, capacity.Tally(placed.GetLayouts(), neighbours))
+		nodes = choose(nodes, chosen, capacity.Tally(placed.GetLayouts(), asked.pods))
 	}
-	slices.SortStableFunc(response.GetNodes(), func(a, b *pb.NodeVerdict) int { return cmp.Compare(interest(b), interest(a)) })
-	response.Nodes = response.GetNodes()[:min(len(response.GetNodes()), maxVerdicts)]
-	response.HiddenNodes = int32(max(len(placed.GetVerdicts())-len(response.GetNodes()), 0))
+	slices.SortStableFunc(nodes, func(a, b *pb.NodeVerdict) int { return cmp.Compare(interest(b), interest(a)) })
+	response.Nodes = nodes[:min(len(nodes), cmp.Or(max(most, 0), len(nodes)))]
+	response.HiddenNodes = int32(asked.leftOut + len(nodes) - len(response.GetNodes()))
 	return response, nil
+}
+
+// nodeSample is the nodes that an explanation is about, or none for all, and their pods.
+type nodeSample struct {
+	nodes   []string
+	pods    []*podstate.Pod
+	leftOut int
+}
+
+// sampleNodes picks so many nodes, or all for 0. One of them is a pod's own, if that is given.
+func (m *manager) sampleNodes(ctx context.Context, own string, most int) (sample nodeSample, err error) {
+	var layouts []*pb.Layout
+	if most > 0 {
+		layouts, err = m.nodeList.Layouts(ctx)
+	}
+	if err != nil || len(layouts) <= most {
+		return nodeSample{pods: m.pods.All()}, err
+	}
+	err = m.readDirectory(func(d *directory) {
+		nodes := d.nodes.around(layouts, own, most)
+		sample = nodeSample{nodes, d.nodes.on(nodes), len(layouts) - len(nodes)}
+	})
+	return sample, err
 }
 
 // choose marks a pod's node among the verdicts, with what is wrong there now. A verdict alone would not

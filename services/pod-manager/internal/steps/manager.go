@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/types"
 	core "k8s.io/client-go/kubernetes/typed/core/v1"
@@ -31,7 +32,6 @@ import (
 // manager is what every replica keeps up to date, so that it can answer reads and is ready to lead.
 type manager struct {
 	pb.UnimplementedPodManagerServiceServer
-	pb.UnimplementedPeerServiceServer
 	service   *analysis.Service
 	settings  *analysis.Settings
 	mirror    *assignments.Mirror
@@ -64,12 +64,11 @@ func Setup(s *analysis.Service, image string) error {
 	m.nodeList = capacity.NewNodeList(m.scheduler)
 	m.settings = s.WatchSettings(m.settingsChanged)
 	m.storage = storage.Watch(s, image)
-	if m.mirror, err = assignments.Follow(s, m.changed); err != nil {
+	if m.mirror, err = assignments.Follow(s, &pb.WatchAssignmentsRequest{OmitOutputLabels: true}, m.changed); err != nil {
 		return err
 	}
 	m.pods = s.WatchPods(fields.Everything(), m.changed)
 	pb.RegisterPodManagerServiceServer(s.GRPC, m)
-	pb.RegisterPeerServiceServer(s.GRPC, m)
 	s.Go(m.keepDirectory)
 	s.Lead(m.lead)
 	s.OnRecheck(m.recheck)
@@ -165,16 +164,28 @@ func (m *manager) readInstallation(ctx context.Context) (*installation.Installat
 
 // catchUp reads what the last leader created or resized and our watch may not have brought yet.
 func (m *manager) catchUp(ctx context.Context) error {
-	list := &corev1.PodList{}
+	list := &metav1.PartialObjectMetadataList{}
+	list.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind("PodList"))
+	var behind []types.NamespacedName
 	err := service.ListPages(ctx, m.service.Client, list, func() {
 		for i := range list.Items {
-			m.pods.Saw(podstate.Read(&list.Items[i]))
+			listed := &list.Items[i]
+			if known := m.pods.Get(listed.Namespace, listed.Name); known == nil || known.ResourceVersion != listed.ResourceVersion {
+				behind = append(behind, service.KeyOf(listed))
+			}
 		}
 	}, client.InNamespace(m.service.WatchNamespace), client.MatchingLabelsSelector{Selector: m.service.PodSelector()})
 	if err != nil {
 		return fmt.Errorf("list pods: %w", err)
 	}
-	return nil
+	return worklist.Parallel(behind, func(key types.NamespacedName) error {
+		pod, err := m.service.GetPod(ctx, key)
+		if err != nil {
+			return client.IgnoreNotFound(fmt.Errorf("read pod %s: %w", key, err))
+		}
+		m.pods.Saw(pod)
+		return nil
+	})
 }
 
 func (l *leader) step(key types.NamespacedName) *step {

@@ -9,7 +9,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"bitflow.com/bitflow/libs/analysis/budget"
-	"bitflow.com/bitflow/libs/analysis/listing"
 	"bitflow.com/bitflow/libs/analysis/placement"
 	"bitflow.com/bitflow/libs/analysis/podstate"
 	"bitflow.com/bitflow/libs/operator/service"
@@ -21,7 +20,6 @@ import (
 type nodePods struct {
 	pods   map[types.NamespacedName]*podstate.Pod
 	byName map[string]*node
-	names  listing.Names
 }
 
 type node struct {
@@ -42,7 +40,6 @@ func (n *nodePods) set(key types.NamespacedName, pod *podstate.Pod) {
 		delete(n.pods, key)
 		if len(on.pods) == 0 {
 			delete(n.byName, old.Node)
-			n.names.Set(old.Node, false)
 		}
 	}
 	if pod == nil || pod.Ended() || pod.Node == "" {
@@ -50,7 +47,6 @@ func (n *nodePods) set(key types.NamespacedName, pod *podstate.Pod) {
 	}
 	if n.byName[pod.Node] == nil {
 		n.byName[pod.Node] = &node{pods: map[types.NamespacedName]*podstate.Pod{}}
-		n.names.Set(pod.Node, true)
 	}
 	on := n.byName[pod.Node]
 	n.pods[key], on.pods[key], on.use = pod, pod, on.use.Plus(pod.Use())
@@ -65,21 +61,23 @@ func (n *nodePods) on(nodes []string) (pods []*podstate.Pod) {
 	return pods
 }
 
-// around returns a node and the first others that have pods, so many in all. It returns none unless that leaves some out.
-func (n *nodePods) around(own string, most int) []string {
-	if n.names.Len() <= most {
-		return nil
-	}
-	nodes := []string{own}
-	for name := range n.names.All() {
-		if len(nodes) == most {
-			break
+// around names so many nodes: a pod's own, if it has one, and the first others. Up to half are nodes without
+// any analysis pod, as those are the likeliest to have an objection.
+func (n *nodePods) around(layouts []*pb.Layout, own string, most int) (nodes []string) {
+	var empty, occupied []string
+	for _, layout := range layouts {
+		switch name := layout.GetNode(); {
+		case name == own:
+			nodes = []string{own}
+		case n.byName[name] == nil:
+			empty = append(empty, name)
+		default:
+			occupied = append(occupied, name)
 		}
-		if name != own {
-			nodes = append(nodes, name)
-		}
 	}
-	return nodes
+	half := min(len(empty), most/2)
+	nodes = slices.Concat(nodes, empty[:half], occupied, empty[half:])
+	return nodes[:min(len(nodes), most)]
 }
 
 // worst names so many nodes: those that are not Ready, then the fullest.
@@ -142,5 +140,11 @@ func (m *manager) worstBudgets(ctx context.Context, limit int) (*pb.ListBudgetsR
 		occupancy[name] = asTheyAre[name]
 	}
 	placed, err := capacity.Ask(ctx, m.scheduler, &pb.PlaceRequest{}, occupancy)
-	return &pb.ListBudgetsResponse{Nodes: capacity.Tally(placed.GetLayouts(), pods), HiddenNodes: int32(len(empty) - len(nodes))}, err
+	budgets := capacity.Tally(placed.GetLayouts(), pods)
+	ranks := make(map[string]int, len(nodes))
+	for rank, name := range nodes {
+		ranks[name] = rank
+	}
+	slices.SortFunc(budgets, func(a, b *pb.NodeBudget) int { return cmp.Compare(ranks[a.GetNode()], ranks[b.GetNode()]) })
+	return &pb.ListBudgetsResponse{Nodes: budgets, HiddenNodes: int32(len(empty) - len(nodes))}, err
 }

@@ -31,8 +31,8 @@ func TestOnlyAFewNodesAreLookedAt(t *testing.T) {
 	for _, name := range []string{"a", "b", "c", "d", "left"} {
 		layouts = append(layouts, &pb.Layout{Node: name, Ready: true, Budget: &pb.Size{CpuMillis: 1000, MemoryBytes: 1000}})
 	}
-	got := []any{nodes.worst(layouts, 3), nodes.around("d", 3), nodes.around("a", 3), nodes.around("d", 4), len(nodes.on([]string{"b", "d", "left"}))}
-	want := []any{[]string{"lost", "b", "c"}, []string{"d", "a", "b"}, []string{"a", "b", "c"}, []string(nil), 3}
+	got := []any{nodes.worst(layouts, 3), nodes.around(layouts, "d", 3), nodes.around(layouts, "a", 2), nodes.around(layouts, "", 5), len(nodes.on([]string{"b", "d", "left"}))}
+	want := []any{[]string{"lost", "b", "c"}, []string{"d", "lost", "a"}, []string{"a", "lost"}, []string{"lost", "left", "a", "b", "c"}, 3}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
 	}

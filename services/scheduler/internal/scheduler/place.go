@@ -118,6 +118,9 @@ func (c *scheduler) answer(ctx context.Context, s *session, batch *pb.PlaceReque
 	}
 	cluster := c.cluster()
 	cluster.Occupancy, cluster.Random = s.occupancy, s.random
+	if only := sets.New(batch.GetOnlyNodes()...); len(only) > 0 {
+		cluster.Nodes = slices.DeleteFunc(slices.Clone(cluster.Nodes), func(node *corev1.Node) bool { return !only.Has(node.Name) })
+	}
 	if cluster.Nodes, err = c.refreshDrained(ctx, cluster.Nodes, batch.GetNewcomers()); err != nil {
 		return nil, status.Errorf(codes.Unavailable, "read a node: %v", err)
 	}

@@ -35,6 +35,9 @@ node makes of the pod. Without a source, tell how the step fares with all. The e
 		names := make([]string, 2)
 		copy(names, c.args)
 		request.Namespace, request.Step, request.Source = c.Namespace, names[0], cmp.Or(request.GetSource(), names[1])
+		if format.Name == "table" {
+			request.MaxNodes = shownRows
+		}
 		e, err := c.Explain(ctx, request)
 		if err != nil {
 			return err
@@ -67,7 +70,7 @@ func showExplanation(page *show.Page, request *pb.ExplainRequest, e *pb.ExplainR
 			misses, name = append(misses, []any{"", name, check.GetField(), show.Waiting.Of(check.GetNearMiss())}), ""
 		}
 	}
-	for _, node := range e.GetNodes()[:min(len(e.GetNodes()), shownRows)] {
+	for _, node := range e.GetNodes() {
 		nodes = append(nodes, []any{"", node.GetNode(), verdictOf(node), node.GetArithmetic()})
 	}
 	forWhom := "Nodes"
@@ -77,10 +80,7 @@ func showExplanation(page *show.Page, request *pb.ExplainRequest, e *pb.ExplainR
 	section(page, "Checks", checks, 0)
 	section(page, "Taken by", takers, 0)
 	section(page, "Near misses", misses, int(e.GetNearMissesFound())-shownRows)
-	section(page, forWhom, nodes, len(e.GetNodes())-shownRows)
-	if hidden := e.GetHiddenNodes(); hidden > 0 {
-		page.Line("   The cluster has ", hidden, " more, which are left out.")
-	}
+	section(page, forWhom, nodes, int(e.GetHiddenNodes()))
 }
 
 func verdictOf(node *pb.NodeVerdict) show.Toned {

@@ -14,10 +14,14 @@ import (
 func nodesCommand() *cobra.Command {
 	command := &cobra.Command{Use: "nodes", Short: "Show each node's budget, and how much of it analysis takes", Args: cobra.NoArgs}
 	format := show.AddFormat(command, "table")
+	limit := command.Flags().Uint16("limit", 0, "list only `N`: those that are not Ready, then the fullest; by default all")
 	return connected(command, func(ctx context.Context, c *call) error {
-		list, err := c.ListNodes(ctx, &pb.ListNodesRequest{})
+		list, err := c.ListNodes(ctx, &pb.ListNodesRequest{Limit: int32(*limit)})
 		if err != nil {
 			return err
+		}
+		if list.GetHiddenNodes() > 0 {
+			fmt.Fprintf(c.errs, "There are more nodes than --limit %d.\n", *limit)
 		}
 		return format.Print(c.out, list, func(page *show.Page) {
 			rows := [][]any{{"NODE", "STATUS", "CONTAINERS", "SLOTS", "SHARE", "CPU", "MEMORY"}}
