@@ -8,6 +8,7 @@ import (
 	"io"
 	"math"
 	"os"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -64,7 +65,7 @@ func (c *cluster) startPod(ctx context.Context, pod *corev1.Pod) error {
 	return c.client.Status().Update(ctx, pod)
 }
 
-// writesSince counts the services' writes in the API server's audit log, by resource.
+// writesSince counts the services' writes in the API server's audit log, by resource. A dry run is none.
 func (c *cluster) writesSince(since time.Time) (writes map[string]int, last time.Time, err error) {
 	file, err := os.Open(c.AuditLog())
 	if err != nil {
@@ -76,6 +77,7 @@ func (c *cluster) writesSince(since time.Time) (writes map[string]int, last time
 		var event struct {
 			User                     struct{ Username string }
 			ObjectRef                struct{ Resource string }
+			RequestURI               string
 			RequestReceivedTimestamp time.Time
 		}
 		if err := events.Decode(&event); errors.Is(err, io.EOF) {
@@ -83,7 +85,7 @@ func (c *cluster) writesSince(since time.Time) (writes map[string]int, last time
 		} else if err != nil {
 			return nil, last, fmt.Errorf("read the audit log: %w", err)
 		}
-		if event.User.Username == localcluster.ServiceUser && event.RequestReceivedTimestamp.After(since) {
+		if event.User.Username == localcluster.ServiceUser && event.RequestReceivedTimestamp.After(since) && !strings.Contains(event.RequestURI, "dryRun=") {
 			writes[event.ObjectRef.Resource]++
 			last = event.RequestReceivedTimestamp
 		}
