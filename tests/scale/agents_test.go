@@ -76,7 +76,7 @@ func TestUnderLoadOfAgents(t *testing.T) {
 		}
 	}()
 
-	rig.Eventually(t, func() error {
+	rig.EventuallyWithin(t, 3*rig.Patience, func() error { // Each takes a TokenReview and a write of its pod.
 		for _, a := range agents {
 			if a.polls.Load() < 2 || a.lists.Load() < 2 || a.connected.Load() == 0 {
 				return fmt.Errorf("pod %s has not been answered often enough", a.pod.Name)

@@ -3,6 +3,7 @@ package steps
 import (
 	"context"
 	"encoding/json"
+	"time"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
@@ -18,12 +19,26 @@ import (
 	pb "bitflow.com/bitflow/proto/bitflow/v1"
 )
 
+const (
+	// maxReports is how many are recorded at once. Thousands would share the API server until all their agents
+	// had given up, and then come again.
+	maxReports = 32
+	// reportWait leaves a report that gets its turn half of the agent's timeout.
+	reportWait = 5 * time.Second
+)
+
 // ReportConnectivity needs no leader: the pod's own agent is the only source of these conditions.
 func (m *manager) ReportConnectivity(ctx context.Context, report *pb.ReportConnectivityRequest) (*pb.ReportConnectivityResponse, error) {
 	connectivity := apiv1.Connectivity(report.GetConnectivity())
 	if !connectivity.Valid() {
 		return nil, status.Errorf(codes.InvalidArgument, "connectivity: %.80q is not one of Full, Partial, None", connectivity)
 	}
+	waiting, cancel := context.WithTimeout(ctx, reportWait)
+	defer cancel()
+	if m.reports.Acquire(waiting, 1) != nil {
+		return nil, status.Error(codes.Unavailable, "it is busy with the reports of other pods")
+	}
+	defer m.reports.Release(1)
 	pod, err := m.reportingPod(ctx, report)
 	if err != nil {
 		return nil, err

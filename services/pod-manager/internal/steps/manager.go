@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/semaphore"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
@@ -43,6 +44,7 @@ type manager struct {
 
 	directory *directory
 	nodeList  *capacity.NodeList
+	reports   *semaphore.Weighted
 
 	work   worklist.Relay
 	leader atomic.Pointer[leader]
@@ -57,7 +59,7 @@ func Setup(s *analysis.Service, image string) error {
 	if err != nil {
 		return err
 	}
-	m := &manager{service: s, scheduler: pb.NewSchedulerServiceClient(connection), directory: newDirectory()}
+	m := &manager{service: s, scheduler: pb.NewSchedulerServiceClient(connection), directory: newDirectory(), reports: semaphore.NewWeighted(maxReports)}
 	if m.core, err = core.NewForConfig(s.RESTConfig()); err != nil {
 		return err
 	}
