@@ -73,11 +73,6 @@ func (s *Store[T]) put(object T, deleted, watched bool) {
 		if !ends && !trusted && err == nil && (age < 0 || age == 0 && !watched) {
 			return
 		}
-		if !deleted && old.verify != nil && err == nil && age == 0 { // The watch only confirms what a reply has told.
-			old.verify.Stop()
-			s.entries[key] = entry[T]{object: old.object}
-			return
-		}
 		s.remove(key, old)
 	}
 	owner := s.ownerOf(object)
