@@ -17,7 +17,7 @@ const (
 func (s *Streams) Wait(waited time.Duration) (due []*incident.Incident) {
 	for _, t := range s.streams {
 		t.silence, t.unreported = t.silence+waited, t.unreported+waited
-		if t.lent {
+		if t.isLent() {
 			continue
 		}
 		s.recorder.wait(t, waited)

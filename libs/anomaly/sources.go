@@ -5,8 +5,12 @@ import (
 	"time"
 )
 
-// keptForShard is how long another shard gets to fetch a model, even if newcomers wait for its room.
-const keptForShard = 10 * time.Minute
+const (
+	// keptForShard is how long another shard gets to fetch a model, even if newcomers wait for its room.
+	keptForShard = 10 * time.Minute
+	// lentFor is after how long a source that was fetched, and never dropped, is taken not to have arrived there.
+	lentFor = time.Hour
+)
 
 // ownership has the streams of each source. A stream belongs to the source that its last sample came from.
 type ownership map[string]map[streamKey]*tracked
@@ -61,10 +65,18 @@ func (s *Streams) Leaves(source string) {
 	}
 }
 
+// Returns says that a source is read here again, so that its incidents are reported here even if it stays silent.
+func (s *Streams) Returns(source string) {
+	for _, t := range s.owned[source] {
+		t.lent = false
+	}
+}
+
+func (t *tracked) isLent() bool      { return t.lent && t.silence < lentFor }
 func (t *tracked) awaitsShard() bool { return t.leaving && t.silence < keptForShard }
 
 // MarshalSource returns the part of the state that belongs to a source, or nil if there is none. Its incidents
-// are then the other shard's to report and to close, unless a sample of it comes here again.
+// are then the other shard's to report and to close, unless it returns.
 func (s *Streams) MarshalSource(source string) ([]byte, error) {
 	part := Streams{streams: s.streamsOf(source), arrivals: s.arrivals}
 	if len(part.streams) == 0 {

@@ -85,18 +85,23 @@ func TestASourceThatMovesDuringAnIncidentGoesOnAsIfItHadStayed(t *testing.T) {
 }
 
 func TestAnIncidentThatHasMovedIsNoLongerReportedByItsOldShard(t *testing.T) {
-	for moved, want := range map[bool]int{false: 1, true: 0} {
+	for name, c := range map[string]struct {
+		returns bool
+		silence time.Duration
+		want    int
+	}{"it has moved": {false, 20 * time.Minute, 0}, "it is back": {true, 20 * time.Minute, 1}, "nobody has taken it after all": {false, 2 * time.Hour, 1}} {
 		streams, source := bySource(), newSource(1, during(steady, 400, 8, constant(1e3)))
 		for row := range 403 {
 			streams.ObserveFrom(0, "a", source.sample(row))
 		}
-		if moved {
-			if _, err := streams.MarshalSource("a"); err != nil {
-				t.Fatal(err)
-			}
+		if _, err := streams.MarshalSource("a"); err != nil {
+			t.Fatal(err)
 		}
-		if got := streams.Wait(time.Hour); len(got) != want {
-			t.Errorf("moved %t: it reports %v, want %d", moved, got, want)
+		if c.returns {
+			streams.Returns("a")
+		}
+		if got := streams.Wait(c.silence); len(got) != c.want {
+			t.Errorf("%s: it reports %v, want %d", name, got, c.want)
 		}
 	}
 }

@@ -48,7 +48,7 @@ type tracked struct {
 	arrivedAt, pace int64  // pace is the most arrivals that there usually are between two of its own
 	// silence and unreported are how long it has had no sample, and how long its incident has not been passed on.
 	silence, unreported time.Duration
-	// leaving is set from when its source has left the list until its next sample, and lent from when another shard has fetched it.
+	// leaving is set from when its source has left the list until its next sample, and lent while another shard has it.
 	leaving, lent bool
 
 	tape    tape

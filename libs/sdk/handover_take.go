@@ -168,13 +168,20 @@ func (h *handover) fetch(ctx context.Context, pod string, shards int, sources []
 			var refusal error
 			if len(state) > 0 && stateful {
 				refusal = step.RestoreSource(t.source, state)
-			} else if stateful && t.best.Version > 0 {
+			} else if stateful && t.best.Version > 0 && !h.neverGave(t.source) {
 				step.DropSource(t.source) // What is left from an earlier stay has been worked off there.
 			}
 			h.take(t, len(state) > 0 || t.best.Version > 0, refusal)
 		}
 		return nil
 	})
+}
+
+func (h *handover) neverGave(source string) bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	held := h.holdings.Sources[source]
+	return held != nil && held.latest
 }
 
 func (h *handover) awaits(t taking) bool {

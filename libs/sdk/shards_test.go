@@ -255,29 +255,35 @@ func TestAModelThatCannotBeHadIsReported(t *testing.T) {
 	})
 }
 
-func TestWhatWasLearnedDuringAPartitionIsNotLostToAnOlderModel(t *testing.T) {
+func TestAfterAPartitionTheModelThatWasUsedLastGoesOn(t *testing.T) {
 	before := movePatience
 	t.Cleanup(func() { movePatience = before })
 	movePatience = 300 * time.Millisecond
-	f := running(t, 1, "a", "b-1")
-	f.do(func() { f.cutOff = true })
-	f.scale(2, 2)
-	f.start(1)
-	f.pods[1].serves("/metrics", `handovers_total{result="lost",step="step"} 1`)
-	f.pods[0].serves("/metrics", `bitflow_step_sources{step="step"} 1`)
-	f.send()
-	f.send()
-	f.stop(1) // It forgets that it has yet to tell the other.
-	f.do(func() { f.cutOff = false })
-	f.start(1)
-	f.send()
-	f.shrink(1, 2)
-	f.send()
-	f.do(func() {
-		if got := f.seen["b-1"][49]; got != (sighting{50, 40}) {
-			t.Errorf("the last sample was %+v, want number 50 as the 40th of the second model", got)
-		}
-	})
+	// The first shard has had ten samples. The other gets so many tens, and the first ten more.
+	for tens, want := range map[int]sighting{2: {40, 30}, 0: {20, 20}} {
+		t.Run(fmt.Sprint(tens), func(t *testing.T) {
+			f := running(t, 1, "a", "b-1")
+			f.do(func() { f.cutOff = true })
+			f.scale(2, 2)
+			f.start(1)
+			f.pods[1].serves("/metrics", `handovers_total{result="lost",step="step"} 1`)
+			f.pods[0].serves("/metrics", `bitflow_step_sources{step="step"} 1`)
+			for range tens {
+				f.send()
+			}
+			f.stop(1) // It forgets that it has yet to tell the other.
+			f.scale(1, 2, 1)
+			f.do(func() { f.cutOff = false })
+			f.start(1)
+			f.shrink(1, 2)
+			f.send()
+			f.do(func() {
+				if seen := f.seen["b-1"]; seen[len(seen)-1] != want {
+					t.Errorf("the last sample was %+v, want %+v", seen[len(seen)-1], want)
+				}
+			})
+		})
+	}
 }
 
 func TestOnlyACallWithTheStepsKeyIsAnswered(t *testing.T) {

@@ -51,6 +51,8 @@ func (d *detect) SourceChanged(source sdk.Source, change sdk.Change) error {
 	d.streams.BySource = true
 	if change == sdk.SourceRemoved {
 		d.streams.Leaves(source.Name)
+	} else {
+		d.streams.Returns(source.Name)
 	}
 	return nil
 }
