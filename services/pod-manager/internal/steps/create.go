@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -175,6 +176,9 @@ func (l *leader) noteName(st *step, a *attempt) bool {
 
 // isRefusal also counts a namespace that is gone.
 func isRefusal(err error) bool { return service.IsRefusal(err) || apierrors.IsNotFound(err) }
+
+// exceedsQuota goes by the text, as the API server gives no other sign of it.
+func exceedsQuota(refusal string) bool { return strings.Contains(refusal, "exceeded quota") }
 
 // backOff gives up the turns of all the step's pods that have yet to be created, and returns their names.
 func (st *step) backOff(refusal error, created []string, now time.Time) (waiting []string) {

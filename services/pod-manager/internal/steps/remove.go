@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -165,7 +164,7 @@ func (l *leader) tryOut(ctx context.Context, st *step, s *slot) error {
 	}
 	// The name and the quota are both the old pod's for now. They are checked last.
 	err = l.service.Client.Create(ctx, pod, client.DryRunAll)
-	if err == nil || apierrors.IsAlreadyExists(err) || strings.Contains(err.Error(), "exceeded quota") {
+	if err == nil || apierrors.IsAlreadyExists(err) || exceedsQuota(err.Error()) {
 		return nil
 	}
 	return err

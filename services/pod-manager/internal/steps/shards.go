@@ -51,12 +51,20 @@ func (st *step) takers() takers {
 		return takersUp
 	}
 	for _, s := range st.slots {
-		stays, hasRoom := s.assignment != nil && int(s.assignment.GetShard()) < st.Spec.Shards, s.isExpected() && st.refusal == ""
-		if stays && (s.pod == nil && hasRoom || s.pod != nil && !s.pod.Ready()) {
+		stays := s.assignment != nil && int(s.assignment.GetShard()) < st.Spec.Shards
+		if stays && (s.pod == nil && !st.lacksRoom(s) || s.pod != nil && !s.pod.Ready()) {
 			return takerDown
 		}
 	}
 	return takersUp
+}
+
+// lacksRoom reports whether maxPods, the nodes' budgets or a quota is all that keeps a pod from being created.
+func (st *step) lacksRoom(s *slot) bool {
+	if st.refusal != "" {
+		return exceedsQuota(st.refusal)
+	}
+	return !s.foreign && !s.isExpected()
 }
 
 // shardsToKeep returns status.shards, given its last value, and when time alone will change that.

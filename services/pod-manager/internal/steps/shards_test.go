@@ -69,7 +69,9 @@ func TestAShardThatWaitsForRoomDoesNotKeepTheSurplusOnesThatHaveIt(t *testing.T)
 		"its pod is about to be":  {taker: slot{allowed: true, observedPod: observedPod{offer: capacity.Offer{Stage: capacity.Admitted}}}, want: takerDown},
 		"maxPods holds it back":   {want: takersUp},
 		"no node has room for it": {taker: slot{allowed: true, observedPod: observedPod{offer: capacity.Offer{Stage: capacity.Waiting}}}, want: takersUp},
-		"a quota refuses it":      {taker: slot{allowed: true, observedPod: observedPod{offer: capacity.Offer{Stage: capacity.Admitted}}}, refusal: "quota", want: takersUp},
+		"a quota refuses it":      {refusal: "exceeded quota: pods", want: takersUp},
+		"a webhook refuses it":    {refusal: "denied by a webhook", want: takerDown},
+		"its name is taken":       {taker: slot{foreign: true}, want: takerDown},
 	} {
 		st := newStep(types.NamespacedName{})
 		st.Spec, st.counts.Desired, st.refusal = &spec.Step{Shards: 1}, 2, c.refusal
