@@ -28,6 +28,14 @@ func (n *namespace) podName(st *step, source string) string {
 	return names.Pod(n.index.podPrefix, n.name, st.spec.Name, source)
 }
 
+// assignment takes any name: someone may have given a pod here that of another namespace's.
+func (n *namespace) assignment(pod string) *assignment {
+	if a := n.index.assignments[pod]; a != nil && a.spec.Namespace == n.name {
+		return a
+	}
+	return nil
+}
+
 func (n *namespace) assignOne(st *step, src *source, reach int) {
 	pod := n.podName(st, src.name)
 	if old := n.index.assignments[pod]; old != nil && old.spec == st.spec && old.seen == src.view && old.reach == reach {

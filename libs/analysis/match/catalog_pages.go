@@ -205,8 +205,8 @@ func (c *Catalog) waitsForAll(pod *pb.Reader) bool {
 
 // inputs returns what a pod's assignment has it read. The caller must not change that.
 func (c *Catalog) inputs(n *namespace, pod *pb.Reader) []*source {
-	a := c.index.assignments[pod.GetPod()]
-	if a == nil || a.spec.Namespace != n.name {
+	a := n.assignment(pod.GetPod())
+	if a == nil {
 		return nil
 	}
 	var all []*source

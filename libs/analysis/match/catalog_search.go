@@ -61,7 +61,7 @@ func (e *excerpt) gather(needles []string, pods []*pb.Reader) {
 	for _, pod := range pods {
 		steps.Insert(pod.GetStep())
 		e.add(e.n.sources[pod.GetSource()])
-		if a := e.n.index.assignments[pod.GetPod()]; a != nil && a.group != nil {
+		if a := e.n.assignment(pod.GetPod()); a != nil && a.group != nil {
 			e.add(a.group.shard(a.shard).members...)
 		}
 		e.followPod(pod.GetPod())
@@ -106,7 +106,7 @@ func (e *excerpt) followPod(pod string) {
 	for src := range e.n.podsMade[pod] {
 		e.followSource(src)
 	}
-	if a := e.n.index.assignments[pod]; a != nil {
+	if a := e.n.assignment(pod); a != nil {
 		for _, output := range a.outputs {
 			e.followSource(e.n.sources[output.GetName()])
 		}

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/sync/semaphore"
 	"google.golang.org/grpc"
 	"google.golang.org/protobuf/proto"
 	corev1 "k8s.io/api/core/v1"
@@ -46,6 +47,7 @@ func newServices() (*services, *gateway) {
 	s.catalog = match.NewCatalog(s.index)
 	return s, &gateway{
 		service: &analysis.Service{Service: &service.Service{Config: &service.Config{}}}, matcher: pb.NewMatcherServiceClient(s), pods: pb.NewPodManagerServiceClient(s),
+		searches: semaphore.NewWeighted(1),
 	}
 }
 

@@ -26,6 +26,11 @@ func (g *gateway) excerpt(ctx context.Context, asked string, words search) (*ove
 	if len(wanted.GetNeedles()) == 0 || len(namespaces) == 0 {
 		return nil, nil
 	}
+	// The matcher does one at a time, and assignments would wait behind all that are queued there.
+	if err := g.searches.Acquire(ctx, 1); err != nil {
+		return nil, errBusy
+	}
+	defer g.searches.Release(1)
 	named, err := g.pods.FindPods(ctx, &pb.FindPodsRequest{Search: wanted}, service.LargeReply)
 	if err != nil {
 		return nil, unavailable("pod manager", err)

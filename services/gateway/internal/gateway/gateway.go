@@ -94,8 +94,8 @@ type gateway struct {
 	databases      *databases
 	loopbackOnly   bool
 
-	streamRanges                []netip.Prefix
-	tails, tailBytes, overviews *semaphore.Weighted
+	streamRanges                          []netip.Prefix
+	tails, tailBytes, overviews, searches *semaphore.Weighted
 }
 
 // Setup makes a service the gateway.
@@ -123,6 +123,7 @@ func (o *Options) Setup(s *analysis.Service) error {
 		service: s, matcher: pb.NewMatcherServiceClient(matcher), pods: pb.NewPodManagerServiceClient(pods),
 		regions: pb.NewCoordinatorServiceClient(coordinator), coordinators: newCoordinators(s), podTokens: newPodTokens(s.Delegate),
 		streamRanges: o.streamRanges, tails: semaphore.NewWeighted(maxTails), overviews: semaphore.NewWeighted(maxOverviews),
+		searches:  semaphore.NewWeighted(1),
 		tailBytes: semaphore.NewWeighted(sharedTailBytes),
 		secrets:   newSecrets(s.Delegate), hidePasswords: o.hidePasswords, workflowSecret: o.workflowSecret,
 	}

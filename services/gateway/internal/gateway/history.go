@@ -40,12 +40,12 @@ func (g *gateway) ListIncidents(ctx context.Context, request *pb.ListIncidentsRe
 		return nil, unavailable("history", err)
 	}
 	// The store may hold more than is served now, and the rights that are checked are those in what is served.
-	present := sets.New(about.GetNamespaces()...)
-	if scope := cmp.Or(request.GetNamespace(), g.service.WatchNamespace); scope != "" {
+	present, scope := sets.New(about.GetNamespaces()...), cmp.Or(request.GetNamespace(), g.service.WatchNamespace)
+	if scope != "" {
 		present = sets.New(scope)
 	}
 	shown, err := g.access.readable(ctx, request.GetNamespace(), present, toRead)
-	if status.Code(err) == codes.PermissionDenied && cmp.Or(request.GetNamespace(), g.service.WatchNamespace) == "" {
+	if status.Code(err) == codes.PermissionDenied && scope == "" {
 		shown, err = nil, nil // Their own namespaces have had no incident yet.
 	}
 	if err != nil {
@@ -90,7 +90,7 @@ func (g *gateway) GetSourceHistory(ctx context.Context, request *pb.GetSourceHis
 		return nil, err
 	}
 	if err := g.historyReads.Acquire(ctx, 1); err != nil {
-		return nil, status.Error(codes.ResourceExhausted, "this gateway is busy with other such requests")
+		return nil, errBusy
 	}
 	defer g.historyReads.Release(1)
 	found, err := g.history.ReadSamples(ctx, &pb.ReadSamplesRequest{

@@ -38,6 +38,8 @@ type reader struct{ step, pod string }
 // maxOverviews bounds the memory of a process that also serves the list URLs: each is a copy of everything.
 const maxOverviews = 2
 
+var errBusy = status.Error(codes.ResourceExhausted, "this gateway is busy with other such requests")
+
 // withOverview calls use in its turn.
 func (g *gateway) withOverview(ctx context.Context, namespace string, withPods bool, use func(*overview)) error {
 	ctx, cancel := context.WithTimeout(ctx, statusTimeout)
@@ -48,7 +50,7 @@ func (g *gateway) withOverview(ctx context.Context, namespace string, withPods b
 		}
 	}
 	if err := g.overviews.Acquire(ctx, 1); err != nil {
-		return status.Error(codes.ResourceExhausted, "this gateway is busy with other such requests")
+		return errBusy
 	}
 	defer g.overviews.Release(1)
 	all, err := g.overview(ctx, namespace, withPods)

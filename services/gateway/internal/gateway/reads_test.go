@@ -13,10 +13,12 @@ import (
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/testing/protocmp"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"pgregory.net/rapid"
 
 	"bitflow.com/bitflow/libs/analysis/podstate"
+	"bitflow.com/bitflow/libs/analysis/rollout"
 	apiv1 "bitflow.com/bitflow/libs/api/v1"
 	pb "bitflow.com/bitflow/proto/bitflow/v1"
 	"bitflow.com/bitflow/tests/fixture"
@@ -339,6 +341,18 @@ func TestASearchFetchesOnlyWhatItMayShow(t *testing.T) {
 		if got != want || err != nil {
 			t.Errorf("%s: got %v sources and pods of %d assignments, and %v; want %v", search, got, s.index.Size(), err, want)
 		}
+	}
+}
+
+func TestASearchShowsNothingOfAnotherNamespaceThroughAPodOfTheSameName(t *testing.T) {
+	s, g := newServices()
+	s.setStep(fixture.Step("merge").Type(apiv1.AllToOne).Takes("kind", "x").Output("out", "kind", "y").Read(), nil)
+	s.index.SetSource(fixture.Source("secret", "kind", "x").Read())
+	s.settle()
+	copied := name{Namespace: "other", Name: sorted(s.index.Everything().Pods)[0].Name}
+	s.roster.Set(copied, rollout.Step{}, nil, &podstate.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: copied.Namespace, Name: copied.Name}, Step: "merge"}, time.Now())
+	if part, err := g.excerpt(t.Context(), "other", parseSearch("merge")); err != nil || len(part.pods) != 1 || len(part.sources) != 0 {
+		t.Errorf("got %v and %v, want the pod alone", part, err)
 	}
 }
 

@@ -1,6 +1,7 @@
 package matcher
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -71,13 +72,17 @@ func (m *matcher) FindSources(_ context.Context, request *pb.FindSourcesRequest)
 	return response, err
 }
 
-func (m *matcher) SearchSources(_ context.Context, request *pb.SearchSourcesRequest) (response *pb.SearchSourcesResponse, err error) {
+func (m *matcher) SearchSources(ctx context.Context, request *pb.SearchSourcesRequest) (response *pb.SearchSourcesResponse, err error) {
 	if len(request.GetSearch().GetNeedles()) == 0 {
 		return nil, status.Error(codes.InvalidArgument, "search.needles: at least one is required")
 	}
 	request.Search.Namespaces = m.withoutRivals(request.GetSearch().GetNamespaces())
-	err = m.readCatalog(func() { response = m.catalog.SearchSources(request) })
-	return response, err
+	err = m.readCatalog(func() {
+		if ctx.Err() == nil { // Each key that is typed in the dashboard replaces a request.
+			response = m.catalog.SearchSources(request)
+		}
+	})
+	return response, cmp.Or(err, ctx.Err())
 }
 
 func (m *matcher) CountSources(_ context.Context, request *pb.CountSourcesRequest) (response *pb.CountSourcesResponse, err error) {

@@ -37,9 +37,6 @@ func (m *matcher) ListMatches(request *pb.ListMatchesRequest, stream pb.MatcherS
 	whole := &pb.ListMatchesResponse{}
 	if err := m.read(func() {
 		namespace := request.GetNamespace()
-		if stream.Context().Err() != nil {
-			return // Each key that is typed in the dashboard's search replaces a request.
-		}
 		for _, key := range m.index.Steps(namespace) {
 			if m.tenancy.rival(key.Namespace) == "" {
 				whole.Steps = append(whole.Steps, m.catalog.Step(key))
