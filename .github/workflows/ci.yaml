@@ -24,6 +24,7 @@ jobs:
           - target: web-lint web-test
           - target: node-exporter-test # in a job of its own, as it needs an idle machine
           - target: soak
+          - target: bench ONLY=large # it fails if a cold start changes a pod, and never for a time
           - target: fuzz FUZZTIME=1m
           - target: e2e
             wrapper: sudo --preserve-env env "PATH=$PATH"

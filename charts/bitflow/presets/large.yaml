@@ -12,22 +12,22 @@ defaults:
   # A replica reads all objects before it is ready, and answers slowly meanwhile.
   livenessProbe: {failureThreshold: 18}
 
-# A request is about what a replica has resident. A limit leaves room for a cold start, and for /status.
+# A request is about what a replica has resident. A limit leaves room for longer labels, for real pods' status, and for /status.
 services:
   matcher:
     resources:
-      requests: {cpu: 500m, memory: 1Gi}
-      limits: {memory: 3Gi}
+      requests: {cpu: 500m, memory: 768Mi}
+      limits: {memory: 2Gi}
   pod-manager:
     env: &workers [{name: CONCURRENT_RECONCILE, value: "8"}]
     resources:
-      requests: {cpu: 500m, memory: 640Mi}
-      limits: {memory: 2Gi}
+      requests: {cpu: 500m, memory: 512Mi}
+      limits: {memory: 1536Mi}
   pipeline-manager:
     env: *workers
     resources:
       requests: {cpu: 250m, memory: 512Mi}
-      limits: {memory: 2Gi}
+      limits: {memory: 1536Mi}
   coordinator:
     resources:
       requests: {cpu: 250m, memory: 256Mi}
@@ -38,5 +38,5 @@ services:
       limits: {memory: 512Mi}
   gateway:
     resources:
-      requests: {cpu: 500m, memory: 256Mi}
+      requests: {cpu: 500m, memory: 128Mi}
       limits: {memory: 2Gi}
