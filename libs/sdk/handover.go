@@ -24,10 +24,12 @@ var (
 	movePatience = 2 * time.Minute
 	// briefPatience is for a source that is new, or whose model is most likely here.
 	briefPatience = 5 * time.Second
+	// transferTimeout includes the wait for a turn with the other shard's step.
+	transferTimeout = time.Minute
 )
 
 const (
-	askTimeout, transferTimeout = 5 * time.Second, time.Minute
+	askTimeout = 5 * time.Second
 	// sourcesPerCall keeps a request within its limit, even with names of the greatest length.
 	sourcesPerCall = 2000
 	// modelLossShown is how long a step is degraded after a source has had to start without its model.

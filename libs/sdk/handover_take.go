@@ -151,8 +151,11 @@ func (h *handover) fetch(ctx context.Context, pod string, shards int, sources []
 		request.Sources = append(request.Sources, t.source)
 	}
 	reply, err := h.send(ctx, pod, transferTimeout, request)
-	if err != nil && ctx.Err() == nil && h.process.degradedLog.Allow() {
-		h.Log().Warn("Cannot fetch the state of sources, retrying", zap.String("pod", pod), zap.Error(err))
+	if err != nil && ctx.Err() == nil {
+		if h.process.degradedLog.Allow() {
+			h.Log().Warn("Cannot fetch the state of sources", zap.String("pod", pod), zap.Error(err))
+		}
+		h.takeNew(sources)
 	}
 	if len(reply.States) == 0 {
 		return
@@ -175,6 +178,17 @@ func (h *handover) fetch(ctx context.Context, pod string, shards int, sources []
 		}
 		return nil
 	})
+}
+
+// takeNew gives up on the sources that are most likely new. A shard that was once the only one offers
+// every source, so while its step is held back, no other could start on any.
+func (h *handover) takeNew(sources []taking) {
+	for _, t := range sources {
+		if !t.moved && t.best.Version == 0 && time.Since(t.since) >= briefPatience {
+			h.take(t, false, nil)
+			h.changed.fire()
+		}
+	}
 }
 
 func (h *handover) neverGave(source string) bool {

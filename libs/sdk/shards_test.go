@@ -209,6 +209,27 @@ func TestANewSourceWaitsOnlyBrieflyForAShardThatIsDown(t *testing.T) {
 	f.verify()
 }
 
+func TestANewSourceDoesNotWaitForGoodForAShardThatIsHeldBack(t *testing.T) {
+	before := transferTimeout
+	t.Cleanup(func() { transferTimeout = before })
+	transferTimeout = time.Second
+	f := running(t, 1, "a", "b-1")
+	f.stop(0) // Its checkpoint does not list the sources, so it may have any.
+	f.scale(2, 2)
+	f.start(0, 1)
+	f.settle(2)
+
+	held, release := context.WithCancel(t.Context())
+	f.saving.Store(new(func() error {
+		<-held.Done()
+		return nil
+	}))
+	f.add("new-1")
+	f.pods[1].serves("/metrics", `input_connected{source="new-1",step="step"} 1`)
+	release()
+	f.verify()
+}
+
 func TestAModelThatCannotBeHadIsReported(t *testing.T) {
 	lost := func(t *testing.T, f *fleet, cause string) {
 		f.await(cause, func() bool {
