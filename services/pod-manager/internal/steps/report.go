@@ -65,6 +65,7 @@ func (l *leader) report(ctx context.Context, st *step) error {
 	var due time.Time
 	status.Selector = selectorOf(st.Spec, st.stored.Selector)
 	status.Shards, due = st.surplus.shardsToKeep(st.Spec, st.takers(), st.stored.Shards, now)
+	abandoned := st.surplus.abandoned(st.Spec, st.stored.Shards, status.Shards)
 	l.wakeStep(st, due)
 	rollout.SetDegraded(&status, degraded, now)
 	st.gauges.set(st.key, status, degraded)
@@ -81,6 +82,10 @@ func (l *leader) report(ctx context.Context, st *step) error {
 		return client.IgnoreNotFound(fmt.Errorf("write the step's status: %w", err))
 	}
 	st.stored = &status
+	if len(abandoned) > 0 { // A taker that has no pod, or no such source, cannot report the loss.
+		l.service.Events.Eventf(st.ref, corev1.EventTypeWarning, "HandoverUnfinished",
+			"removing surplus %s, with any models that were not handed over in %.0f minutes", somePods(abandoned), handoverTime.Minutes())
+	}
 	l.warn(st, status, slices.Concat(degraded, findings))
 	return nil
 }

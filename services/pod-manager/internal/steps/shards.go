@@ -91,6 +91,17 @@ func (s *surplus) shardsToKeep(step *spec.Step, others takers, last int32, now t
 	return wanted, due
 }
 
+// abandoned returns the surplus pods whose time has run out, given status.shards before and after a write.
+func (s *surplus) abandoned(step *spec.Step, last, kept int32) (pods []string) {
+	if kept >= last || step.Spec.Type != apiv1.AllToOne || !step.Spec.Agent {
+		return nil
+	}
+	for one := range s.holding {
+		pods = append(pods, one.name)
+	}
+	return pods
+}
+
 // selectorOf returns status.selector, given its last value.
 func selectorOf(step *spec.Step, last string) string {
 	switch {

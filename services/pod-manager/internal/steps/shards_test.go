@@ -24,10 +24,12 @@ func TestShardsToKeep(t *testing.T) {
 		// takers is how the others are doing at first, and after that time.
 		takers [2]takers
 		want   int32
+		// abandons is set if that pod goes without having handed over.
+		abandons bool
 	}{
 		"a shard that has not handed over stays":  {last: silent, after: handoverTime - time.Second, want: 5},
 		"so does one without a pod":               {want: 5},
-		"until its time is up":                    {after: handoverTime, want: 3},
+		"until its time is up":                    {after: handoverTime, want: 3, abandons: true},
 		"which waits for the shards that stay":    {takers: [2]takers{takersUp, takerDown}, after: time.Hour, want: 5},
 		"and starts when those are back":          {takers: [2]takers{takerDown, takersUp}, after: time.Hour, want: 5},
 		"a step without sources keeps its shards": {takers: [2]takers{takersUp, noTakers}, after: time.Hour, want: 5},
@@ -52,8 +54,12 @@ func TestShardsToKeep(t *testing.T) {
 			if c.edit != nil {
 				c.edit(step)
 			}
-			if got, _ := s.shardsToKeep(step, c.takers[1], 5, now.Add(c.after)); got != c.want {
+			got, _ := s.shardsToKeep(step, c.takers[1], 5, now.Add(c.after))
+			if got != c.want {
 				t.Errorf("got %d, want %d", got, c.want)
+			}
+			if abandoned := s.abandoned(step, 5, got); len(abandoned) != count(c.abandons) {
+				t.Errorf("it warns of %d pods, want %d", len(abandoned), count(c.abandons))
 			}
 		})
 	}
