@@ -38,7 +38,7 @@ func (c *Catalog) trace(t *flowTally, expanded []*pb.SourceSet, pods []*pb.Reade
 		r.steps.Insert(pod.GetStep())
 		concerned.Insert(c.inputs(t.n, &pb.Reader{Pod: pod.GetPod(), Due: true})...)
 		maps.Copy(concerned, t.n.podsMade[pod.GetPod()])
-		if a := c.index.assignments[pod.GetPod()]; a != nil {
+		if a := t.n.assignment(pod.GetPod()); a != nil {
 			for _, output := range a.outputs {
 				concerned.Insert(t.n.listed(output.GetName()))
 			}

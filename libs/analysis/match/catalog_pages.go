@@ -171,7 +171,7 @@ func (c *Catalog) FindSources(request *pb.FindSourcesRequest) *pb.FindSourcesRes
 			read = c.inputs(n, pod)
 		}
 		inputs := &pb.Inputs{Count: int32(len(read))}
-		if len(read) > 0 && (request.GetFirst() || len(read) == 1 || c.waitsForAll(pod)) {
+		if len(read) > 0 && (request.GetFirst() || len(read) == 1 || n.waitsForAll(pod.GetPod())) {
 			c.visits += len(read)
 			inputs.First = n.inBrief(slices.MinFunc(read, storedFirst))
 		}
@@ -198,8 +198,8 @@ func (n *namespace) inBrief(src *source) *pb.Source {
 	return &pb.Source{Namespace: n.name, Name: src.name, Producer: &pb.Producer{Step: src.view.step, Pod: src.view.pod}}
 }
 
-func (c *Catalog) waitsForAll(pod *pb.Reader) bool {
-	a := c.index.assignments[pod.GetPod()]
+func (n *namespace) waitsForAll(pod string) bool {
+	a := n.assignment(pod)
 	return a != nil && a.hold == pb.Hold_HOLD_SOURCE_MISSING
 }
 
